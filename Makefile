@@ -1,0 +1,103 @@
+# `make` builds; `make demo` and `make test` also install what is missing. See docs/architecture.md.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb hwloc libelf
+ANALYZE_PACKAGES := libtraceevent libzstd zlib liblzma smartcols yajl ncursesw
+
+# Expanded only by the rules that use them, so the recorder builds without the analyzer's libraries.
+package_cflags = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(1))))
+package_libs = $(shell $(PKG_CONFIG) --libs $(1))
+RECORD_LIBS = $(call package_libs,$(RECORD_PACKAGES))
+ANALYZE_LIBS = $(call package_libs,$(ANALYZE_PACKAGES)) -lm
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(BUILD) \
+	$(call package_cflags,libtracefs libtraceevent)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
+
+objects_of = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %/main.c,$(shell find $(1) -name '*.c' | sort)))
+COMMON := $(BUILD)/libcommon.a
+RECORD := $(BUILD)/librecord.a
+ANALYZE := $(BUILD)/libanalyze.a
+SUPPORT := $(BUILD)/libsupport.a
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c tests/tools/*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+TESTS ?= $(UNIT_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
+
+.PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: recorder analyzer
+recorder: $(BUILD)/lrec
+analyzer: $(BUILD)/lrec-analyze
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
+fuzzers: $(FUZZERS)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra $(WERROR)
+
+$(COMMON): $(call objects_of,common)
+$(RECORD): $(call objects_of,record)
+$(ANALYZE): $(call objects_of,analyze)
+$(SUPPORT): $(call objects_of,tests/support)
+$(COMMON) $(RECORD) $(ANALYZE) $(SUPPORT):
+	@rm -f $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
+	$(LINK) $^ $(RECORD_LIBS) -o $@
+
+$(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(ANALYZE) $(COMMON)
+	$(LINK) $^ $(ANALYZE_LIBS) -o $@
+
+# Workloads are plain programs to trace. Unit tests, tools and fuzzers may use any part of lrec.
+$(BUILD)/tests/workloads/%: $(BUILD)/tests/workloads/%.o
+	$(LINK) $^ -o $@
+
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(ANALYZE) $(COMMON)
+	$(LINK) $(if $(filter tests/fuzz/%,tests/$*),-fsanitize=fuzzer) $^ \
+		$(RECORD_LIBS) $(ANALYZE_LIBS) -lcmocka -o $@
+
+# Runs the tests with what is installed.
+check: test-programs
+	LREC_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $(PROVE_FLAGS) $(TESTS)
+
+test:
+	scripts/install-deps build test
+	$(MAKE) -j$$(nproc) check
+
+demo:
+	scripts/install-deps build
+	$(MAKE) -j$$(nproc) all $(BUILD)/tests/workloads/demo
+	scripts/demo $(BUILD)
+
+bench:
+	scripts/install-deps build bench
+	$(MAKE) -j$$(nproc) all $(TEST_TOOLS)
+	scripts/bench $(BUILD) $(BENCH_FLAGS)
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	scripts/install-deps build test fuzz
+	$(MAKE) -j$$(nproc) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
+		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' fuzzers
+	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+test-kernels:
+	scripts/install-deps build test guest
+	$(MAKE) -j$$(nproc) test-programs
+	scripts/test-kernels $(BUILD) $(KERNELS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(addprefix $(BUILD)/,common record analyze tests) -name '*.d' 2>/dev/null)

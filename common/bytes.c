@@ -1,0 +1,61 @@
+#include "common/bytes.h"
+
+#include <stdio.h>
+
+#include "common/mem.h"
+
+uint8_t *bytes_extend(struct bytes *bytes, size_t size)
+{
+	if (!bytes->data || size > bytes->capacity - bytes->size) {
+		bytes->capacity = MAX(MAX(bytes->size + size, bytes->capacity * 2), 64);
+		bytes->data = xrealloc(bytes->data, bytes->capacity, 1);
+	}
+	bytes->size += size;
+	return bytes->data + bytes->size - size;
+}
+
+void bytes_append(struct bytes *bytes, const void *data, size_t size)
+{
+	if (size)
+		memcpy(bytes_extend(bytes, size), data, size);
+}
+
+void bytes_puts(struct bytes *bytes, const char *text)
+{
+	bytes_append(bytes, text, strlen(text));
+}
+
+void bytes_printf(struct bytes *bytes, const char *format, ...)
+{
+	/* Most text fits the first guess; otherwise the first attempt gives the length. */
+	for (size_t room = 64;;) {
+		char *end = (char *)bytes_extend(bytes, room);
+		va_list args;
+
+		va_start(args, format);
+		int length = vsnprintf(end, room, format, args);
+		va_end(args);
+
+		bytes->size -= room;
+		if (length < 0)
+			return;
+		if ((size_t)length < room) {
+			bytes->size += (size_t)length;
+			return;
+		}
+		room = (size_t)length + 1;
+	}
+}
+
+char *bytes_text(struct bytes *bytes)
+{
+	*bytes_extend(bytes, 1) = '\0';
+	bytes->size--;
+	return (char *)bytes->data;
+}
+
+void bytes_free(struct bytes *bytes)
+{
+	free(bytes->data);
+	*bytes = (struct bytes){ 0 };
+}

@@ -1,0 +1,68 @@
+#include "common/mem.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("lrec: out of memory\n", stderr);
+		abort();
+	}
+	return memory;
+}
+
+void *xmalloc(size_t size)
+{
+	return checked(malloc(size ? size : 1));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size));
+}
+
+void *xrealloc(void *old, size_t count, size_t size)
+{
+	return checked(reallocarray(old, count ? count : 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return checked(strndup(text, length));
+}
+
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	return text;
+}
+
+void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+{
+	if (array && needed <= *capacity)
+		return array;
+
+	size_t grown = MAX(MAX(needed, *capacity * 2), 4);
+	char *larger = xrealloc(array, grown, size);
+
+	memset(larger + *capacity * size, 0, (grown - *capacity) * size);
+	*capacity = grown;
+	return larger;
+}

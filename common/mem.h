@@ -1,0 +1,34 @@
+/*
+ * Allocation that cannot fail. Sizes that come from a file are checked against a limit first, so
+ * running out means that the machine is out of memory, and the process aborts with a message.
+ */
+#pragma once
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "common/base.h"
+
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnull));
+
+/* Returns ARRAY with room for NEEDED elements. New elements are zero. */
+void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+	__attribute__((returns_nonnull));
+
+/* A growing array: `VECTOR(int) numbers = { 0 }; *vector_push(&numbers) = 7; free(numbers.at);` */
+#define VECTOR(type)                                                                               \
+	struct {                                                                                   \
+		__typeof__(type) *at;                                                              \
+		size_t count, capacity;                                                            \
+	}
+
+#define vector_push(vector)                                                                        \
+	((vector)->at = array_reserve((vector)->at, &(vector)->capacity, (vector)->count + 1,      \
+				      sizeof(*(vector)->at)),                                      \
+	 &(vector)->at[(vector)->count++])

@@ -1,0 +1,46 @@
+#include "common/printable.h"
+
+size_t utf8_decode(const char *text, uint32_t *code)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const uint8_t *byte = (const uint8_t *)text;
+
+	*code = byte[0];
+	if (byte[0] < 0x80)
+		return 1;
+	if (byte[0] < 0xc0 || byte[0] >= 0xf8)
+		return 0;
+
+	size_t length = byte[0] < 0xe0 ? 2 : byte[0] < 0xf0 ? 3 : 4;
+
+	*code &= 0x7fU >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((byte[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (byte[i] & 0x3fU);
+	}
+	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+
+	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+static bool steers_terminal(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+void printable_append(struct bytes *out, const char *text)
+{
+	while (*text) {
+		uint32_t code;
+		size_t length = utf8_decode(text, &code);
+
+		if (length && !steers_terminal(code)) {
+			bytes_append(out, text, length);
+			text += length;
+		} else {
+			bytes_printf(out, "\\x%02x", (uint8_t)*text++);
+		}
+	}
+}
