@@ -29,6 +29,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 TESTS ?= $(UNIT_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
 
 .PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
+.PHONY: source-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -96,6 +97,9 @@ test-kernels:
 	scripts/install-deps build test guest
 	$(MAKE) -j$$(nproc) test-programs
 	scripts/test-kernels $(BUILD) $(KERNELS)
+
+source-flags:
+	@echo $(SOURCE_FLAGS)
 
 clean:
 	rm -rf $(BUILD)
