@@ -1,0 +1,290 @@
+/* The order of a recording. Whatever can be checked is checked before anything is changed. */
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/notes.h"
+#include "record/cleanup.h"
+#include "record/console.h"
+#include "record/files.h"
+#include "record/namespace.h"
+#include "record/profiles.h"
+#include "record/summary.h"
+#include "record/supervisor.h"
+
+struct session {
+	struct record_options options;
+	struct cpuset online, recorded;
+	group_list groups;
+	struct selection selection;
+	struct output output;
+	struct workload workload;
+	struct targets targets;
+	struct supervisor supervisor;
+	struct tracer tracer;
+	struct recording recording;
+};
+
+static bool read_cpus(const char *which, struct cpuset *cpus)
+{
+	struct bytes file = { 0 };
+	const char *list = read_file(&file, "/sys/devices/system/cpu/%s", which);
+	bool ok = list && cpuset_parse(cpus, list);
+
+	bytes_free(&file);
+	return ok || fail("cannot read /sys/devices/system/cpu/%s", which);
+}
+
+/* A CPU that is present but offline is recorded too, in case it comes online. */
+static bool choose_cpus(struct session *session)
+{
+	const struct cpuset *wanted = &session->options.cpus;
+
+	if (!read_cpus("online", &session->online) || !read_cpus("present", &session->recorded))
+		return false;
+	cpuset_for_each(cpu, wanted)
+		if (!cpuset_has(&session->recorded, cpu))
+			return fail("-C: this machine has no CPU %d", cpu);
+	if (cpuset_count(wanted))
+		session->recorded = *wanted;
+
+	struct cpuset active = cpuset_intersection(&session->recorded, &session->online);
+
+	return cpuset_count(&active) || fail("-C: none of these CPUs is online");
+}
+
+static int failure_status(const struct session *session)
+{
+	return session->options.command ? STATUS_RECORDER_FAILED : STATUS_FAILED;
+}
+
+static int check(struct session *session)
+{
+	const struct record_options *options = &session->options;
+
+	if (!choose_cpus(session) ||
+	    !groups_plan(options->threads, &session->recorded, &session->online, &session->groups))
+		return STATUS_USAGE;
+
+	int status = options->command
+			     ? workload_prepare(&session->workload, options->command, options->user)
+			     : STATUS_OK;
+
+	if (status != STATUS_OK)
+		return status;
+	if (!tracefs_ready() || !check_clock() ||
+	    !output_check(&session->output, options->output) ||
+	    !targets_attach(&session->targets, &options->pids) ||
+	    !selection_make(&session->selection, options))
+		return failure_status(session);
+	return STATUS_OK;
+}
+
+/* In a pid namespace, a marker is how a process learns the id that the kernel traces it by. */
+static bool fork_command(struct session *session, const char *marker)
+{
+	struct tracefs_instance *instance = session->tracer.instances[SCOPE_SYSTEM];
+	struct targets *targets = &session->targets;
+	bool hidden = targets->in_namespace;
+
+	if (hidden) {
+		tracefs_trace_on(instance);
+		announce_self(marker);
+		targets->recorder = announced_pid(instance);
+	}
+	if (targets->recorder && session->options.command) {
+		if (!workload_fork(&session->workload, marker, &session->supervisor.original_mask,
+				   hidden))
+			return false;
+		targets->command = hidden ? announced_pid(instance) : session->workload.pid;
+	}
+	if (hidden)
+		tracefs_trace_off(instance);
+	return targets->recorder && (targets->command || !session->options.command);
+}
+
+/* A large machine has more rings than the usual limit. COMMAND keeps that limit. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* Every fork, and the filter that the recorder's threads inherit, comes before the first thread. */
+static bool set_up_kernel(struct session *session)
+{
+	struct tracer *tracer = &session->tracer;
+
+	cleanup_sweep();
+	if (!tracer_create(tracer, &session->selection))
+		return false;
+
+	char *marker = tracer_marker_path(tracer);
+	bool forked = fork_command(session, marker);
+
+	free(marker);
+	if (!forked || (tracer->instances[SCOPE_TARGET] &&
+			!targets_filter(&session->targets, tracer->instances[SCOPE_TARGET])))
+		return false;
+	console_open();
+	allow_many_files();
+	return tracer_open_rings(tracer, &session->options, &session->recorded, &session->online) &&
+	       tracer_enable(tracer, &session->selection);
+}
+
+static void note_machine(const struct session *session, struct bytes *notes)
+{
+	struct bytes words = { 0 }, online = { 0 }, recorded = { 0 };
+	struct utsname machine;
+
+	bytes_puts(&words, "lrec");
+	for (char **word = session->options.words; *word; word++)
+		bytes_printf(&words, " %s", *word);
+	note_add(notes, "recorder", "sis", LREC_VERSION, session->targets.recorder,
+		 bytes_text(&words));
+	uname(&machine);
+	note_add(notes, "machine", "ssssi", machine.nodename, machine.release, machine.machine,
+		 BYTE_ORDER == LITTLE_ENDIAN ? "little" : "big", (int)sizeof(long));
+	cpuset_format(&session->online, &online);
+	cpuset_format(&session->recorded, &recorded);
+	note_add(notes, "cpus", "ss", bytes_text(&online), bytes_text(&recorded));
+	bytes_free(&words);
+	bytes_free(&online);
+	bytes_free(&recorded);
+}
+
+static bool start_tracing(struct session *session)
+{
+	const struct selection *selection = &session->selection;
+	struct bytes header = { 0 };
+	struct timespec wall;
+
+	for (size_t i = 0; i < selection->events.count; i++)
+		shapes_add(&session->recording.shapes, selection->events.at[i].system,
+			   selection->events.at[i].format);
+	note_machine(session, &header);
+	selection_note(selection, &header);
+	tracer_note(&session->tracer, &header);
+	targets_note(&session->targets, &header);
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+
+	int64_t start_ns = monotonic_ns();
+
+	note_add(&header, "start", "ll", start_ns, wall.tv_sec * NS_PER_S + wall.tv_nsec);
+
+	bool ok = tracer_start(&session->tracer) &&
+		  recording_start(&session->recording, &header, &session->tracer, start_ns);
+
+	bytes_free(&header);
+	return ok;
+}
+
+/* With tracing already on, whatever the scan misses shows in the events. */
+static void note_existing(struct session *session)
+{
+	const unsigned with_calls = PROFILE_BIT(PROFILE_IO) | PROFILE_BIT(PROFILE_SYSCALLS);
+	struct bytes notes = { 0 };
+
+	note_add(&notes, "own", "i", session->targets.recorder);
+	if (!session->targets.in_namespace)
+		note_add(&notes, "own", "i", session->tracer.guardian.pid);
+	note_disks(&notes);
+	targets_scan(&session->targets, session->selection.profiles & with_calls, &notes);
+	notary_add(session->recording.context.notary, &notes);
+	bytes_free(&notes);
+}
+
+static bool record(struct session *session)
+{
+	const struct record_options *options = &session->options;
+	struct recording *recording = &session->recording;
+
+	if (!set_up_kernel(session) || !output_create(&session->output) ||
+	    !recording_create(recording, options, &session->output, &session->groups,
+			      session->tracer.rings.count))
+		return false;
+	if (options->debug_threads)
+		summary_layout(&session->groups, &session->tracer);
+
+	bool started = start_tracing(session);
+
+	if (started) {
+		note_existing(session);
+		workload_release(&session->workload);
+		if (!has_target(options) && !options->duration_ns && isatty(STDERR_FILENO))
+			log_info("recording to %s; press Ctrl-C to stop", options->output);
+		supervisor_watch(&session->supervisor, options, &session->targets, recording,
+				 session->tracer.ring_size);
+	}
+	tracer_stop(&session->tracer);
+	recording_stop(recording, monotonic_ns());
+	return started;
+}
+
+/* The last symbols are looked up while the kernel takes its time over removing the instances. */
+static int conclude(struct session *session, bool recorded)
+{
+	struct recording *recording = &session->recording;
+
+	supervisor_wind_down(&session->supervisor);
+	if (recording->stuck)
+		guardian_dismiss(&session->tracer.guardian, true);
+	tracer_destroy(&session->tracer);
+	recording_finish(recording);
+	if (session->options.debug_threads)
+		summary_writers(recording);
+	if (recorded || recording->failure)
+		summary_close(recording, &session->options, session->tracer.ring_size);
+
+	int status = session->workload.released ? supervisor_await_command(&session->supervisor)
+						: STATUS_OK;
+
+	console_close();
+	return recorded && !recording->failure ? status : failure_status(session);
+}
+
+static void session_free(struct session *session)
+{
+	recording_free(&session->recording);
+	workload_free(&session->workload);
+	targets_free(&session->targets);
+	if (session->output.path)
+		output_close(&session->output);
+	selection_free(&session->selection);
+	free(session->groups.at);
+	record_options_free(&session->options);
+	free(session);
+}
+
+static int run(struct session *session)
+{
+	int status = check(session);
+
+	if (status != STATUS_OK)
+		return status;
+	status = supervisor_init(&session->supervisor, &session->workload)
+			 ? conclude(session, record(session))
+			 : failure_status(session);
+	supervisor_destroy(&session->supervisor);
+	return status;
+}
+
+int cmd_record(const struct global_options *global, int argc, char **argv)
+{
+	struct session *session = xcalloc(1, sizeof(*session));
+	enum opts_result parsed = record_options_parse(&session->options, global, argc, argv);
+	int status = parsed == OPTS_PARSED ? run(session)
+		     : parsed == OPTS_DONE ? STATUS_OK
+					   : STATUS_USAGE;
+
+	if (!session->recording.stuck)
+		session_free(session);
+	return status;
+}

@@ -1,0 +1,13 @@
+/* Small helpers for files. */
+#pragma once
+
+#include "common/bytes.h"
+
+/* Replaces OUT with the content of the file that FORMAT names. NULL with errno set, or the text. */
+char *read_file(struct bytes *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* Closes *FD if it is open, and sets it to -1. */
+void close_fd(int *fd);
+
+/* The executable file that a shell would run for NAME, or NULL. The caller frees it. */
+char *find_program(const char *name);

@@ -1,0 +1,42 @@
+/* The command line of `lrec record`. */
+#pragma once
+
+#include "common/cpuset.h"
+#include "record/commands.h"
+
+struct event_request {
+	const char *pattern;
+	const char *filter; /* or NULL */
+};
+
+typedef VECTOR(struct event_request) event_requests;
+
+struct profile_choice {
+	bool given;
+	unsigned bits; /* of enum profile_id */
+};
+
+/* A number that was not given is 0, and a text NULL. */
+struct record_options {
+	const char *output, *threads, *user;
+	const struct ring_backend *ring; /* NULL for auto */
+	int64_t duration_ns, stats_period_ns, buffer_size, max_size;
+	id_list pids;
+	struct cpuset cpus;
+	struct profile_choice profiles;
+	event_requests events;
+	text_list spans;
+	int debug_threads;
+	char **command;
+	char **words; /* the whole command line, from "record" on */
+};
+
+/* Call record_options_free() whatever the result. */
+enum opts_result record_options_parse(struct record_options *options,
+				      const struct global_options *global, int argc, char **argv);
+void record_options_free(struct record_options *options);
+
+static inline bool has_target(const struct record_options *options)
+{
+	return options->command || options->pids.count;
+}

@@ -1,0 +1,201 @@
+#include "record/recording.h"
+
+#include <errno.h>
+
+#include "common/log.h"
+#include "common/notes.h"
+
+enum {
+	/* So that a recording that fills the disk can still name its symbols and say why it ended.
+	 */
+	NOTES_RESERVE = 512 << 10
+};
+
+/* Takes over REASON. */
+static void set_failure(struct recording *recording, char *reason)
+{
+	if (recording->failure)
+		free(reason);
+	else
+		recording->failure = reason;
+}
+
+static void check_write(struct recording *recording, int error)
+{
+	if (error)
+		set_failure(recording,
+			    xasprintf("cannot write to %s: %s", recording->path, strerror(error)));
+}
+
+static void give_up(struct recording *recording)
+{
+	recording->stuck = true;
+	set_failure(recording, xasprintf("writes to %s do not return", recording->path));
+}
+
+static struct sink *create_sink(const struct output *output, const char *name, int64_t reserve)
+{
+	int fd = output_create_file(output, name);
+
+	return fd < 0 ? NULL : file_sink_new(fd, reserve);
+}
+
+bool recording_create(struct recording *recording, const struct record_options *options,
+		      const struct output *output, const group_list *groups, size_t streams)
+{
+	recording->path = output->path;
+	recording->groups = groups;
+	recording->context = (struct writer_context){ .control = &recording->control,
+						      .shapes = &recording->shapes,
+						      .stats_period_ns = options->stats_period_ns };
+	if (!control_init(&recording->control, options->max_size, streams))
+		return false;
+	if (options->stats_period_ns)
+		recording->context.board = stats_board_new(groups->count);
+
+	struct sink *sink = recording->notes_sink =
+		create_sink(output, RECORDING_NOTES_FILE, NOTES_RESERVE);
+
+	for (size_t i = 0; sink && i < groups->count; i++) {
+		char *name = xasprintf(RECORDING_EVENTS_PREFIX "%zu", i);
+
+		sink = create_sink(output, name, 0);
+		if (sink)
+			*vector_push(&recording->sinks) = sink;
+		free(name);
+	}
+	return sink;
+}
+
+static bool write_headers(struct recording *recording, const struct bytes *header)
+{
+	struct bytes chunk = { 0 };
+	size_t files = recording->sinks.count + 1;
+
+	notes_pack(header, CHUNK_HEADER, &chunk);
+	if (!budget_take(&recording->control.budget, files * chunk.size, SPEND_EVENTS))
+		set_failure(recording, xstrdup("--max-size is too small even for the headers"));
+	for (size_t i = 0; i < files && !recording->failure; i++) {
+		struct sink *sink = i ? recording->sinks.at[i - 1] : recording->notes_sink;
+
+		check_write(recording, sink->write(sink, &chunk));
+	}
+	bytes_free(&chunk);
+	return !recording->failure;
+}
+
+static bool start_writer(struct recording *recording, size_t number, const struct tracer *tracer)
+{
+	const struct cpu_group *group = &recording->groups->at[number];
+	struct writer *writer =
+		writer_new(&recording->context, number, recording->sinks.at[number]);
+
+	for (size_t i = 0; i < tracer->rings.count; i++)
+		if (cpuset_has(&group->cpus, tracer->rings.at[i].ring->cpu))
+			writer_add_ring(writer, (uint32_t)i, tracer->rings.at[i].ring);
+	if (!writer_start(writer, &group->affinity)) {
+		writer_free(writer);
+		return false;
+	}
+	*vector_push(&recording->writers) = writer;
+	return true;
+}
+
+bool recording_start(struct recording *recording, const struct bytes *header,
+		     const struct tracer *tracer, int64_t start_ns)
+{
+	recording->context.start_ns = start_ns;
+	if (!write_headers(recording, header))
+		return false;
+	recording->context.notary =
+		notary_start(recording->notes_sink, &recording->control, "/proc");
+
+	bool ok = recording->context.notary;
+
+	for (size_t i = 0; ok && i < recording->groups->count; i++)
+		ok = start_writer(recording, i, tracer);
+	if (!ok)
+		set_failure(recording, xstrdup("the recorder's threads did not start"));
+	return ok;
+}
+
+static void note_totals(const struct recording *recording, const struct writer *writer,
+			struct bytes *notes)
+{
+	const struct writer_stats *stats = writer->stats;
+	struct bytes cpus = { 0 };
+
+	cpuset_format(&recording->groups->at[writer->number].cpus, &cpus);
+	note_add(notes, "writer", "iislllll", (int)writer->number, stats->tid, bytes_text(&cpus),
+		 (int64_t)stats->events, (int64_t)stats->lost, (int64_t)stats->bytes,
+		 (int64_t)stats->polls, (int64_t)stats->skips);
+	for (size_t i = 0; i < writer->streams.count; i++)
+		note_add(notes, "ring", "il", (int)writer->streams.at[i].number,
+			 stats->rings[i].least_ever);
+	bytes_free(&cpus);
+}
+
+static void close_sink(struct recording *recording, struct sink **sink)
+{
+	if (*sink)
+		check_write(recording, (*sink)->close(*sink));
+	*sink = NULL;
+}
+
+static void join_writer(struct recording *recording, struct writer *writer, struct bytes *notes)
+{
+	if (!control_join(&recording->control, writer->thread)) {
+		give_up(recording);
+		return;
+	}
+	check_write(recording, writer->write_error);
+	close_sink(recording, &recording->sinks.at[writer->number]);
+	if (writer->ring_error)
+		set_failure(recording, xasprintf("cannot read the kernel's ring: %s",
+						 strerror(writer->ring_error)));
+	note_totals(recording, writer, notes);
+}
+
+void recording_stop(struct recording *recording, int64_t end_ns)
+{
+	struct bytes notes = { 0 };
+
+	recording->end_ns = end_ns;
+	control_stop(&recording->control, end_ns);
+	for (size_t i = 0; i < recording->writers.count && !recording->stuck; i++)
+		join_writer(recording, recording->writers.at[i], &notes);
+	note_add(&notes, "end", "ls", end_ns, recording->failure ? recording->failure : "");
+	if (recording->context.notary)
+		notary_close(recording->context.notary, &notes);
+	bytes_free(&notes);
+}
+
+void recording_finish(struct recording *recording)
+{
+	int error = 0;
+
+	if (recording->stuck)
+		return;
+	if (recording->context.notary && !notary_join(recording->context.notary, &error)) {
+		give_up(recording);
+		return;
+	}
+	recording->context.notary = NULL;
+	check_write(recording, error);
+	close_sink(recording, &recording->notes_sink);
+	for (size_t i = 0; i < recording->sinks.count; i++)
+		close_sink(recording, &recording->sinks.at[i]);
+}
+
+void recording_free(struct recording *recording)
+{
+	for (size_t i = 0; i < recording->writers.count; i++)
+		writer_free(recording->writers.at[i]);
+	free(recording->writers.at);
+	free(recording->sinks.at);
+	free(recording->failure);
+	shapes_free(&recording->shapes);
+	stats_board_free(recording->context.board);
+	if (recording->context.control)
+		control_destroy(&recording->control);
+}

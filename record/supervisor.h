@@ -1,0 +1,28 @@
+/* The main thread's waiting: for signals, the targets, the clock and the writers' alarm. */
+#pragma once
+
+#include "record/recording.h"
+#include "record/targets.h"
+#include "record/workload.h"
+
+struct supervisor {
+	int signal_fd;
+	sigset_t original_mask;
+	struct workload *workload;
+	bool interrupted; /* COMMAND was asked to end: by a signal, or because time was up */
+	bool timed_out;
+};
+
+/* From here on signals only arrive through the supervisor, in every later thread too. */
+bool supervisor_init(struct supervisor *supervisor, struct workload *workload);
+void supervisor_destroy(struct supervisor *supervisor);
+
+/* Returns when the recording should end. Meanwhile it prints --thread-stats. */
+void supervisor_watch(struct supervisor *supervisor, const struct record_options *options,
+		      const struct targets *targets, const struct recording *recording,
+		      int64_t ring_size);
+
+/* After tracing has stopped: ends COMMAND if time was up, and gives it a moment if it is ending. */
+void supervisor_wind_down(struct supervisor *supervisor);
+/* Waits for COMMAND, passing signals on to it, and returns its exit status. */
+int supervisor_await_command(struct supervisor *supervisor);

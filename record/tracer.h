@@ -1,0 +1,42 @@
+/* The kernel's side of one recording: its instances, their settings, and their rings. */
+#pragma once
+
+#include "record/guardian.h"
+#include "record/ring/kernel.h"
+#include "record/selection.h"
+
+struct traced_ring {
+	struct ring *ring;
+	enum scope scope;
+};
+
+/* Starts as { 0 }. */
+struct tracer {
+	struct tag tag;
+	struct guardian guardian;
+	int lock_fd;
+	struct tracefs_instance *instances[SCOPE_COUNT]; /* the target's may be NULL */
+	const struct ring_backend *backend;
+	int64_t ring_size;
+	long long path_limit;             /* 0 if events do not cut file names */
+	VECTOR(struct traced_ring) rings; /* by stream number */
+};
+
+/* Forks the guardian, defines the selection's probes and makes the instances, with tracing off. */
+bool tracer_create(struct tracer *tracer, struct selection *selection);
+/* Sizes and opens the rings of CPUS. */
+bool tracer_open_rings(struct tracer *tracer, const struct record_options *options,
+		       const struct cpuset *cpus, const struct cpuset *online);
+/* The target instance needs its pid filter first. */
+bool tracer_enable(struct tracer *tracer, const struct selection *selection);
+
+bool tracer_start(struct tracer *tracer);
+void tracer_stop(struct tracer *tracer);
+
+/* Where markers go. The caller frees it. */
+char *tracer_marker_path(const struct tracer *tracer);
+/* Appends the header's notes about streams. */
+void tracer_note(const struct tracer *tracer, struct bytes *notes);
+
+/* Removes everything from the kernel; what is still in use is left to the guardian. */
+void tracer_destroy(struct tracer *tracer);
