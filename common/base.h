@@ -29,5 +29,11 @@ enum exit_status {
 	STATUS_RECORDER_FAILED = 125, /* with a COMMAND, whose own status is passed on */
 };
 
+/* For sums of amounts from a file, which may be absurd. Neither is negative. */
+static inline int64_t saturating_add(int64_t a, int64_t b)
+{
+	return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
+}
+
 /* CLOCK_MONOTONIC, which is also the clock of every recording. */
 int64_t monotonic_ns(void);

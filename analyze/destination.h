@@ -1,0 +1,18 @@
+/* Where results go: stdout, or the file of -o, which is replaced only by a finished result. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/base.h"
+
+struct destination {
+	FILE *file;
+	const char *path;
+	char *temporary; /* NULL when writing in place */
+};
+
+/* PATH may be NULL or "-". A LIVE result is written in place. INPUT is never overwritten. */
+bool destination_open(struct destination *destination, const char *path, const char *input,
+		      bool live);
+/* Returns STATUS, or STATUS_FAILED with an error if the writing failed. */
+enum exit_status destination_close(struct destination *destination, enum exit_status status);

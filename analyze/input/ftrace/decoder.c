@@ -1,0 +1,194 @@
+#include "analyze/input/ftrace/format.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+	FORMAT_IDS = 1 << 16,
+	/* Of common_flags. */
+	IN_HARDIRQ = 0x08,
+	IN_SOFTIRQ = 0x10,
+	IN_NMI = 0x40,
+};
+
+static struct ftrace_format *new_format(struct ftrace_decoder *decoder, const char *system,
+					const char *name)
+{
+	struct ftrace_format *format = xcalloc(1, sizeof(*format));
+
+	format->decoder = decoder;
+	format->type = (struct event_type){
+		.system = trace_string(decoder->trace, system),
+		.name = trace_string(decoder->trace, name),
+		.visit_fields = ftrace_visit_fields,
+		.describe = ftrace_describe,
+	};
+	trace_add_type(decoder->trace, &format->type);
+	*vector_push(&decoder->formats) = format;
+	return format;
+}
+
+struct ftrace_decoder *ftrace_decoder_new(struct trace *trace, struct symbols *symbols)
+{
+	struct ftrace_decoder *decoder = xcalloc(1, sizeof(*decoder));
+
+	decoder->trace = trace;
+	decoder->symbols = symbols;
+	decoder->by_id = xcalloc(FORMAT_IDS, sizeof(*decoder->by_id));
+	decoder->unknown = new_format(decoder, "", "unknown");
+	decoder->unknown->parsed = true;
+	return decoder;
+}
+
+void ftrace_decoder_free(struct ftrace_decoder *decoder)
+{
+	if (!decoder)
+		return;
+	for (size_t i = 0; i < decoder->formats.count; i++) {
+		free((char *)decoder->formats.at[i]->type.format);
+		free(decoder->formats.at[i]);
+	}
+	tep_free(decoder->layouts);
+	tep_free(decoder->printers);
+	map_clear(&decoder->stacks, NULL);
+	free(decoder->formats.at);
+	free(decoder->by_id);
+	free(decoder);
+}
+
+enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *system,
+				  const char *text, size_t length)
+{
+	char *copy = xstrndup(text, length <= MAX_FORMAT_SIZE ? length : 0);
+	char name[128], digits[6];
+	unsigned long id = sscanf(copy, "name: %127s ID: %5[0-9]", name, digits) == 2
+				   ? strtoul(digits, NULL, 10)
+				   : FORMAT_IDS;
+
+	if (id >= FORMAT_IDS || decoder->by_id[id]) {
+		free(copy);
+		return EVENT_OTHER;
+	}
+
+	struct ftrace_format *format = decoder->by_id[id] = new_format(decoder, system, name);
+
+	format->type.format = copy;
+	format->tracepoint = tracepoint_find(name);
+	if (!format->tracepoint)
+		return EVENT_OTHER;
+	format->syscall =
+		trace_string(decoder->trace, name + strcspn(format->tracepoint->name, "*"));
+	return format->tracepoint->kind;
+}
+
+/* The format says caller[8], but the real number is in the first field. */
+static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_format *format,
+			 struct event *event)
+{
+	struct trace *trace = decoder->trace;
+	const struct tep_format_field *size = format->fields, *callers = size ? size->next : NULL;
+
+	if (!callers || (unsigned)callers->offset > event->raw_size)
+		return false;
+
+	const uint8_t *addresses = (const uint8_t *)event->raw + callers->offset;
+	size_t width = (size_t)trace->long_size;
+	size_t depth = MIN((event->raw_size - (unsigned)callers->offset) / width, MAX_STACK_DEPTH);
+	uint64_t declared = (uint64_t)ftrace_value(trace, size, event->raw, event->raw_size).number;
+
+	if (declared && declared < depth)
+		depth = (size_t)declared;
+
+	/* Symbols that arrive later give the same addresses other names. */
+	uint64_t hash = XXH3_64bits(addresses, depth * width),
+		 symbols = decoder->symbols->all.count;
+
+	event->stack = map_get(&decoder->stacks, hash, symbols);
+	if (event->stack)
+		return true;
+
+	const char *frames[MAX_STACK_DEPTH];
+	size_t count = 0;
+
+	for (; count < depth; count++) {
+		uint64_t address = ftrace_number(trace, addresses + count * width, width);
+
+		/* Old kernels end a stack with 0 or all ones. */
+		if (!address || address == UINT64_MAX >> (64 - 8 * width))
+			break;
+		frames[count] = symbols_caller(decoder->symbols, trace, address);
+	}
+	event->stack = trace_stack(trace, frames, count);
+	map_put(&decoder->stacks, hash, symbols, (void *)event->stack);
+	return true;
+}
+
+/* The arguments follow the number: in an array if the event is raw, else as a field each. */
+static void decode_arguments(const struct trace *trace, const struct ftrace_format *format,
+			     struct event *event)
+{
+	size_t width = (size_t)trace->long_size;
+	uint8_t count = 0;
+
+	for (const struct tep_format_field *field = format->fields ? format->fields->next : NULL;
+	     field && count < SYSCALL_ARGS && !(field->flags & TEP_FIELD_IS_DYNAMIC);
+	     field = field->next) {
+		struct value value = ftrace_value(trace, field, event->raw, event->raw_size);
+
+		if (value.present && !value.text)
+			event->syscall.args[count++] = (uint64_t)value.number;
+		for (size_t at = 0; at + width <= value.length && count < SYSCALL_ARGS; at += width)
+			event->syscall.args[count++] =
+				ftrace_number(trace, (const uint8_t *)value.text + at, width);
+	}
+	event->syscall.arg_count = count;
+}
+
+static void decode_meaning(struct ftrace_decoder *decoder, const struct ftrace_format *format,
+			   struct event *event)
+{
+	struct value values[TRACEPOINT_FIELDS];
+
+	for (size_t i = 0; i < TRACEPOINT_FIELDS; i++)
+		values[i] = format->known[i] ? ftrace_value(decoder->trace, format->known[i],
+							    event->raw, event->raw_size)
+					     : (struct value){ 0 };
+	tracepoint_fill(decoder->trace, format->tracepoint, values, &format->state_bits, event);
+
+	if (event->kind == EVENT_STACK && !decode_stack(decoder, format, event))
+		event->kind = EVENT_OTHER;
+	if (event->kind == EVENT_SYSCALL_ENTRY)
+		decode_arguments(decoder->trace, format, event);
+	if ((event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_EXIT) &&
+	    format->tracepoint->variant)
+		event->syscall.name = format->syscall;
+}
+
+void ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *payload, uint32_t size, int cpu,
+		   struct event *event)
+{
+	event->kind = EVENT_OTHER;
+	event->context = CONTEXT_UNKNOWN;
+	event->cpu = (int16_t)cpu;
+	event->tid = TID_UNKNOWN;
+	event->type = &decoder->unknown->type;
+	event->raw = payload;
+	event->raw_size = size;
+	if (size < COMMON_FIELDS_SIZE)
+		return;
+
+	struct ftrace_format *format = decoder->by_id[ftrace_number(decoder->trace, payload, 2)];
+	uint8_t flags = payload[2];
+
+	event->tid = tid_from((int64_t)ftrace_number(decoder->trace, payload + 4, 4));
+	event->context = flags & (IN_HARDIRQ | IN_NMI) ? CONTEXT_HARDIRQ
+			 : flags & IN_SOFTIRQ          ? CONTEXT_SOFTIRQ
+						       : CONTEXT_TASK;
+	if (!format)
+		return;
+	if (unlikely(!format->parsed))
+		ftrace_parse_layout(format);
+	event->type = &format->type;
+	if (format->tracepoint)
+		decode_meaning(decoder, format, event);
+}

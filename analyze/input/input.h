@@ -1,0 +1,37 @@
+/* An input turns one trace format into events in time order. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "analyze/base/trace.h"
+#include "analyze/input/source.h"
+
+struct input_request {
+	/* Wait for a recording to grow, until its recorder ends or `*stop` is set. */
+	bool follow;
+	const atomic_bool *stop;
+};
+
+struct input {
+	const char *name; /* `format` in JSON, unless open() sets a more exact one */
+	bool can_follow;
+	/* Looks at the content, never at the name. */
+	bool (*probe)(const struct source *source);
+	/* Fills in what it can of TRACE. On failure it reports an error and returns NULL. */
+	void *(*open)(struct source *source, struct trace *trace,
+		      const struct input_request *request);
+	/*
+	 * Before the first read: nothing before BEGIN_NS is wanted, except who is who and the
+	 * threads' states at that time. May be NULL.
+	 */
+	void (*seek)(void *self, int64_t begin_ns);
+	/* The number of events, valid until the next call; 0 at the end; -1 after reporting an
+	 * error. */
+	ssize_t (*read)(void *self, struct timed_event *events, size_t capacity);
+	/* The share that was read so far, from 0 to 1, or -1 if unknown. May be NULL. */
+	double (*progress)(const void *self);
+	void (*close)(void *self);
+};
+
+/* Reports an error and returns NULL if no input knows the format. */
+const struct input *input_for(const struct source *source);

@@ -1,0 +1,334 @@
+/* Finds the chunks in a recording's files, and what is missing between them. */
+#include "analyze/input/lrec/recording.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/log.h"
+
+enum {
+	SEARCH_BLOCK = 64 << 10
+};
+
+static int is_recording_file(const struct dirent *entry)
+{
+	const char *name = entry->d_name;
+	size_t stem = strcspn(name, ".");
+
+	return (strncmp(name, RECORDING_NOTES_FILE ".", stem + 1) == 0 ||
+		strcmp(name, RECORDING_NOTES_FILE) == 0 ||
+		strncmp(name, RECORDING_EVENTS_PREFIX, stem + 1) == 0) &&
+	       !name[stem + strspn(name + stem, ".0123456789")];
+}
+
+static int list_files(const struct source *source, struct dirent ***entries)
+{
+	return scandirat(source->fd, ".", entries, is_recording_file, versionsort);
+}
+
+static void free_list(struct dirent **entries, int count)
+{
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	free(entries);
+}
+
+bool recording_probe(const struct source *source)
+{
+	struct dirent **entries = NULL;
+
+	if (!source->is_directory)
+		return source->size >= 0 && source->head.size >= CHUNK_HEADER_SIZE &&
+		       chunk_parse_header(source->head.data, &(struct chunk){ 0 });
+
+	int count = list_files(source, &entries);
+
+	free_list(entries, count);
+	return count > 0;
+}
+
+/* Files are opened for each use: there can be more of them than descriptors. */
+static int open_file(const struct recording *recording, const char *name)
+{
+	const struct source *source = recording->source;
+
+	return source->is_directory ? openat(source->fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+				    : dup(source->fd);
+}
+
+static bool read_body(int fd, const struct piece *piece, struct bytes *body)
+{
+	struct chunk chunk = { .body_size = piece->body_size,
+			       .body_checksum = piece->body_checksum };
+
+	body->size = 0;
+	return pread(fd, bytes_extend(body, chunk.body_size), chunk.body_size,
+		     piece->offset + CHUNK_HEADER_SIZE) == (ssize_t)chunk.body_size &&
+	       chunk_body_intact(&chunk, body->data);
+}
+
+bool recording_read_body(const struct recording *recording, const char *file,
+			 const struct piece *piece, struct bytes *body)
+{
+	int fd = open_file(recording, file);
+	bool ok = fd >= 0 && read_body(fd, piece, body);
+
+	if (fd >= 0)
+		close(fd);
+	return ok;
+}
+
+void recording_name_damage(struct recording *recording, uint32_t file, int64_t offset,
+			   const char *what)
+{
+	struct recording_file *damaged = &recording->files.at[file];
+
+	recording->trace->complete = false;
+	if (!damaged->named_damage)
+		log_warning("%s%s%s %s at byte %" PRId64 "; reading what is intact",
+			    recording->source->path, *damaged->name ? "/" : "", damaged->name, what,
+			    offset);
+	damaged->named_damage = true;
+}
+
+static void add_piece(struct recording *recording, struct stream_index *stream, struct piece piece)
+{
+	struct trace *trace = recording->trace;
+	struct trace_stream *row = &trace->streams.at[stream->row];
+	int64_t *in_stream = piece.is_gap ? &row->lost_events : &row->events;
+	int64_t *in_trace = piece.is_gap ? &trace->lost_events : &trace->events;
+
+	*vector_push(&stream->pieces) = piece;
+	*in_stream = saturating_add(*in_stream, MAX(piece.count, 0));
+	*in_trace = saturating_add(*in_trace, MAX(piece.count, 0));
+	trace->has_uncounted_loss |= piece.count < 0;
+}
+
+static void add_gap(struct recording *recording, struct stream_index *stream, int64_t end_ns,
+		    int64_t lost)
+{
+	add_piece(recording, stream,
+		  (struct piece){ stream->end_ns, MAX(end_ns, stream->end_ns), lost,
+				  .is_gap = true });
+}
+
+static bool is_plausible(const struct recording *recording, const struct chunk *chunk)
+{
+	const uint64_t most_events = UINT64_C(1) << 56;
+
+	return chunk->stream < recording->streams.count &&
+	       recording->streams.at[chunk->stream].declared && chunk->start_ns >= 0 &&
+	       chunk->start_ns <= chunk->end_ns && chunk->end_ns < MAX_TIME_NS &&
+	       chunk->count < most_events && chunk->position < most_events &&
+	       chunk->position >= recording->streams.at[chunk->stream].position;
+}
+
+static void index_stream_chunk(struct recording *recording, const struct chunk *chunk,
+			       struct piece piece)
+{
+	if (!is_plausible(recording, chunk)) {
+		recording_name_damage(recording, piece.file, piece.offset, "has a misplaced chunk");
+		return;
+	}
+
+	struct stream_index *stream = &recording->streams.at[chunk->stream];
+	struct trace *trace = recording->trace;
+
+	if (!stream->started && recording->is_rolling) {
+		trace->start_ns = MAX(trace->start_ns, chunk->start_ns);
+	} else if (chunk->position > stream->position || chunk->start_ns > stream->end_ns) {
+		int64_t missing = (int64_t)(chunk->position - stream->position);
+
+		recording_name_damage(recording, piece.file, piece.offset, "lacks chunks");
+		add_gap(recording, stream, chunk->start_ns, missing ? missing : -1);
+	}
+
+	piece.is_gap = chunk->type == CHUNK_GAP;
+	piece.count = piece.is_gap && !chunk->count ? -1 : (int64_t)chunk->count;
+	if (piece.count)
+		add_piece(recording, stream, piece);
+	stream->started = true;
+	stream->ended = chunk->flags & CHUNK_LAST;
+	stream->position = chunk->position + chunk->count;
+	stream->end_ns = chunk->end_ns;
+	trace->end_ns = MAX(trace->end_ns, chunk->end_ns);
+}
+
+static bool read_notes(struct recording *recording, int fd, const struct chunk *chunk,
+		       const struct piece *piece)
+{
+	bool is_copy = chunk->type == CHUNK_HEADER && recording->has_header;
+	struct bytes text = { 0 };
+	bool ok = true;
+
+	if (!read_body(fd, piece, &recording->scratch) ||
+	    (!is_copy && !notes_unpack(recording->scratch.data, recording->scratch.size, &text)))
+		recording_name_damage(recording, piece->file, piece->offset, "is damaged");
+	else if (chunk->type == CHUNK_NOTES)
+		recording_take_notes(recording, bytes_text(&text));
+	else if (!is_copy)
+		ok = recording_take_header(recording, bytes_text(&text));
+	bytes_free(&text);
+	return ok;
+}
+
+/* The offset of the next intact header after OFFSET, or else of the end. */
+static int64_t find_header(struct recording *recording, int fd, int64_t offset, int64_t size)
+{
+	recording->scratch.size = 0;
+
+	uint8_t *block = bytes_extend(&recording->scratch, SEARCH_BLOCK);
+	struct chunk chunk;
+	ssize_t got;
+
+	for (offset++; (got = pread(fd, block, SEARCH_BLOCK, offset)) >= CHUNK_HEADER_SIZE;
+	     offset += got - CHUNK_HEADER_SIZE + 1)
+		for (ssize_t i = 0; i + CHUNK_HEADER_SIZE <= got; i++)
+			if (block[i] == CHUNK_MAGIC[0] && chunk_parse_header(block + i, &chunk))
+				return offset + i;
+	return size;
+}
+
+/* Until the header is known, this looks at nothing but the file's first chunk. */
+static bool scan_chunks(struct recording *recording, uint32_t number, int fd, int64_t size)
+{
+	struct recording_file *file = &recording->files.at[number];
+	uint8_t bytes[CHUNK_HEADER_SIZE];
+	struct chunk chunk;
+
+	while (size - file->scanned >= CHUNK_HEADER_SIZE &&
+	       (recording->has_header || !file->scanned)) {
+		int64_t offset = file->scanned;
+
+		if (pread(fd, bytes, sizeof(bytes), offset) != sizeof(bytes) ||
+		    !chunk_parse_header(bytes, &chunk)) {
+			recording_name_damage(recording, number, offset, "is damaged");
+			file->scanned = find_header(recording, fd, offset, size);
+			continue;
+		}
+		if (chunk.version > FORMAT_VERSION)
+			return fail("%s has format version %d, and this lrec reads up to %d. "
+				    "Use a newer lrec.",
+				    recording->source->path, chunk.version, FORMAT_VERSION);
+		if (chunk.body_size > size - offset - CHUNK_HEADER_SIZE)
+			break;
+
+		struct piece piece = {
+			.start_ns = chunk.start_ns,
+			.end_ns = chunk.end_ns,
+			.offset = offset,
+			.file = number,
+			.body_size = chunk.body_size,
+			.body_checksum = chunk.body_checksum,
+			.has_lifecycle = chunk.flags & CHUNK_LIFECYCLE,
+		};
+
+		if (!recording->has_header && chunk.type != CHUNK_HEADER)
+			break;
+		file->scanned += CHUNK_HEADER_SIZE + chunk.body_size;
+		if (chunk.type == CHUNK_EVENTS || chunk.type == CHUNK_GAP)
+			index_stream_chunk(recording, &chunk, piece);
+		else if (chunk.type <= CHUNK_NOTES && !read_notes(recording, fd, &chunk, &piece))
+			return false;
+	}
+	return true;
+}
+
+static bool scan_file(struct recording *recording, uint32_t number, bool *grew)
+{
+	struct recording_file *file = &recording->files.at[number];
+	int64_t before = file->scanned;
+	int fd = open_file(recording, file->name);
+	struct stat status;
+
+	/* A flight recorder deletes its old segments. */
+	if (fd < 0)
+		return errno == ENOENT ||
+		       fail("cannot open %s/%s: %m", recording->source->path, file->name);
+
+	bool ok = fstat(fd, &status) < 0 || scan_chunks(recording, number, fd, status.st_size);
+
+	*grew |= file->scanned > before;
+	close(fd);
+	return ok;
+}
+
+static uint32_t file_number(struct recording *recording, const char *name)
+{
+	size_t i = recording->files.count;
+
+	while (i-- > 0)
+		if (strcmp(recording->files.at[i].name, name) == 0)
+			return (uint32_t)i;
+	*vector_push(&recording->files) = (struct recording_file){ .name = xstrdup(name) };
+	return (uint32_t)recording->files.count - 1;
+}
+
+bool recording_scan(struct recording *recording, bool *grew)
+{
+	struct dirent **entries = NULL;
+	bool ok = true;
+
+	*grew = false;
+	if (!recording->source->is_directory)
+		return scan_file(recording, file_number(recording, ""), grew);
+
+	int count = list_files(recording->source, &entries);
+
+	for (int i = 0; ok && i < count && !recording->has_header; i++)
+		ok = scan_file(recording, file_number(recording, entries[i]->d_name), grew);
+	for (int i = 0; ok && i < count && recording->has_header; i++)
+		ok = scan_file(recording, file_number(recording, entries[i]->d_name), grew);
+	free_list(entries, count);
+	return ok;
+}
+
+static void name_cut_files(struct recording *recording)
+{
+	for (uint32_t i = 0; i < recording->files.count; i++) {
+		const struct recording_file *file = &recording->files.at[i];
+		int fd = open_file(recording, file->name);
+		struct stat status;
+
+		if (fd < 0)
+			continue;
+		if (fstat(fd, &status) == 0 && (status.st_size > file->scanned || !status.st_size))
+			recording_name_damage(recording, i, status.st_size, "is cut short");
+		close(fd);
+	}
+}
+
+void recording_seal(struct recording *recording)
+{
+	struct trace *trace = recording->trace;
+	struct cpuset cut = { { 0 } };
+	struct bytes list = { 0 };
+
+	name_cut_files(recording);
+	trace->end_ns = MAX(trace->end_ns, trace->start_ns);
+	for (size_t i = 0; i < recording->streams.count; i++) {
+		struct stream_index *stream = &recording->streams.at[i];
+
+		if (!stream->declared || stream->ended)
+			continue;
+		cpuset_add(&cut, trace->streams.at[stream->row].cpu);
+		if (stream->end_ns < trace->end_ns)
+			add_gap(recording, stream, trace->end_ns, -1);
+		stream->ended = true;
+	}
+	cpuset_format(&cut, &list);
+	if (!recording->has_end)
+		log_warning("%s is incomplete: its recorder was killed or is still running, or its "
+			    "'" RECORDING_NOTES_FILE "' file was cut",
+			    recording->source->path);
+	else if (list.size)
+		log_warning("%s is incomplete: the events of CPU %s end early, because an "
+			    "'" RECORDING_EVENTS_PREFIX "*' file was cut or is missing",
+			    recording->source->path, bytes_text(&list));
+	trace->complete &= recording->has_end && !list.size;
+	bytes_free(&list);
+}

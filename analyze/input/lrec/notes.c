@@ -1,0 +1,338 @@
+/* What the notes of a recording mean. */
+#include "analyze/input/lrec/recording.h"
+
+#include <time.h>
+
+#include "analyze/input/tracepoints.h"
+#include "common/log.h"
+#include "common/units.h"
+
+struct note_kind {
+	const char *name;
+	void (*take)(struct recording *recording, const char *const *field);
+};
+
+/* -1 unless it is a number from 0 to below LIMIT. */
+static int64_t number_below(const char *text, int64_t limit)
+{
+	int64_t value;
+
+	return parse_integer(text, &value) && value >= 0 && value < limit ? value : -1;
+}
+
+static int64_t number(const char *text)
+{
+	return number_below(text, MAX_TIME_NS);
+}
+
+static int32_t id(const char *text)
+{
+	return tid_from(number(text));
+}
+
+static void take_recorder(struct recording *recording, const char *const *field)
+{
+	recording->recorder_pid = id(field[1]);
+	trace_add_property(recording->trace, "recorder", field[0]);
+	trace_add_property(recording->trace, "command", field[2]);
+}
+
+static void take_machine(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+
+	trace->host = trace_string(trace, field[0]);
+	trace->kernel = trace_string(trace, field[1]);
+	trace->architecture = trace_string(trace, field[2]);
+	trace->big_endian = strcmp(field[3], "big") == 0;
+	trace->long_size = number(field[4]) == 4 ? 4 : 8;
+}
+
+static void take_start(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+	int64_t wall_ns = number(field[1]);
+	time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct tm parts;
+	char date[32];
+
+	trace->start_ns = number(field[0]);
+	if (wall_ns <= 0)
+		return;
+	trace->wall_clock_offset_ns = wall_ns - trace->start_ns;
+	strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&seconds, &parts));
+	trace_add_property(trace, "date", date);
+}
+
+static void take_cpus(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+	struct cpuset online;
+
+	if (!cpuset_parse(&online, field[0]) || !cpuset_parse(&trace->recorded_cpus, field[1]))
+		return;
+	trace->cpu_count = 0;
+	cpuset_for_each(cpu, &online) {
+		trace->cpu_count += cpuset_has(&trace->recorded_cpus, cpu);
+		trace->has_unrecorded_cpus |= !cpuset_has(&trace->recorded_cpus, cpu);
+	}
+	trace_add_property(trace, "online CPUs", field[0]);
+	trace_add_property(trace, "recorded CPUs", field[1]);
+}
+
+static void take_profiles(struct recording *recording, const char *const *field)
+{
+	trace_add_property(recording->trace, "profiles", field[0]);
+}
+
+static void take_stream(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+	int64_t index = number_below(field[0], MAX_STREAMS), cpu = number_below(field[1], MAX_CPUS);
+
+	if (index < 0 || cpu < 0)
+		return;
+	while (recording->streams.count <= (size_t)index)
+		vector_push(&recording->streams)->declared = false;
+	if (recording->streams.at[index].declared)
+		return;
+	recording->streams.at[index] = (struct stream_index){
+		.declared = true,
+		.scope = strcmp(field[2], "target") == 0 ? GAP_SYSCALLS : GAP_ALL_EVENTS,
+		.row = trace->streams.count,
+	};
+	*vector_push(&trace->streams) = (struct trace_stream){
+		.cpu = (int)cpu,
+		.scope = trace_string(trace, field[2]),
+		.ring = trace_string(trace, field[3]),
+		.ring_size = number(field[4]),
+		.least_free = -1,
+	};
+}
+
+static void take_format(struct recording *recording, const char *const *field)
+{
+	recording->trace->kinds |=
+		KIND(ftrace_add_format(recording->decoder, field[0], field[1], strlen(field[1])));
+}
+
+/* Reports take a trace to hold all the events of a kind or none. */
+static void take_filter(struct recording *recording, const char *const *field)
+{
+	const struct tracepoint *tracepoint = tracepoint_find(field[1]);
+	char *text = xasprintf("%s:%s if %s", field[0], field[1], field[2]);
+
+	trace_add_property(recording->trace, "filter", text);
+	if (tracepoint && tracepoint->kind != EVENT_MARKER)
+		log_warning(
+			"only some events were recorded (%s); figures that rest on them may be off",
+			text);
+	free(text);
+}
+
+static void take_target(struct recording *recording, const char *const *field)
+{
+	*vector_push(&recording->trace->target_pids) = id(field[0]);
+}
+
+static void take_keep(struct recording *recording, const char *const *field)
+{
+	recording->is_rolling = number(field[0]) > 0 || number(field[1]) > 0;
+}
+
+static void take_span(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+
+	*vector_push(&trace->spans) = (struct trace_span){
+		trace_string(trace, field[0]),
+		trace_string(trace, field[1]),
+		trace_string(trace, field[2]),
+	};
+}
+
+static void take_path_limit(struct recording *recording, const char *const *field)
+{
+	recording->trace->path_limit = (uint32_t)MAX(number_below(field[0], INT32_MAX), 0);
+}
+
+/* The first scan comes just after tracing began, and stands for the start. */
+static void take_scan(struct recording *recording, const char *const *field)
+{
+	if (recording->scans++)
+		recording->scan_ns = MAX(recording->scan_ns, number(field[0]));
+}
+
+static struct event *add_event(struct recording *recording, enum event_kind kind)
+{
+	struct timed_note *note = vector_push(&recording->notes);
+
+	memset(note, 0, sizeof(*note));
+	note->time_ns = recording->scan_ns;
+	note->event.kind = (uint8_t)kind;
+	note->event.tid = TID_UNKNOWN;
+	return &note->event;
+}
+
+static void take_task(struct recording *recording, const char *const *field)
+{
+	struct event *event = add_event(recording, EVENT_TASK_INFO);
+
+	event->task.tid = id(field[0]);
+	event->task.pid = id(field[1]);
+	event->task.comm = comm_from(field[2], strlen(field[2]));
+	event->task.kernel_thread = number(field[3]) == 1;
+}
+
+static void take_affinity(struct recording *recording, const char *const *field)
+{
+	struct event *event = add_event(recording, EVENT_TASK_INFO);
+	struct cpuset allowed;
+
+	event->task.tid = id(field[0]);
+	event->task.pid = TID_UNKNOWN;
+	event->task.has_affinity = true;
+	event->task.confined = cpuset_parse(&allowed, field[1]);
+	cpuset_for_each(cpu, &allowed)
+		event->task.confined &= cpuset_has(&recording->trace->recorded_cpus, cpu);
+}
+
+static void take_fd(struct recording *recording, const char *const *field)
+{
+	int32_t pid = id(field[0]), fd = (int32_t)number_below(field[1], INT32_MAX);
+
+	if (pid <= 0 || fd < 0)
+		return;
+
+	struct event *event = add_event(recording, EVENT_FD_INFO);
+
+	event->fd.pid = pid;
+	event->fd.fd = fd;
+	event->fd.path = trace_string(recording->trace, field[2]);
+	event->fd.close_on_exec = number(field[3]) == 1;
+	event->fd.class = strcmp(field[4], "disk") == 0      ? FD_DISK
+			  : strcmp(field[4], "network") == 0 ? FD_NETWORK
+							     : FD_OTHER;
+}
+
+static void take_own(struct recording *recording, const char *const *field)
+{
+	if (!ids_contain(&recording->trace->own_pids, id(field[0])))
+		*vector_push(&recording->trace->own_pids) = id(field[0]);
+}
+
+static void take_disk(struct recording *recording, const char *const *field)
+{
+	trace_name_disk(recording->trace,
+			device_from((uint64_t)number(field[0]), (uint64_t)number(field[1])),
+			field[2]);
+}
+
+static void take_symbol(struct recording *recording, const char *const *field)
+{
+	uint64_t address = strtoull(field[0], NULL, 16);
+
+	symbols_add(&recording->symbols, address, (uint64_t)MAX(number(field[1]), 1),
+		    trace_string(recording->trace, field[2]));
+}
+
+static void take_symbols_hidden(struct recording *recording, const char *const *field)
+{
+	(void)field;
+	recording->trace->symbols_hidden = true;
+}
+
+static void take_writer(struct recording *recording, const char *const *field)
+{
+	*vector_push(&recording->trace->writers) = (struct trace_writer){
+		.number = number(field[0]),
+		.tid = number(field[1]),
+		.cpus = trace_string(recording->trace, field[2]),
+		.events = number(field[3]),
+		.lost_events = number(field[4]),
+		.bytes = number(field[5]),
+		.polls = number(field[6]),
+		.skips = number(field[7]),
+	};
+}
+
+static void take_ring(struct recording *recording, const char *const *field)
+{
+	int64_t index = number_below(field[0], (int64_t)recording->streams.count);
+
+	if (index >= 0 && recording->streams.at[index].declared)
+		recording->trace->streams.at[recording->streams.at[index].row].least_free =
+			number(field[1]);
+}
+
+static void take_end(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+
+	recording->has_end = true;
+	trace->end_ns = MAX(trace->end_ns, number(field[0]));
+	if (!*field[1])
+		return;
+	log_warning("%s is incomplete: the recorder stopped early: %s", trace->path, field[1]);
+	trace_add_property(trace, "stopped by", field[1]);
+	trace->complete = false;
+}
+
+static const struct note_kind header_kinds[] = {
+	{ "recorder", take_recorder },
+	{ "machine", take_machine },
+	{ "start", take_start },
+	{ "cpus", take_cpus },
+	{ "profiles", take_profiles },
+	{ "stream", take_stream },
+	{ "format", take_format },
+	{ "target", take_target },
+	{ "keep", take_keep },
+	{ "span", take_span },
+	{ "path_limit", take_path_limit },
+	{ "filter", take_filter },
+	{ 0 },
+};
+
+static const struct note_kind later_kinds[] = {
+	{ "symbol", take_symbol }, { "task", take_task },
+	{ "fd", take_fd },         { "affinity", take_affinity },
+	{ "scan", take_scan },     { "own", take_own },
+	{ "disk", take_disk },     { "symbols_hidden", take_symbols_hidden },
+	{ "writer", take_writer }, { "ring", take_ring },
+	{ "end", take_end },       { 0 },
+};
+
+static void take_all(struct recording *recording, char *text, const struct note_kind *kinds)
+{
+	struct note note;
+
+	while (note_next(&text, &note)) {
+		const struct note_kind *kind = kinds;
+
+		while (kind->name && strcmp(kind->name, note.kind) != 0)
+			kind++;
+		if (kind->name)
+			kind->take(recording, note.field);
+	}
+}
+
+bool recording_take_header(struct recording *recording, char *text)
+{
+	struct trace *trace = recording->trace;
+
+	take_all(recording, text, header_kinds);
+	if (!trace->long_size || trace->start_ns < 0 || !trace->streams.count)
+		return fail("%s has a header without a machine, a start or a stream, so lrec did "
+			    "not write it",
+			    trace->path);
+	for (size_t i = 0; i < recording->streams.count; i++)
+		recording->streams.at[i].end_ns = trace->start_ns;
+	recording->has_header = true;
+	return true;
+}
+
+void recording_take_notes(struct recording *recording, char *text)
+{
+	take_all(recording, text, later_kinds);
+}

@@ -1,0 +1,356 @@
+/* The input for lrec's own recordings. docs/format.md describes them. */
+#include "analyze/input/lrec/recording.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "analyze/input/merge.h"
+#include "common/codec.h"
+#include "common/log.h"
+
+/* Replayed ahead of --begin, so that the threads' states are known by then. */
+#define LEAD_IN_NS (250 * NS_PER_MS)
+#define FOLLOW_PAUSE_US 100000
+/* A live recorder writes every half second. */
+#define SILENCE_NS (2 * NS_PER_S)
+
+struct cursor {
+	struct decoded_chunk chunk;
+	VECTOR(struct event) events; /* one for each payload */
+	size_t next;                 /* the first of the chunk's events not yet handed over */
+	struct event single;         /* a gap, a tick, or an event from before the seek */
+	int64_t single_ns;
+};
+
+struct reader {
+	struct recording recording;
+	const atomic_bool *stop;
+	struct merge *merge;
+	struct cursor *cursors;
+	struct unpacker *unpacker;
+	struct bytes body;
+	int64_t start_ns;  /* what came before is no part of a rolling recording */
+	int64_t resume_ns; /* before this, only births, names and execs are delivered */
+	int64_t now_ns, grew_at_ns;
+	size_t next_note;
+};
+
+static bool give_single(struct cursor *cursor, int64_t time_ns, struct event_run *run)
+{
+	static const uint16_t first = 0;
+
+	cursor->single_ns = time_ns;
+	*run = (struct event_run){ &cursor->single_ns, &first, &cursor->single, 1 };
+	return true;
+}
+
+static void adjust_totals(struct reader *reader, const struct stream_index *stream, int64_t events,
+			  int64_t lost)
+{
+	struct trace *trace = reader->recording.trace;
+	struct trace_stream *row = &trace->streams.at[stream->row];
+
+	row->events = MAX(row->events + events, 0);
+	trace->events = MAX(trace->events + events, 0);
+	row->lost_events = MAX(saturating_add(row->lost_events, lost), 0);
+	trace->lost_events = MAX(saturating_add(trace->lost_events, lost), 0);
+}
+
+static bool give_gap(struct reader *reader, size_t number, const struct piece *piece,
+		     struct event_run *run)
+{
+	const struct stream_index *stream = &reader->recording.streams.at[number];
+	struct cursor *cursor = &reader->cursors[number];
+
+	cursor->single = (struct event){
+		.kind = EVENT_GAP,
+		.cpu = (int16_t)reader->recording.trace->streams.at[stream->row].cpu,
+		.tid = TID_UNKNOWN,
+		.gap = { piece->end_ns, piece->count, (uint8_t)stream->scope },
+	};
+	return give_single(cursor, MAX(piece->start_ns, reader->start_ns), run);
+}
+
+static bool times_are_valid(const struct decoded_chunk *chunk)
+{
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < chunk->times.count; i++)
+		bits |= (uint64_t)chunk->times.at[i];
+	return bits < (uint64_t)MAX_TIME_NS;
+}
+
+static bool load_chunk(struct reader *reader, size_t number, const struct piece *piece)
+{
+	struct recording *recording = &reader->recording;
+	struct cursor *cursor = &reader->cursors[number];
+	struct decoded_chunk *chunk = &cursor->chunk;
+	int cpu = recording->trace->streams.at[recording->streams.at[number].row].cpu;
+
+	cursor->next = 0;
+	if (!recording_read_body(recording, recording->files.at[piece->file].name, piece,
+				 &reader->body) ||
+	    !unpack_events(reader->unpacker, reader->body.data, reader->body.size,
+			   (uint64_t)piece->count, piece->start_ns, chunk) ||
+	    !times_are_valid(chunk)) {
+		chunk->times.count = 0;
+		return false;
+	}
+	cursor->events.at = array_reserve(cursor->events.at, &cursor->events.capacity,
+					  chunk->payloads.count, sizeof(struct event));
+	for (size_t i = 0; i < chunk->payloads.count; i++)
+		ftrace_decode(recording->decoder, chunk->payloads.at[i].data,
+			      chunk->payloads.at[i].size, cpu, &cursor->events.at[i]);
+	return true;
+}
+
+/* False when the chunk is used up. */
+static bool give_events(struct reader *reader, size_t number, struct event_run *run)
+{
+	const kind_set identities = KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC);
+	struct cursor *cursor = &reader->cursors[number];
+	const struct decoded_chunk *chunk = &cursor->chunk;
+
+	for (; cursor->next < chunk->times.count; cursor->next++) {
+		size_t next = cursor->next;
+		int64_t time_ns = chunk->times.at[next];
+		const struct event *event = &cursor->events.at[chunk->refs.at[next]];
+
+		if (time_ns >= reader->resume_ns) {
+			*run = (struct event_run){ &chunk->times.at[next], &chunk->refs.at[next],
+						   cursor->events.at, chunk->times.count - next };
+			cursor->next = chunk->times.count;
+			return true;
+		}
+		if (time_ns < reader->start_ns)
+			adjust_totals(reader, &reader->recording.streams.at[number], -1, 0);
+		if (KIND(event->kind) & identities) {
+			cursor->single = *event;
+			cursor->single.type = NULL;
+			cursor->next++;
+			return give_single(cursor, MAX(time_ns, reader->start_ns), run);
+		}
+	}
+	return false;
+}
+
+/* False if the piece has nothing to hand over by itself. */
+static bool take_piece(struct reader *reader, size_t number, struct piece piece,
+		       struct event_run *run)
+{
+	struct stream_index *stream = &reader->recording.streams.at[number];
+
+	if (piece.end_ns < reader->resume_ns && !piece.has_lifecycle &&
+	    (piece.end_ns < reader->start_ns || piece.start_ns >= reader->start_ns)) {
+		int64_t trimmed = piece.end_ns < reader->start_ns ? -MAX(piece.count, 0) : 0;
+
+		adjust_totals(reader, stream, piece.is_gap ? 0 : trimmed,
+			      piece.is_gap ? trimmed : 0);
+		return false;
+	}
+	if (piece.is_gap)
+		return give_gap(reader, number, &piece, run);
+	if (load_chunk(reader, number, &piece))
+		return false;
+	recording_name_damage(&reader->recording, piece.file, piece.offset,
+			      reader->recording.following && reader->recording.is_rolling
+				      ? "was deleted before it could be read, or is damaged,"
+				      : "is damaged");
+	adjust_totals(reader, stream, -piece.count, piece.count);
+	return give_gap(reader, number, &piece, run);
+}
+
+static bool recorder_is_gone(const struct reader *reader)
+{
+	int32_t pid = reader->recording.recorder_pid;
+
+	return monotonic_ns() - reader->grew_at_ns > SILENCE_NS &&
+	       (pid <= 0 || (kill(pid, 0) < 0 && errno == ESRCH));
+}
+
+static bool is_stopped(const struct reader *reader)
+{
+	return reader->stop && atomic_load(reader->stop);
+}
+
+static bool wait_for_more(struct reader *reader)
+{
+	struct recording *recording = &reader->recording;
+	/* The end note is written last, so one more look after it sees everything. */
+	bool is_over = recording->has_end || recorder_is_gone(reader), grew;
+
+	if (!is_over)
+		usleep(FOLLOW_PAUSE_US);
+	if (!recording_scan(recording, &grew))
+		return false;
+	if (grew)
+		reader->grew_at_ns = monotonic_ns();
+	if (is_over && recording->has_header)
+		recording_seal(recording);
+	return !is_over || recording->has_header;
+}
+
+static bool refill(void *context, size_t number, struct event_run *run)
+{
+	struct reader *reader = context;
+	struct cursor *cursor = &reader->cursors[number];
+	struct stream_index *stream = &reader->recording.streams.at[number];
+
+	while (!give_events(reader, number, run)) {
+		if (stream->next_piece < stream->pieces.count) {
+			if (take_piece(reader, number, stream->pieces.at[stream->next_piece++],
+				       run))
+				return true;
+			continue;
+		}
+		stream->next_piece = stream->pieces.count = 0;
+		if (!stream->declared || stream->ended || is_stopped(reader)) {
+			run->count = 0;
+			return true;
+		}
+		/* An idle stream lets the others go on as far as it has promised to be empty. */
+		if (cursor->single.kind != EVENT_TICK || cursor->single_ns < stream->end_ns) {
+			cursor->single = (struct event){ .kind = EVENT_TICK, .tid = TID_UNKNOWN };
+			return give_single(cursor, MAX(stream->end_ns, reader->start_ns), run);
+		}
+		if (!wait_for_more(reader))
+			return false;
+	}
+	return true;
+}
+
+static size_t give_notes(struct reader *reader, struct timed_event *events, size_t capacity)
+{
+	const struct recording *recording = &reader->recording;
+	size_t count = 0;
+
+	for (; count < capacity && reader->next_note < recording->notes.count;
+	     reader->next_note++) {
+		const struct timed_note *note = &recording->notes.at[reader->next_note];
+
+		if (note->time_ns > reader->now_ns)
+			break;
+		events[count++] = (struct timed_event){ reader->now_ns, &note->event };
+	}
+	return count;
+}
+
+static ssize_t read_recording(void *context, struct timed_event *events, size_t capacity)
+{
+	struct reader *reader = context;
+	struct recording *recording = &reader->recording;
+
+	for (;;) {
+		ssize_t count = (ssize_t)give_notes(reader, events, capacity);
+
+		if (count)
+			return count;
+
+		bool has_note = reader->next_note < recording->notes.count;
+		int64_t until_ns =
+			has_note ? recording->notes.at[reader->next_note].time_ns : INT64_MAX;
+
+		if (!has_note)
+			reader->next_note = recording->notes.count = 0;
+		count = merge_read(reader->merge, events, capacity, until_ns);
+		if (count > 0)
+			reader->now_ns = events[count - 1].time_ns;
+		if (count || !has_note || until_ns > recording->trace->end_ns)
+			return count;
+		reader->now_ns = until_ns;
+	}
+}
+
+static void seek_recording(void *context, int64_t begin_ns)
+{
+	struct reader *reader = context;
+
+	reader->resume_ns = MAX(reader->resume_ns, begin_ns - LEAD_IN_NS);
+}
+
+static double progress(const void *context)
+{
+	const struct reader *reader = context;
+
+	return (double)(reader->now_ns - reader->start_ns) /
+	       (double)MAX(reader->recording.trace->end_ns - reader->start_ns, 1);
+}
+
+static void close_recording(void *context)
+{
+	struct reader *reader = context;
+	struct recording *recording = &reader->recording;
+
+	for (size_t i = 0; i < recording->streams.count; i++) {
+		free(recording->streams.at[i].pieces.at);
+		if (reader->cursors) {
+			decoded_chunk_free(&reader->cursors[i].chunk);
+			free(reader->cursors[i].events.at);
+		}
+	}
+	for (size_t i = 0; i < recording->files.count; i++)
+		free(recording->files.at[i].name);
+	free(recording->files.at);
+	free(recording->streams.at);
+	free(recording->notes.at);
+	bytes_free(&recording->scratch);
+	ftrace_decoder_free(recording->decoder);
+	symbols_free(&recording->symbols);
+	merge_free(reader->merge);
+	unpacker_free(reader->unpacker);
+	bytes_free(&reader->body);
+	free(reader->cursors);
+	free(reader);
+}
+
+static bool find_header(struct reader *reader)
+{
+	struct recording *recording = &reader->recording;
+	bool grew;
+
+	if (!recording_scan(recording, &grew))
+		return false;
+	while (recording->following && !recording->has_header && !is_stopped(reader) &&
+	       wait_for_more(reader))
+		;
+	return recording->has_header ||
+	       fail("%s: nothing recorded yet: no file in it has an intact header. Its recorder "
+		    "stopped at the very start, or the files were damaged.",
+		    recording->source->path);
+}
+
+static void *open_recording(struct source *source, struct trace *trace,
+			    const struct input_request *request)
+{
+	struct reader *reader = xcalloc(1, sizeof(*reader));
+	struct recording *recording = &reader->recording;
+
+	*recording = (struct recording){ trace, source, .following = request->follow };
+	recording->decoder = ftrace_decoder_new(trace, &recording->symbols);
+	reader->stop = request->stop;
+	reader->grew_at_ns = monotonic_ns();
+	trace->declares_kinds = trace->has_totals = true;
+	if (!find_header(reader)) {
+		close_recording(reader);
+		return NULL;
+	}
+	if (!recording->following)
+		recording_seal(recording);
+	reader->start_ns = reader->resume_ns = reader->now_ns = trace->start_ns;
+	reader->cursors = xcalloc(recording->streams.count, sizeof(*reader->cursors));
+	reader->merge = merge_new(recording->streams.count, refill, reader);
+	reader->unpacker = unpacker_new();
+	return reader;
+}
+
+const struct input lrec_input = {
+	.name = "lrec",
+	.can_follow = true,
+	.probe = recording_probe,
+	.open = open_recording,
+	.seek = seek_recording,
+	.read = read_recording,
+	.progress = progress,
+	.close = close_recording,
+};

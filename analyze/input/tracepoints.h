@@ -1,0 +1,51 @@
+/*
+ * What the kernel's tracepoints mean. Each input finds the values of the fields listed here in its
+ * own way, and this turns them into an event.
+ */
+#pragma once
+
+#include "analyze/base/trace.h"
+
+#define TRACEPOINT_FIELDS 7
+
+struct tracepoint {
+	const char *name; /* a trailing '*' matches any rest */
+	enum event_kind kind;
+	int variant; /* the step of a wakeup or block event; for system calls, whether it is named
+		      */
+	/* "a|b" gives the names that a field has in different kernels and tracers. */
+	const char *fields[TRACEPOINT_FIELDS];
+};
+
+struct value {
+	bool present;
+	int64_t number;
+	const char *text; /* NULL for a number. Not terminated, but may end early with a NUL */
+	size_t length;
+};
+
+/* Which bits of a numeric prev_state mean what. Any other bit marks a preemption. */
+struct state_bits {
+	uint64_t sleeping, blocked, dead;
+	uint64_t no_load; /* turns blocked into sleeping */
+};
+
+/* Those of Linux 4.14 and later. */
+extern const struct state_bits modern_state_bits;
+
+/* Adds a state's letter, such as 'D', to BITS as MASK. */
+void state_bits_add(struct state_bits *bits, char letter, uint64_t mask);
+
+/* NULL if lrec gives the tracepoint no meaning. */
+const struct tracepoint *tracepoint_find(const char *name);
+/* Which of the tracepoint's fields NAME is, or -1. */
+int tracepoint_field(const struct tracepoint *tracepoint, const char *name, size_t length);
+
+/*
+ * Sets EVENT's kind and payload from VALUES, which match the tracepoint's fields; the kind is
+ * EVENT_OTHER if an essential one is missing. The caller has set the other members, and afterwards
+ * fills in a stack, or a system call's name and arguments.
+ */
+void tracepoint_fill(struct trace *trace, const struct tracepoint *tracepoint,
+		     const struct value *values, const struct state_bits *bits,
+		     struct event *event);

@@ -1,0 +1,145 @@
+#include "analyze/model/internal.h"
+
+#include <assert.h>
+
+struct model *model_new(struct trace *trace)
+{
+	struct model *model = xcalloc(1, sizeof(*model));
+
+	model->trace = trace;
+	model->cpus = xcalloc(MAX_CPUS, sizeof(*model->cpus));
+	model->by_tid = xcalloc(MAX_TID, sizeof(*model->by_tid));
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	tasks_free(model);
+	for (size_t i = model->observers.count; i-- > 0;)
+		if (model->observers.at[i].free)
+			model->observers.at[i].free(model->observers.at[i].self);
+	for (size_t state = 0; state < TASK_STATES; state++)
+		free(model->listeners[state].at);
+	free(model->observers.at);
+	free(model->by_tid);
+	free(model->cpus);
+	free(model);
+}
+
+void model_observe(struct model *model, const struct observer *observer)
+{
+	*vector_push(&model->observers) = *observer;
+	model->observed_kinds |= observer->kinds;
+	model->observes_idle |= observer->idle != NULL;
+	for (size_t state = 0; observer->interval && state < TASK_STATES; state++)
+		if (!observer->states || (observer->states & STATE(state)))
+			*vector_push(&model->listeners[state]) =
+				(struct interval_listener){ observer->interval, observer->self };
+}
+
+size_t model_claim_slot(struct model *model)
+{
+	assert(model->slots_claimed < TASK_SLOTS);
+	return model->slots_claimed++;
+}
+
+struct task *model_task_of(struct model *model, const struct event *event)
+{
+	if (event->tid == TID_UNKNOWN)
+		return model->cpus[event->cpu].current;
+	if (!event->tid)
+		return NULL;
+
+	/* A dying thread's stack follows its last switch, and must not bring it back to life. */
+	struct task *task = model->by_tid[event->tid];
+
+	return task ? task : tasks_create(model, event->tid);
+}
+
+/* The first event of a CPU, or the first after a gap, tells who is running there. */
+static void learn_about_cpu(struct model *model, int64_t time_ns, const struct event *event)
+{
+	struct cpu *cpu = &model->cpus[event->cpu];
+
+	if (!event->type && event->kind != EVENT_GAP)
+		return;
+	if (!cpu->seen) {
+		cpu->seen = true;
+		model->cpu_limit = MAX(model->cpu_limit, event->cpu + 1);
+		model->cpus_seen++;
+		model->trace->cpu_count = MAX(model->trace->cpu_count, model->cpus_seen);
+	}
+	if (event->kind == EVENT_SWITCH)
+		states_discover(model, event->cpu, event->sched_switch.prev_tid, time_ns);
+	else if (event->tid != TID_UNKNOWN && event->kind != EVENT_STACK &&
+		 event->kind != EVENT_GAP && event->kind != EVENT_OVERHEAD &&
+		 time_ns >= cpu->gap_end_ns)
+		states_discover(model, event->cpu, event->tid, time_ns);
+}
+
+static void take_rare_event(struct model *model, int64_t time_ns, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_STACK:
+		states_stack(model, event);
+		break;
+	case EVENT_GAP:
+		states_gap(model, time_ns, event);
+		break;
+	case EVENT_NEW_TASK:
+	case EVENT_RENAME:
+	case EVENT_EXEC:
+	case EVENT_TASK_INFO:
+		tasks_take_event(model, time_ns, event);
+		break;
+	case EVENT_IRQ_ENTRY:
+	case EVENT_IRQ_EXIT:
+	case EVENT_SOFTIRQ_RAISE:
+	case EVENT_SOFTIRQ_ENTRY:
+	case EVENT_SOFTIRQ_EXIT:
+		irqs_take_event(model, time_ns, event);
+		break;
+	default:
+		break;
+	}
+}
+
+void model_feed(struct model *model, const struct timed_event *events, size_t count)
+{
+	for (const struct timed_event *next = events; next < events + count; next++) {
+		const struct event *event = next->event;
+		const struct cpu *cpu = &model->cpus[event->cpu];
+		int64_t time_ns = next->time_ns;
+
+		model->now_ns = time_ns;
+		if (unlikely(!((uintptr_t)cpu->current | cpu->idle)))
+			learn_about_cpu(model, time_ns, event);
+
+		if (event->kind == EVENT_SWITCH)
+			states_switch(model, time_ns, event);
+		else if (event->kind == EVENT_WAKEUP)
+			states_wakeup(model, time_ns, event);
+		else
+			take_rare_event(model, time_ns, event);
+
+		if (!(model->observed_kinds & KIND(event->kind)))
+			continue;
+		for (size_t i = 0; i < model->observers.count; i++) {
+			const struct observer *observer = &model->observers.at[i];
+
+			if (observer->kinds & KIND(event->kind))
+				observer->event(observer->self, time_ns, event);
+		}
+	}
+}
+
+const char *task_state_name(enum task_state state)
+{
+	static const char *const names[TASK_STATES] = {
+		[TASK_UNKNOWN] = "unknown",   [TASK_RUNNING] = "running",
+		[TASK_RUNNABLE] = "runnable", [TASK_SLEEPING] = "sleeping",
+		[TASK_BLOCKED] = "blocked",
+	};
+
+	return names[state];
+}

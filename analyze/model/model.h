@@ -1,0 +1,187 @@
+/*
+ * The one model of what every thread and CPU is doing. It sees all events and accounts for every
+ * nanosecond of every thread. Passes, and the smaller models beside this one, observe it.
+ */
+#pragma once
+
+#include "analyze/base/trace.h"
+
+#define TASK_SLOTS 10
+
+enum task_state {
+	TASK_UNKNOWN,
+	TASK_RUNNING,
+	TASK_RUNNABLE,
+	TASK_SLEEPING,
+	TASK_BLOCKED,
+	TASK_STATES,
+	/* No time is spent in these. */
+	TASK_UNBORN = TASK_STATES,
+	TASK_DEAD,
+};
+
+enum wake_source {
+	WAKE_UNSEEN,
+	WAKE_TASK,
+	WAKE_SOFTIRQ,
+	WAKE_HARDIRQ, /* also anything from the idle thread */
+};
+
+#define IRQ_UNKNOWN (-2)
+
+struct wake {
+	int32_t id; /* by `source`: the waker's tid, the vector or the interrupt; negative if
+		       unknown */
+	int16_t cpu;
+	uint8_t source; /* enum wake_source */
+};
+
+/* One thread from birth to death. A thread id that is used again gets a new task. */
+struct task {
+	int32_t tid;
+	int32_t pid; /* or TID_UNKNOWN */
+	int16_t prio;
+	int16_t cpu;        /* where it runs or last ran; -1 if unknown */
+	uint8_t state;      /* enum task_state */
+	bool preempted : 1; /* runnable without having slept */
+	bool raced : 1;     /* was woken while still on its CPU */
+	bool doubtful : 1;  /* the present state may have begun earlier than `since_ns` */
+	bool confined : 1;  /* runs on recorded CPUs alone */
+	bool kernel_thread : 1;
+	bool kept : 1;      /* set this to keep the task until the model is freed */
+	bool retired : 1;   /* no longer found by its id */
+	uint8_t held_state; /* a sleep that has ended but awaits its stack; else TASK_UNKNOWN */
+	uint8_t verdict;    /* the filter's; reset whenever the name or the process changes */
+	int64_t since_ns;
+	struct wake wake; /* the latest */
+	struct comm comm;
+	const struct stack *stack; /* of the present or latest sleep; may be NULL */
+	void *slots[TASK_SLOTS];   /* see model_claim_slot() */
+	int64_t held_since_ns;
+	int64_t born_ns; /* -1 if before the trace */
+};
+
+/* The time that a thread spent in one state. The intervals of a thread tile its time in the trace.
+ */
+struct interval {
+	struct task *task;
+	int64_t start_ns, end_ns;
+	uint8_t state; /* enum task_state */
+	/* Missing events could have changed it: count it as discarded, and its time as unknown. */
+	bool damaged;
+	bool preempted;            /* runnable without having slept */
+	int16_t cpu;               /* where it ran, went to sleep, or went on to run */
+	struct wake wake;          /* what ended a sleep or began a wait for the CPU */
+	const struct stack *stack; /* of a sleep; may be NULL */
+};
+
+struct irq_interval {
+	int64_t start_ns, end_ns;
+	int64_t raised_ns; /* of a softirq; -1 if unknown */
+	bool soft;
+	int16_t cpu;
+	int32_t number;
+	const char *name; /* interned; may be NULL */
+};
+
+/* What became of the beginnings and ends that one matcher saw. See pairing.h. */
+struct pairing {
+	int64_t without_begin, without_end, across_gap;
+};
+
+struct opening {
+	int64_t start_ns;
+	bool open;
+};
+
+#define SOFTIRQ_VECTORS 16
+
+struct cpu {
+	struct task *current; /* NULL if unknown or idle */
+	bool idle;            /* known to be idle */
+	bool seen;
+	int64_t since_ns;     /* of `current` or `idle` */
+	int64_t gap_end_ns;   /* of the latest gap that has begun on this CPU */
+	int32_t awaits_stack; /* the thread that has just gone to sleep here, or 0 */
+	struct opening hardirq, softirq;
+	int32_t hardirq_number, softirq_vector;
+	const char *hardirq_name;
+	int64_t softirq_raised_ns;
+	struct opening raises[SOFTIRQ_VECTORS];
+};
+
+/* Every member may be left out. */
+struct observer {
+	void *self;
+	kind_set kinds;
+	/* Called after the model has taken the event in. */
+	void (*event)(void *self, int64_t time_ns, const struct event *event);
+	unsigned states; /* a set of STATE(); 0 means all */
+	void (*interval)(void *self, const struct interval *interval);
+	/* A CPU has left the idle thread. */
+	void (*idle)(void *self, int cpu, int64_t start_ns, int64_t end_ns);
+	void (*irq)(void *self, const struct irq_interval *interval);
+	/* The task is about to be freed, unless it is `kept` now: free what you hung on it. */
+	void (*retire)(void *self, struct task *task);
+	/* Called last, when the model is freed. */
+	void (*free)(void *self);
+};
+
+#define STATE(state) (1U << (state))
+
+struct interval_listener {
+	void (*call)(void *self, const struct interval *interval);
+	void *self;
+};
+
+/* Observers may read the first group. */
+struct model {
+	struct trace *trace;
+	int64_t now_ns;
+	int64_t gap_end_ns[2]; /* by enum gap_scope: the latest end of any gap that has begun */
+	struct cpu *cpus;      /* MAX_CPUS of them */
+	int cpu_limit;         /* above the highest CPU seen */
+	struct pairing irq_pairing;
+
+	struct task **by_tid; /* MAX_TID of them; only the pages in use take memory */
+	int32_t tid_limit;
+	VECTOR(struct task *) kept, dead;
+	size_t oldest_dead;
+	VECTOR(struct observer) observers;
+	VECTOR(struct interval_listener) listeners[TASK_STATES];
+	kind_set observed_kinds;
+	size_t slots_claimed;
+	bool has_waking, observes_idle;
+	int cpus_seen;
+};
+
+struct model *model_new(struct trace *trace);
+void model_free(struct model *model);
+
+/* Observers are called in the order in which they were added. */
+void model_observe(struct model *model, const struct observer *observer);
+/* The index of a pointer in every task that is the caller's to use. It starts as NULL. */
+size_t model_claim_slot(struct model *model);
+
+void model_feed(struct model *model, const struct timed_event *events, size_t count);
+
+/* NULL for the idle thread and for ids not seen. A thread is still found for a while after death.
+ */
+static inline struct task *model_find(const struct model *model, int32_t tid)
+{
+	return tid > 0 ? model->by_tid[tid] : NULL;
+}
+
+/* The thread on the event's CPU. NULL if that is the idle thread, or unknown. */
+struct task *model_task_of(struct model *model, const struct event *event);
+
+/* The interval that TASK is in, cut off at END_NS. False if it is not alive. */
+bool model_open_interval(const struct model *model, struct task *task, int64_t end_ns,
+			 struct interval *interval);
+/* Calls VISIT with that interval for each living thread, in the order of their ids. */
+void model_visit_open(const struct model *model, int64_t end_ns,
+		      void (*visit)(void *self, const struct interval *interval), void *self);
+
+const char *task_state_name(enum task_state state);
+/* "NET_RX"; NULL for an unknown vector. */
+const char *softirq_name(int32_t vector);

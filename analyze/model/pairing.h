@@ -1,0 +1,38 @@
+/* Matching a beginning with its end: interrupts, system calls, requests and spans all do it so. */
+#pragma once
+
+#include "analyze/model/model.h"
+
+static inline void pairing_begin(struct pairing *pairing, struct opening *opening, int64_t time_ns)
+{
+	pairing->without_end += opening->open;
+	*opening = (struct opening){ time_ns, true };
+}
+
+/*
+ * True if the opening and TIME_NS make a pair. GAP_END_NS is the latest end of a gap that could
+ * have hidden events between them: the model's for a thread, which may migrate, or else the CPU's.
+ */
+static inline bool pairing_end(struct pairing *pairing, struct opening *opening, int64_t time_ns,
+			       int64_t gap_end_ns)
+{
+	if (!opening->open) {
+		pairing->without_begin++;
+		return false;
+	}
+	opening->open = false;
+	if (opening->start_ns < gap_end_ns || time_ns < opening->start_ns) {
+		pairing->across_gap++;
+		return false;
+	}
+	return true;
+}
+
+/* For what TASK does (NULL: any thread). An unrecorded CPU that it may use is a gap without end. */
+static inline int64_t model_gap_end(const struct model *model, const struct task *task,
+				    enum gap_scope scope)
+{
+	if (model->trace->has_unrecorded_cpus && !(task && task->confined))
+		return INT64_MAX;
+	return model->gap_end_ns[scope];
+}

@@ -1,0 +1,346 @@
+/* The state machine of a thread. docs/reports.md states its rules for users. */
+#include "analyze/model/internal.h"
+
+static inline bool is_asleep(const struct task *task)
+{
+	return task->state == TASK_SLEEPING || task->state == TASK_BLOCKED;
+}
+
+/*
+ * Off its CPU, a thread could have been woken from, or have run on, any CPU that lost events.
+ * A running thread is not affected: a gap on its own CPU ends the interval.
+ */
+static inline bool may_have_missed(const struct model *model, const struct task *task,
+				   int64_t since_ns)
+{
+	return task->doubtful || since_ns < model_gap_end(model, task, GAP_ALL_EVENTS);
+}
+
+static inline struct interval interval_of(const struct model *model, struct task *task,
+					  enum task_state state, int64_t start_ns, int64_t end_ns)
+{
+	return (struct interval){
+		.task = task,
+		.start_ns = start_ns,
+		.end_ns = end_ns,
+		.state = (uint8_t)state,
+		.damaged = end_ns < start_ns ||
+			   (state > TASK_RUNNING && may_have_missed(model, task, start_ns)),
+		.preempted = task->preempted,
+		.cpu = task->cpu,
+		.wake = task->wake,
+		.stack = task->stack,
+	};
+}
+
+static inline void emit(const struct model *model, struct task *task, enum task_state state,
+			int64_t start_ns, int64_t end_ns, bool damaged)
+{
+	if (!model->listeners[state].count)
+		return;
+
+	struct interval interval = interval_of(model, task, state, start_ns, end_ns);
+
+	interval.damaged |= damaged;
+	for (size_t i = 0; i < model->listeners[state].count; i++)
+		model->listeners[state].at[i].call(model->listeners[state].at[i].self, &interval);
+}
+
+static void release_held_sleep(const struct model *model, struct task *task)
+{
+	emit(model, task, task->held_state, task->held_since_ns, task->since_ns, false);
+	task->held_state = TASK_UNKNOWN;
+}
+
+/* Ends the present interval. DAMAGED says that its true end was not seen. */
+static inline void leave_state(const struct model *model, struct task *task, int64_t time_ns,
+			       bool damaged)
+{
+	if (unlikely(task->held_state))
+		release_held_sleep(model, task);
+	if (likely(task->state < TASK_STATES))
+		emit(model, task, task->state, task->since_ns, time_ns, damaged);
+	task->since_ns = time_ns;
+	task->doubtful = false;
+}
+
+/* From here on, nothing is known about who is on the CPU. */
+static void vacate_cpu(struct model *model, int number, int64_t time_ns, bool damaged)
+{
+	struct cpu *cpu = &model->cpus[number];
+
+	if (cpu->current) {
+		leave_state(model, cpu->current, time_ns, damaged);
+		cpu->current->state = TASK_UNKNOWN;
+	}
+	for (size_t i = 0; cpu->idle && !damaged && i < model->observers.count; i++) {
+		const struct observer *observer = &model->observers.at[i];
+
+		if (observer->idle)
+			observer->idle(observer->self, number, cpu->since_ns, time_ns);
+	}
+	cpu->current = NULL;
+	cpu->idle = false;
+	cpu->since_ns = time_ns;
+}
+
+/* Ends whatever TASK was thought to be doing, since it turns out to be running or gone. */
+static void correct_state(struct model *model, struct task *task, int64_t time_ns)
+{
+	if (task->state == TASK_RUNNING)
+		vacate_cpu(model, task->cpu, time_ns, true);
+	else
+		leave_state(model, task, time_ns, task->state != TASK_UNKNOWN);
+}
+
+static inline void start_running(struct model *model, struct task *task, int cpu, int64_t time_ns)
+{
+	model->cpus[cpu].current = task;
+	model->cpus[cpu].idle = !task;
+	model->cpus[cpu].since_ns = time_ns;
+	if (task) {
+		task->state = TASK_RUNNING;
+		task->cpu = (int16_t)cpu;
+		task->raced = false;
+	}
+}
+
+void states_discover(struct model *model, int cpu, int32_t tid, int64_t time_ns)
+{
+	const struct cpu *state = &model->cpus[cpu];
+	/* There has been no switch here since the trace began, or since the CPU was last unknown.
+	 */
+	int64_t since_ns = MAX(MAX(model->trace->start_ns, state->gap_end_ns), state->since_ns);
+	struct task *task = tid ? tasks_get(model, tid) : NULL;
+
+	since_ns = MIN(since_ns, time_ns);
+	if (!task) {
+		start_running(model, NULL, cpu, since_ns);
+		return;
+	}
+
+	bool woken_while_running = task->state == TASK_RUNNABLE && !task->preempted &&
+				   task->since_ns >= since_ns && task->cpu < 0;
+
+	since_ns = MAX(since_ns, task->since_ns);
+	if (!woken_while_running)
+		correct_state(model, task, since_ns);
+	start_running(model, task, cpu, since_ns);
+	task->raced = woken_while_running;
+}
+
+void states_vanish(struct model *model, struct task *task, int64_t time_ns)
+{
+	correct_state(model, task, time_ns);
+	tasks_bury(model, task);
+}
+
+static inline void switch_out(struct model *model, struct cpu *cpu, int64_t time_ns,
+			      const struct event *event)
+{
+	static const uint8_t next_state[] = {
+		[LEAVES_RUNNABLE] = TASK_RUNNABLE,
+		[LEAVES_SLEEPING] = TASK_SLEEPING,
+		[LEAVES_BLOCKED] = TASK_BLOCKED,
+		[LEAVES_DEAD] = TASK_DEAD,
+	};
+	struct task *task = cpu->current;
+
+	task_rename(task, &event->sched_switch.prev_comm);
+	task->prio = event->sched_switch.prev_prio;
+	leave_state(model, task, time_ns, false);
+	task->state = next_state[event->sched_switch.leaving];
+	task->preempted = task->state == TASK_RUNNABLE;
+	task->stack = NULL;
+	cpu->awaits_stack = task->tid;
+	if (unlikely(task->state == TASK_DEAD))
+		tasks_bury(model, task);
+}
+
+/* TASK is switched in, but was not seen to be runnable. */
+static void skip_to_running(struct model *model, struct task *task, int64_t time_ns)
+{
+	bool has_wakeups = model->trace->kinds & KIND(EVENT_WAKEUP);
+
+	if (!is_asleep(task)) {
+		correct_state(model, task, time_ns);
+		return;
+	}
+	/* The wakeup came just before it left its CPU, so it has been waiting ever since. */
+	if (task->raced && !model->trace->has_unrecorded_cpus) {
+		task->state = TASK_RUNNABLE;
+		leave_state(model, task, time_ns, false);
+		return;
+	}
+	task->wake = (struct wake){ TID_UNKNOWN, -1, WAKE_UNSEEN };
+
+	bool wakeup_lost =
+		model->trace->has_unrecorded_cpus || may_have_missed(model, task, task->since_ns);
+
+	leave_state(model, task, time_ns, has_wakeups);
+	/* There was a wait, of unknown length. */
+	if (has_wakeups && wakeup_lost)
+		emit(model, task, TASK_RUNNABLE, time_ns, time_ns, true);
+}
+
+void states_switch(struct model *model, int64_t time_ns, const struct event *event)
+{
+	struct cpu *cpu = &model->cpus[event->cpu];
+	int32_t prev_tid = event->sched_switch.prev_tid, next_tid = event->sched_switch.next_tid;
+
+	if (unlikely((cpu->current ? cpu->current->tid : 0) != prev_tid)) {
+		/* A switch is missing although no loss was reported, as in a filtered trace. */
+		vacate_cpu(model, event->cpu, time_ns, true);
+		states_discover(model, event->cpu, prev_tid, time_ns);
+	}
+	if (cpu->current)
+		switch_out(model, cpu, time_ns, event);
+	else if (model->observes_idle)
+		vacate_cpu(model, event->cpu, time_ns, false);
+
+	struct task *next = next_tid ? tasks_get(model, next_tid) : NULL;
+
+	if (next) {
+		task_rename(next, &event->sched_switch.next_comm);
+		next->prio = event->sched_switch.next_prio;
+		if (next->state != TASK_RUNNING)
+			next->cpu = event->cpu;
+		if (likely(next->state == TASK_RUNNABLE))
+			leave_state(model, next, time_ns, false);
+		else
+			skip_to_running(model, next, time_ns);
+	}
+	start_running(model, next, event->cpu, time_ns);
+}
+
+/* An interrupt's wakeup is never put down to the thread that happened to be interrupted. */
+static inline struct wake wake_of(const struct model *model, const struct event *event)
+{
+	const struct cpu *cpu = &model->cpus[event->cpu];
+	int32_t tid = event->tid != TID_UNKNOWN ? event->tid
+		      : cpu->current            ? cpu->current->tid
+		      : cpu->idle               ? 0
+						: TID_UNKNOWN;
+	enum context context = event->context;
+
+	if (unlikely(context == CONTEXT_UNKNOWN))
+		context = cpu->hardirq.open   ? CONTEXT_HARDIRQ
+			  : cpu->softirq.open ? CONTEXT_SOFTIRQ
+					      : CONTEXT_TASK;
+	if (likely(context == CONTEXT_TASK && tid))
+		return (struct wake){ tid, event->cpu, tid > 0 ? WAKE_TASK : WAKE_UNSEEN };
+	if (context == CONTEXT_SOFTIRQ)
+		return (struct wake){ cpu->softirq.open ? cpu->softirq_vector : IRQ_UNKNOWN,
+				      event->cpu, WAKE_SOFTIRQ };
+	return (struct wake){ cpu->hardirq.open ? cpu->hardirq_number : IRQ_UNKNOWN, event->cpu,
+			      WAKE_HARDIRQ };
+}
+
+/* True if the wait may have begun with an earlier wakeup that is missing from the trace. */
+static bool follows_lost_wakeup(const struct model *model, const struct task *task,
+				const struct event *event)
+{
+	return event->wakeup.step == WAKEUP_WOKEN && model->has_waking && !task->raced &&
+	       task->state != TASK_UNBORN &&
+	       model_gap_end(model, NULL, GAP_ALL_EVENTS) > task->since_ns;
+}
+
+void states_wakeup(struct model *model, int64_t time_ns, const struct event *event)
+{
+	int32_t tid = event->wakeup.tid;
+
+	if (unlikely(tid <= 0))
+		return;
+
+	struct task *task = unlikely(event->wakeup.step == WAKEUP_NEW)
+				    ? tasks_give_birth(model, tid, time_ns)
+				    : tasks_get(model, tid);
+
+	model->has_waking |= event->wakeup.step == WAKEUP_WAKING;
+	task_rename(task, &event->wakeup.comm);
+	task->prio = event->wakeup.prio;
+	if (unlikely(task->confined) && event->wakeup.target_cpu >= 0)
+		task->confined = cpuset_has(&model->trace->recorded_cpus, event->wakeup.target_cpu);
+
+	if (task->state == TASK_RUNNING) {
+		task->raced = true;
+		task->wake = wake_of(model, event);
+		return;
+	}
+
+	bool doubtful = follows_lost_wakeup(model, task, event);
+
+	/* It is runnable already, unless it ran and went to sleep again where nobody saw it. */
+	if (task->state == TASK_RUNNABLE &&
+	    (doubtful || task->since_ns >= model->gap_end_ns[GAP_ALL_EVENTS] ||
+	     time_ns < model->gap_end_ns[GAP_ALL_EVENTS]))
+		return;
+
+	task->wake = wake_of(model, event);
+	if (unlikely(is_asleep(task) && !task->stack && (model->trace->kinds & KIND(EVENT_STACK)) &&
+		     model->cpus[task->cpu].awaits_stack == tid && !task->doubtful)) {
+		/* Taking a stack is slow enough for a wakeup from another CPU to overtake it. */
+		task->held_state = task->state;
+		task->held_since_ns = task->since_ns;
+		task->since_ns = time_ns;
+	} else {
+		leave_state(model, task, time_ns, false);
+	}
+	task->state = TASK_RUNNABLE;
+	task->preempted = false;
+	task->doubtful = doubtful;
+}
+
+void states_stack(struct model *model, const struct event *event)
+{
+	struct cpu *cpu = &model->cpus[event->cpu];
+	struct task *task = model_find(model, cpu->awaits_stack);
+
+	cpu->awaits_stack = 0;
+	if (!task || (event->tid != task->tid && event->tid != TID_UNKNOWN))
+		return;
+	task->stack = event->stack;
+	if (task->held_state)
+		release_held_sleep(model, task);
+}
+
+void states_gap(struct model *model, int64_t time_ns, const struct event *event)
+{
+	struct cpu *cpu = &model->cpus[event->cpu];
+	int64_t end_ns = event->gap.end_ns;
+
+	model->gap_end_ns[GAP_SYSCALLS] = MAX(model->gap_end_ns[GAP_SYSCALLS], end_ns);
+	if (event->gap.scope == GAP_SYSCALLS)
+		return;
+	vacate_cpu(model, event->cpu, time_ns, false);
+	model->gap_end_ns[GAP_ALL_EVENTS] = MAX(model->gap_end_ns[GAP_ALL_EVENTS], end_ns);
+	cpu->gap_end_ns = MAX(cpu->gap_end_ns, end_ns);
+	cpu->awaits_stack = 0;
+	model->irq_pairing.across_gap += cpu->hardirq.open + cpu->softirq.open;
+	cpu->hardirq.open = cpu->softirq.open = false;
+}
+
+bool model_open_interval(const struct model *model, struct task *task, int64_t end_ns,
+			 struct interval *interval)
+{
+	if (task->state >= TASK_STATES)
+		return false;
+	*interval = interval_of(model, task, task->state, task->since_ns, end_ns);
+	if (is_asleep(task))
+		interval->wake = (struct wake){ TID_UNKNOWN, -1, WAKE_UNSEEN };
+	return true;
+}
+
+void model_visit_open(const struct model *model, int64_t end_ns,
+		      void (*visit)(void *self, const struct interval *interval), void *self)
+{
+	for (int32_t tid = 1; tid < model->tid_limit; tid++) {
+		struct task *task = model->by_tid[tid];
+		struct interval interval;
+
+		if (task && task->held_state)
+			release_held_sleep(model, task);
+		if (task && model_open_interval(model, task, end_ns, &interval))
+			visit(self, &interval);
+	}
+}

@@ -1,0 +1,64 @@
+/* Filters select finished intervals. The model always sees every event. */
+#pragma once
+
+#include "analyze/model/model.h"
+
+struct time_option {
+	int64_t ns;
+	bool given, from_start;
+};
+
+struct filter_options {
+	struct time_option begin, end;
+	id_list tids, pids;
+	text_list comms;
+	struct cpuset cpus; /* empty for all */
+	bool real_time;
+	int64_t min_ns, max_ns;
+};
+
+struct filter {
+	const struct filter_options *options;
+	int64_t begin_ns, end_ns; /* known once the trace's start is */
+	bool by_identity, by_cpu;
+	bool by_thread_or_cpu;
+};
+
+/* Reads "453.07" or "+2s" into a struct time_option. */
+opt_setter opt_time;
+/* FALLBACK_NS if the option was not given. */
+int64_t time_option_resolve(const struct time_option *option, int64_t start_ns,
+			    int64_t fallback_ns);
+
+void filter_init(struct filter *filter, const struct filter_options *options);
+void filter_set_start(struct filter *filter, int64_t start_ns);
+
+/* By id, process, present name and present priority. A NULL task passes only if none is asked for.
+ */
+bool filter_task(const struct filter *filter, struct task *task);
+
+/* CPU may be -1, which passes only if none is asked for. */
+static inline bool filter_where(const struct filter *filter, struct task *task, int cpu)
+{
+	return likely(!filter->by_thread_or_cpu) ||
+	       ((!filter->by_cpu || cpuset_has(&filter->options->cpus, cpu)) &&
+		filter_task(filter, task));
+}
+
+/* An interval is in the window if all of it is. */
+static inline bool filter_when(const struct filter *filter, int64_t start_ns, int64_t end_ns)
+{
+	return start_ns >= filter->begin_ns && end_ns <= filter->end_ns;
+}
+
+static inline bool filter_duration(const struct filter *filter, int64_t duration_ns)
+{
+	return duration_ns >= filter->options->min_ns && duration_ns <= filter->options->max_ns;
+}
+
+static inline bool filter_selects(const struct filter *filter, struct task *task, int cpu,
+				  int64_t start_ns, int64_t end_ns)
+{
+	return filter_when(filter, start_ns, end_ns) &&
+	       filter_duration(filter, end_ns - start_ns) && filter_where(filter, task, cpu);
+}

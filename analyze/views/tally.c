@@ -1,0 +1,209 @@
+#include "analyze/views/tally.h"
+
+#include "analyze/base/cell_text.h"
+
+struct tally {
+	struct run *run;
+	struct tally_spec spec;
+	struct table *table; /* in the statistics view */
+	struct column key_columns[MAX_COLUMNS];
+	size_t before, after; /* columns around the statistics */
+	size_t slot;
+	bool has_slot;
+	struct map by_key;
+	VECTOR(struct group *) groups;
+};
+
+static struct group *add_group(struct tally *tally, struct group_key key)
+{
+	struct group *group = xcalloc(1, sizeof(*group) + tally->spec.extra_size);
+
+	group->key = key;
+	if (key.task)
+		key.task->kept = true;
+	*vector_push(&tally->groups) = group;
+	return group;
+}
+
+struct group *tally_group(struct tally *tally, struct group_key key)
+{
+	uint64_t first = key.task ? (uintptr_t)key.task : (uint64_t)key.number;
+	struct group *group = map_get(&tally->by_key, first, (uintptr_t)key.name);
+
+	if (unlikely(!group)) {
+		group = add_group(tally, key);
+		map_put(&tally->by_key, first, (uintptr_t)key.name, group);
+	}
+	return group;
+}
+
+struct group *tally_task_group(struct tally *tally, struct task *task)
+{
+	if (unlikely(!tally->has_slot)) {
+		tally->slot = model_claim_slot(tally->run->model);
+		tally->has_slot = true;
+	}
+	if (unlikely(!task->slots[tally->slot]))
+		task->slots[tally->slot] = add_group(tally, (struct group_key){ .task = task });
+	return task->slots[tally->slot];
+}
+
+static void report_group(struct tally *tally, const struct group *group)
+{
+	struct cell cells[MAX_COLUMNS] = { 0 };
+
+	if (tally->spec.describe)
+		tally->spec.describe(tally->spec.context, group, cells);
+	memmove(cells + tally->before + STATS_COLUMN_COUNT, cells + tally->before,
+		tally->after * sizeof(*cells));
+	stats_cells(&group->stats, cells + tally->before);
+	table_add_keyed(tally->table, group->key.task, cells);
+}
+
+/* Rows double in width, so each is a whole number of buckets and its count is exact. */
+static void report_histogram(struct table *table, const char *label, const uint64_t *buckets)
+{
+	uint64_t counts[64] = { 0 }, largest = 0;
+	int first = 64, last = -1;
+
+	for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+		uint64_t start = (uint64_t)histogram_bucket_start(bucket);
+		int row = start ? 64 - __builtin_clzll(start) : 0;
+
+		if (!buckets[bucket])
+			continue;
+		counts[row] += buckets[bucket];
+		largest = MAX(largest, counts[row]);
+		first = MIN(first, row);
+		last = row;
+	}
+	for (int row = first; row <= last; row++)
+		table_add(table, (struct cell[]){
+					 cell_text(label),
+					 cell_integer(row ? INT64_C(1) << (row - 1) : 0),
+					 cell_integer(row < 63 ? INT64_C(1) << row : INT64_MAX),
+					 cell_integer((int64_t)counts[row]),
+					 cell_real((double)counts[row] / (double)largest),
+				 });
+}
+
+static void label_group(const struct tally *tally, const struct group *group, struct bytes *label)
+{
+	struct cell cells[MAX_COLUMNS] = { 0 };
+
+	if (tally->spec.describe)
+		tally->spec.describe(tally->spec.context, group, cells);
+	for (size_t i = 0; i < tally->before; i++) {
+		const struct column *column = &tally->key_columns[i];
+
+		if (cells[i].kind == CELL_NULL ||
+		    (column->type != COLUMN_ID && column->type != COLUMN_TEXT))
+			continue;
+		bytes_puts(label, label->size ? " " : "");
+		if (column->type == COLUMN_ID)
+			bytes_printf(label, "%s ", column->name);
+		cell_for_programs(column, &cells[i], label);
+	}
+}
+
+static void report_histograms(struct tally *tally)
+{
+	uint64_t *buckets = xcalloc(HISTOGRAM_BUCKETS, sizeof(*buckets));
+	struct bytes label = { 0 };
+
+	for (size_t i = 0; i < tally->groups.count; i++) {
+		histogram_sum(&tally->groups.at[i]->stats.histogram, buckets);
+		if (tally->spec.histogram == HISTOGRAM_MERGED)
+			continue;
+		label.size = 0;
+		label_group(tally, tally->groups.at[i], &label);
+		report_histogram(tally->run->histogram, bytes_text(&label), buckets);
+		memset(buckets, 0, HISTOGRAM_BUCKETS * sizeof(*buckets));
+	}
+	report_histogram(tally->run->histogram, tally->spec.table.name, buckets);
+	bytes_free(&label);
+	free(buckets);
+}
+
+static void report(void *self)
+{
+	struct tally *tally = self;
+
+	if (tally->run->histogram && tally->spec.histogram != HISTOGRAM_NONE)
+		report_histograms(tally);
+	for (size_t i = 0; tally->table && i < tally->groups.count; i++)
+		if (tally->groups.at[i]->stats.count || tally->spec.show_empty_groups)
+			report_group(tally, tally->groups.at[i]);
+}
+
+static void reset(void *self)
+{
+	struct tally *tally = self;
+
+	for (size_t i = 0; i < tally->groups.count; i++) {
+		stats_clear(&tally->groups.at[i]->stats);
+		memset(group_extra(tally->groups.at[i]), 0, tally->spec.extra_size);
+	}
+}
+
+static void free_tally(void *self)
+{
+	struct tally *tally = self;
+
+	reset(tally);
+	for (size_t i = 0; i < tally->groups.count; i++)
+		free(tally->groups.at[i]);
+	free(tally->groups.at);
+	map_clear(&tally->by_key, NULL);
+	free(tally);
+}
+
+static void declare_statistics(struct tally *tally)
+{
+	struct table_spec spec = tally->spec.table;
+	struct column columns[MAX_COLUMNS];
+	size_t count = columns_append(columns, 0, tally->key_columns);
+
+	count = columns_append(columns, count, stats_columns);
+	tally->after = columns_append(columns, count, tally->spec.columns_after) - count;
+	spec.columns = columns;
+	spec.sort_by = spec.sort_by || (spec.flags & TABLE_KEEP_ORDER) ? spec.sort_by : "max";
+	spec.parent = tally->spec.parent ? tally->spec.parent->table : NULL;
+	tally->table = report_table(tally->run->report, &spec);
+}
+
+static void declare_histogram(struct run *run)
+{
+	static const struct column columns[] = {
+		{ "group", COLUMN_TEXT, SHOW_ALWAYS },
+		{ "from_ns", COLUMN_DURATION, SHOW_ALWAYS },
+		{ "below_ns", COLUMN_DURATION, SHOW_ALWAYS },
+		{ "count", COLUMN_COUNT, SHOW_ALWAYS },
+		{ "bar", COLUMN_BAR, SHOW_TO_PEOPLE_ONLY },
+		{ 0 },
+	};
+
+	run->histogram =
+		report_table(run->report, &(struct table_spec){
+						  .name = "histogram",
+						  .columns = columns,
+						  .flags = TABLE_UNLIMITED | TABLE_KEEP_ORDER,
+					  });
+}
+
+struct tally *tally_new(struct run *run, const struct tally_spec *spec)
+{
+	struct tally *tally = xcalloc(1, sizeof(*tally));
+	enum view view = run->options->view;
+
+	tally->run = run;
+	tally->spec = *spec;
+	tally->before = columns_append(tally->key_columns, 0, spec->table.columns);
+	if (view == VIEW_STATS)
+		declare_statistics(tally);
+	if (!run->histogram && spec->histogram != HISTOGRAM_NONE &&
+	    (view == VIEW_HIST || (view == VIEW_STATS && run->options->report.output->draws)))
+		declare_histogram(run);
+	run_add_reporter(run, (struct reporter){ tally, report, reset, free_tally });
+	return tally;
+}
