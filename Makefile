@@ -56,14 +56,14 @@ $(COMMON) $(RECORD) $(ANALYZE) $(SUPPORT):
 $(BUILD)/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
 	$(LINK) $^ $(RECORD_LIBS) -o $@
 
-$(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(ANALYZE) $(COMMON)
+$(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(call objects_of,analyze) $(COMMON)
 	$(LINK) $^ $(ANALYZE_LIBS) -o $@
 
 # Workloads are plain programs to trace. Unit tests, tools and fuzzers may use any part of lrec.
 $(BUILD)/tests/workloads/%: $(BUILD)/tests/workloads/%.o
 	$(LINK) $^ -o $@
 
-$(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(ANALYZE) $(COMMON)
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(call objects_of,analyze) $(COMMON)
 	$(LINK) $(if $(filter tests/fuzz/%,tests/$*),-fsanitize=fuzzer) $^ \
 		$(RECORD_LIBS) $(ANALYZE_LIBS) -lcmocka -o $@
 
