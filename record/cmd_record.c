@@ -13,6 +13,7 @@
 #include "record/profiles.h"
 #include "record/summary.h"
 #include "record/supervisor.h"
+#include "record/targets.h"
 
 struct session {
 	struct record_options options;
@@ -201,6 +202,26 @@ static void note_existing(struct session *session)
 	bytes_free(&notes);
 }
 
+static void watch(struct session *session)
+{
+	const struct record_options *options = &session->options;
+	const struct recording *recording = &session->recording;
+	struct cpuset covered = cpuset_intersection(&session->recorded, &session->online);
+	bool partial = cpuset_count(&covered) < cpuset_count(&session->online);
+	struct chores chores;
+
+	note_existing(session);
+	chores_init(&chores, recording, session->tracer.ring_size,
+		    partial && !session->targets.in_namespace);
+	chores_run(&chores);
+	workload_release(&session->workload);
+	if (!has_target(options) && !options->duration_ns && isatty(STDERR_FILENO))
+		log_info("recording to %s; press Ctrl-C to stop", options->output);
+	supervisor_watch(&session->supervisor, options->duration_ns, &session->targets.pidfds,
+			 recording->control.alarm_fd, &chores);
+	chores_destroy(&chores);
+}
+
 static bool record(struct session *session)
 {
 	const struct record_options *options = &session->options;
@@ -215,14 +236,8 @@ static bool record(struct session *session)
 
 	bool started = start_tracing(session);
 
-	if (started) {
-		note_existing(session);
-		workload_release(&session->workload);
-		if (!has_target(options) && !options->duration_ns && isatty(STDERR_FILENO))
-			log_info("recording to %s; press Ctrl-C to stop", options->output);
-		supervisor_watch(&session->supervisor, options, &session->targets, recording,
-				 session->tracer.ring_size);
-	}
+	if (started)
+		watch(session);
 	tracer_stop(&session->tracer);
 	recording_stop(recording, monotonic_ns());
 	return started;

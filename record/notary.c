@@ -132,6 +132,16 @@ void notary_add(struct notary *notary, const struct bytes *notes)
 	wake_and_unlock(notary);
 }
 
+bool notary_keeps_up(struct notary *notary)
+{
+	pthread_mutex_lock(&notary->lock);
+
+	bool keeps_up = notary->waiting.notes.size < NOTES_PER_CHUNK;
+
+	pthread_mutex_unlock(&notary->lock);
+	return keeps_up;
+}
+
 bool notary_want_symbols(struct notary *notary, const address_list *addresses)
 {
 	pthread_mutex_lock(&notary->lock);

@@ -15,6 +15,8 @@ struct notary *notary_start(struct sink *sink, struct control *control, const ch
 
 /* Any thread may call these. */
 void notary_add(struct notary *notary, const struct bytes *notes);
+/* False while the file is so far behind that notes that can wait should. */
+bool notary_keeps_up(struct notary *notary);
 /* False if too many are waiting; the caller should ask again later. */
 bool notary_want_symbols(struct notary *notary, const address_list *addresses);
 

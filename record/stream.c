@@ -9,6 +9,19 @@
  */
 #define COMMIT_SLACK_NS (100 * NS_PER_MS)
 
+void outbox_init(struct outbox *outbox, const struct shapes *shapes, struct budget *budget)
+{
+	*outbox = (struct outbox){ .shapes = shapes, .budget = budget, .packer = packer_new() };
+}
+
+void outbox_destroy(struct outbox *outbox)
+{
+	packer_free(outbox->packer);
+	bytes_free(&outbox->chunks);
+	bytes_free(&outbox->scratch);
+	free(outbox->addresses.at);
+}
+
 void stream_init(struct stream *stream, uint32_t number, struct ring *ring, struct outbox *outbox,
 		 int64_t start_ns)
 {

@@ -22,6 +22,9 @@ struct outbox {
 	struct bytes scratch;
 };
 
+void outbox_init(struct outbox *outbox, const struct shapes *shapes, struct budget *budget);
+void outbox_destroy(struct outbox *outbox);
+
 struct gap {
 	int64_t start_ns, end_ns;
 	uint64_t lost; /* 0 if unknown */

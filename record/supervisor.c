@@ -8,9 +8,7 @@
 
 #include "common/log.h"
 #include "record/files.h"
-#include "record/stats_table.h"
 
-#define NEVER INT64_MAX
 #define COMMAND_GRACE_NS NS_PER_S
 
 enum watched_file {
@@ -89,51 +87,29 @@ static bool targets_ended(struct supervisor *supervisor, struct pollfd *processe
 					      : count && !alive;
 }
 
-/* Prints the table for the period that has just ended, and returns when the next one will. */
-static int64_t print_stats(struct stats_table *table, const struct writer_context *context)
+void supervisor_watch(struct supervisor *supervisor, int64_t duration_ns, const id_list *pidfds,
+		      int alarm_fd, struct chores *chores)
 {
-	int64_t periods = (monotonic_ns() - context->start_ns) / context->stats_period_ns;
-	struct bytes text = { 0 };
-
-	if (periods) {
-		stats_table_format(table, periods - 1, &text);
-		log_raw(bytes_text(&text));
-	}
-	bytes_free(&text);
-	return context->start_ns + (periods + 1) * context->stats_period_ns;
-}
-
-void supervisor_watch(struct supervisor *supervisor, const struct record_options *options,
-		      const struct targets *targets, const struct recording *recording,
-		      int64_t ring_size)
-{
-	const struct writer_context *context = &recording->context;
-	size_t processes = targets->pidfds.count, count = WATCH_FIRST_PROCESS + processes;
+	size_t count = WATCH_FIRST_PROCESS + pidfds->count;
 	struct pollfd *files = xcalloc(count, sizeof(*files));
-	struct stats_table *table = stats_table_new(context->board, recording->writers.count,
-						    ring_size, context->stats_period_ns);
-	int64_t stats_ns = context->board ? 0 : NEVER, end_ns = NEVER, now_ns = monotonic_ns();
+	int64_t now_ns = monotonic_ns();
+	int64_t end_ns = duration_ns && duration_ns < NEVER - now_ns ? now_ns + duration_ns : NEVER;
 
-	if (options->duration_ns && options->duration_ns < NEVER - now_ns)
-		end_ns = now_ns + options->duration_ns;
 	files[WATCH_SIGNALS] = (struct pollfd){ supervisor->signal_fd, POLLIN, 0 };
-	files[WATCH_ALARM] = (struct pollfd){ recording->control.alarm_fd, POLLIN, 0 };
-	for (size_t i = 0; i < processes; i++)
-		files[WATCH_FIRST_PROCESS + i] =
-			(struct pollfd){ targets->pidfds.at[i], POLLIN, 0 };
+	files[WATCH_ALARM] = (struct pollfd){ alarm_fd, POLLIN, 0 };
+	for (size_t i = 0; i < pidfds->count; i++)
+		files[WATCH_FIRST_PROCESS + i] = (struct pollfd){ pidfds->at[i], POLLIN, 0 };
+	for (;;) {
+		int64_t due_ns = chores_run(chores);
 
-	stats_thread_enter();
-	while (!supervisor->timed_out) {
-		wait_until(files, count, MIN(stats_ns, end_ns));
-		if (monotonic_ns() >= stats_ns)
-			stats_ns = print_stats(table, context);
-		if (take_signals(supervisor) || files[WATCH_ALARM].revents ||
-		    targets_ended(supervisor, files + WATCH_FIRST_PROCESS, processes))
-			break;
 		supervisor->timed_out = monotonic_ns() >= end_ns;
+		if (supervisor->timed_out)
+			break;
+		wait_until(files, count, MIN(due_ns, end_ns));
+		if (take_signals(supervisor) || files[WATCH_ALARM].revents ||
+		    targets_ended(supervisor, files + WATCH_FIRST_PROCESS, pidfds->count))
+			break;
 	}
-	stats_thread_leave();
-	stats_table_free(table);
 	free(files);
 }
 

@@ -1,8 +1,8 @@
 /* The main thread's waiting: for signals, the targets, the clock and the writers' alarm. */
 #pragma once
 
-#include "record/recording.h"
-#include "record/targets.h"
+#include "common/opts.h"
+#include "record/chores.h"
 #include "record/workload.h"
 
 struct supervisor {
@@ -17,10 +17,9 @@ struct supervisor {
 bool supervisor_init(struct supervisor *supervisor, struct workload *workload);
 void supervisor_destroy(struct supervisor *supervisor);
 
-/* Returns when the recording should end. Meanwhile it prints --thread-stats. */
-void supervisor_watch(struct supervisor *supervisor, const struct record_options *options,
-		      const struct targets *targets, const struct recording *recording,
-		      int64_t ring_size);
+/* Does CHORES until the recording should end. A DURATION_NS of 0 is no limit. */
+void supervisor_watch(struct supervisor *supervisor, int64_t duration_ns, const id_list *pidfds,
+		      int alarm_fd, struct chores *chores);
 
 /* After tracing has stopped: ends COMMAND if time was up, and gives it a moment if it is ending. */
 void supervisor_wind_down(struct supervisor *supervisor);

@@ -25,9 +25,7 @@ struct writer *writer_new(const struct writer_context *context, size_t number, s
 	writer->context = context;
 	writer->number = number;
 	writer->sink = sink;
-	writer->outbox.shapes = context->shapes;
-	writer->outbox.budget = &context->control->budget;
-	writer->outbox.packer = packer_new();
+	outbox_init(&writer->outbox, context->shapes, &context->control->budget);
 	return writer;
 }
 
@@ -42,10 +40,7 @@ void writer_free(struct writer *writer)
 	for (size_t i = 0; i < writer->streams.count; i++)
 		stream_destroy(&writer->streams.at[i]);
 	free(writer->streams.at);
-	packer_free(writer->outbox.packer);
-	bytes_free(&writer->outbox.chunks);
-	bytes_free(&writer->outbox.scratch);
-	free(writer->outbox.addresses.at);
+	outbox_destroy(&writer->outbox);
 	free(writer->stats);
 	free(writer);
 }
