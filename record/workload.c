@@ -15,15 +15,16 @@
 
 static bool find_account(struct account *account, const char *user)
 {
-	int64_t id = -1;
+	int64_t id;
+	bool numeric = parse_integer(user, &id) && id >= 0 && id < UINT32_MAX;
 	const struct passwd *entry = getpwnam(user);
 
-	if (!entry && parse_integer(user, &id) && id >= 0 && id < UINT32_MAX)
+	if (!entry && numeric)
 		entry = getpwuid((uid_t)id);
 	if (entry)
 		*account = (struct account){ xstrdup(entry->pw_name), xstrdup(entry->pw_dir),
 					     entry->pw_uid, entry->pw_gid };
-	else if (id >= 0 && id < UINT32_MAX)
+	else if (numeric)
 		*account = (struct account){ NULL, NULL, (uid_t)id, (gid_t)id };
 	else
 		return fail("--user: there is no user '%s'", user);
