@@ -1,0 +1,338 @@
+/* How long threads slept, and why. */
+#include "analyze/model/rules_file.h"
+#include "analyze/passes/pass.h"
+#include "analyze/views/listing.h"
+#include "analyze/views/tally.h"
+#include "common/units.h"
+
+#define DEFAULT_MAX_INTERRUPTIBLE_NS (5 * NS_PER_MS)
+
+struct limit {
+	int64_t ns;
+	bool given;
+};
+
+struct amount {
+	int64_t count, total_ns;
+};
+
+struct sleep {
+	struct limit max_interruptible;
+	const char *rules_path;
+	bool by_stack, by_reason;
+
+	struct run *run;
+	struct reasons *reasons;
+	struct tally *threads, *thread_reasons, *all_reasons;
+	struct table *listing;
+	struct map stack_texts; /* by reason */
+	struct amount counted, left_out;
+	int64_t unnamed_ns;
+};
+
+static const struct column thread_columns[] = {
+	TASK_COLUMNS,
+	{ "reason", COLUMN_TEXT, SHOW_TO_PEOPLE_ONLY },
+	{ "share", COLUMN_SHARE, SHOW_TO_PEOPLE_ONLY },
+	{ 0 },
+};
+
+static const struct column reason_columns[] = {
+	{ "tid", COLUMN_ID, SHOW_IN_DATA_ONLY },
+	{ "comm", COLUMN_TEXT, SHOW_IN_DATA_ONLY },
+	{ "reason", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "share", COLUMN_SHARE, SHOW_ALWAYS },
+	{ 0 },
+};
+
+static const struct column *const columns_without_thread = reason_columns + 2;
+
+static const struct column class_columns[] = {
+	{ "class", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ 0 },
+};
+
+static const struct column class_and_stack_columns[] = {
+	{ "class", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "stack", COLUMN_TEXT, SHOW_ALWAYS },
+	{ 0 },
+};
+
+static const struct column stack_heading[] = {
+	{ "stack", COLUMN_TEXT, SHOW_TO_PEOPLE_ONLY },
+	{ 0 },
+};
+
+static const struct column sleep_columns[] = {
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
+	{ "end_ns", COLUMN_TIME, SHOW_IF_WIDE },
+	{ "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	TASK_COLUMNS,
+	{ "state", COLUMN_TEXT, SHOW_IF_ROOM },
+	{ "reason", COLUMN_TEXT, SHOW_ALWAYS },
+	{ 0 },
+};
+
+/* Interned, so stacks that differ only in the tracer's frames count as one. NULL if it is empty. */
+static const char *stack_text(struct sleep *self, const struct reason *reason)
+{
+	const char *text = map_get(&self->stack_texts, (uintptr_t)reason, 0);
+	struct bytes joined = { 0 };
+
+	if (text || !reason->depth)
+		return text;
+	for (uint32_t i = 0; i < reason->depth; i++)
+		bytes_printf(&joined, "%s%s", i ? " < " : "", reason->frames[i]);
+	text = trace_string(self->run->trace, bytes_text(&joined));
+	map_put(&self->stack_texts, (uintptr_t)reason, 0, (void *)text);
+	bytes_free(&joined);
+	return text;
+}
+
+static struct cell *reason_detail_cells(struct sleep *self, const struct reason *reason,
+					struct cell *cells)
+{
+	*cells++ = cell_text(wait_class_name(reason->class));
+	if (self->by_stack)
+		*cells++ = cell_text(stack_text(self, reason));
+	return cells;
+}
+
+static void describe_thread(void *context, const struct group *group, struct cell *cells)
+{
+	(void)context;
+	task_cells(group->key.task, cells);
+}
+
+static void describe_reason(void *context, const struct group *group, struct cell *cells)
+{
+	struct sleep *self = context;
+	struct task *task = group->key.task;
+	const struct reason *reason = *(const struct reason **)group_extra(group);
+	int64_t whole_ns = task ? tally_task_group(self->threads, task)->stats.total_ns
+				: self->counted.total_ns;
+
+	if (!reason)
+		return;
+	if (task) {
+		*cells++ = cell_integer(task->tid);
+		*cells++ = cell_text(task->comm.text);
+	}
+	*cells++ = cell_text(reason->label);
+	*cells++ = whole_ns ? cell_real((double)group->stats.total_ns / (double)whole_ns)
+			    : cell_null();
+	reason_detail_cells(self, reason, cells);
+}
+
+static void list_sleep(struct sleep *self, const struct interval *sleep,
+		       const struct reason *reason)
+{
+	struct cell cells[MAX_COLUMNS], *cell = cells;
+
+	*cell++ = cell_integer(sleep->start_ns);
+	*cell++ = cell_integer(sleep->end_ns);
+	*cell++ = cell_integer(sleep->end_ns - sleep->start_ns);
+	cell = task_cells(sleep->task, cell);
+	*cell++ = cell_text(task_state_name(sleep->state));
+	*cell++ = cell_text(reason->label);
+	reason_detail_cells(self, reason, cell);
+	table_add(self->listing, cells);
+}
+
+static void count_sleep(struct sleep *self, const struct interval *sleep,
+			const struct reason *reason)
+{
+	int64_t duration_ns = sleep->end_ns - sleep->start_ns;
+	const char *name =
+		self->by_stack && reason->depth ? stack_text(self, reason) : reason->label;
+	struct group *group =
+		self->by_reason
+			? tally_group(self->all_reasons, (struct group_key){ .name = name })
+			: tally_group(self->thread_reasons,
+				      (struct group_key){ .task = sleep->task, .name = name });
+
+	*(const struct reason **)group_extra(group) = reason;
+	stats_add(&group->stats, duration_ns, sleep->start_ns, sleep->end_ns);
+	if (!self->by_reason)
+		stats_add(&tally_task_group(self->threads, sleep->task)->stats, duration_ns,
+			  sleep->start_ns, sleep->end_ns);
+}
+
+static void add_amount(struct amount *amount, int64_t duration_ns)
+{
+	amount->count++;
+	amount->total_ns = saturating_add(amount->total_ns, duration_ns);
+}
+
+static void take_sleep(void *context, const struct interval *sleep)
+{
+	struct sleep *self = context;
+	int64_t duration_ns = sleep->end_ns - sleep->start_ns;
+
+	if (!run_accepts(self->run, sleep))
+		return;
+	if (sleep->state == TASK_SLEEPING && duration_ns > self->max_interruptible.ns) {
+		add_amount(&self->left_out, duration_ns);
+		return;
+	}
+
+	const struct reason *reason = reasons_of_sleep(self->reasons, sleep);
+
+	add_amount(&self->counted, duration_ns);
+	if (!reason->matched)
+		self->unnamed_ns = saturating_add(self->unnamed_ns, duration_ns);
+	if (!self->listing)
+		count_sleep(self, sleep, reason);
+	else if (listing_wants(self->listing, duration_ns))
+		list_sleep(self, sleep, reason);
+}
+
+static void remark_on_reasons(const struct sleep *self)
+{
+	const struct trace *trace = self->run->trace;
+	struct report *report = self->run->report;
+
+	if (!(trace->kinds & KIND(EVENT_STACK)))
+		report_remark(report, "This trace has no kernel stacks, so it does not say why "
+				      "threads slept. Record them with: lrec record -P stacks");
+	else if (trace->symbols_hidden)
+		report_remark(
+			report,
+			"The kernel hid its addresses from the recorder, so stacks have no "
+			"function names. Record as root, with the sysctl kernel.kptr_restrict "
+			"at 0 or 1.");
+	else if (self->unnamed_ns > self->counted.total_ns / 20)
+		report_remark(report,
+			      "No rule names %.0f%% of this time. --stacks shows whole stacks, and "
+			      "--rules FILE adds rules.",
+			      100 * (double)self->unnamed_ns / (double)self->counted.total_ns);
+}
+
+static void report(void *context)
+{
+	const struct sleep *self = context;
+	struct report *report = self->run->report;
+
+	report_count(report, "long_sleeps_left_out", self->left_out.count);
+	if (self->left_out.count)
+		report_remark(report,
+			      "Left out: %s interruptible sleep%s longer than %s, %s in all. "
+			      "--max-interruptible all counts them.",
+			      format_count(self->left_out.count).text,
+			      self->left_out.count == 1 ? "" : "s",
+			      format_duration(self->max_interruptible.ns).text,
+			      format_duration(self->left_out.total_ns).text);
+	remark_on_reasons(self);
+}
+
+static void reset(void *context)
+{
+	struct sleep *self = context;
+
+	self->counted = self->left_out = (struct amount){ 0 };
+	self->unnamed_ns = 0;
+}
+
+static void declare_tables(struct sleep *self, struct run *run)
+{
+	struct tally_spec reasons = {
+		.table = { .name = "reasons", .columns = reason_columns },
+		.columns_after = self->by_stack ? class_and_stack_columns : class_columns,
+		.describe = describe_reason,
+		.context = self,
+		.extra_size = sizeof(const struct reason *),
+		.histogram = HISTOGRAM_NONE,
+	};
+	struct column columns[MAX_COLUMNS];
+
+	columns_append(columns, columns_append(columns, 0, sleep_columns), reasons.columns_after);
+	self->listing = listing_new(run, "sleeps", columns);
+	if (self->by_reason) {
+		reasons.table.title = "Time asleep";
+		reasons.table.columns = columns_without_thread;
+		reasons.table.sort_by = "total";
+		reasons.histogram = HISTOGRAM_PER_GROUP;
+		self->all_reasons = tally_new(run, &reasons);
+		return;
+	}
+	self->threads = reasons.parent =
+		tally_new(run, &(struct tally_spec){
+				       .table = { .name = "threads",
+						  .title = "Time asleep",
+						  .columns = thread_columns },
+				       .columns_after = self->by_stack ? stack_heading : NULL,
+				       .describe = describe_thread,
+			       });
+	self->thread_reasons = tally_new(run, &reasons);
+}
+
+static enum exit_status start(void *context, struct run *run)
+{
+	struct sleep *self = context;
+
+	self->run = run;
+	self->reasons = reasons_new(run->trace);
+	if (self->rules_path && !rules_file_load(self->reasons, self->rules_path))
+		return STATUS_FAILED;
+	if (!self->max_interruptible.given)
+		self->max_interruptible.ns = DEFAULT_MAX_INTERRUPTIBLE_NS;
+	declare_tables(self, run);
+	run_add_reporter(run, (struct reporter){ .self = self, .report = report, .reset = reset });
+	model_observe(run->model, &(struct observer){
+					  .self = self,
+					  .states = STATE(TASK_SLEEPING) | STATE(TASK_BLOCKED),
+					  .interval = take_sleep,
+				  });
+	return STATUS_OK;
+}
+
+static void free_sleep(void *context)
+{
+	struct sleep *self = context;
+
+	reasons_free(self->reasons);
+	map_clear(&self->stack_texts, NULL);
+}
+
+static const char *opt_limit(void *field, const char *text)
+{
+	struct limit *limit = field;
+
+	*limit = (struct limit){ INT64_MAX, true };
+	return strcmp(text, "all") == 0 || parse_duration(text, &limit->ns)
+		       ? NULL
+		       : "a time such as 20ms, or all";
+}
+
+static const char *opt_grouping(void *field, const char *text)
+{
+	bool by_reason = *(bool *)field = strcmp(text, "reason") == 0;
+
+	return by_reason || strcmp(text, "thread") == 0 ? NULL : "thread or reason";
+}
+
+static const struct opt opts[] = {
+	{ "max-interruptible", 0, "TIME", opt_limit, offsetof(struct sleep, max_interruptible),
+	  "leave out longer interruptible sleeps (5ms; or all)" },
+	{ "group-by", 0, "WHAT", opt_grouping, offsetof(struct sleep, by_reason),
+	  "thread (default) or reason" },
+	{ "stacks", 0, NULL, opt_flag, offsetof(struct sleep, by_stack),
+	  "one row for each kernel stack, with its functions" },
+	{ "rules", 0, "FILE", opt_text, offsetof(struct sleep, rules_path),
+	  "name stacks by these rules first (latencytop's format)" },
+	{ 0 },
+};
+
+const struct pass sleep_pass = {
+	.name = "sleep",
+	.summary = "how long threads slept, and what they waited for",
+	.examples = "  lrec analyze sleep --sort total --comm 'db*'\n"
+		    "  lrec analyze sleep --group-by reason --max-interruptible all\n"
+		    "  lrec analyze sleep --top --stacks\n",
+	.flags = PASS_VIEWS | PASS_SEEKS,
+	.needs = { NEED_SWITCHES },
+	.size = sizeof(struct sleep),
+	.opts = opts,
+	.start = start,
+	.free = free_sleep,
+};
