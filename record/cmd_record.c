@@ -151,7 +151,8 @@ static void note_machine(const struct session *session, struct bytes *notes)
 		 bytes_text(&words));
 	uname(&machine);
 	note_add(notes, "machine", "ssssi", machine.nodename, machine.release, machine.machine,
-		 BYTE_ORDER == LITTLE_ENDIAN ? "little" : "big", (int)sizeof(long));
+		 BYTE_ORDER == LITTLE_ENDIAN ? "little" : "big",
+		 (int)session->tracer.layout.commit_size);
 	cpuset_format(&session->online, &online);
 	cpuset_format(&session->recorded, &recorded);
 	note_add(notes, "cpus", "ss", bytes_text(&online), bytes_text(&recorded));
@@ -278,8 +279,21 @@ static void session_free(struct session *session)
 	free(session);
 }
 
+/* Otherwise a file of the recording could get the number of stderr, and its messages. */
+static void fill_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_fd(&fd);
+}
+
 static int run(struct session *session)
 {
+	fill_standard_descriptors();
+
 	int status = check(session);
 
 	if (status != STATUS_OK)

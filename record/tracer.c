@@ -110,16 +110,16 @@ static bool set_watermark(const struct tracer *tracer, struct tracefs_instance *
 			    format_count(MAX(MIN(percent, LATEST_WAKE_PERCENT), 1)).text);
 }
 
-static bool open_ring(struct tracer *tracer, enum scope scope, int cpu,
-		      const struct page_layout *layout, bool may_fall_back)
+static bool open_ring(struct tracer *tracer, enum scope scope, int cpu, bool may_fall_back)
 {
 	char *directory = instance_directory(&tracer->tag, scope);
-	struct ring *ring =
-		kernel_ring_open(tracer->backend, directory, cpu, tracer->ring_size, layout);
+	struct ring *ring = kernel_ring_open(tracer->backend, directory, cpu, tracer->ring_size,
+					     &tracer->layout);
 
 	if (!ring && may_fall_back) {
 		tracer->backend = &ring_backend_read;
-		ring = kernel_ring_open(tracer->backend, directory, cpu, tracer->ring_size, layout);
+		ring = kernel_ring_open(tracer->backend, directory, cpu, tracer->ring_size,
+					&tracer->layout);
 	}
 	free(directory);
 	if (!ring && tracer->backend == &ring_backend_mmap)
@@ -152,16 +152,15 @@ bool tracer_open_rings(struct tracer *tracer, const struct record_options *optio
 		return false;
 	for (enum scope scope = 0; scope < SCOPE_COUNT && tracer->instances[scope]; scope++) {
 		struct tracefs_instance *instance = tracer->instances[scope];
-		struct page_layout layout;
 
 		/* Setting the clock also empties the rings. */
 		if (!instance_set(instance, "trace_clock", "mono") ||
 		    !(cpuset_count(&options->cpus) ? restrict_cpus(tracer, instance, cpus, online)
 						   : set_size(tracer, instance, -1)) ||
-		    !set_watermark(tracer, instance) || !read_layout(instance, &layout))
+		    !set_watermark(tracer, instance) || !read_layout(instance, &tracer->layout))
 			return false;
 		cpuset_for_each(cpu, cpus) {
-			if (!open_ring(tracer, scope, cpu, &layout, may_fall_back))
+			if (!open_ring(tracer, scope, cpu, may_fall_back))
 				return false;
 			may_fall_back &= !cpuset_has(online, cpu);
 		}

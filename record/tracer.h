@@ -17,6 +17,7 @@ struct tracer {
 	int lock_fd;
 	struct tracefs_instance *instances[SCOPE_COUNT]; /* the target's may be NULL */
 	const struct ring_backend *backend;
+	struct page_layout layout;
 	int64_t ring_size;
 	long long path_limit;             /* 0 if events do not cut file names */
 	VECTOR(struct traced_ring) rings; /* by stream number */

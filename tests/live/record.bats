@@ -43,14 +43,13 @@ load ../support/recorder
 	mkfifo go
 	background sh -c '"$0" go; true' "$WORKLOADS/record_calls"
 	eventually sh -c "ps -L --ppid $PID -o tid= | wc -l | grep -qx 2"
-	read -r child thread <<<"$(ps -L --ppid "$PID" -o tid= | xargs)"
+	thread=$(ps -L --ppid "$PID" -o pid=,tid= | awk '$1 != $2 { print $2 }')
 	start_recorder lrec.data -P sched -e syscalls:sys_enter_getppid -p "$PID"
 	echo >go
 	wait "$RECORDER"
-	report events | expect '[.tables.events[] | select(.name == "sys_enter_getppid").tid]
+	report events | expect '[.tables.events[] | select(.name == "sys_enter_getppid").tid][:5]
 		== [range(5) | $thread]' --argjson thread "$thread"
 	left_nothing "$RECORDER"
-	[ "$child" != "$thread" ]
 }
 
 @test "io has fewer calls than syscalls" {

@@ -114,7 +114,9 @@ readable_but_incomplete() {
 	eventually left_nothing "$PID"
 }
 
-@test "a blocked stderr holds up nothing" {
+@test "a closed or blocked stderr harms nothing" {
+	lrec record -P sched -o closed --thread-stats=10ms -d 50ms <&- >&- 2>&-
+	report info closed | expect .trace.complete
 	mkfifo blocked
 	exec 8<>blocked
 	dd if=/dev/zero of=blocked oflag=nonblock bs=4096 2>/dev/null || true
