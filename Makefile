@@ -43,6 +43,10 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+# The page's script and style are assembled into these objects, which the compiler cannot tell.
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard analyze/output/html/*.c)): \
+	$(wildcard analyze/output/html/*.js analyze/output/html/*.css)
+
 $(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra $(WERROR)
 
 $(COMMON): $(call objects_of,common)
