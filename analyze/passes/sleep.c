@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 #define DEFAULT_MAX_INTERRUPTIBLE_NS (5 * NS_PER_MS)
+#define NOTABLE_UNFINISHED_NS (100 * NS_PER_MS)
 
 struct limit {
 	int64_t ns;
@@ -28,6 +29,7 @@ struct sleep {
 	struct map stack_texts; /* by reason */
 	struct amount counted, left_out;
 	int64_t unnamed_ns;
+	struct interval unfinished; /* the oldest uninterruptible sleep */
 };
 
 static const struct column thread_columns[] = {
@@ -208,12 +210,40 @@ static void remark_on_reasons(const struct sleep *self)
 			      100 * (double)self->unnamed_ns / (double)self->counted.total_ns);
 }
 
-static void report(void *context)
+static void consider_unfinished(void *context, const struct interval *open)
 {
-	const struct sleep *self = context;
+	struct sleep *self = context;
+
+	if (open->state != TASK_BLOCKED || open->damaged ||
+	    !filter_where(&self->run->filter, open->task, open->cpu))
+		return;
+	if (!self->unfinished.task || open->start_ns < self->unfinished.start_ns)
+		self->unfinished = *open;
+}
+
+/* A thread that hangs never ends its sleep, so no table has it. */
+static void remark_on_unfinished(struct sleep *self)
+{
+	const struct interval *open = &self->unfinished;
 	struct report *report = self->run->report;
 
+	self->unfinished.task = NULL;
+	model_visit_open(self->run->model, report->period_end_ns, consider_unfinished, self);
+	if (open->task && open->end_ns - open->start_ns >= NOTABLE_UNFINISHED_NS)
+		report_remark(report, "Still blocked at the end, after %s: %s (%d), %s",
+			      format_duration(open->end_ns - open->start_ns).text,
+			      open->task->comm.text, open->task->tid,
+			      reasons_of_sleep(self->reasons, open)->label);
+}
+
+static void report(void *context)
+{
+	struct sleep *self = context;
+	struct report *report = self->run->report;
+
+	remark_on_unfinished(self);
 	report_count(report, "long_sleeps_left_out", self->left_out.count);
+	report_count(report, "long_sleeps_left_out_ns", self->left_out.total_ns);
 	if (self->left_out.count)
 		report_remark(report,
 			      "Left out: %s interruptible sleep%s longer than %s, %s in all. "
@@ -276,8 +306,8 @@ static enum exit_status start(void *context, struct run *run)
 		return STATUS_FAILED;
 	if (!self->max_interruptible.given)
 		self->max_interruptible.ns = DEFAULT_MAX_INTERRUPTIBLE_NS;
-	declare_tables(self, run);
 	run_add_reporter(run, (struct reporter){ .self = self, .report = report, .reset = reset });
+	declare_tables(self, run);
 	model_observe(run->model, &(struct observer){
 					  .self = self,
 					  .states = STATE(TASK_SLEEPING) | STATE(TASK_BLOCKED),
