@@ -1,0 +1,25 @@
+/* Puts records in the order of their sequence numbers, in bounded memory. */
+#pragma once
+
+#include "analyze/input/feather/records.h"
+
+/* A record that is further than this from its place counts as the start of another sequence. */
+#define FEATHER_WINDOW 4096
+#define FEATHER_LOSS_UNKNOWN (-1)
+
+/* Starts as { .file.source = SOURCE }. */
+struct feather_order {
+	struct feather_file file;
+	struct overhead_record waiting; /* read, but it does not fit the window yet */
+	bool is_waiting, started;
+	bool went_back;         /* numbers were used again, so a hole's size means nothing */
+	uint32_t next;          /* the window's first sequence number */
+	uint32_t next_expected; /* the one after the last that was given out */
+	uint32_t held;
+	uint64_t present[FEATHER_WINDOW / 64];
+	struct overhead_record window[FEATHER_WINDOW];
+};
+
+/* False at the end. *LOST is the number of records missing before this one. */
+bool feather_next_in_order(struct feather_order *order, struct overhead_record *record,
+			   int64_t *lost);
