@@ -1,0 +1,77 @@
+/*
+ * What the parts of the `pairs` report share. Pairs come from spans (pairs.c), from two events
+ * (pairs_events.c) or from Feather-Trace (pairs_overheads.c), and pairs_tables.c counts them.
+ */
+#pragma once
+
+#include "analyze/model/event_tests.h"
+#include "analyze/model/spans.h"
+#include "analyze/passes/pass.h"
+#include "analyze/views/tally.h"
+
+#define MAX_WHERE 32
+
+enum pair_role {
+	ROLE_START,
+	ROLE_STOP,
+	ROLE_SUSPEND,
+	ROLE_RESUME,
+	PAIR_ROLES,
+};
+
+enum pair_scope {
+	SCOPE_USUAL,
+	SCOPE_THREAD,
+	SCOPE_CPU,
+	SCOPE_ANY,
+};
+
+enum pair_grouping {
+	GROUP_BY_NAME,
+	GROUP_BY_THREAD,
+	GROUP_BY_CPU,
+};
+
+/* What a field is called in start and suspend events, and in stop and resume events. */
+struct key_field {
+	char *opening, *closing;
+};
+
+struct pairs_options {
+	struct event_selector events[PAIR_ROLES];
+	enum pair_scope scope;
+	VECTOR(struct key_field) keys;
+	VECTOR(event_condition) where;
+	bool nests;
+	const char *group_field;
+	enum pair_grouping grouping;
+	text_list names;
+	bool best_effort, interrupted;
+};
+
+struct pairs {
+	struct pairs_options options;
+	struct run *run;
+	int64_t filtered_out;
+	struct map name_verdicts;
+	struct tally *elapsed, *execution;
+	struct table *listing;
+	struct spans *spans;
+};
+
+/* By --name. NAME is interned. */
+bool pairs_wants_name(struct pairs *pairs, const char *name);
+struct group_key pairs_key(const struct pairs *pairs, const char *name, struct task *task, int cpu);
+/* The columns of a group's key, and its cells. Returns the cell after them. */
+const struct column *pairs_key_columns(const struct pairs *pairs);
+struct cell *pairs_key_cells(const struct pairs *pairs, const struct group_key *key,
+			     struct cell *cells);
+
+/* For spans and for events. Add the caller's reporter first, if it may fail the run. */
+void pairs_declare_tables(struct pairs *pairs);
+void pairs_take(void *pairs, const struct span *span);
+/* Puts the counts into the report, with OPEN starts that have no end yet, and resets them. */
+void pairs_report_counts(struct pairs *pairs, struct pairing *pairing, int64_t open);
+
+enum exit_status pairs_start_events(struct pairs *pairs);
+enum exit_status pairs_start_overheads(struct pairs *pairs);
