@@ -274,10 +274,13 @@ static void select_path_probes(struct selection *selection, const struct tag *ta
 			    "refuses event probes");
 }
 
-/* The binary goes by its descriptor, because a definition cannot quote a path. */
+/*
+ * The binary goes by its descriptor, because a definition cannot quote a path. The stack pointer
+ * tells which call a return belongs to, since not every call has one.
+ */
 static char *span_place(const struct span *span)
 {
-	return xasprintf("/proc/self/fd/%d:0x%" PRIx64, span->fd, span->offset);
+	return xasprintf("/proc/self/fd/%d:0x%" PRIx64 " sp=$stack", span->fd, span->offset);
 }
 
 bool selection_add_probes(struct selection *selection, const struct tag *tag)

@@ -23,6 +23,8 @@ struct mapping {
 	uint8_t *pages;
 	size_t meta_size, pages_size;
 	uint32_t page, consumed; /* the page that we hold, and how much of it was handed on */
+	uint64_t events_read;
+	bool cleared;
 };
 
 static bool attach(struct kernel_ring *ring)
@@ -66,19 +68,26 @@ static enum ring_result next(struct kernel_ring *ring, struct ring_piece *piece)
 	if (ioctl(ring->ring.fd, IOCTL_GET_READER) < 0)
 		return errno == EAGAIN ? RING_EMPTY : RING_FAILED;
 
+	/* Anyone can clear a ring through tracefs, which starts its counters again. */
+	if (meta->read < mapping->events_read) {
+		mapping->cleared = true;
+		mapping->consumed = 0;
+	}
+	mapping->events_read = meta->read;
+
 	uint32_t page = meta->reader_id, end = meta->reader_read;
 	bool swapped = page != mapping->page;
-	bool cleared = !swapped && end < mapping->consumed; /* by someone else, through tracefs */
-	uint32_t start = swapped || cleared ? 0 : mapping->consumed;
+	uint32_t start = swapped ? 0 : mapping->consumed;
 
-	if (!swapped && end == mapping->consumed)
+	if (!swapped && end <= start)
 		return RING_EMPTY;
 
 	page_describe(&ring->layout, mapping->pages + (size_t)page * ring->layout.size, piece);
 	piece->data += start;
 	piece->size = MIN(end, ring->layout.size - ring->layout.data_offset) - start;
 	piece->starts_page = start == 0;
-	piece->follows_loss = cleared || (swapped && piece->follows_loss);
+	piece->follows_loss = mapping->cleared || (swapped && piece->follows_loss);
+	mapping->cleared = false;
 	mapping->page = page;
 	mapping->consumed = end;
 	return RING_PIECE;

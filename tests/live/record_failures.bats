@@ -101,6 +101,14 @@ readable_but_incomplete() {
 	report info | expect .trace.complete
 }
 
+@test "a mapped ring that someone else clears has a gap" {
+	lrec record -P none -- taskset -c 0 sh -c 'for word in a b c; do echo $word >$LREC_MARKER; done
+		sleep 0.4; echo cleared >$LREC_MARKER; : >"${LREC_MARKER%_marker}"; echo d >$LREC_MARKER'
+	notes stream | grep -q mmap || skip "this kernel cannot map rings"
+	report info | expect '.tables.gaps | length == 1'
+	report events | expect '.tables.events[-1].fields.buf | test("^d")'
+}
+
 @test "a slow disk causes counted loss" {
 	"$TOOLS/record_bad_disk" slow 4 -P none --threads 1 -b 64K -- "$WORKLOADS/record_markers" 60000
 	check_markers 60000
