@@ -2,10 +2,12 @@
 
 #include "analyze/base/cell_text.h"
 #include "common/log.h"
+#include "common/suggest.h"
 #include "common/units.h"
 
 enum {
-	ROWS_NAMED = 10
+	ROWS_NAMED = 10,
+	LONGEST_NAME = 100, /* anything longer is prose, and names no row */
 };
 
 enum subject {
@@ -14,18 +16,23 @@ enum subject {
 	SUBJECT_DISCARDED,
 };
 
+struct target {
+	const struct table *table;
+	int column;
+};
+
 struct check {
 	const struct condition *condition;
 	enum subject subject;
+	VECTOR(struct target) targets;
 	double threshold;
-	int64_t tested, met;
+	int64_t seen, tested, met;
 	VECTOR(char *) offenders;
 };
 
 struct gate {
-	const char *table; /* from --table */
 	int64_t lost, discarded;
-	bool loss_uncounted;
+	bool loss_uncounted, allows_no_rows;
 	size_t count;
 	struct check checks[];
 };
@@ -46,51 +53,104 @@ void gate_free(struct gate *gate)
 		while (check->offenders.count)
 			free(check->offenders.at[--check->offenders.count]);
 		free(check->offenders.at);
+		free(check->targets.at);
 	}
 	free(gate);
 }
 
-static int tested_column(const struct gate *gate, const struct check *check,
-			 const struct table *table)
+/* These break the rows of another table down, or are there only because the format draws them. */
+static bool is_detail(const struct table *table)
 {
-	if (gate->table && strcmp(gate->table, table->spec.name) != 0)
-		return -1;
-	return columns_find(table->columns, table->column_count, check->condition->column);
+	return table != table->report->tables.at[0] &&
+	       (table->spec.parent || (table->spec.flags & TABLE_KEEP_ORDER));
 }
 
-static bool bind_check(const struct gate *gate, struct check *check, const struct report *report)
+static void find_targets(struct check *check, const struct report *report, bool details)
+{
+	const char *wanted = report->options->table;
+
+	for (size_t i = 0; i < report->tables.count; i++) {
+		const struct table *table = report->tables.at[i];
+		int column = condition_column(check->condition, table);
+
+		if (column >= 0 && is_detail(table) == details &&
+		    (!wanted || strcmp(wanted, table->spec.name) == 0))
+			*vector_push(&check->targets) = (struct target){ table, column };
+	}
+}
+
+static bool refuse_name(const struct condition *condition, const struct report *report)
+{
+	struct suggestion suggestion = { .typed = condition->name };
+	VECTOR(char *) headings = { 0 };
+
+	suggest_offer(&suggestion, "lost");
+	suggest_offer(&suggestion, "discarded");
+	for (size_t i = 0; i < report->tables.count; i++) {
+		for (const struct column *column = report->tables.at[i]->columns; column->name;
+		     column++) {
+			char *heading = *vector_push(&headings) =
+				xstrdup(column_heading(column).text);
+
+			if (strcmp(heading, condition->name) != 0)
+				suggest_offer(&suggestion, heading);
+		}
+	}
+	log_error("--fail-if '%s': this view of '%s' has no column '%s'.%s --format json shows the "
+		  "columns; 'lost' and 'discarded' always work.",
+		  condition->text, report->name, condition->name, suggest_hint(&suggestion, ""));
+	while (headings.count)
+		free(headings.at[--headings.count]);
+	free(headings.at);
+	return false;
+}
+
+static bool read_threshold(struct check *check, const struct report *report)
 {
 	const struct condition *condition = check->condition;
-	enum column_type type = COLUMN_COUNT;
-	int column = -1;
+	const struct target *target = check->targets.at;
+	const struct column *column = target ? &target->table->columns[target->column] : NULL;
+	enum column_type type = column ? column->type : COLUMN_COUNT;
+	const char *advice = type == COLUMN_DURATION ? "give a time with its unit, as in 2ms"
+			     : type == COLUMN_TEXT   ? "only numbers can be tested"
+			     : type == COLUMN_SHARE  ? "give a percentage"
+						     : "give a number";
 
-	if (strcmp(condition->column, "lost") == 0 || strcmp(condition->column, "lost_events") == 0)
-		check->subject = SUBJECT_LOST;
-	else if (strcmp(condition->column, "discarded") == 0)
-		check->subject = SUBJECT_DISCARDED;
-
-	for (size_t i = 0; check->subject == SUBJECT_ROWS && column < 0; i++) {
-		if (i == report->tables.count)
-			return fail("--fail-if '%s': this view of '%s' has no column '%s'. "
-				    "--format csv shows the columns; 'lost' and 'discarded' "
-				    "always work",
-				    condition->text, report->name, condition->column);
-		column = tested_column(gate, check, report->tables.at[i]);
-		if (column >= 0)
-			type = report->tables.at[i]->columns[column].type;
-	}
-	if (type == COLUMN_DURATION && report->trace->time_unit)
+	if (type == COLUMN_DURATION && condition->value[0] == '+' && !strstr(column->name, "delta"))
+		return fail("--fail-if '%s' tests a change, which takes two traces: lrec analyze "
+			    "diff BEFORE AFTER",
+			    condition->text);
+	if ((type == COLUMN_DURATION || type == COLUMN_TIME) && report->trace->time_unit) {
 		type = COLUMN_COUNT;
+		advice = "this trace's clock is not time, so give a bare count";
+	}
 	return condition_threshold(condition, type, &check->threshold) ||
-	       fail("--fail-if '%s': '%s' does not suit that column%s", condition->text,
-		    condition->value, type == COLUMN_DURATION ? "; give a unit, as in 2ms" : "");
+	       fail("--fail-if '%s': '%s' does not suit '%s'; %s", condition->text,
+		    condition->value, condition->name, advice);
+}
+
+static bool bind_check(struct check *check, const struct report *report)
+{
+	const char *name = check->condition->name;
+
+	if (strcmp(name, "lost") == 0 || strcmp(name, "lost_events") == 0)
+		check->subject = SUBJECT_LOST;
+	else if (strcmp(name, "discarded") == 0 || strcmp(name, "discarded_intervals") == 0)
+		check->subject = SUBJECT_DISCARDED;
+	if (check->subject != SUBJECT_ROWS)
+		return read_threshold(check, report);
+
+	find_targets(check, report, false);
+	if (!check->targets.count)
+		find_targets(check, report, true);
+	return check->targets.count ? read_threshold(check, report)
+				    : refuse_name(check->condition, report);
 }
 
 bool gate_bind(struct gate *gate, const struct report *report)
 {
-	gate->table = report->options->table;
 	for (size_t i = 0; i < gate->count; i++)
-		if (!bind_check(gate, &gate->checks[i], report))
+		if (!bind_check(&gate->checks[i], report))
 			return false;
 	return true;
 }
@@ -100,39 +160,62 @@ bool gate_is_armed(const struct gate *gate)
 	return gate->count > 0;
 }
 
-static char *name_row(const struct table *table, const struct cell *cells, size_t tested)
+/* What tells the row from others, and the tested number: in a comparison, with both of its sides.
+ */
+static char *name_row(const struct target *target, const struct cell *cells)
 {
+	const struct table *table = target->table;
+	const struct report *report = table->report;
+	const char *tested = table->columns[target->column].name;
+	bool compares = strstr(tested, "_change") || strstr(tested, "_delta");
 	struct bytes text = { 0 };
 
 	bytes_printf(&text, "%s:", table->spec.name);
-	for (size_t i = 0; i < table->column_count; i++) {
+	if (report->options->periodic)
+		bytes_printf(&text, " period_start=%s",
+			     format_seconds(report->period_start_ns).text);
+	for (int i = 0; i < (int)table->column_count; i++) {
 		const struct column *column = &table->columns[i];
-		bool identifies = column->type == COLUMN_ID || column->type == COLUMN_TEXT ||
-				  column->type == COLUMN_TIME;
+		bool identifies = (column->type == COLUMN_ID || column->type == COLUMN_TEXT ||
+				   column->type == COLUMN_TIME) &&
+				  column->showing != SHOW_IF_WIDE;
+		bool is_side =
+			compares &&
+			(strstr(column->name, "_before") || strstr(column->name, "_after")) &&
+			strncmp(column->name, tested, strcspn(tested, "_") + 1) == 0;
 
-		if (i != tested &&
-		    (!identifies || column->showing >= SHOW_IF_WIDE || cells[i].kind == CELL_NULL))
+		if (cells[i].kind == CELL_NULL || !(i == target->column || identifies || is_side) ||
+		    (cells[i].kind == CELL_TEXT && strlen(cells[i].text) > LONGEST_NAME))
 			continue;
 		bytes_printf(&text, " %s=", column_heading(column).text);
-		cell_for_people(table->report->trace, column, &cells[i], &text);
+		cell_for_people(report->trace, column, &cells[i], &text);
 	}
 	return bytes_text(&text);
 }
 
+static void check_row(struct check *check, const struct target *target, const struct cell *cells)
+{
+	double value;
+
+	check->seen++;
+	if (!condition_operand(check->condition, target->table, cells, target->column, &value))
+		return;
+	check->tested++;
+	if (condition_met(check->condition, value, check->threshold) && check->met++ < ROWS_NAMED)
+		*vector_push(&check->offenders) = name_row(target, cells);
+}
+
 void gate_check_row(struct gate *gate, const struct table *table, const struct cell *cells)
 {
-	for (struct check *check = gate->checks; check < gate->checks + gate->count; check++) {
-		int column =
-			check->subject == SUBJECT_ROWS ? tested_column(gate, check, table) : -1;
+	for (struct check *check = gate->checks; check < gate->checks + gate->count; check++)
+		for (size_t i = 0; i < check->targets.count; i++)
+			if (check->targets.at[i].table == table)
+				check_row(check, &check->targets.at[i], cells);
+}
 
-		if (column < 0 || cells[column].kind == CELL_NULL)
-			continue;
-		check->tested++;
-		if (condition_met(check->condition, cell_number(&cells[column]),
-				  check->threshold) &&
-		    check->met++ < ROWS_NAMED)
-			*vector_push(&check->offenders) = name_row(table, cells, (size_t)column);
-	}
+void gate_allow_no_rows(struct gate *gate)
+{
+	gate->allows_no_rows = true;
 }
 
 void gate_check_period(struct gate *gate, const struct report *report)
@@ -158,12 +241,16 @@ static bool total_failed(const struct gate *gate, const struct check *check)
 	return true;
 }
 
-static bool rows_failed(const struct check *check)
+static bool rows_failed(const struct gate *gate, const struct check *check)
 {
 	const char *text = check->condition->text;
 
-	if (!check->tested)
+	if (!check->seen && gate->allows_no_rows)
+		return false;
+	if (!check->seen)
 		log_info("--fail-if '%s' fails: no row was selected. Check the filters.", text);
+	else if (!check->tested)
+		log_info("--fail-if '%s' fails: the value is unknown in every selected row", text);
 	for (size_t i = 0; i < check->offenders.count; i++)
 		log_info("--fail-if '%s' is met by %s", text, check->offenders.at[i]);
 	if (check->met > ROWS_NAMED)
@@ -177,7 +264,7 @@ bool gate_failed(const struct gate *gate)
 	bool failed = false;
 
 	for (const struct check *check = gate->checks; check < gate->checks + gate->count; check++)
-		failed |= check->subject == SUBJECT_ROWS ? rows_failed(check)
+		failed |= check->subject == SUBJECT_ROWS ? rows_failed(gate, check)
 							 : total_failed(gate, check);
 	return failed;
 }
