@@ -45,9 +45,13 @@ bool cleanup_retry(const struct tag *tag)
 
 bool cleanup_remove(const struct tag *tag)
 {
-	/* rmdir would do all this too, but with more waits for RCU, and not to a busy instance. */
+	/*
+	 * rmdir would do all this too, but not to a busy instance, and with more waits for RCU. One
+	 * of those is saved by unhooking the users of a tracepoint in the reverse of their order.
+	 */
 	set_in_both(tag, "tracing_on", "0");
 	set_quietly(tag, SCOPE_SYSTEM, "events/sched/sched_switch/trigger", "!stacktrace");
+	set_quietly(tag, SCOPE_TARGET, "events/syscalls/enable", "0");
 	set_in_both(tag, "events/enable", "0");
 	if (cleanup_retry(tag))
 		return true;
