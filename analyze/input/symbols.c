@@ -8,6 +8,12 @@ void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const
 		*vector_push(&symbols->all) = (struct symbol){ address, size, name };
 }
 
+void symbols_defer(struct symbols *symbols, void (*load)(void *context), void *context)
+{
+	symbols->load = load;
+	symbols->context = context;
+}
+
 static int by_address(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -18,6 +24,10 @@ static int by_address(const void *left, const void *right)
 
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
 {
+	if (symbols->load)
+		symbols->load(symbols->context);
+	symbols->load = NULL;
+
 	size_t low = 0, high = symbols->all.count;
 
 	if (symbols->sorted != high) {

@@ -12,10 +12,14 @@ struct symbol {
 struct symbols {
 	VECTOR(struct symbol) all;
 	size_t sorted;
+	void (*load)(void *context);
+	void *context;
 };
 
 /* NAME must outlive the table. */
 void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name);
+/* Has LOAD add the symbols, if one is ever looked for. */
+void symbols_defer(struct symbols *symbols, void (*load)(void *context), void *context);
 /* NULL if no symbol holds the address. */
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
 /* The interned name of the function that a return address leads back to, or the address in hex. */

@@ -134,12 +134,7 @@ static enum leaving leaving_of(const struct value *value, const struct state_bit
 		state = !memchr(value->text, '+', value->length);
 		bits = &letters;
 	}
-	if (!state || (state & ~(bits->sleeping | bits->blocked | bits->dead | bits->no_load)))
-		return LEAVES_RUNNABLE;
-	if (state & bits->dead)
-		return LEAVES_DEAD;
-	return (state & bits->blocked) && !(state & bits->no_load) ? LEAVES_BLOCKED
-								   : LEAVES_SLEEPING;
+	return leaving_from_bits(state, bits);
 }
 
 static bool fill_switch(const struct value *values, const struct state_bits *bits,
@@ -261,6 +256,7 @@ static bool fill(struct trace *trace, const struct tracepoint *tracepoint,
 	case EVENT_RENAME:
 	case EVENT_EXEC:
 	case EVENT_EXIT:
+	case EVENT_TASK_INFO:
 		return fill_task(tracepoint->kind, values, event);
 	case EVENT_MARKER:
 	case EVENT_PATH:

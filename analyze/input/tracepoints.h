@@ -36,6 +36,16 @@ extern const struct state_bits modern_state_bits;
 /* Adds a state's letter, such as 'D', to BITS as MASK. */
 void state_bits_add(struct state_bits *bits, char letter, uint64_t mask);
 
+static inline enum leaving leaving_from_bits(uint64_t state, const struct state_bits *bits)
+{
+	if (!state || (state & ~(bits->sleeping | bits->blocked | bits->dead | bits->no_load)))
+		return LEAVES_RUNNABLE;
+	if (state & bits->dead)
+		return LEAVES_DEAD;
+	return (state & bits->blocked) && !(state & bits->no_load) ? LEAVES_BLOCKED
+								   : LEAVES_SLEEPING;
+}
+
 /* NULL if lrec gives the tracepoint no meaning. */
 const struct tracepoint *tracepoint_find(const char *name);
 /* Which of the tracepoint's fields NAME is, or -1. */

@@ -4,11 +4,7 @@
 #include <xxhash.h>
 
 enum {
-	FORMAT_IDS = 1 << 16,
-	/* Of common_flags. */
-	IN_HARDIRQ = 0x08,
-	IN_SOFTIRQ = 0x10,
-	IN_NMI = 0x40,
+	FORMAT_IDS = 1 << 16
 };
 
 static struct ftrace_format *new_format(struct ftrace_decoder *decoder, const char *system,
@@ -51,6 +47,7 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder)
 	tep_free(decoder->layouts);
 	tep_free(decoder->printers);
 	map_clear(&decoder->stacks, NULL);
+	map_clear(&decoder->strings, NULL);
 	free(decoder->formats.at);
 	free(decoder->by_id);
 	free(decoder);
@@ -81,6 +78,22 @@ enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *sy
 	return format->tracepoint->kind;
 }
 
+/* A line is: 0xffffffc000a1b2c0 : "text\n" */
+void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_t length)
+{
+	char *copy = xstrndup(lines, length);
+
+	for (char *rest = copy; rest;) {
+		char *text;
+		uint64_t address = strtoull(strsep(&rest, "\n"), &text, 16);
+
+		if (strncmp(text, " : \"", 4) == 0)
+			map_put(&decoder->strings, address, 0,
+				(void *)trace_string(decoder->trace, text + 3));
+	}
+	free(copy);
+}
+
 /* The format says caller[8], but the real number is in the first field. */
 static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_format *format,
 			 struct event *event)
@@ -100,10 +113,13 @@ static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_for
 		depth = (size_t)declared;
 
 	/* Symbols that arrive later give the same addresses other names. */
-	uint64_t hash = XXH3_64bits(addresses, depth * width),
-		 symbols = decoder->symbols->all.count;
+	if (decoder->symbols_known != decoder->symbols->all.count)
+		map_clear(&decoder->stacks, NULL);
+	decoder->symbols_known = decoder->symbols->all.count;
 
-	event->stack = map_get(&decoder->stacks, hash, symbols);
+	uint64_t hash = XXH3_64bits(addresses, depth * width);
+
+	event->stack = map_get(&decoder->stacks, hash, depth);
 	if (event->stack)
 		return true;
 
@@ -119,7 +135,7 @@ static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_for
 		frames[count] = symbols_caller(decoder->symbols, trace, address);
 	}
 	event->stack = trace_stack(trace, frames, count);
-	map_put(&decoder->stacks, hash, symbols, (void *)event->stack);
+	map_put(&decoder->stacks, hash, depth, (void *)event->stack);
 	return true;
 }
 
@@ -142,6 +158,75 @@ static void decode_arguments(const struct trace *trace, const struct ftrace_form
 				ftrace_number(trace, (const uint8_t *)value.text + at, width);
 	}
 	event->syscall.arg_count = count;
+}
+
+/* Like comm_from(), for 16 bytes that can all be read, without a branch or a call. */
+static inline struct comm whole_comm(const uint8_t *from)
+{
+	const uint64_t ones = UINT64_MAX / 255, tops = ones << 7;
+	uint64_t low = load_le64(from), high = load_le64(from + 8) & UINT64_MAX >> 8;
+	/* The lowest bit of each is in the half's first NUL. */
+	uint64_t low_nuls = (low - ones) & ~low & tops, high_nuls = (high - ones) & ~high & tops;
+	struct comm comm;
+
+	store_le64(comm.text, low & (low_nuls ^ (low_nuls - 1)));
+	store_le64(comm.text + 8, high & (high_nuls ^ (high_nuls - 1)) & -(uint64_t)!low_nuls);
+	return comm;
+}
+
+/* Most events of most traces take this short cut past tracepoint_fill(). */
+static inline bool decode_usual(const struct ftrace_format *format, const uint8_t *payload,
+				struct event *event)
+{
+	const uint16_t *at = format->offsets;
+	uint32_t tid = load_le32(payload + at[0]);
+
+	if (format->tracepoint->kind == EVENT_WAKEUP) {
+		event->kind = EVENT_WAKEUP;
+		event->wakeup.step = (uint8_t)format->tracepoint->variant;
+		event->wakeup.tid = (int32_t)tid;
+		event->wakeup.comm = whole_comm(payload + at[1]);
+		event->wakeup.prio = (int16_t)load_le32(payload + at[2]);
+		event->wakeup.target_cpu = (int32_t)load_le32(payload + at[3]);
+		return tid < MAX_TID;
+	}
+
+	uint32_t next_tid = load_le32(payload + at[1]);
+
+	event->kind = EVENT_SWITCH;
+	event->sched_switch.prev_tid = (int32_t)tid;
+	event->sched_switch.next_tid = (int32_t)next_tid;
+	event->sched_switch.leaving =
+		(uint8_t)leaving_from_bits(load_le32(payload + at[2]), &format->state_bits);
+	event->sched_switch.prev_comm = whole_comm(payload + at[3]);
+	event->sched_switch.next_comm = whole_comm(payload + at[4]);
+	event->sched_switch.prev_prio = (int16_t)load_le32(payload + at[5]);
+	event->sched_switch.next_prio = (int16_t)load_le32(payload + at[6]);
+	return (tid | next_tid) < MAX_TID;
+}
+
+static void find_usual_layout(const struct trace *trace, struct ftrace_format *format)
+{
+	/* The least size of each field, in the tracepoint's order. A long is read as its low half.
+	 */
+	static const int switch_sizes[TRACEPOINT_FIELDS] = { 4, 4, 4, 16, 16, 4, 4 };
+	static const int wakeup_sizes[TRACEPOINT_FIELDS] = { 4, 16, 4, 4 };
+	enum event_kind kind = format->tracepoint ? format->tracepoint->kind : EVENT_OTHER;
+	const int *sizes = kind == EVENT_SWITCH ? switch_sizes : wakeup_sizes;
+	int end = 0;
+
+	if (trace->big_endian || (kind != EVENT_SWITCH && kind != EVENT_WAKEUP))
+		return;
+	for (size_t i = 0; i < TRACEPOINT_FIELDS && sizes[i]; i++) {
+		const struct tep_format_field *field = format->known[i];
+
+		if (!field || field->size < sizes[i] || field->offset > UINT16_MAX ||
+		    (field->flags & TEP_FIELD_IS_DYNAMIC))
+			return;
+		format->offsets[i] = (uint16_t)field->offset;
+		end = MAX(end, field->offset + field->size);
+	}
+	format->usual_size = (uint32_t)end;
 }
 
 static void decode_meaning(struct ftrace_decoder *decoder, const struct ftrace_format *format,
@@ -186,9 +271,14 @@ void ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *payload, uint3
 						       : CONTEXT_TASK;
 	if (!format)
 		return;
-	if (unlikely(!format->parsed))
+	if (unlikely(!format->parsed)) {
 		ftrace_parse_layout(format);
+		find_usual_layout(decoder->trace, format);
+	}
 	event->type = &format->type;
+	if (format->usual_size && size >= format->usual_size &&
+	    decode_usual(format, payload, event))
+		return;
 	if (format->tracepoint)
 		decode_meaning(decoder, format, event);
 }

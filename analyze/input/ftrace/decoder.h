@@ -17,6 +17,9 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder);
 enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *system,
 				  const char *text, size_t length);
 
+/* Takes the lines of printk_formats, which give the text at addresses that events hold. */
+void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_t length);
+
 /* Accepts any bytes: what makes no sense becomes EVENT_OTHER. EVENT points into PAYLOAD. */
 void ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *payload, uint32_t size, int cpu,
 		   struct event *event);

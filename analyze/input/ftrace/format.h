@@ -3,10 +3,9 @@
 
 #include <event-parse.h>
 
+#include "analyze/base/tracedat.h"
 #include "analyze/input/ftrace/decoder.h"
 #include "analyze/input/tracepoints.h"
-
-#define COMMON_FIELDS_SIZE 8 /* type, flags, preempt count, pid */
 
 struct ftrace_format {
 	struct event_type type; /* first, so that an event's type leads back here */
@@ -15,6 +14,9 @@ struct ftrace_format {
 	bool parsed;
 	struct tep_format_field *fields; /* the list of those that are not common */
 	const struct tep_format_field *known[TRACEPOINT_FIELDS];
+	/* Of a switch or wakeup whose fields have the usual sizes: their offsets, and their end. */
+	uint16_t offsets[TRACEPOINT_FIELDS];
+	uint32_t usual_size; /* 0 for any other event */
 	struct state_bits state_bits;
 	const char *syscall;
 	/* Printing needs the costly half of a format, so it has a parse of its own. */
@@ -29,20 +31,14 @@ struct ftrace_decoder {
 	struct ftrace_format **by_id;
 	VECTOR(struct ftrace_format *) formats;
 	struct ftrace_format *unknown;
-	struct map stacks; /* by the hash of their addresses */
+	struct map stacks;  /* by the hash of their addresses */
+	size_t symbols_known; /* when those stacks were named */
+	struct map strings; /* the kernel's constant strings, by their address */
 };
 
 static inline uint64_t ftrace_number(const struct trace *trace, const uint8_t *from, size_t size)
 {
-	uint64_t value = 0;
-
-	if (!trace->big_endian && size == 4)
-		return load_le32(from);
-	if (!trace->big_endian && size == 8)
-		return load_le64(from);
-	for (size_t i = 0; i < size; i++)
-		value = value << 8 | from[trace->big_endian ? i : size - 1 - i];
-	return value;
+	return load_number(from, size, trace->big_endian);
 }
 
 /* Not `present` if the field lies outside the payload. An array's bytes come as its text. */

@@ -1,0 +1,133 @@
+/* An open trace.dat: where its rings are and what its headers say. Private to this folder. */
+#pragma once
+
+#include "analyze/base/tracedat.h"
+#include "analyze/input/ftrace/decoder.h"
+#include "analyze/input/source.h"
+
+#define MAX_RINGS 16384
+#define MAX_PAGE_SIZE (4 << 20)
+#define MAX_RING_MEMORY (256 << 20) /* for one page or chunk of every ring */
+
+/* Bytes being taken apart. Reading past the end gives zeros and sets `failed`. */
+struct scan {
+	const uint8_t *at, *end;
+	bool big_endian, failed;
+};
+
+enum compression {
+	COMPRESSION_NONE,
+	COMPRESSION_ZSTD,
+	COMPRESSION_ZLIB,
+};
+
+/* The pages of one CPU in one instance. */
+struct dat_ring {
+	int cpu;
+	const char *instance, *clock; /* interned; the clock may be NULL */
+	uint64_t offset, size;
+	uint32_t page_size;
+	bool compressed;
+	int64_t overrun, dropped; /* from the CPU's statistics */
+};
+
+struct cpu_stats {
+	const char *instance;
+	int cpu;
+	int64_t overrun, dropped;
+};
+
+struct saved_name {
+	struct comm comm;
+	int64_t announced_ns;
+};
+
+struct dat_file {
+	struct trace *trace;
+	const struct source *source;
+	const uint8_t *mapping; /* for the headers; pages are read, so that they do not pile up */
+	int version, cpu_count;
+	uint32_t page_size, page_header_size;
+	enum compression compression;
+	size_t unpacked; /* by sections so far */
+	VECTOR(struct dat_ring) rings;
+	bool has_text_buffer;
+
+	/* From the options. */
+	uint64_t sections[DAT_OPTIONS]; /* offsets by id; 0 if there is none */
+	const char *clock, *stats_instance;
+	bool clock_follows_rings;
+	int64_t offset_ns;
+	uint32_t tsc_multiplier, tsc_shift;
+	VECTOR(struct cpu_stats) stats;
+
+	struct ftrace_decoder *decoder;
+	struct symbols symbols;
+	struct bytes kallsyms; /* holds the symbols' names */
+	struct map names;      /* struct saved_name, by tid */
+};
+
+static inline const uint8_t *scan_bytes(struct scan *scan, uint64_t size)
+{
+	const uint8_t *bytes = scan->at;
+
+	scan->failed |= size > (uint64_t)(scan->end - scan->at);
+	scan->at = scan->failed ? scan->end : scan->at + size;
+	return scan->failed ? NULL : bytes;
+}
+
+static inline uint64_t scan_number(struct scan *scan, size_t size)
+{
+	const uint8_t *bytes = scan_bytes(scan, size);
+
+	return bytes ? load_number(bytes, size, scan->big_endian) : 0;
+}
+
+static inline const char *scan_string(struct scan *scan)
+{
+	size_t length = strnlen((const char *)scan->at, (size_t)(scan->end - scan->at));
+	const uint8_t *text = scan_bytes(scan, length + 1);
+
+	return text ? (const char *)text : "";
+}
+
+static inline size_t scan_left(const struct scan *scan)
+{
+	return (size_t)(scan->end - scan->at);
+}
+
+/* The bytes that follow their count, which is WIDTH bytes wide. */
+static inline struct scan scan_counted(struct scan *scan, size_t width)
+{
+	const uint8_t *start = scan_bytes(scan, scan_number(scan, width));
+
+	return (struct scan){ start ? start : scan->at, scan->at, scan->big_endian, scan->failed };
+}
+
+/* A terminated copy of all that is left. */
+static inline char *scan_copy(const struct scan *scan)
+{
+	return xstrndup((const char *)scan->at, scan_left(scan));
+}
+
+/* container.c. It reports its errors; the file must be closed either way. */
+bool dat_open(struct dat_file *file, struct trace *trace, const struct source *source);
+void dat_close(struct dat_file *file);
+/* The file from OFFSET on. */
+struct scan dat_scan(const struct dat_file *file, uint64_t offset);
+/* The content of the section with this id. STORAGE holds it if it was compressed. */
+struct scan dat_section(struct dat_file *file, enum dat_option id, struct bytes *storage);
+/* Marks the trace as incomplete, and says so the first time. */
+void dat_name_damage(const struct dat_file *file, const char *what);
+
+/* metadata.c */
+void dat_take_option(struct dat_file *file, uint64_t id, struct scan value);
+/* Reads a part of the header that version 6 has in line, and version 7 in a section. */
+void dat_take_part(struct dat_file *file, enum dat_option id, struct scan *scan);
+/* The selected one of "[local] global ...", interned; NULL if there is none. */
+const char *dat_selected_clock(const struct dat_file *file, struct scan list);
+/* Once all options are read: gives the rings their statistics, and settles on one clock. */
+void dat_settle_rings(struct dat_file *file);
+
+/* salvage.c. Finds the rings of a version 7 file that was cut before their index. */
+void dat_salvage_rings(struct dat_file *file, uint64_t offset, bool compressed);
