@@ -1,0 +1,24 @@
+/* Undoes one wrapping of a file: a compression, or an encoding of its text. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/bytes.h"
+
+/* Like read(), but short only at the end. Returns -1 after reporting an error. */
+typedef ssize_t byte_reader(void *context, uint8_t *buffer, size_t size);
+
+struct unwrapper;
+
+/*
+ * NULL if HEAD, the first bytes of a stream, shows no wrapping. READ_MORE gives the bytes after
+ * HEAD. PATH is for messages.
+ */
+struct unwrapper *unwrapper_new(const char *path, const struct bytes *head, byte_reader *read_more,
+				void *context);
+void unwrapper_free(struct unwrapper *unwrapper);
+
+/* Its context is an unwrapper. */
+byte_reader unwrapper_read;
+/* True once the packed data has ended too early. */
+bool unwrapper_was_cut_short(const struct unwrapper *unwrapper);
