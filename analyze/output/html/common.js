@@ -1,0 +1,159 @@
+// What all parts of the page use. Text from a trace only ever becomes a text node, never markup.
+"use strict";
+
+const STATES = {
+	running: "running on a CPU",
+	runnable: "waiting for a CPU",
+	blocked: "blocked in the kernel",
+	sleeping: "asleep",
+	unknown: "not known",
+};
+
+function fill(node, attributes, children) {
+	for (const [name, value] of Object.entries(attributes)) {
+		if (typeof value === "function")
+			node.addEventListener(name, value);
+		else if (value !== false && value !== null)
+			node.setAttribute(name, value);
+	}
+	node.append(...children.flat().filter(child => child || child === 0));
+	return node;
+}
+
+function html(tag, attributes = {}, ...children) {
+	return fill(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+	return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function section(title, explanation, ...children) {
+	return html("section", {}, html("h2", {}, title), html("p", { class: "note" }, explanation),
+		...children);
+}
+
+function groupBy(rows, keyOf) {
+	const groups = new Map();
+	for (const row of rows) {
+		const key = keyOf(row);
+		if (!groups.has(key))
+			groups.set(key, []);
+		groups.get(key).push(row);
+	}
+	return groups;
+}
+
+const sum = (rows, name) => rows.reduce((total, row) => total + row[name], 0);
+const most = (rows, name) => rows.reduce((top, row) => Math.max(top, row[name]), 0);
+const formatCount = count => count.toLocaleString("en-US");
+const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const percent = share => share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+const threadName = (comm, tid) => tid === null ? comm ?? "?" : `${comm ?? "thread"} (${tid})`;
+
+function unitOf(ns) {
+	const units = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];
+	return units.find(([scale]) => Math.abs(ns) >= 0.9995 * scale) ?? [1, "ns"];
+}
+
+// As the tables have it: "32.2 ms".
+function formatDuration(ns) {
+	const [scale, unit] = unitOf(ns), size = Math.abs(ns / scale);
+	const decimals = scale === 1 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+	return ns ? `${(ns / scale).toFixed(decimals)} ${unit}` : "0";
+}
+
+// The trace's own seconds, which --at and --begin take.
+function formatTime(period, ns) {
+	const micros = (period.origin + BigInt(Math.round(ns))) / 1000n;
+	return `${micros / 1000000n}.${String(micros % 1000000n).padStart(6, "0")}`;
+}
+
+// Grid lines and labels at round times. X maps a time to its place.
+function timeAxis(from, to, x, top, bottom) {
+	const rough = Math.max((to - from) * 90 / (x(to) - x(from)), 1);
+	const power = 10 ** Math.floor(Math.log10(rough));
+	const step = [1, 2, 5, 10].find(factor => factor * power >= rough) * power;
+	const [scale, unit] = unitOf(Math.max(Math.abs(from), Math.abs(to)));
+	const axis = svg("g", { class: "axis" });
+	for (let index = Math.ceil(from / step); index * step <= to; index++) {
+		const at = x(index * step);
+		axis.append(svg("line", { x1: at, x2: at, y1: top, y2: bottom + 4 }),
+			svg("text", { x: at, y: bottom + 17, "text-anchor": "middle" },
+				index ? `${Number((index * step / scale).toFixed(9))} ${unit}` : "0"));
+	}
+	return axis;
+}
+
+const tooltip = html("div", { id: "tooltip", role: "tooltip", hidden: "" });
+
+function showTooltip(lines, x, y) {
+	tooltip.replaceChildren(...lines.filter(Boolean).map(line => html("div", {}, line)));
+	tooltip.hidden = false;
+	const { width, height } = tooltip.getBoundingClientRect();
+	const below = y + height + 24 < innerHeight;
+	tooltip.style.left = `${Math.max(4, Math.min(x + 14, innerWidth - width - 20))}px`;
+	tooltip.style.top = `${Math.max(4, below ? y + 18 : y - height - 10)}px`;
+}
+
+// DESCRIBE gives the lines to show while NODE has the pointer or the focus.
+function withTooltip(node, describe) {
+	const hide = () => { tooltip.hidden = true; };
+	return fill(node, {
+		pointermove: event => showTooltip(describe(), event.clientX, event.clientY),
+		focus: () => {
+			const box = node.getBoundingClientRect();
+			showTooltip(describe(), box.left, box.bottom);
+		},
+		pointerleave: hide,
+		blur: hide,
+	}, []);
+}
+
+const fittedCharts = [];
+
+// A box that DRAW fills, given its width, once it is visible and whenever that changes.
+function fitted(draw) {
+	const box = html("div", { class: "chart" });
+	let drawnWidth = 0;
+	box.redraw = () => {
+		drawnWidth = box.clientWidth;
+		tooltip.hidden = true;
+		box.replaceChildren(draw(Math.max(drawnWidth, 560)));
+	};
+	fittedCharts.push(() => {
+		if (box.clientWidth && box.clientWidth !== drawnWidth && !box.closest("details:not([open])"))
+			box.redraw();
+	});
+	return box;
+}
+
+function fitCharts() {
+	fittedCharts.forEach(fit => fit());
+}
+
+function legend(...entries) {
+	return html("ul", { class: "legend" }, entries.map(([look, text]) =>
+		html("li", {}, html("i", { class: `swatch ${look}` }), text)));
+}
+
+function bar(share, look = "") {
+	return html("span", { class: "track" },
+		share > 0 && html("i", { class: look, style: `width:${100 * share}%` }));
+}
+
+// Fills for SVG, so that states differ in texture as well as in colour.
+function patterns() {
+	const pattern = (id, angle, mark) => svg("pattern", {
+		id, width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: `rotate(${angle})`,
+	}, id !== "lost" && svg("rect", { width: 6, height: 6, class: "ground" }), mark);
+	return svg("svg", { class: "patterns", "aria-hidden": true }, svg("defs", {},
+		pattern("runnable", 45, svg("rect", { width: 2, height: 6 })),
+		pattern("blocked", 45, svg("circle", { cx: 3, cy: 3, r: 1.4 })),
+		pattern("interrupt", 0, svg("rect", { width: 2, height: 6 })),
+		pattern("lost", -45, svg("rect", { width: 1.2, height: 6 })),
+		svg("marker", {
+			id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 9, markerHeight: 9,
+			markerUnits: "userSpaceOnUse", orient: "auto",
+		}, svg("path", { d: "M0 0L8 4L0 8z" }))));
+}

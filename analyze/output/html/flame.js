@@ -1,0 +1,89 @@
+// The off-CPU flame graph: thread names on top, then why they waited, then the kernel's stack.
+
+const FLAME = { row: 22, narrowest: 2 };
+const WAIT_KINDS = {
+	runnable: STATES.runnable,
+	blocked: STATES.blocked,
+	lock: "on a lock or condition",
+	idle: "asleep, probably by choice",
+};
+
+function flameTree(rows) {
+	const newFrame = (name, look, parent) => ({ name, look, parent, total: 0, count: 0, children: new Map() });
+	const root = newFrame("all threads", "thread", null);
+	for (const row of rows) {
+		const why = row.reason ?? WAIT_KINDS[row.kind];
+		const path = [[row.comm ?? "(unnamed)", "thread"], [why, row.kind],
+			...(row.stack?.split(";") ?? []).map(name => [name, `${row.kind} code`])];
+		let frame = root;
+		for (const [name, look] of path) {
+			const key = `${look} ${name}`;
+			if (!frame.children.has(key))
+				frame.children.set(key, newFrame(name, look, frame));
+			frame = frame.children.get(key);
+		}
+		for (; frame; frame = frame.parent) {
+			frame.total += row.total_ns;
+			frame.count += row.count;
+		}
+	}
+	return root;
+}
+
+// FOCUS and its ancestors take the whole width.
+function drawFlame(root, focus, fullWidth, zoom) {
+	const graph = html("div", { class: "flame", style: `width:${fullWidth}px` });
+	const ancestors = [];
+	let deepest = 0;
+	const put = (frame, depth, left, width) => {
+		deepest = Math.max(deepest, depth);
+		graph.append(withTooltip(html("button", {
+			class: frame.look, tabindex: width < 40 && -1, click: () => zoom(frame),
+			style: `left:${left}px;width:${width - 1}px;top:${depth * FLAME.row}px`,
+		}, width > 24 && html("span", {}, frame.name, depth < 3 && ` · ${formatDuration(frame.total)}`)),
+		() => [frame.name, `${formatDuration(frame.total)} in ${plural(frame.count, "wait")}`,
+			`${percent(frame.total / root.total)} of all that is shown`, WAIT_KINDS[frame.look.split(" ")[0]]]));
+	};
+	const descend = (frame, depth, left) => {
+		const width = fullWidth * frame.total / focus.total;
+		if (!(width >= FLAME.narrowest))
+			return;
+		put(frame, depth, left, width);
+		for (const child of [...frame.children.values()].sort((a, b) => b.total - a.total)) {
+			descend(child, depth + 1, left);
+			left += fullWidth * child.total / focus.total;
+		}
+	};
+	for (let frame = focus.parent; frame; frame = frame.parent)
+		ancestors.unshift(frame);
+	ancestors.forEach((frame, depth) => put(frame, depth, 0, fullWidth));
+	descend(focus, ancestors.length, 0);
+	graph.style.height = `${(deepest + 1) * FLAME.row}px`;
+	return graph;
+}
+
+function flameSection(period) {
+	const rows = period.rows("off_cpu"), byKind = groupBy(rows, row => row.kind);
+	const kinds = Object.keys(WAIT_KINDS).filter(kind => byKind.has(kind));
+	// Idle threads sleep for most of any trace, and would hide everything else.
+	const chosen = new Set(kinds.filter(kind => kind !== "idle" || kinds.length === 1));
+	let root, focus;
+	const rebuild = () => { root = focus = flameTree(rows.filter(row => chosen.has(row.kind))); };
+	const chart = fitted(width => drawFlame(root, focus, width, frame => {
+		focus = frame;
+		chart.redraw();
+	}));
+	const choice = kind => html("label", {}, html("input", {
+		type: "checkbox", checked: chosen.has(kind) && "",
+		change: ({ target }) => {
+			chosen[target.checked ? "add" : "delete"](kind);
+			rebuild();
+			chart.redraw();
+		},
+	}), html("i", { class: `swatch ${kind}` }), `${WAIT_KINDS[kind]}, ${formatDuration(sum(byKind.get(kind), "total_ns"))}`);
+	rebuild();
+	return rows.length > 0 && section("Where threads waited",
+		"An off-CPU flame graph. Wider is longer; from the top: thread name, reason, kernel stack. " +
+		"Click a box to zoom in, and the top one to zoom out.",
+		html("div", { class: "controls" }, kinds.map(choice)), chart);
+}

@@ -1,0 +1,97 @@
+// The verdicts: a list to take in at a glance, then a card for each stall.
+
+const CAUSES = {
+	preempted: ["Preempted", "It was ready to run, but another thread had the CPU."],
+	priority_inversion: ["Priority inversion",
+		"It waited for a thread of lower priority, which a third thread kept off the CPU."],
+	lock: ["Lock", "It waited for a lock that another thread held."],
+	waiting_on_task: ["Waiting on a task", "It waited for another thread to answer."],
+	block_io: ["Disk I/O", "It waited for a block device."],
+	throttled: ["Throttled", "It was ready to run, but a CPU quota held it back."],
+	irq: ["Interrupts", "Its CPU was busy with interrupts."],
+	memory: ["Memory", "It waited for memory to be reclaimed or read in."],
+	unknown: ["Unknown cause", "The trace does not say what it waited for."],
+};
+const STALLS = { listed: 8, open: 3, drawn: 50 };
+
+const causeOf = stall => CAUSES[stall.cause] ?? [stall.cause, ""];
+const culpritOf = stall => (stall.culprit_comm ?? stall.culprit_tid) !== null &&
+	threadName(stall.culprit_comm, stall.culprit_tid);
+const rankBadge = stall => html("span", { class: "rank" }, stall.rank);
+
+function howOften(stall) {
+	if (stall.out_of > stall.occurrences)
+		return `${formatCount(stall.occurrences)} of ${plural(stall.out_of, "time")}`;
+	return stall.occurrences === 1 ? "once" : plural(stall.occurrences, "time");
+}
+
+function describeStall(period, stall) {
+	return [
+		`#${stall.rank} ${threadName(stall.comm, stall.tid)} stalled for ${formatDuration(stall.duration_ns)}`,
+		`at ${formatTime(period, stall.start_ns)}, ${howOften(stall)}`,
+		stall.verdict ?? causeOf(stall)[0],
+		culpritOf(stall) && `Culprit: ${culpritOf(stall)}`,
+	];
+}
+
+function revealStall(stall) {
+	if (!stall.card)
+		return;
+	stall.card.open = true;
+	stall.card.scrollIntoView();
+}
+
+function verdictList(period, stalls) {
+	const longest = most(stalls, "duration_ns");
+	const headings = ["", "Thread", "Worst stall", "", "How often", "Cause", "Culprit"];
+	return html("div", { class: "scroll" }, html("div", { class: "verdicts" },
+		html("div", { class: "note" }, headings.map(text => html("span", {}, text))),
+		stalls.map(stall => withTooltip(html("button", { class: "verdict", click: () => revealStall(stall) },
+			html("span", {}, rankBadge(stall)),
+			html("b", {}, threadName(stall.comm, stall.tid)),
+			html("b", { class: "amount" }, formatDuration(stall.duration_ns)),
+			bar(stall.duration_ns / longest),
+			html("span", {}, howOften(stall)),
+			html("span", {}, html("span", { class: "cause" }, causeOf(stall)[0])),
+			html("b", {}, culpritOf(stall) || "-")), () => describeStall(period, stall)))));
+}
+
+function stallTree(rows) {
+	const top = Math.min(...rows.map(row => row.depth));
+	return html("div", { class: "tree" }, rows.map(row =>
+		html("div", { style: `margin-left:${1.4 * (row.depth - top)}em` },
+			html("b", {}, row.duration_ns === null ? "" : formatDuration(row.duration_ns)),
+			html("span", {}, row.text))));
+}
+
+function stallCard(period, stall, rowsOf, open) {
+	const [cause, meaning] = causeOf(stall), tree = rowsOf("tree");
+	const fact = (name, value) => value && [html("dt", {}, name), html("dd", {}, value)];
+	const total = stall.occurrences > 1 && stall.total_ns ? `, ${formatDuration(stall.total_ns)} in all` : "";
+	return html("details", { class: "stall", open: open && "", toggle: fitCharts },
+		html("summary", {}, rankBadge(stall),
+			html("b", {}, `${threadName(stall.comm, stall.tid)} stalled for ${formatDuration(stall.duration_ns)}`),
+			html("span", { class: "cause" }, cause),
+			html("span", { class: "note" }, `${howOften(stall)}${total}; ` +
+				`${stall.occurrences > 1 ? "the worst " : ""}at ${formatTime(period, stall.start_ns)}`)),
+		html("p", {}, meaning, culpritOf(stall) && [" The culprit is ", html("b", {}, culpritOf(stall)), "."]),
+		timeline(period, stall, rowsOf("segments"), rowsOf("timeline")),
+		html("dl", {}, fact("Verdict", stall.verdict), fact("Time spent", tree.length > 0 && stallTree(tree)),
+			fact("Evidence", stall.evidence), fact("Next step", stall.next_step)));
+}
+
+function stallSections(period) {
+	const stalls = period.rows("stalls").slice(0, STALLS.drawn);
+	if (!stalls.length)
+		return [];
+	const byRank = new Map(["tree", "segments", "timeline"].map(name =>
+		[name, groupBy(period.rows(name), row => row.rank)]));
+	stalls.forEach((stall, i) => {
+		stall.card = stallCard(period, stall, name => byRank.get(name).get(stall.rank) ?? [], i < STALLS.open);
+	});
+	return [
+		section("Worst stalls", "A stall is time that a thread did not choose to wait. Like stalls are grouped.",
+			verdictList(period, stalls.slice(0, STALLS.listed))),
+		html("section", { class: "cards" }, stalls.map(stall => stall.card)),
+	];
+}

@@ -1,0 +1,169 @@
+// One stall: a lane for each thread and CPU involved, with the critical path across them.
+
+const LANE = { height: 38, bar: 20, top: 26, labels: 170, right: 24, most: 24 };
+const endOf = row => row.start_ns + row.duration_ns;
+const isInterrupt = state => /irq/.test(state);
+
+// The stalled thread comes first, then the others as the path leads back from it, then the CPUs.
+function lanesOf(stall, segments, intervals) {
+	const lanes = new Map();
+	const laneOf = (key, label) => lanes.get(key) ?? lanes.set(key, { label, rows: [] }).get(key);
+	const threadLane = row => laneOf(row.tid, threadName(row.comm, row.tid));
+
+	threadLane(stall).role = "stalled";
+	segments.filter(row => row.tid !== null).reverse().forEach(threadLane);
+	intervals.filter(row => row.lane === "thread").forEach(row => threadLane(row).rows.push(row));
+	// The path alone says what a thread did, if nothing else does.
+	for (const [tid, rows] of groupBy(segments, row => row.tid))
+		if (lanes.get(tid)?.rows.length === 0)
+			lanes.get(tid).rows = rows;
+	if (lanes.has(stall.culprit_tid))
+		lanes.get(stall.culprit_tid).role ??= "culprit";
+	[...lanes.keys()].slice(LANE.most).forEach(key => lanes.delete(key));
+	for (const row of intervals.filter(row => row.lane === "cpu").sort((a, b) => a.cpu - b.cpu))
+		laneOf(`cpu ${row.cpu}`, `CPU ${row.cpu}`).rows.push(row);
+	[...lanes.values()].forEach((lane, i) => { lane.y = LANE.top + i * LANE.height + 6; });
+	return lanes;
+}
+
+const isIdle = row => row.lane === "cpu" && (row.tid === 0 || row.state === "idle");
+
+function lookOf(row, stall) {
+	if (isInterrupt(row.state))
+		return "interrupt";
+	if (isIdle(row))
+		return "sleeping";
+	if (row.lane === "cpu" && row.state === "running")
+		return row.tid === stall.culprit_tid ? "running" : "running other";
+	return row.state in STATES ? row.state : "unknown";
+}
+
+function labelOf(row) {
+	if (row.lane === "cpu")
+		return isIdle(row) ? "idle" : row.comm ?? row.state;
+	return STATES[row.state] ?? row.state;
+}
+
+function describeInterval(view, row) {
+	const onPath = row.lane === "cpu" ? [] : view.segments.filter(segment =>
+		segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
+	const details = new Set(onPath.map(segment => segment.detail));
+	const waker = row.waker_tid > 0 && (view.lanes.get(row.waker_tid)?.label ?? `thread ${row.waker_tid}`);
+	return [
+		row.lane === "cpu" ? `CPU ${row.cpu}: ${row.tid > 0 ? threadName(row.comm, row.tid) : labelOf(row)}`
+			: `${threadName(row.comm, row.tid)}: ${labelOf(row)}`,
+		`${formatDuration(row.duration_ns)} from ${formatTime(view.period, row.start_ns)}` +
+			(row.lane !== "cpu" && row.cpu !== null ? `, CPU ${row.cpu}` : ""),
+		waker && `Woken by ${waker}`,
+		onPath.length > 0 && "On the critical path",
+		...[...details].slice(0, 4),
+	];
+}
+
+function drawInterval(view, lane, row) {
+	const left = view.x(Math.max(row.start_ns, view.from));
+	const width = Math.max(view.x(Math.min(endOf(row), view.to)) - left, 1);
+	const look = lookOf(row, view.stall);
+	const label = [`${labelOf(row)}, ${formatDuration(row.duration_ns)}`, labelOf(row)]
+		.find(text => text.length * 6.8 + 10 < width);
+	return withTooltip(svg("g", { class: `interval ${look}` },
+		svg("rect", { x: left, y: lane.y, width, height: LANE.bar }),
+		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, row));
+}
+
+function drawLane(view, lane) {
+	const label = lane.label.length > 23 ? `${lane.label.slice(0, 22)}…` : lane.label;
+	return svg("g", {},
+		svg("text", { class: `lane ${lane.role ?? ""}`, x: 0, y: lane.y + (lane.role ? 9 : 14) }, label),
+		lane.role && svg("text", { class: "role", x: 0, y: lane.y + 22 }, lane.role),
+		lane.rows.filter(row => endOf(row) >= view.from && row.start_ns <= view.to)
+			.map(row => drawInterval(view, lane, row)));
+}
+
+// A line under each part of the path, and an arrow wherever it passes to another thread.
+function drawPath(view) {
+	const path = svg("g", { class: "path" });
+	const inView = time => time >= view.from && time <= view.to;
+	const heightOf = segment => (view.lanes.get(segment.tid) ?? view.lanes.get(view.stall.tid)).y + LANE.bar + 5;
+	view.segments.forEach((segment, i) => {
+		const y = heightOf(segment), next = view.segments[i + 1];
+		const x1 = view.x(Math.max(segment.start_ns, view.from)), x2 = view.x(Math.min(endOf(segment), view.to));
+		const nextY = heightOf(next ?? view.stall);
+		if (x2 >= x1)
+			path.append(withTooltip(svg("line", { class: "segment", x1, x2, y1: y, y2: y, tabindex: i < 20 && 0 }),
+				() => [`Critical path: ${threadName(segment.comm, segment.tid)}, ${labelOf(segment)}`,
+					`${formatDuration(segment.duration_ns)}, ` +
+					`${percent(segment.duration_ns / view.stall.duration_ns)} of the stall`,
+					segment.detail]));
+		if (nextY !== y && inView(endOf(segment)))
+			path.append(svg("line", { class: "hop", x1: x2, x2, y1: y, y2: nextY }));
+	});
+	return path;
+}
+
+function drawStallBounds(view, bottom) {
+	const { stall } = view;
+	const left = view.x(Math.max(stall.start_ns, view.from)), right = view.x(Math.min(endOf(stall), view.to));
+	return right >= left && svg("g", { class: "bounds" },
+		svg("rect", { x: left, y: LANE.top - 6, width: right - left, height: bottom - LANE.top + 6 }),
+		svg("path", { d: `M${left} ${bottom}V${LANE.top - 6}H${right}V${bottom}` }),
+		svg("text", { x: (left + right) / 2, y: LANE.top - 12, "text-anchor": "middle" },
+			`stalled for ${formatDuration(stall.duration_ns)}`));
+}
+
+function zoomOnDrag(picture, view, zoom) {
+	const band = svg("rect", { class: "selection", y: 0, height: "100%", width: 0 });
+	const placeOf = event => Math.max(event.clientX - picture.getBoundingClientRect().left, LANE.labels);
+	const timeAt = place => view.from + (place - LANE.labels) / (view.x(view.from + 1e6) - LANE.labels) * 1e6;
+	let anchor = null;
+	const cancel = () => {
+		anchor = null;
+		band.setAttribute("width", 0);
+	};
+	fill(picture, {
+		pointerdown: event => { anchor = placeOf(event); },
+		pointermove: event => anchor !== null && fill(band, {
+			x: Math.min(anchor, placeOf(event)), width: Math.abs(placeOf(event) - anchor),
+		}, []),
+		pointerleave: cancel,
+		pointerup: event => {
+			const [left, right] = [anchor ?? placeOf(event), placeOf(event)].sort((a, b) => a - b);
+			cancel();
+			if (right - left > 5 && timeAt(right) - timeAt(left) >= 10)
+				zoom(timeAt(left), timeAt(right));
+		},
+	}, [band]);
+}
+
+function timeline(period, stall, segments, intervals) {
+	const margin = Math.max(stall.duration_ns * 0.08, 100);
+	const whole = [stall.start_ns - margin, endOf(stall) + margin];
+	const view = { period, stall, segments, lanes: lanesOf(stall, segments, intervals) };
+	const bottom = LANE.top + view.lanes.size * LANE.height;
+	const reset = html("button", { hidden: "", click: () => zoom(...whole) }, "Show the whole stall");
+	[view.from, view.to] = whole;
+
+	const chart = fitted(width => {
+		view.x = time => LANE.labels + (time - view.from) / (view.to - view.from) * (width - LANE.labels - LANE.right);
+		const picture = svg("svg", {
+			class: "timeline", width, height: bottom + 24, role: "group",
+			"aria-label": `Timeline of stall ${stall.rank}`,
+		}, drawStallBounds(view, bottom),
+		timeAxis(view.from - stall.start_ns, view.to - stall.start_ns,
+			time => view.x(time + stall.start_ns), LANE.top, bottom),
+		[...view.lanes.values()].map(lane => drawLane(view, lane)), drawPath(view));
+		zoomOnDrag(picture, view, zoom);
+		return picture;
+	});
+	function zoom(from, to) {
+		[view.from, view.to] = [from, to];
+		reset.hidden = from === whole[0];
+		chart.redraw();
+	}
+
+	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall).split(" ")[0])));
+	const key = [...Object.entries(STATES), ["interrupt", "interrupt"]].filter(([look]) => looks.has(look));
+	return [chart, html("div", { class: "titled" },
+		legend(["critical", "critical path: what the stall was waiting for"], ...key),
+		html("span", { class: "note" }, "Hover for details, drag to zoom ", reset))];
+}
