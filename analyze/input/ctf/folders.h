@@ -1,0 +1,16 @@
+/* Finding the kernel's trace in a session's folder. Private to this folder. */
+#pragma once
+
+#include "analyze/input/source.h"
+#include "common/mem.h"
+
+struct ctf_folders {
+	VECTOR(char *) paths; /* several if the session was rotated */
+	bool is_kernel, big_endian, is_ctf2;
+};
+
+/* SOURCE may be a trace's folder, one above it, or the trace's metadata file. */
+void ctf_folders_find(struct ctf_folders *folders, const struct source *source);
+/* Reports an error unless the folders make up one trace that can be read. */
+bool ctf_folders_check(const struct ctf_folders *folders, const char *path);
+void ctf_folders_free(struct ctf_folders *folders);
