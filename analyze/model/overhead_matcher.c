@@ -31,7 +31,8 @@ struct pending {
 
 /* The open starts of one process, or of one id on one CPU, oldest first. */
 struct lane {
-	struct pending *first, *last;
+	struct pending *first;
+	struct pending **end; /* the last one's `next`, if there is one */
 	bool listed;
 };
 
@@ -113,8 +114,8 @@ static void add_start(struct overhead_matcher *matcher, struct lane *lane,
 	pending->result = new_result(matcher, record);
 	pending->position = matcher->position;
 	begin_stretch(matcher, pending, record);
-	*(lane->first ? &lane->last->next : &lane->first) = pending;
-	lane->last = pending;
+	*(lane->first ? lane->end : &lane->first) = pending;
+	lane->end = &pending->next;
 	if (!lane->listed)
 		*vector_push(&matcher->used) = lane;
 	lane->listed = true;
@@ -255,7 +256,7 @@ static bool step_process(struct overhead_matcher *matcher, struct lane *lane,
 {
 	bool ended = false;
 
-	for (struct pending **link = &lane->first, *kept = NULL; *link;) {
+	for (struct pending **link = &lane->first; *link;) {
 		bool is_end = is_end_of(matcher, *link, record->id);
 
 		/* Then so it is for all later starts. */
@@ -266,12 +267,11 @@ static bool step_process(struct overhead_matcher *matcher, struct lane *lane,
 
 		ended |= is_end;
 		if (outcome == OUTCOMES) {
-			kept = *link;
-			link = &kept->next;
+			link = &(*link)->next;
 			continue;
 		}
-		if (*link == lane->last)
-			lane->last = kept;
+		if (!(*link)->next)
+			lane->end = link;
 		settle(matcher, link, outcome);
 	}
 	return ended;

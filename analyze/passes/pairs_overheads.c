@@ -12,7 +12,8 @@ struct overheads {
 	double ns_per_cycle; /* 0 if durations stay in cycles */
 	struct filter_options filter_options;
 	struct filter filter; /* the run's without --rt, which a record answers by itself */
-	const char *names[OVERHEAD_IDS]; /* of starts and of values */
+	const char *names[OVERHEAD_IDS];    /* of starts and of values */
+	struct group *groups[OVERHEAD_IDS]; /* once known, if the name is all of the key */
 	int64_t outcomes[OUTCOMES];
 	/* While the clock is cycles, single values stay apart, since they are nanoseconds. */
 	struct table *value_table;
@@ -97,6 +98,19 @@ static struct group *value_group(struct overheads *self, struct group_key key)
 	return group;
 }
 
+static struct group *find_group(struct overheads *self, const struct overhead_record *start,
+				struct task *task, bool is_foreign_unit)
+{
+	struct pairs *pairs = self->pairs;
+	struct group_key key = pairs_key(pairs, self->names[start->id], task, start->cpu);
+	struct group *group =
+		is_foreign_unit ? value_group(self, key) : tally_group(pairs->elapsed, key);
+
+	if (pairs->options.grouping == GROUP_BY_NAME)
+		self->groups[start->id] = group;
+	return group;
+}
+
 static void list_sample(struct overheads *self, const struct overhead_record *start,
 			const struct sample *sample)
 {
@@ -138,10 +152,10 @@ static void take_result(void *context, const struct overhead_result *result)
 		return;
 	}
 
-	struct group_key key = pairs_key(pairs, self->names[start->id], task, start->cpu);
-	struct group *group =
-		sample.is_foreign_unit ? value_group(self, key) : tally_group(pairs->elapsed, key);
+	struct group *group = self->groups[start->id];
 
+	if (!group)
+		group = find_group(self, start, task, sample.is_foreign_unit);
 	((int64_t *)group_extra(group))[result->outcome]++;
 	if (is_complete)
 		stats_add(&group->stats, sample.duration, sample.start, sample.end);
@@ -231,6 +245,7 @@ static void reset(void *context)
 	struct overheads *self = context;
 
 	memset(self->outcomes, 0, sizeof(self->outcomes));
+	memset(self->groups, 0, sizeof(self->groups));
 	self->values_unlisted = 0;
 	map_clear(&self->values, free_group);
 }

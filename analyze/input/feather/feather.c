@@ -92,12 +92,13 @@ static void fill_event(struct feather *feather, const struct overhead_record *re
 static ssize_t read_events(void *self, struct timed_event *events, size_t capacity)
 {
 	struct feather *feather = self;
-	struct overhead_record record;
+	const uint8_t *bytes;
 	size_t count = 0;
 	int64_t lost;
 
 	while (count + 2 <= MIN(capacity, BATCH) &&
-	       feather_next_in_order(&feather->order, &record, &lost)) {
+	       (bytes = feather_next_in_order(&feather->order, &lost))) {
+		struct overhead_record record = feather_decode(bytes);
 		int64_t before = feather->now;
 		struct event *gap = &feather->events[count], *event = gap + (lost != 0);
 

@@ -10,16 +10,15 @@
 /* Starts as { .file.source = SOURCE }. */
 struct feather_order {
 	struct feather_file file;
-	struct overhead_record waiting; /* read, but it does not fit the window yet */
-	bool is_waiting, started;
+	bool started;
 	bool went_back;         /* numbers were used again, so a hole's size means nothing */
 	uint32_t next;          /* the window's first sequence number */
 	uint32_t next_expected; /* the one after the last that was given out */
 	uint32_t held;
 	uint64_t present[FEATHER_WINDOW / 64];
-	struct overhead_record window[FEATHER_WINDOW];
+	uint8_t window[FEATHER_WINDOW][FEATHER_RECORD_SIZE];
 };
 
-/* False at the end. *LOST is the number of records missing before this one. */
-bool feather_next_in_order(struct feather_order *order, struct overhead_record *record,
-			   int64_t *lost);
+/* Valid until the next call; NULL at the end. *LOST is the number of records missing before this
+ * one. */
+const uint8_t *feather_next_in_order(struct feather_order *order, int64_t *lost);

@@ -22,8 +22,7 @@ static struct evidence gather_evidence(const struct bytes *head)
 		struct overhead_record record = feather_decode(bytes);
 		uint32_t step = record.sequence - previous;
 
-		/* A crash can leave zeros where the last records should be. */
-		if (seen.records && !load_le64(bytes) && !load_le64(bytes + 8))
+		if (seen.records && feather_is_padding(bytes))
 			continue;
 		if (seen.records++) {
 			seen.near += step && step + NEAR_IN_SEQUENCE <= 2 * NEAR_IN_SEQUENCE;

@@ -39,14 +39,34 @@ static inline struct overhead_record feather_decode(const uint8_t *bytes)
 	};
 }
 
+/* A crash can leave zeros where the last records should be. */
+static inline bool feather_is_padding(const uint8_t *bytes)
+{
+	return !(load_le64(bytes) | load_le64(bytes + 8));
+}
+
 bool feather_read_block(struct feather_file *file);
 
-/* False at the end of the file, and on failure. */
+/* The next record. NULL at the end of the file, and on failure. */
+static inline const uint8_t *feather_peek(struct feather_file *file)
+{
+	return likely(file->next < file->size) || feather_read_block(file)
+		       ? file->block + file->next
+		       : NULL;
+}
+
+static inline void feather_skip(struct feather_file *file)
+{
+	file->next += FEATHER_RECORD_SIZE;
+}
+
 static inline bool feather_read(struct feather_file *file, struct overhead_record *record)
 {
-	if (unlikely(file->next == file->size) && !feather_read_block(file))
+	const uint8_t *bytes = feather_peek(file);
+
+	if (!bytes)
 		return false;
-	*record = feather_decode(file->block + file->next);
-	file->next += FEATHER_RECORD_SIZE;
+	*record = feather_decode(bytes);
+	feather_skip(file);
 	return true;
 }
