@@ -114,7 +114,8 @@ static ssize_t read_events(void *self, struct timed_event *events, size_t capaci
 		}
 		events[count++] = (struct timed_event){ feather->now, event };
 	}
-	feather->trace->complete = !feather->order.file.cut;
+	feather->trace->complete =
+		!feather->order.file.cut && !feather->order.file.source->cut_short;
 	return feather->order.file.failed ? -1 : (ssize_t)count;
 }
 
@@ -153,9 +154,7 @@ static void *open_feather(struct source *source, struct trace *trace,
 
 static double progress(const void *self)
 {
-	const struct source *source = ((const struct feather *)self)->order.file.source;
-
-	return source->size > 0 ? (double)source->position / (double)source->size : -1;
+	return source_progress(((const struct feather *)self)->order.file.source);
 }
 
 const struct input feather_input = {
