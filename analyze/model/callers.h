@@ -1,0 +1,53 @@
+/* What syscalls.c, which pairs entries with exits, shares with callers.c, which follows files. */
+#pragma once
+
+#include "analyze/model/descriptors.h"
+#include "analyze/model/pairing.h"
+#include "analyze/model/syscalls.h"
+
+/* A trace may have a raw event, a named one or both for each entry and exit. */
+enum flavour {
+	FLAVOUR_RAW = 1,
+	FLAVOUR_NAMED = 2,
+};
+
+/* A thread that makes system calls or has descriptors. */
+struct caller {
+	struct call call;
+	struct opening opening;
+	int32_t number;         /* of the call; -1 if unknown */
+	uint8_t entries, exits; /* the flavours seen of the latest call */
+
+	struct fd_table *table; /* NULL until it is needed */
+	bool stranger;          /* its process is unknown, so it may share anyone's table */
+	bool changing;          /* is counted in the table's `changing` */
+	uint64_t serial;        /* the table's, at the entry */
+};
+
+struct callers {
+	struct model *model;
+	size_t slot;
+	/* When a stranger last closed each number. The last entry stands for all higher ones. */
+	int64_t voided_ns[COUNTED_FDS + 1];
+};
+
+static inline struct caller *caller_of(const struct callers *callers, struct task *task)
+{
+	if (unlikely(!task->slots[callers->slot]))
+		task->slots[callers->slot] = xcalloc(1, sizeof(struct caller));
+	return task->slots[callers->slot];
+}
+
+/* For EVENT_NEW_TASK, EVENT_EXEC and EVENT_FD_INFO. */
+void callers_take_event(struct callers *callers, int64_t time_ns, const struct event *event);
+void callers_retire(struct callers *callers, struct task *task);
+
+/* Finds the files of the caller's new call. */
+void caller_enter(struct callers *callers, struct caller *caller);
+/* Applies the finished call to the descriptors. */
+void caller_return(struct callers *callers, struct caller *caller);
+/* A call has returned whose entry is missing. */
+void caller_return_unseen(struct callers *callers, struct task *task, const struct call_type *type,
+			  int64_t result);
+/* Lets go of the latest call, finished or not. */
+void caller_forget_call(struct caller *caller);
