@@ -1,0 +1,64 @@
+#include "analyze/input/text/frames.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void add_name(struct frames *frames, struct trace *trace, struct slice name)
+{
+	const char *offset = find_char(name, '+');
+
+	if (frames->count < MAX_STACK_DEPTH)
+		frames->names[frames->count++] = trace_intern(
+			trace, name.at, (size_t)((offset ? offset : name.end) - name.at));
+}
+
+static void add_address(struct frames *frames, struct trace *trace, uint64_t address)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	add_name(frames, trace, slice_of(text));
+}
+
+bool frames_add_ftrace(struct frames *frames, struct trace *trace, struct slice line)
+{
+	uint64_t address;
+
+	skip_blanks(&line);
+	if (!take(&line, "=> "))
+		return false;
+	skip_blanks(&line);
+
+	struct slice name = take_word(&line), digits = name;
+
+	if (take(&digits, "<"))
+		take_last(&digits, ">");
+	if (slice_length(digits) >= 8 && take_hex(&digits, &address) && digits.at == digits.end)
+		add_address(frames, trace, address);
+	else
+		add_name(frames, trace, name);
+	return true;
+}
+
+bool frames_add_perf(struct frames *frames, struct trace *trace, struct slice line)
+{
+	uint64_t address;
+
+	if (line.at == line.end || !is_blank(*line.at))
+		return false;
+	line = trimmed(line);
+	if (!take_hex(&line, &address) || (line.at < line.end && !is_blank(*line.at)))
+		return false;
+	skip_blanks(&line);
+	if (address >> 63 == 0 && !find_text(line, "([kernel.") && !ends_with(line, ".ko)") &&
+	    !find_text(line, "/vmlinux"))
+		return true;
+
+	struct slice name = take_word(&line);
+
+	if (name.at == name.end || *name.at == '[' || *name.at == '(')
+		add_address(frames, trace, address);
+	else
+		add_name(frames, trace, name);
+	return true;
+}

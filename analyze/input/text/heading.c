@@ -1,0 +1,208 @@
+#include "analyze/input/text/heading.h"
+
+#include "common/cpuset.h"
+
+enum {
+	COMM_WIDTH = 16, /* of the padded column; a name is shorter */
+	MAX_TASK_WIDTH = 320,
+	MAX_FLAGS = 8,
+};
+
+static bool take_fraction(struct slice *text, uint64_t *ns)
+{
+	static const uint32_t scale[] = { 0,     100000000, 10000000, 1000000, 100000,
+					  10000, 1000,      100,      10,      1 };
+	const char *start = text->at;
+
+	if (!take_decimal(text, ns) || text->at - start > 9)
+		return false;
+	*ns *= scale[text->at - start];
+	return true;
+}
+
+/* "12.000345:", "12000345us+:" or a bare count, "12345:". */
+static bool take_time(struct slice *text, struct heading *heading)
+{
+	struct slice rest = *text;
+	uint64_t whole, fraction = 0, unit = 1;
+
+	if (!take_decimal(&rest, &whole))
+		return false;
+	if (take(&rest, ".") || take(&rest, ",")) {
+		if (!take_fraction(&rest, &fraction))
+			return false;
+		unit = NS_PER_S;
+	} else if (take(&rest, "us")) {
+		rest.at += rest.at < rest.end && *rest.at != ':'; /* a mark for long delays */
+		unit = NS_PER_US;
+	}
+	if (!take(&rest, ":") || __builtin_mul_overflow(whole, unit, &whole) ||
+	    whole >= (uint64_t)MAX_TIME_NS - NS_PER_S)
+		return false;
+	heading->time = (int64_t)(whole + fraction);
+	heading->is_count = unit == 1;
+	*text = rest;
+	return true;
+}
+
+/* Real-time kernels put a flag of their own before the one for interrupts. */
+static enum context context_of(struct slice flags)
+{
+	if (slice_length(flags) < 3)
+		return CONTEXT_UNKNOWN;
+	for (const char *flag = flags.at + 2; flag < flags.end; flag++) {
+		if ((*flag | 0x20) == 'h' || (*flag | 0x20) == 'z')
+			return CONTEXT_HARDIRQ;
+		if (*flag == 's')
+			return CONTEXT_SOFTIRQ;
+	}
+	return CONTEXT_TASK;
+}
+
+static bool parse_after_cpu(struct slice text, uint64_t cpu, struct heading *heading)
+{
+	heading->cpu = (int16_t)cpu;
+	heading->context = CONTEXT_UNKNOWN;
+	skip_blanks(&text);
+	if (!take_time(&text, heading)) {
+		struct slice flags = take_word(&text);
+
+		if (slice_length(flags) > MAX_FLAGS || !take_time(&text, heading))
+			return false;
+		heading->context = (uint8_t)context_of(flags);
+	}
+	skip_blanks(&text);
+	if (starts_with(text, "(+") && take_through(&text, ")")) /* trace-cmd report --ts-diff */
+		skip_blanks(&text);
+	heading->rest = text;
+	return cpu < MAX_CPUS;
+}
+
+static int32_t id_from(uint64_t number)
+{
+	return number < MAX_TID ? (int32_t)number : TID_UNKNOWN;
+}
+
+/* "(  123)" or "(-----)" */
+static bool take_tgid(struct slice *text, struct heading *heading)
+{
+	uint64_t pid;
+
+	if (take_last_decimal(text, &pid))
+		heading->pid = id_from(pid);
+	while (take_last(text, "-") || take_last(text, " "))
+		continue;
+	if (!take_last(text, "("))
+		return false;
+	drop_last_blanks(text);
+	return true;
+}
+
+/* perf shows -1 for a thread that is past its exit. */
+static bool take_perf_ids(struct slice *text, struct heading *heading)
+{
+	uint64_t pid;
+
+	if (take_last(text, "-"))
+		heading->tid = TID_UNKNOWN;
+	if (take_last(text, "/") && take_last_decimal(text, &pid))
+		heading->pid = take_last(text, "-") ? TID_UNKNOWN : id_from(pid);
+	if (text->at < text->end && !is_blank(text->end[-1]))
+		return false;
+	drop_last_blanks(text);
+	return true;
+}
+
+static bool is_perf_task(struct slice before_tid, uint64_t tid)
+{
+	return !ends_with(before_tid, "-") ||
+	       (tid == 1 && (starts_with(trimmed(before_tid), ":") || ends_with(before_tid, "/-")));
+}
+
+static void split_names(struct slice text, struct heading *heading)
+{
+	skip_blanks(&text);
+	heading->instance = (struct slice){ text.at, text.at };
+	if (slice_length(text) >= COMM_WIDTH && !heading->from_perf && take_through(&text, ": ")) {
+		heading->instance.end = text.at - 2;
+		skip_blanks(&text);
+	}
+
+	/* "<...>", "<idle>", "<123>" and perf's ":123" stand for no name. */
+	struct slice inner = text;
+	uint64_t tid;
+	bool is_stand_in = heading->from_perf
+				   ? take(&inner, ":") && take_decimal(&inner, &tid)
+				   : take(&inner, "<") && take_last(&inner, ">") &&
+					     (take(&inner, "...") || take(&inner, "idle") ||
+					      take_decimal(&inner, &tid));
+
+	heading->comm = text;
+	if (is_stand_in && inner.at == inner.end)
+		heading->comm.end = text.at;
+}
+
+/* From the right, since a name may hold anything. */
+static bool parse_before_cpu(struct slice text, struct heading *heading)
+{
+	uint64_t tid;
+
+	heading->pid = TID_UNKNOWN;
+	drop_last_blanks(&text);
+	if ((take_last(&text, ")") && !take_tgid(&text, heading)) ||
+	    !take_last_decimal(&text, &tid))
+		return false;
+	heading->tid = id_from(tid);
+	heading->from_perf = is_perf_task(text, tid);
+	if (!(heading->from_perf ? take_perf_ids(&text, heading) : take_last(&text, "-")))
+		return false;
+	split_names(text, heading);
+	return true;
+}
+
+/* Tries each '[' from FROM on as the start of the CPU column. Returns the one that is. */
+static const char *parse_bracketed(struct slice line, const char *from, struct heading *heading)
+{
+	const char *limit = line.at + MIN(slice_length(line), MAX_TASK_WIDTH);
+
+	for (; (from = find_char((struct slice){ from, limit }, '[')); from++) {
+		struct slice after = { from + 1, line.end };
+		uint64_t cpu;
+
+		if (take_decimal(&after, &cpu) && take(&after, "]") &&
+		    parse_after_cpu(after, cpu, heading) &&
+		    parse_before_cpu((struct slice){ line.at, from }, heading))
+			return from;
+	}
+	return NULL;
+}
+
+static bool parse_latency_format(struct slice line, struct heading *heading)
+{
+	const char *limit = line.at + MIN(slice_length(line), MAX_TASK_WIDTH);
+
+	for (const char *at = line.at + 1; at < limit; at++) {
+		struct slice after = { at, line.end };
+		uint64_t cpu;
+
+		if (is_blank(at[-1]) && take_decimal(&after, &cpu) &&
+		    parse_after_cpu(after, cpu, heading) && heading->context != CONTEXT_UNKNOWN &&
+		    parse_before_cpu((struct slice){ line.at, at }, heading) && !heading->from_perf)
+			return true;
+	}
+	return false;
+}
+
+bool heading_parse(struct slice line, struct heading *heading)
+{
+	const char *bracket = parse_bracketed(line, line.at, heading);
+	struct heading later;
+
+	if (!bracket)
+		return parse_latency_format(line, heading);
+	/* A name can look like a whole heading. Then the true one has it in its padded column. */
+	if (unlikely(bracket - line.at < COMM_WIDTH) && is_blank(*line.at) &&
+	    parse_bracketed(line, bracket + 1, &later) && later.comm.end == line.at + COMM_WIDTH)
+		*heading = later;
+	return true;
+}

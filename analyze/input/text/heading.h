@@ -1,0 +1,25 @@
+/*
+ * The columns before an event's name, as the kernel, trace-cmd and perf print them:
+ *
+ *   [instance: ]comm-tid [(tgid)] [cpu] [flags] time:
+ *   [instance: ]comm-tid cpuflags time:                 (the latency format)
+ *   comm [pid/]tid [cpu] time:                          (perf)
+ */
+#pragma once
+
+#include "analyze/base/event.h"
+#include "analyze/input/text/slice.h"
+
+struct heading {
+	struct slice instance, comm; /* either may be empty */
+	int32_t tid, pid;            /* either may be TID_UNKNOWN */
+	int16_t cpu;
+	uint8_t context; /* enum context */
+	bool from_perf;
+	bool is_count; /* the time is a bare count, not nanoseconds */
+	int64_t time;
+	struct slice rest; /* from the event's name on */
+};
+
+/* False if LINE is not an event's. */
+bool heading_parse(struct slice line, struct heading *heading);

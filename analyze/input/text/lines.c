@@ -1,0 +1,174 @@
+#include "analyze/input/text/lines.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "analyze/input/text/heading.h"
+#include "common/log.h"
+#include "common/mem.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+	READ_SIZE = 128 << 10
+};
+
+struct slice text_head(const struct source *source)
+{
+	const char *start = (const char *)source->head.data;
+	struct slice head =
+		start ? (struct slice){ start, start + source->head.size } : slice_of("");
+
+	take(&head, BYTE_ORDER_MARK);
+	return head;
+}
+
+bool is_html(struct slice head)
+{
+	while (head.at < head.end && (is_blank(*head.at) || *head.at == '\r' || *head.at == '\n'))
+		head.at++;
+	return slice_length(head) >= 14 && (strncasecmp(head.at, "<!doctype html", 14) == 0 ||
+					    strncasecmp(head.at, "<html", 5) == 0);
+}
+
+char line_separator(struct slice head)
+{
+	return !find_char(head, '\n') && find_char(head, '\r') ? '\r' : '\n';
+}
+
+bool lines_open(struct lines *lines, struct source *source)
+{
+	*lines = (struct lines){
+		.source = source,
+		.part = is_html(text_head(source)) ? PAGE_VIEWER : NOT_A_PAGE,
+		.separator = line_separator(text_head(source)),
+		.buffer = xmalloc(MAX_LINE_SIZE + READ_SIZE),
+	};
+	lines->next = lines->end = lines->buffer;
+	lines->failed = !source_rewind(source);
+	return !lines->failed;
+}
+
+void lines_close(struct lines *lines)
+{
+	free(lines->buffer);
+}
+
+static bool read_more(struct lines *lines)
+{
+	size_t kept = (size_t)(lines->end - lines->next);
+
+	/* The viewer's scripts have very long lines, which say nothing about the trace. */
+	if (kept > MAX_LINE_SIZE && (lines->part == PAGE_VIEWER || lines->part == PAGE_DATA_START))
+		kept = READ_SIZE;
+	if (kept > MAX_LINE_SIZE)
+		return fail("%s: line %" PRId64 " is longer than %d MiB, which no tracer writes. "
+			    "Remove it, or record again.",
+			    lines->source->path, lines->number + 1, MAX_LINE_SIZE >> 20);
+	memmove(lines->buffer, lines->next, kept);
+
+	ssize_t got = source_read(lines->source, lines->buffer + kept, READ_SIZE);
+
+	lines->next = lines->buffer;
+	lines->end = lines->buffer + kept + MAX(got, 0);
+	lines->drained = got < READ_SIZE;
+	return got >= 0;
+}
+
+static bool next_of_file(struct lines *lines, struct slice *line)
+{
+	char *end;
+
+	while (!(end = memchr(lines->next, lines->separator, (size_t)(lines->end - lines->next))) &&
+	       !lines->drained) {
+		lines->failed = !read_more(lines);
+		if (lines->failed)
+			return false;
+	}
+	if (lines->next == lines->end)
+		return false;
+	*line = (struct slice){ lines->next, end ? end : lines->end };
+	lines->next = end ? end + 1 : lines->end;
+	lines->unfinished = !end;
+	lines->number++;
+	while (take_last(line, "\r"))
+		lines->unfinished = false;
+	take(line, BYTE_ORDER_MARK);
+	return true;
+}
+
+/* Undoes JavaScript's escapes in place. */
+static void unescape(struct lines *lines, struct slice *line)
+{
+	const char *in = find_char(*line, '\\');
+
+	if (!in)
+		return;
+
+	char *out = lines->buffer + (in - lines->buffer);
+
+	for (; in < line->end; in++) {
+		if (*in == '\\' && in + 1 < line->end && strchr("\\\"'/", in[1]))
+			in++;
+		*out++ = *in;
+	}
+	line->end = out;
+}
+
+static bool keep_of_string(struct lines *lines, struct slice *line)
+{
+	drop_last_blanks(line);
+	if (take_last(line, "\";"))
+		lines->part = PAGE_VIEWER;
+	else
+		take_last(line, "\\");
+	take_last(line, "\\n");
+	take_last(line, "\\r");
+	unescape(lines, line);
+	/* systrace adds an event of its own, at time 0. */
+	return !starts_with(trimmed(*line), "dummy-0000 ");
+}
+
+static bool keep_of_data(struct lines *lines, struct slice *line)
+{
+	struct slice text = trimmed(*line);
+	struct heading heading;
+
+	if (lines->part == PAGE_DATA_START && text.at < text.end) {
+		bool is_ftrace = starts_with(text, "#") || starts_with(text, "TRACE:") ||
+				 heading_parse(*line, &heading);
+
+		lines->part = is_ftrace ? PAGE_DATA : PAGE_VIEWER;
+	}
+	if (lines->part != PAGE_DATA)
+		return false;
+	if (take_last(&text, "</script>")) {
+		lines->part = PAGE_VIEWER;
+		*line = trimmed(text);
+	}
+	return true;
+}
+
+/* Cuts LINE down to what belongs to the trace; false if nothing does. */
+static bool keep_of_page(struct lines *lines, struct slice *line)
+{
+	if (lines->part == PAGE_VIEWER) {
+		skip_blanks(line);
+		if (take(line, "var linuxPerfData = \""))
+			lines->part = PAGE_STRING;
+		else if (starts_with(*line, "<script") &&
+			 take_through(line, "class=\"trace-data\"") && take_through(line, ">"))
+			lines->part = PAGE_DATA_START;
+		else
+			return false;
+	}
+	return lines->part == PAGE_STRING ? keep_of_string(lines, line) : keep_of_data(lines, line);
+}
+
+bool lines_next(struct lines *lines, struct slice *line)
+{
+	while (next_of_file(lines, line))
+		if (lines->part == NOT_A_PAGE || keep_of_page(lines, line))
+			return true;
+	return false;
+}

@@ -1,0 +1,39 @@
+/* The lines of a text trace, taken out of a systrace page if need be. */
+#pragma once
+
+#include "analyze/input/source.h"
+#include "analyze/input/text/slice.h"
+
+#define MAX_LINE_SIZE (1 << 20)
+
+enum page_part {
+	NOT_A_PAGE,
+	PAGE_VIEWER,
+	PAGE_DATA_START, /* of a block that may hold another tracer's data */
+	PAGE_DATA,
+	PAGE_STRING, /* old pages keep the trace in a JavaScript string */
+};
+
+struct lines {
+	int64_t number;  /* of the last line given, from 1 */
+	bool unfinished; /* that line has no line end */
+	bool failed;     /* and an error was reported */
+
+	/* Private. */
+	struct source *source;
+	enum page_part part;
+	char separator;
+	bool drained;
+	char *buffer, *next, *end;
+};
+
+/* The source's head without a byte order mark. */
+struct slice text_head(const struct source *source);
+bool is_html(struct slice head);
+char line_separator(struct slice head);
+
+/* Starts at the first line. Reports an error if SOURCE cannot go back there. */
+bool lines_open(struct lines *lines, struct source *source);
+/* LINE has no line end, and is valid until the next call. False at the end, or on failure. */
+bool lines_next(struct lines *lines, struct slice *line);
+void lines_close(struct lines *lines);

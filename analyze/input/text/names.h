@@ -1,0 +1,20 @@
+/*
+ * What the task and TGID columns add to the events' own fields. The kernel fills the task column
+ * in when the trace is read, with a thread's latest name, so a name from a field is better.
+ */
+#pragma once
+
+#include "analyze/base/map.h"
+#include "analyze/input/text/heading.h"
+
+/* Starts as { 0 }. */
+struct names {
+	struct map threads;
+};
+
+/* True if HEADING has news about its thread, which INFO then holds as an EVENT_TASK_INFO. */
+bool names_take_heading(struct names *names, const struct heading *heading, struct event *info);
+void names_take_event(struct names *names, const struct event *event);
+/* The priority that a thread was last seen with, or PRIO_UNKNOWN. */
+int16_t names_prio(const struct names *names, int32_t tid);
+void names_free(struct names *names);

@@ -1,0 +1,36 @@
+/* Lines that are not events, but that tracers and the tools around them are known to write. */
+#pragma once
+
+#include "analyze/input/text/heading.h"
+
+enum notice_kind {
+	NOTICE_NONE, /* the line is not known */
+	NOTICE_REMARK,
+	NOTICE_START, /* a trace begins here, and any text before it was a banner */
+	NOTICE_CPUS,
+	NOTICE_LOSS, /* of `count` events on `cpu`, up to this line */
+	NOTICE_OVERWRITTEN,
+	NOTICE_HOST,
+	NOTICE_KERNEL,
+	NOTICE_ARCHITECTURE,
+};
+
+struct notice {
+	enum notice_kind kind;
+	int16_t cpu;
+	int64_t count;     /* -1 if unknown */
+	int64_t cpu_count; /* 0 if the line does not say */
+	struct slice text; /* a value, or the instance that lost events */
+};
+
+/* True for what could be mistaken for an event, but is commented out. */
+static inline bool is_comment(struct slice line)
+{
+	return starts_with(line, "# ") || starts_with(line, "#\t");
+}
+
+/* A quick test that no line about lost or overwritten events fails. */
+bool may_tell_of_loss(struct slice line, bool from_perf);
+struct notice notice_parse(struct slice line);
+/* perf's records other than samples have an event's heading. NOTICE_NONE for a true event. */
+struct notice notice_of_heading(const struct heading *heading);

@@ -1,0 +1,280 @@
+/* The text that the kernel, trace-cmd, perf and Android's tools print. */
+#include <inttypes.h>
+
+#include "analyze/input/input.h"
+#include "analyze/input/text/decoder.h"
+#include "analyze/input/text/frames.h"
+#include "analyze/input/text/lines.h"
+#include "analyze/input/text/names.h"
+#include "analyze/input/text/notice.h"
+#include "analyze/input/text/queue.h"
+#include "analyze/input/text/survey.h"
+#include "common/log.h"
+#include "common/units.h"
+
+enum {
+	SHOWN_LENGTH = 200,
+	MAX_LATE_EVENTS = 100,
+};
+
+struct reader {
+	struct source *source;
+	struct trace *trace;
+	struct survey survey;
+	size_t next_gap;
+	struct lines lines;
+	struct text_decoder *decoder;
+	struct names names;
+	struct queue queue;
+	bool has_events, ended;
+	int64_t late_events;
+
+	/* The last event, while lines of a stack may follow it. */
+	enum {
+		NO_FRAMES,
+		FTRACE_FRAMES, /* it is a stack event, and waits for them */
+		PERF_FRAMES,
+	} expects;
+	int64_t stack_time;
+	struct event stack;
+	struct frames frames;
+
+	int64_t first_unparsed_line;
+	char first_unparsed[SHOWN_LENGTH + 1];
+};
+
+static void count_unparsed(struct reader *self, struct slice line)
+{
+	if (self->trace->unparsed_lines++)
+		return;
+	line = trimmed(line);
+	self->first_unparsed_line = self->lines.number;
+	snprintf(self->first_unparsed, sizeof(self->first_unparsed), "%.*s", SLICE_ARGS(line));
+}
+
+/* Each gap comes right after the last event before it, and that event's stack. */
+static void push_gaps(struct reader *self, int64_t before_line)
+{
+	for (; self->next_gap < self->survey.gaps.count; self->next_gap++) {
+		const struct text_gap *gap = &self->survey.gaps.at[self->next_gap];
+
+		if (gap->after_line >= before_line)
+			break;
+		queue_push_copy(&self->queue, gap->start,
+				&(struct event){
+					.kind = EVENT_GAP,
+					.cpu = gap->cpu,
+					.tid = TID_UNKNOWN,
+					.gap = { gap->end, gap->lost, GAP_ALL_EVENTS },
+				});
+	}
+}
+
+static void finish_stack(struct reader *self)
+{
+	if (self->expects == FTRACE_FRAMES || self->frames.count) {
+		if (self->expects == PERF_FRAMES)
+			text_decode_as_stack(self->decoder, &self->stack);
+		self->stack.stack =
+			trace_stack(self->trace, self->frames.names, self->frames.count);
+		self->stack.raw = NULL;
+		self->stack.raw_size = 0;
+		queue_push_copy(&self->queue, self->stack_time, &self->stack);
+	}
+	self->expects = NO_FRAMES;
+	self->frames.count = 0;
+}
+
+/* A last line without a line end is whole if an editor saved it, and cut if a copy was stopped. */
+static bool keeps_unfinished(const struct reader *self, const struct event *event)
+{
+	if (event->kind == EVENT_SYSCALL_EXIT)
+		return false;
+	if (event->kind == EVENT_SWITCH)
+		return event->sched_switch.next_prio > MAX_RT_PRIO ||
+		       event->sched_switch.next_prio ==
+			       names_prio(&self->names, event->sched_switch.next_tid);
+	if (event->kind == EVENT_WAKEUP)
+		return event->wakeup.target_cpu >= 0;
+	log_warning("%s: the last line has no line end, so its text may be cut short",
+		    self->source->path);
+	return true;
+}
+
+static bool take_event(struct reader *self, struct heading *heading)
+{
+	struct queued *entry = queue_draft(&self->queue);
+	struct event *event = &entry->event, info;
+	size_t length = slice_length(heading->rest);
+	char *text = (char *)bytes_extend(&entry->text, length + 1);
+
+	*(char *)mempcpy(text, heading->rest.at, length) = '\0';
+	heading->rest = (struct slice){ text, text + length };
+	if (heading->is_count != self->survey.is_count ||
+	    !text_decode(self->decoder, heading, event) ||
+	    (self->lines.unfinished && !keeps_unfinished(self, event)))
+		return false;
+	if (heading->time < self->queue.delivered_time) {
+		self->late_events++;
+		self->trace->complete = false;
+		return false;
+	}
+	self->has_events = true;
+	if (is_text_stack(event) || heading->from_perf) {
+		self->expects = is_text_stack(event) ? FTRACE_FRAMES : PERF_FRAMES;
+		self->stack = *event;
+		self->stack_time = heading->time;
+	}
+	if (is_text_stack(event))
+		return true;
+
+	bool has_news = names_take_heading(&self->names, heading, &info);
+
+	names_take_event(&self->names, event);
+	if (has_news)
+		queue_push_copy(&self->queue, heading->time, &info);
+	queue_push_draft(&self->queue, heading->time);
+	return true;
+}
+
+static bool take_notice(struct reader *self, struct slice line)
+{
+	enum notice_kind kind = notice_parse(line).kind;
+
+	if (kind == NOTICE_START && !self->has_events)
+		self->trace->unparsed_lines = 0;
+	return kind != NOTICE_NONE;
+}
+
+static bool take_line(struct reader *self, struct slice line)
+{
+	struct heading heading;
+
+	if (self->expects == FTRACE_FRAMES && frames_add_ftrace(&self->frames, self->trace, line))
+		return true;
+	/* perf indents a frame with a tab. After an editor, only its looks tell it from an event.
+	 */
+	if (self->expects == PERF_FRAMES &&
+	    (starts_with(line, "\t") || !heading_parse(line, &heading)) &&
+	    frames_add_perf(&self->frames, self->trace, line))
+		return true;
+	if (self->expects != NO_FRAMES)
+		finish_stack(self);
+	push_gaps(self, self->lines.number);
+	if (is_comment(line) || !heading_parse(line, &heading))
+		return take_notice(self, line);
+	return (heading.from_perf && notice_of_heading(&heading).kind != NOTICE_NONE) ||
+	       take_event(self, &heading);
+}
+
+static void finish(struct reader *self)
+{
+	struct trace *trace = self->trace;
+
+	self->ended = true;
+	finish_stack(self);
+	push_gaps(self, INT64_MAX);
+	trace->complete &= !self->source->cut_short;
+	if (trace->unparsed_lines)
+		log_warning("%s: %s line%s could not be read%s line %" PRId64 ": %s", trace->path,
+			    format_count(trace->unparsed_lines).text,
+			    trace->unparsed_lines > 1 ? "s" : "",
+			    trace->unparsed_lines > 1 ? ". The first is" : ",",
+			    self->first_unparsed_line, self->first_unparsed);
+}
+
+static bool read_line(struct reader *self)
+{
+	struct slice line;
+
+	if (!lines_next(&self->lines, &line)) {
+		if (!self->lines.failed)
+			finish(self);
+		return !self->lines.failed;
+	}
+	if (take_line(self, line))
+		return true;
+	count_unparsed(self, line);
+	self->trace->complete &= !self->lines.unfinished;
+	return self->late_events <= MAX_LATE_EVENTS ||
+	       fail("%s: time runs backwards at line %" PRId64 ", by more than %s events. If "
+		    "several traces were joined, give them one at a time; if it holds one CPU "
+		    "after "
+		    "another, sort its lines by time.",
+		    self->source->path, self->lines.number, format_count(REORDER_EVENTS).text);
+}
+
+static ssize_t read_text(void *context, struct timed_event *events, size_t capacity)
+{
+	struct reader *self = context;
+
+	while (!self->ended && !queue_can_deliver(&self->queue, capacity))
+		if (!read_line(self))
+			return -1;
+	return (ssize_t)queue_pop(&self->queue, events, capacity);
+}
+
+static void close_text(void *context)
+{
+	struct reader *self = context;
+
+	if (self->decoder)
+		text_decoder_free(self->decoder);
+	lines_close(&self->lines);
+	names_free(&self->names);
+	queue_free(&self->queue);
+	free(self->survey.gaps.at);
+	free(self);
+}
+
+static void *open_text(struct source *source, struct trace *trace,
+		       const struct input_request *request)
+{
+	struct reader *self = xcalloc(1, sizeof(*self));
+
+	(void)request;
+	self->source = source;
+	self->trace = trace;
+	if (!survey_text(&self->survey, source, trace) || !lines_open(&self->lines, source)) {
+		close_text(self);
+		return NULL;
+	}
+	self->decoder = text_decoder_new(trace, &self->survey.states);
+	return self;
+}
+
+static double progress(const void *context)
+{
+	return source_progress(((const struct reader *)context)->source);
+}
+
+static bool probe_text(const struct source *source)
+{
+	struct slice head = text_head(source);
+	char separator = line_separator(head);
+	struct heading heading;
+
+	if (is_html(head))
+		return true;
+	while (head.at < head.end) {
+		const char *end = find_char(head, separator);
+		struct slice line = { head.at, end ? end : head.end };
+
+		if (find_char(line, '\0'))
+			return false;
+		if (heading_parse(line, &heading) || notice_parse(line).kind == NOTICE_START ||
+		    starts_with(line, "cpus=") || starts_with(line, "# captured on"))
+			return true;
+		head.at = line.end + (end != NULL);
+	}
+	return false;
+}
+
+const struct input text_input = {
+	.name = "ftrace",
+	.probe = probe_text,
+	.open = open_text,
+	.read = read_text,
+	.progress = progress,
+	.close = close_text,
+};

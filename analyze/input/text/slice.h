@@ -1,0 +1,181 @@
+/* A stretch of text, and ways to take pieces off its ends. A failed take changes nothing. */
+#pragma once
+
+#include "common/bytes.h"
+
+struct slice {
+	const char *at, *end;
+};
+
+/* For "%.*s". */
+#define SLICE_ARGS(slice) (int)slice_length(slice), (slice).at
+
+static inline struct slice slice_of(const char *text)
+{
+	return (struct slice){ text, text + strlen(text) };
+}
+
+static inline size_t slice_length(struct slice text)
+{
+	return (size_t)(text.end - text.at);
+}
+
+static inline bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+static inline bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static inline bool is_name_char(char c)
+{
+	return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || is_digit(c);
+}
+
+static inline bool starts_with(struct slice text, const char *word)
+{
+	return slice_length(text) >= strlen(word) && memcmp(text.at, word, strlen(word)) == 0;
+}
+
+static inline bool ends_with(struct slice text, const char *word)
+{
+	return slice_length(text) >= strlen(word) &&
+	       memcmp(text.end - strlen(word), word, strlen(word)) == 0;
+}
+
+static inline bool slice_is(struct slice text, const char *word)
+{
+	return slice_length(text) == strlen(word) && starts_with(text, word);
+}
+
+static inline bool slices_equal(struct slice a, struct slice b)
+{
+	return slice_length(a) == slice_length(b) && memcmp(a.at, b.at, slice_length(a)) == 0;
+}
+
+static inline const char *find_char(struct slice text, char c)
+{
+	return memchr(text.at, c, slice_length(text));
+}
+
+static inline const char *find_last_char(struct slice text, char c)
+{
+	return memrchr(text.at, c, slice_length(text));
+}
+
+static inline const char *find_text(struct slice text, const char *word)
+{
+	return memmem(text.at, slice_length(text), word, strlen(word));
+}
+
+static inline bool take(struct slice *text, const char *word)
+{
+	if (!starts_with(*text, word))
+		return false;
+	text->at += strlen(word);
+	return true;
+}
+
+static inline bool take_last(struct slice *text, const char *word)
+{
+	if (!ends_with(*text, word))
+		return false;
+	text->end -= strlen(word);
+	return true;
+}
+
+/* Drops everything up to the end of the first WORD. */
+static inline bool take_through(struct slice *text, const char *word)
+{
+	const char *found = find_text(*text, word);
+
+	if (found)
+		text->at = found + strlen(word);
+	return found;
+}
+
+static inline void skip_blanks(struct slice *text)
+{
+	const char *at = text->at;
+
+	while (at < text->end && is_blank(*at))
+		at++;
+	text->at = at;
+}
+
+static inline void drop_last_blanks(struct slice *text)
+{
+	const char *end = text->end;
+
+	while (end > text->at && is_blank(end[-1]))
+		end--;
+	text->end = end;
+}
+
+static inline struct slice trimmed(struct slice text)
+{
+	skip_blanks(&text);
+	drop_last_blanks(&text);
+	return text;
+}
+
+/* Up to the next blank, which is skipped. */
+static inline struct slice take_word(struct slice *text)
+{
+	struct slice word = { text->at, text->at };
+
+	while (word.end < text->end && !is_blank(*word.end))
+		word.end++;
+	text->at = word.end;
+	skip_blanks(text);
+	return word;
+}
+
+static inline bool take_decimal(struct slice *text, uint64_t *number)
+{
+	const char *at = text->at;
+	uint64_t value = 0;
+
+	for (; at < text->end && is_digit(*at); at++)
+		if (__builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, (uint64_t)(*at - '0'), &value))
+			return false;
+	if (at == text->at)
+		return false;
+	text->at = at;
+	*number = value;
+	return true;
+}
+
+static inline bool take_last_decimal(struct slice *text, uint64_t *number)
+{
+	struct slice digits = { text->end, text->end };
+
+	while (digits.at > text->at && is_digit(digits.at[-1]))
+		digits.at--;
+
+	const char *start = digits.at;
+
+	if (!take_decimal(&digits, number))
+		return false;
+	text->end = start;
+	return true;
+}
+
+/* Without "0x". */
+static inline bool take_hex(struct slice *text, uint64_t *number)
+{
+	const char *at = text->at;
+	uint64_t value = 0;
+
+	for (; at < text->end && (is_digit(*at) || (*at >= 'a' && *at <= 'f')); at++)
+		value = value << 4 | (uint64_t)(is_digit(*at) ? *at - '0' : *at - 'a' + 10);
+	if (at == text->at || at - text->at > 16)
+		return false;
+	text->at = at;
+	*number = value;
+	return true;
+}

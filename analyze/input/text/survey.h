@@ -1,0 +1,25 @@
+/*
+ * A first reading of a text trace, for what must be known before its first event is delivered.
+ * Above all, a line that reports lost events stands at the end of the gap, however long that was.
+ */
+#pragma once
+
+#include "analyze/base/trace.h"
+#include "analyze/input/source.h"
+#include "analyze/input/text/states.h"
+
+struct text_gap {
+	int64_t after_line; /* of the last event before it on its CPU; 0 if there is none */
+	int64_t start, end;
+	int64_t lost; /* -1 if unknown */
+	int16_t cpu;
+};
+
+struct survey {
+	bool is_count; /* of the clock */
+	struct state_evidence states;
+	VECTOR(struct text_gap) gaps; /* by line; the caller frees them */
+};
+
+/* Also fills in what TRACE can know by now. Reports an error on failure. */
+bool survey_text(struct survey *survey, struct source *source, struct trace *trace);
