@@ -1,6 +1,6 @@
 #include "analyze/input/input.h"
 
-#include "common/log.h"
+#include "analyze/input/foreign.h"
 
 #define WEAK __attribute__((weak))
 extern const struct input lrec_input;
@@ -13,9 +13,12 @@ static const struct input *const inputs[] = {
 
 const struct input *input_for(const struct source *source)
 {
+	/* An archive of a trace would pass for the trace itself. */
+	if (refuse_by_signature(source))
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
 		if (inputs[i] && inputs[i]->probe(source))
 			return inputs[i];
-	log_error("%s is not a trace that lrec can read", source->path);
+	refuse_by_looks(source);
 	return NULL;
 }

@@ -1,0 +1,221 @@
+#include "analyze/input/foreign.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "analyze/input/text/lines.h"
+#include "common/log.h"
+
+/* In the advice, '@' stands for the file. */
+struct foreign {
+	const char *what, *advice;
+};
+
+#define ANALYZE_PIPE " | lrec analyze -"
+#define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
+#define PERF_DATA                                                                                  \
+	{                                                                                          \
+		"a perf.data file", "Convert it: perf script --ns --show-lost-events --header -i " \
+				    "@" ANALYZE_PIPE                                               \
+	}
+#define UTF32_TEXT                                                                                 \
+	{                                                                                          \
+		"text in UTF-32", "Convert it: iconv -f UTF-32 -t UTF-8 @" ANALYZE_PIPE            \
+	}
+#define CTF_FILE                                                                                   \
+	{                                                                                          \
+		"one file of a CTF trace", "Name the folder that holds it."                        \
+	}
+#define CAPTURE                                                                                    \
+	{                                                                                          \
+		"a capture of network packets", "Wireshark reads it; lrec reads kernel traces."    \
+	}
+
+static const struct {
+	size_t offset;
+	const char *bytes;
+	size_t size;
+	struct foreign foreign;
+} signatures[] = {
+	{ MAGIC(0, "PERFILE2"), PERF_DATA },
+	{ MAGIC(0, "2ELIFREP"), PERF_DATA },
+	{ MAGIC(257, "ustar"),
+	  { "a tar archive", "Unpack it, and name the trace inside: tar -xf @" } },
+	{ MAGIC(0, "PK\3\4"),
+	  { "a zip archive", "Unpack it, and name the trace inside: unzip @" } },
+	{ MAGIC(0, "7z\xbc\xaf\x27\x1c"),
+	  { "a 7-Zip archive", "Unpack it, and name the trace inside: 7z x @" } },
+	{ MAGIC(4, "1AY&SY"), { "packed with bzip2", "Unpack it: bzip2 -dc @" ANALYZE_PIPE } },
+	{ MAGIC(0, "\x04\x22\x4d\x18"),
+	  { "packed with LZ4", "Unpack it: lz4 -dc @" ANALYZE_PIPE } },
+	{ MAGIC(0, "\177ELF"),
+	  { "an ELF file, such as a program or a core dump",
+	    "To trace a program: lrec record -- @" } },
+	{ MAGIC(0, "\xff\xfe\0\0"), UTF32_TEXT },
+	{ MAGIC(0, "\0\0\xfe\xff"), UTF32_TEXT },
+	{ MAGIC(0, "\xc1\x1f\xfc\xc1"), CTF_FILE },
+	{ MAGIC(0, "\xc1\xfc\x1f\xc1"), CTF_FILE },
+	{ MAGIC(0, "\x57\x1d\xd1\x75"), CTF_FILE },
+	{ MAGIC(0, "\x75\xd1\x1d\x57"), CTF_FILE },
+	{ MAGIC(0, "/* CTF 1."), CTF_FILE },
+	{ MAGIC(0, "\xd4\xc3\xb2\xa1"), CAPTURE },
+	{ MAGIC(8, "\x4d\x3c\x2b\x1a"), CAPTURE },
+	{ MAGIC(0, "Ftrace!"), { "a uftrace file", "Read it with: uftrace report" } },
+	{ MAGIC(0, "# tracer: function_graph"),
+	  { "the function_graph tracer's output, whose layout hides the events' threads and times",
+	    "Trace again with 'nop' in current_tracer, or use 'lrec record'." } },
+};
+
+static const struct foreign
+	perfetto = { "a Perfetto trace", "Convert it: traceconv systrace @" ANALYZE_PIPE },
+	chrome_json = { "a JSON trace in Chrome's format",
+			"If it holds kernel events, take them out: jq -r .systemTraceEvents "
+			"@" ANALYZE_PIPE },
+	other_json = { "JSON, not a trace", "Name the trace that it was made from." },
+	perf_without_columns = { "perf script's output without the CPU or the time",
+				 "Print it again: perf script --ns -F "
+				 "comm,pid,tid,cpu,time,event,trace" },
+	empty = { "empty", "Check that the command which wrote it succeeded." },
+	other_text = { "text, but no line near its start is a trace event",
+		       "lrec reads the text of the kernel's trace and trace_pipe, trace-cmd "
+		       "report, "
+		       "perf script, atrace and systrace." },
+	unknown = { "not a trace that lrec can read",
+		    "lrec reads its own recordings, trace.dat, LTTng's CTF, Feather-Trace, and the "
+		    "text of ftrace, perf script and systrace." };
+
+static void append_quoted(struct bytes *out, const char *path)
+{
+	bool is_plain = true;
+
+	for (const char *c = path; *c; c++)
+		is_plain &= is_name_char(*c) || strchr("./-+,:", *c);
+	if (is_plain) {
+		bytes_puts(out, path);
+		return;
+	}
+	bytes_puts(out, "'");
+	for (const char *c = path; *c; c++)
+		bytes_append(out, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
+	bytes_puts(out, "'");
+}
+
+static void refuse(const struct source *source, const struct foreign *foreign)
+{
+	struct bytes advice = { 0 };
+
+	for (const char *c = foreign->advice; *c; c++) {
+		if (*c != '@')
+			bytes_append(&advice, c, 1);
+		else
+			append_quoted(&advice, source->file_size < 0 ? "FILE" : source->path);
+	}
+	log_error("%s is %s. %s", source->path, foreign->what, bytes_text(&advice));
+	bytes_free(&advice);
+}
+
+static void skip_white_space(struct slice *text)
+{
+	while (text->at < text->end && *text->at && strchr(" \t\r\n", *text->at))
+		text->at++;
+}
+
+static bool is_json(struct slice text)
+{
+	skip_white_space(&text);
+	take(&text, "[");
+	skip_white_space(&text);
+	if (!take(&text, "{"))
+		return false;
+	skip_white_space(&text);
+	return take(&text, "\"") && !find_char(text, '\0');
+}
+
+/* A Perfetto trace is nothing but packets: protobuf field 1, each with its length. */
+static bool is_perfetto(const struct bytes *head)
+{
+	size_t at = 0, packets = 0;
+	bool is_binary = false;
+
+	for (size_t i = 0; i < MIN(head->size, 256); i++)
+		is_binary |= head->data[i] < '\t';
+	for (; at < head->size; packets++) {
+		size_t length = 0;
+		bool continues = true;
+
+		if (head->data[at++] != 0x0a)
+			return false;
+		for (int shift = 0; continues && at < head->size && shift < 28; shift += 7) {
+			length |= (size_t)(head->data[at] & 0x7f) << shift;
+			continues = head->data[at++] & 0x80;
+		}
+		at += length;
+	}
+	return is_binary && (packets > 1 || at == head->size || head->size == SOURCE_HEAD_SIZE);
+}
+
+static const struct foreign *find_signature(const struct source *source)
+{
+	const struct bytes *head = &source->head;
+	struct slice text = text_head(source);
+
+	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)
+		if (head->size >= signatures[i].offset + signatures[i].size &&
+		    memcmp(head->data + signatures[i].offset, signatures[i].bytes,
+			   signatures[i].size) == 0)
+			return &signatures[i].foreign;
+	if (is_json(text))
+		return find_text(text, "raceEvents\"") || find_text(text, "\"ph\"") ? &chrome_json
+										    : &other_json;
+	return is_perfetto(head) ? &perfetto : NULL;
+}
+
+bool refuse_by_signature(const struct source *source)
+{
+	const struct foreign *foreign = find_signature(source);
+
+	if (foreign)
+		refuse(source, foreign);
+	return foreign;
+}
+
+static void refuse_folder(const struct source *source)
+{
+	static const struct {
+		const char *member;
+		struct foreign foreign;
+	} folders[] = {
+		{ "lrec.data", { "a folder with a recording in it", "Name that: @/lrec.data" } },
+		{ "trace.dat", { "a folder with a trace in it", "Name that: @/trace.dat" } },
+		{ "trace_pipe", { "the kernel's tracing folder", "Name its text: @/trace" } },
+		{ "data.0", PERF_DATA },
+	};
+	static const struct foreign other = {
+		"a folder that holds no recording and no CTF trace",
+		"Name a trace inside it, or make one with 'lrec record'."
+	};
+	const struct foreign *foreign = &other;
+
+	for (size_t i = ARRAY_SIZE(folders); i-- > 0;)
+		if (faccessat(source->fd, folders[i].member, F_OK, 0) == 0)
+			foreign = &folders[i].foreign;
+	refuse(source, foreign);
+}
+
+void refuse_by_looks(const struct source *source)
+{
+	struct slice text = text_head(source);
+
+	skip_white_space(&text);
+	if (source->is_directory)
+		refuse_folder(source);
+	else if (text.at == text.end && source->head.size < SOURCE_HEAD_SIZE)
+		refuse(source, &empty);
+	else if (find_char(text, '\0'))
+		refuse(source, &unknown);
+	else if (find_text(text, " sched:sched_") || find_text(text, " cycles:") ||
+		 find_text(text, " cpu-clock:"))
+		refuse(source, &perf_without_columns);
+	else
+		refuse(source, &other_text);
+}

@@ -1,0 +1,9 @@
+/* Files that are taken for traces, but that lrec does not read. */
+#pragma once
+
+#include "analyze/input/source.h"
+
+/* If a signature shows SOURCE to be one, reports an error that names it and the way out. */
+bool refuse_by_signature(const struct source *source);
+/* Reports an error with the best guess at what SOURCE is, once no input has accepted it. */
+void refuse_by_looks(const struct source *source);
