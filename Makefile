@@ -35,7 +35,7 @@ TESTS ?= $(UNIT_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
 
 all: recorder analyzer
 recorder: $(BUILD)/lrec
-analyzer: $(BUILD)/lrec-analyze
+analyzer: $(BUILD)/lrec-analyze $(BUILD)/ft2csv
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 fuzzers: $(FUZZERS)
 
@@ -62,6 +62,9 @@ $(BUILD)/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
 
 $(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(call objects_of,analyze) $(COMMON)
 	$(LINK) $^ $(ANALYZE_LIBS) -o $@
+
+$(BUILD)/ft2csv: | $(BUILD)/lrec-analyze
+	ln -sf lrec-analyze $@
 
 # Workloads are plain programs to trace. Unit tests, tools and fuzzers may use any part of lrec.
 $(BUILD)/tests/workloads/%: $(BUILD)/tests/workloads/%.o

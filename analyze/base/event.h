@@ -247,6 +247,11 @@ static inline struct comm comm_from(const char *text, size_t length)
 	return comm;
 }
 
+static inline bool prio_is_real_time(int prio)
+{
+	return prio != PRIO_UNKNOWN && prio <= MAX_RT_PRIO;
+}
+
 static inline int32_t tid_from(int64_t number)
 {
 	return number >= 0 && number < MAX_TID ? (int32_t)number : TID_UNKNOWN;

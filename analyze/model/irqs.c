@@ -1,6 +1,10 @@
 /* Hard and soft interrupts on each CPU. */
 #include "analyze/model/internal.h"
 
+enum {
+	NET_RX_SOFTIRQ = 3
+};
+
 const char *softirq_name(int32_t vector)
 {
 	static const char *const names[] = {
@@ -50,6 +54,11 @@ static void take_softirq_entry(struct model *model, int64_t time_ns, const struc
 	pairing_begin(&model->irq_pairing, &cpu->softirq, time_ns);
 	cpu->softirq_vector = event->irq.number;
 	cpu->softirq_raised_ns = -1;
+	cpu->softirq_sender = 0;
+	if (vector == NET_RX_SOFTIRQ) {
+		cpu->softirq_sender = cpu->pending_sender;
+		cpu->pending_sender = 0;
+	}
 	if (vector < SOFTIRQ_VECTORS && cpu->raises[vector].open &&
 	    pairing_end(&model->irq_pairing, &cpu->raises[vector], time_ns, cpu->gap_end_ns))
 		cpu->softirq_raised_ns = cpu->raises[vector].start_ns;
@@ -67,6 +76,8 @@ void irqs_take_event(struct model *model, int64_t time_ns, const struct event *e
 		cpu->hardirq_name = event->irq.name;
 		break;
 	case EVENT_SOFTIRQ_RAISE:
+		if (vector == NET_RX_SOFTIRQ)
+			cpu->pending_sender = event->context == CONTEXT_TASK ? event->tid : 0;
 		/* Further raises before the entry collapse into the first. */
 		if (vector < SOFTIRQ_VECTORS && !cpu->raises[vector].open)
 			cpu->raises[vector] = (struct opening){ time_ns, true };

@@ -6,7 +6,7 @@
 
 #include "analyze/base/trace.h"
 
-#define TASK_SLOTS 10
+#define TASK_SLOTS 16
 
 enum task_state {
 	TASK_UNKNOWN,
@@ -108,6 +108,8 @@ struct cpu {
 	const char *hardirq_name;
 	int64_t softirq_raised_ns;
 	struct opening raises[SOFTIRQ_VECTORS];
+	/* The thread whose own packet raised NET_RX, as on loopback; otherwise 0. */
+	int32_t pending_sender, softirq_sender;
 };
 
 /* Every member may be left out. */
@@ -181,6 +183,10 @@ bool model_open_interval(const struct model *model, struct task *task, int64_t e
 /* Calls VISIT with that interval for each living thread, in the order of their ids. */
 void model_visit_open(const struct model *model, int64_t end_ns,
 		      void (*visit)(void *self, const struct interval *interval), void *self);
+
+/* Calls VISIT for each task that is not retired, living or dead. */
+void model_visit_tasks(const struct model *model, void (*visit)(void *self, struct task *task),
+		       void *self);
 
 const char *task_state_name(enum task_state state);
 /* "NET_RX"; NULL for an unknown vector. */

@@ -229,6 +229,10 @@ static inline struct wake wake_of(const struct model *model, const struct event 
 					      : CONTEXT_TASK;
 	if (likely(context == CONTEXT_TASK && tid))
 		return (struct wake){ tid, event->cpu, tid > 0 ? WAKE_TASK : WAKE_UNSEEN };
+	/* A thread that delivers its own packet was not interrupted: it is the waker. */
+	if (context == CONTEXT_SOFTIRQ && cpu->softirq.open && tid > 0 &&
+	    cpu->softirq_sender == tid)
+		return (struct wake){ tid, event->cpu, WAKE_TASK };
 	if (context == CONTEXT_SOFTIRQ)
 		return (struct wake){ cpu->softirq.open ? cpu->softirq_vector : IRQ_UNKNOWN,
 				      event->cpu, WAKE_SOFTIRQ };

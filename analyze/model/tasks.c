@@ -57,6 +57,16 @@ void tasks_bury(struct model *model, struct task *task)
 	model->oldest_dead = (model->oldest_dead + 1) % REMEMBERED_DEAD;
 }
 
+void model_visit_tasks(const struct model *model, void (*visit)(void *self, struct task *task),
+		       void *self)
+{
+	for (size_t i = 0; i < model->dead.count; i++)
+		visit(self, model->dead.at[i]);
+	for (int32_t tid = 1; tid < model->tid_limit; tid++)
+		if (model->by_tid[tid] && model->by_tid[tid]->state != TASK_DEAD)
+			visit(self, model->by_tid[tid]);
+}
+
 void tasks_free(struct model *model)
 {
 	for (size_t i = 0; i < model->dead.count; i++)

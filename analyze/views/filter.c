@@ -62,7 +62,7 @@ bool filter_task(const struct filter *filter, struct task *task)
 {
 	if (!task)
 		return !filter->by_identity && !filter->options->real_time;
-	if (filter->options->real_time && (task->prio == PRIO_UNKNOWN || task->prio > MAX_RT_PRIO))
+	if (filter->options->real_time && !prio_is_real_time(task->prio))
 		return false;
 	if (task->verdict == UNDECIDED)
 		task->verdict = identity_matches(filter->options, task) ? SELECTED : REJECTED;

@@ -1,0 +1,175 @@
+/* The default report: the verdict, and the threads that waited most, on one screen. */
+#include "analyze/base/stats.h"
+#include "analyze/passes/pass.h"
+#include "analyze/stalls/story.h"
+#include "analyze/views/charts.h"
+
+enum {
+	THREADS_IN_TEXT = 5
+};
+
+struct thread_times {
+	int64_t in_state_ns[TASK_STATES];
+	struct stats waits; /* for a CPU, after a wakeup or a preemption */
+};
+
+struct summary {
+	struct story_options story;
+	struct run *run;
+	struct table *threads;
+	size_t slot;
+	bool finished;
+};
+
+static const struct column columns[] = {
+	TASK_COLUMNS,
+	{ "running_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "runnable_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "sleeping_ns", COLUMN_DURATION, SHOW_IF_ROOM },
+	{ "blocked_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "unknown_ns", COLUMN_DURATION, SHOW_IF_WIDE },
+	{ "waits", COLUMN_COUNT, SHOW_IF_WIDE },
+	{ "p50_ns", COLUMN_DURATION, SHOW_IF_ROOM },
+	{ "p99_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "max_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "waited_ns", COLUMN_DURATION, SHOW_IN_DATA_ONLY },
+	{ 0 },
+};
+
+static inline struct thread_times *add_time(struct summary *self, const struct interval *interval)
+{
+	struct task *task = interval->task;
+	int64_t start_ns = MAX(interval->start_ns, self->run->report->period_start_ns);
+
+	if (interval->end_ns <= start_ns || !filter_where(&self->run->filter, task, interval->cpu))
+		return NULL;
+	if (unlikely(!task->slots[self->slot]))
+		task->slots[self->slot] = xcalloc(1, sizeof(struct thread_times));
+
+	struct thread_times *times = task->slots[self->slot];
+
+	times->in_state_ns[interval->damaged ? TASK_UNKNOWN : interval->state] +=
+		interval->end_ns - start_ns;
+	return times;
+}
+
+static void take_interval(void *context, const struct interval *interval)
+{
+	struct summary *self = context;
+	struct thread_times *times = add_time(self, interval);
+
+	if (times && interval->state == TASK_RUNNABLE && !interval->damaged &&
+	    interval->start_ns >= self->run->filter.begin_ns)
+		stats_add(&times->waits, interval->end_ns - interval->start_ns, interval->start_ns,
+			  interval->end_ns);
+}
+
+static void add_row(struct summary *self, const struct task *task, const struct thread_times *times)
+{
+	const struct stats *waits = &times->waits;
+	int64_t waited_ns = times->in_state_ns[TASK_RUNNABLE] + times->in_state_ns[TASK_BLOCKED];
+	struct cell cells[ARRAY_SIZE(columns)], *cell = task_cells(task, cells);
+
+	if (!waited_ns ||
+	    (!self->run->options->report.sort && !self->run->options->report.fail_if.count &&
+	     !table_could_hold(self->threads, waited_ns)))
+		return;
+	for (int state = TASK_RUNNING; state < TASK_STATES; state++)
+		*cell++ = cell_integer(times->in_state_ns[state]);
+	*cell++ = cell_integer(times->in_state_ns[TASK_UNKNOWN]);
+	*cell++ = cell_integer(waits->count);
+	*cell++ = cell_known(waits->count ? stats_percentile(waits, 500) : -1);
+	*cell++ = cell_known(waits->count ? stats_percentile(waits, 990) : -1);
+	*cell++ = cell_known(waits->count ? waits->max_ns : -1);
+	*cell = cell_integer(waited_ns);
+	table_add(self->threads, cells);
+}
+
+/* A thread's row is made when it is gone, so that memory does not grow with the dead. */
+static void close_thread(void *context, struct task *task)
+{
+	struct summary *self = context;
+	struct thread_times *times = task->slots[self->slot];
+
+	if (!times)
+		return;
+	if (!self->finished)
+		add_row(self, task, times);
+	stats_clear(&times->waits);
+	free(times);
+	task->slots[self->slot] = NULL;
+}
+
+static void take_open(void *context, const struct interval *interval)
+{
+	add_time(context, interval);
+}
+
+static void report_totals_first(void *context)
+{
+	struct summary *self = context;
+	struct report *report = self->run->report;
+	char *totals = report_totals(report);
+
+	*vector_push(&report->lines) = NULL;
+	*vector_push(&report->lines) = NULL;
+	memmove(report->lines.at + 2, report->lines.at, (report->lines.count - 2) * sizeof(char *));
+	report->lines.at[0] = totals;
+	report->lines.at[1] = xstrdup("");
+	for (size_t i = 0; i < report->trace->properties.count; i++)
+		if (strcmp(report->trace->properties.at[i].name, "trigger") == 0)
+			report_remark(report, "Saved because of: %s",
+				      report->trace->properties.at[i].value);
+}
+
+static void report(void *context)
+{
+	struct summary *self = context;
+	struct run *run = self->run;
+	const char *path = run->trace->path;
+	bool is_default = strcmp(path, "lrec.data") == 0;
+
+	model_visit_open(run->model, run->report->period_end_ns, take_open, self);
+	model_visit_tasks(run->model, close_thread, self);
+	self->finished = run->is_last;
+	report_totals_first(self);
+	report_remark(run->report, "More: lrec analyze explain [--comm NAME]%s%s",
+		      is_default ? "" : " ", is_default ? "" : path);
+}
+
+static enum exit_status start(void *context, struct run *run)
+{
+	struct summary *self = context;
+	const struct report_options *options = &run->options->report;
+
+	self->run = run;
+	self->slot = model_claim_slot(run->model);
+	self->story.told = 3;
+	self->story.branches = 5;
+	story_start(run, &self->story);
+	self->threads = report_table(
+		run->report,
+		&(struct table_spec){
+			"threads", "Threads that waited most; percentiles are of waits for a CPU",
+			columns, "waited", .flags = TABLE_HIDE_IF_EMPTY });
+	if (options->output->is_text && options->limit < 0 && !options->table)
+		self->threads->limit = THREADS_IN_TEXT;
+	run->report->states_totals = !options->table;
+	if (options->output->draws)
+		charts_start(run);
+	model_observe(run->model, &(struct observer){ .self = self,
+						      .interval = take_interval,
+						      .retire = close_thread });
+	run_add_reporter(run, (struct reporter){ .self = self, .report = report });
+	return STATUS_OK;
+}
+
+const struct pass summary_pass = {
+	.name = "summary",
+	.summary = "the verdict on one screen (the default report)",
+	.examples = "  lrec analyze\n"
+		    "  lrec analyze --format html -o report.html\n",
+	.needs = { NEED_SWITCHES },
+	.size = sizeof(struct summary),
+	.start = start,
+};

@@ -1,0 +1,384 @@
+#include "analyze/stalls/history.h"
+
+#include <linux/futex.h>
+
+#include "analyze/model/pairing.h"
+
+enum {
+	FIRST_RING = 4,
+	THREAD_RING = 1 << 12,
+	CPU_RING = 1 << 15,
+	IRQ_RING = 1 << 10,
+	/* Records that all rings together may grow by. */
+	SHARED_RECORDS = 1 << 17,
+	RECORDS_PER_CPU = 1 << 13,
+};
+
+/* A ring that reaches further back than this does not grow. */
+#define HORIZON_NS (10 * NS_PER_S)
+#define BURST_PAUSE_NS (20 * NS_PER_US)
+#define SHORTEST_BURST_NS (100 * NS_PER_US)
+/* Shorter sleeps do not repay a look at the system call. */
+#define NOTABLE_SLEEP_NS (100 * NS_PER_US)
+
+struct ring {
+	struct past *records;
+	uint32_t capacity; /* a power of two */
+	uint32_t count, next;
+};
+
+struct thread_history {
+	struct ring intervals, reclaims;
+	struct opening reclaim;
+	int32_t creator;
+	int64_t exit_ns;
+};
+
+struct cpu_history {
+	struct ring turns, bursts;
+	struct past burst; /* still growing; `wake.id` is the thread that it interrupted */
+	int64_t longest_in_burst_ns;
+};
+
+struct history {
+	struct model *model;
+	const struct syscalls *syscalls;
+	size_t slot;
+	int64_t records; /* in all rings */
+	struct pairing reclaims;
+	holdup_listener *listener;
+	void *context;
+	struct cpu_history *cpus;
+};
+
+static const struct past *ring_at(const struct ring *ring, uint32_t index)
+{
+	return &ring->records[(ring->next - ring->count + index) & (ring->capacity - 1)];
+}
+
+static void ring_grow(struct history *history, struct ring *ring)
+{
+	uint32_t capacity = MAX(ring->capacity * 2, FIRST_RING);
+	struct past *records = xmalloc(capacity * sizeof(*records));
+
+	for (uint32_t i = 0; i < ring->count; i++)
+		records[i] = *ring_at(ring, i);
+	history->records += capacity - ring->capacity;
+	free(ring->records);
+	*ring = (struct ring){ records, capacity, ring->count, ring->count };
+}
+
+/* Whether to grow is asked once a lap. Small rings may always, so that no thread goes without. */
+static inline struct past *ring_push(struct history *history, struct ring *ring, uint32_t limit)
+{
+	if (unlikely(ring->next == ring->capacity)) {
+		int64_t budget = SHARED_RECORDS +
+				 (int64_t)RECORDS_PER_CPU * history->model->trace->cpu_count;
+
+		if (!ring->capacity ||
+		    (ring->capacity < limit && (ring->capacity < 16 || history->records < budget) &&
+		     history->model->now_ns - ring->records[0].end_ns < HORIZON_NS))
+			ring_grow(history, ring);
+		else
+			ring->next = 0;
+	}
+	ring->count += ring->count < ring->capacity;
+	return &ring->records[ring->next++];
+}
+
+static const struct past *ring_after(const struct ring *ring, int64_t time_ns)
+{
+	uint32_t low = 0, high = ring->count;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (ring_at(ring, middle)->end_ns > time_ns)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low < ring->count ? ring_at(ring, low) : NULL;
+}
+
+static inline struct thread_history *thread_of(struct history *history, struct task *task)
+{
+	if (unlikely(!task->slots[history->slot])) {
+		struct thread_history *thread = xcalloc(1, sizeof(*thread));
+
+		thread->creator = TID_UNKNOWN;
+		thread->exit_ns = -1;
+		task->slots[history->slot] = thread;
+	}
+	return task->slots[history->slot];
+}
+
+static struct past past_of(const struct interval *interval)
+{
+	return (struct past){
+		.start_ns = interval->start_ns,
+		.end_ns = interval->end_ns,
+		.stack = interval->stack,
+		.wake = interval->wake,
+		.cpu = interval->cpu,
+		.prio = interval->task->prio,
+		.state = interval->damaged ? TASK_UNKNOWN : interval->state,
+		.preempted = interval->preempted,
+	};
+}
+
+/* The C libraries' mutexes wait for the value 2, "locked with waiters", and without a bit set. */
+static enum futex_use futex_use_of(const struct call *call)
+{
+	uint32_t operation = (uint32_t)call->args[1] & (uint32_t)FUTEX_CMD_MASK;
+	uint32_t expected = (uint32_t)call->args[2];
+
+	if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
+	    (operation == FUTEX_WAIT && (expected == 2 || expected > FUTEX_WAITERS)))
+		return FUTEX_USE_MUTEX;
+	/* Other run-time libraries' mutexes look like a condition that happens to be at 2. */
+	return expected == 2 ? FUTEX_USE_UNKNOWN : FUTEX_USE_OTHER;
+}
+
+static void note_call(const struct history *history, const struct task *task, struct past *sleep)
+{
+	const struct call *call = syscalls_current(history->syscalls, task);
+
+	if (!call || call->start_ns > sleep->start_ns)
+		return;
+	if (call->arg_count >= 3 && strncmp(call->type->name, "futex", 6) == 0)
+		sleep->futex_use = (uint8_t)futex_use_of(call);
+	if (sleep->state == TASK_BLOCKED && call->file)
+		sleep->name = trace_string(history->model->trace, call->file->path);
+}
+
+static inline void add_turn(struct history *history, int cpu, const struct task *task,
+			    int64_t start_ns, int64_t end_ns)
+{
+	*ring_push(history, &history->cpus[cpu].turns, CPU_RING) = (struct past){
+		.start_ns = start_ns,
+		.end_ns = end_ns,
+		.wake.id = task ? task->tid : 0,
+		.prio = task ? task->prio : PRIO_UNKNOWN,
+		.state = TASK_RUNNING,
+	};
+}
+
+static void take_interval(void *self, const struct interval *interval)
+{
+	struct history *history = self;
+	struct task *task = interval->task;
+	int64_t duration_ns = interval->end_ns - interval->start_ns;
+
+	if (unlikely(duration_ns <= 0))
+		return;
+
+	struct past *past = ring_push(history, &thread_of(history, task)->intervals, THREAD_RING);
+
+	*past = past_of(interval);
+	if (past->state == TASK_RUNNING)
+		add_turn(history, interval->cpu, task, interval->start_ns, interval->end_ns);
+	else if (past->state >= TASK_SLEEPING && duration_ns >= NOTABLE_SLEEP_NS)
+		note_call(history, task, past);
+}
+
+static void take_idle(void *self, int cpu, int64_t start_ns, int64_t end_ns)
+{
+	add_turn(self, cpu, NULL, start_ns, end_ns);
+}
+
+static void end_burst(struct history *history, struct cpu_history *cpu)
+{
+	const struct past *burst = &cpu->burst;
+	struct task *task = model_find(history->model, burst->wake.id);
+
+	if (burst->end_ns - burst->start_ns < SHORTEST_BURST_NS)
+		return;
+	*ring_push(history, &cpu->bursts, IRQ_RING) = *burst;
+	if (task && history->listener)
+		history->listener(history->context, task, burst->start_ns, burst->end_ns);
+}
+
+/* Interrupts that follow each other closely are one burst, named after the longest. */
+static void take_irq(void *self, const struct irq_interval *irq)
+{
+	struct history *history = self;
+	struct cpu_history *cpu = &history->cpus[irq->cpu];
+	const struct task *current = history->model->cpus[irq->cpu].current;
+	int32_t tid = current ? current->tid : 0;
+	int64_t duration_ns = irq->end_ns - irq->start_ns;
+
+	if (irq->start_ns - cpu->burst.end_ns > BURST_PAUSE_NS || tid != cpu->burst.wake.id) {
+		end_burst(history, cpu);
+		cpu->burst = (struct past){ .start_ns = irq->start_ns, .wake.id = tid };
+		cpu->longest_in_burst_ns = -1;
+	}
+	/* A softirq ends after the hard interrupts within it. */
+	cpu->burst.start_ns = MIN(cpu->burst.start_ns, irq->start_ns);
+	cpu->burst.end_ns = irq->end_ns;
+	if (duration_ns > cpu->longest_in_burst_ns) {
+		cpu->longest_in_burst_ns = duration_ns;
+		cpu->burst.name = irq->name;
+		cpu->burst.wake.source = irq->soft ? WAKE_SOFTIRQ : WAKE_HARDIRQ;
+	}
+	/* A long one is told at once: this CPU may never take another. */
+	if (duration_ns >= NS_PER_MS && !history->model->cpus[irq->cpu].softirq.open) {
+		end_burst(history, cpu);
+		cpu->burst = (struct past){ 0 };
+	}
+}
+
+static void take_reclaim_end(struct history *history, struct task *task, int64_t time_ns)
+{
+	struct thread_history *thread = thread_of(history, task);
+	int64_t start_ns = thread->reclaim.start_ns;
+
+	if (!pairing_end(&history->reclaims, &thread->reclaim, time_ns,
+			 model_gap_end(history->model, task, GAP_ALL_EVENTS)))
+		return;
+	*ring_push(history, &thread->reclaims, THREAD_RING) =
+		(struct past){ .start_ns = start_ns, .end_ns = time_ns };
+	if (history->listener)
+		history->listener(history->context, task, start_ns, time_ns);
+}
+
+static void take_event(void *self, int64_t time_ns, const struct event *event)
+{
+	struct history *history = self;
+	struct task *task = model_task_of(history->model, event);
+	struct task *child =
+		event->kind == EVENT_NEW_TASK ? model_find(history->model, event->task.tid) : NULL;
+
+	if (!task)
+		return;
+	if (child)
+		thread_of(history, child)->creator = task->tid;
+	else if (event->kind == EVENT_EXIT)
+		thread_of(history, task)->exit_ns = time_ns;
+	else if (event->kind == EVENT_RECLAIM_BEGIN)
+		pairing_begin(&history->reclaims, &thread_of(history, task)->reclaim, time_ns);
+	else if (event->kind == EVENT_RECLAIM_END)
+		take_reclaim_end(history, task, time_ns);
+}
+
+static void retire(void *self, struct task *task)
+{
+	struct history *history = self;
+	struct thread_history *thread = task->slots[history->slot];
+
+	if (!thread)
+		return;
+	history->records -= thread->intervals.capacity + thread->reclaims.capacity;
+	free(thread->intervals.records);
+	free(thread->reclaims.records);
+	free(thread);
+	task->slots[history->slot] = NULL;
+}
+
+static void free_history(void *self)
+{
+	struct history *history = self;
+
+	for (int cpu = 0; cpu < history->model->cpu_limit; cpu++) {
+		free(history->cpus[cpu].turns.records);
+		free(history->cpus[cpu].bursts.records);
+	}
+	free(history->cpus);
+	free(history);
+}
+
+struct history *history_new(struct model *model, const struct syscalls *syscalls)
+{
+	struct history *history = xcalloc(1, sizeof(*history));
+
+	history->model = model;
+	history->syscalls = syscalls;
+	history->slot = model_claim_slot(model);
+	history->cpus = xcalloc(MAX_CPUS, sizeof(*history->cpus));
+	model_observe(model, &(struct observer){
+				     .self = history,
+				     .kinds = KIND(EVENT_NEW_TASK) | KIND(EVENT_EXIT) |
+					      KIND(EVENT_RECLAIM_BEGIN) | KIND(EVENT_RECLAIM_END),
+				     .event = take_event,
+				     .interval = take_interval,
+				     .idle = take_idle,
+				     .irq = take_irq,
+				     .retire = retire,
+				     .free = free_history,
+			     });
+	return history;
+}
+
+void history_listen(struct history *history, holdup_listener *listener, void *context)
+{
+	history->listener = listener;
+	history->context = context;
+}
+
+/* NEXT, or the unknown stretch before it. */
+static struct past covering(const struct past *next, int64_t time_ns)
+{
+	if (next->start_ns <= time_ns)
+		return *next;
+	return (struct past){ .start_ns = time_ns, .end_ns = next->start_ns, .cpu = -1 };
+}
+
+struct past history_of_task(const struct history *history, struct task *task, int64_t time_ns)
+{
+	const struct thread_history *thread = task->slots[history->slot];
+	const struct past *next = thread ? ring_after(&thread->intervals, time_ns) : NULL;
+	struct past open = { .start_ns = time_ns, .end_ns = INT64_MAX, .cpu = -1 };
+	struct interval interval;
+
+	if (!next && model_open_interval(history->model, task, INT64_MAX, &interval))
+		open = past_of(&interval);
+	return covering(next ? next : &open, time_ns);
+}
+
+struct past history_of_cpu(const struct history *history, int cpu, int64_t time_ns)
+{
+	const struct past *next = ring_after(&history->cpus[cpu].turns, time_ns);
+	const struct cpu *now = &history->model->cpus[cpu];
+	struct past open = {
+		.start_ns = now->since_ns,
+		.end_ns = INT64_MAX,
+		.wake.id = now->current ? now->current->tid : 0,
+		.prio = now->current ? now->current->prio : PRIO_UNKNOWN,
+		.state = now->current || now->idle ? TASK_RUNNING : TASK_UNKNOWN,
+	};
+
+	return covering(next ? next : &open, time_ns);
+}
+
+const struct past *history_next_irq(const struct history *history, int cpu, int64_t time_ns)
+{
+	const struct past *next = ring_after(&history->cpus[cpu].bursts, time_ns);
+	const struct past *growing = &history->cpus[cpu].burst;
+
+	if (!next && growing->end_ns > time_ns &&
+	    growing->end_ns - growing->start_ns >= SHORTEST_BURST_NS)
+		return growing;
+	return next;
+}
+
+const struct past *history_next_reclaim(const struct history *history, const struct task *task,
+					int64_t time_ns)
+{
+	const struct thread_history *thread = task->slots[history->slot];
+
+	return thread ? ring_after(&thread->reclaims, time_ns) : NULL;
+}
+
+int32_t history_creator(const struct history *history, const struct task *task)
+{
+	const struct thread_history *thread = task->slots[history->slot];
+
+	return thread ? thread->creator : TID_UNKNOWN;
+}
+
+int64_t history_exit(const struct history *history, const struct task *task)
+{
+	const struct thread_history *thread = task->slots[history->slot];
+
+	return thread ? thread->exit_ns : -1;
+}

@@ -1,0 +1,212 @@
+#include "analyze/stalls/judge.h"
+
+/* Lateness matters more to a real-time thread, and less to one that was computing anyway. */
+#define REAL_TIME_WEIGHT 4.0
+#define COMPUTING_WEIGHT 0.25
+/* Nor is there much to learn from taking turns with equals, or from waiting for one's own bulk I/O.
+ */
+#define FAIR_SHARE_WEIGHT 0.5
+#define OWN_IO_WEIGHT 0.1
+/* A thread that wakes a futex this close to its exit is being joined. */
+#define EXIT_WINDOW_NS NS_PER_MS
+
+static const struct dossier *dossier_of(const struct judge *judge, const struct task *task)
+{
+	return task ? task->slots[judge->slot] : NULL;
+}
+
+/* Time in which the thread that ended the first hop was itself asleep by choice. */
+static int64_t waker_idle_ns(const part_list *parts)
+{
+	int64_t idle_ns = 0;
+
+	for (const struct part *part = parts->at; part < parts->at + parts->count; part++)
+		if (part->parent == 0 &&
+		    (part->kind == PART_BIRTH || part->kind == PART_UNKNOWN ||
+		     (part->state == TASK_SLEEPING && !waits_for_lock(part, false))))
+			idle_ns += part->end_ns - part->start_ns;
+	return idle_ns;
+}
+
+/* A lock's holder is at work from before the wait until it ends it, and lives on. */
+static bool looks_like_lock(const struct judge *judge)
+{
+	const struct part *hop = judge->walker.parts.at;
+	const struct task *waker = model_find(judge->run->model, hop->other.tid);
+	int64_t exit_ns = waker ? history_exit(judge->walker.history, waker) : -1;
+
+	return waits_for_lock(hop, false) &&
+	       waker_idle_ns(&judge->walker.parts) * 10 < hop->end_ns - hop->start_ns &&
+	       (exit_ns < 0 || llabs(exit_ns - hop->end_ns) > EXIT_WINDOW_NS);
+}
+
+static bool is_trouble(enum cause cause)
+{
+	return cause != CAUSE_UNKNOWN && cause != CAUSE_WAITING_ON_TASK && cause != CAUSE_LOCK;
+}
+
+/*
+ * A thread that waits for an answer has woken someone with its question. So has one that gave an
+ * answer and waits for the next question, but that one waited before it ever spoke.
+ */
+static bool waits_for_answer(const struct judge *judge, struct task *task,
+			     const struct stall *stall)
+{
+	const struct place *place = habits_place(&dossier_of(judge, task)->habits, stall->place);
+	const struct part *first = judge->walker.parts.at;
+	bool serves = place && task->born_ns >= 0 && !place->asked_first;
+
+	if (!place || place->asked * 2 < place->count)
+		return false;
+	/* An event loop is idle unless the other side was in trouble. */
+	if (first->class == WAIT_POLL)
+		return !serves && is_trouble(stall->verdict.cause);
+	return !serves ||
+	       (first->class != WAIT_FUTEX &&
+		stall->verdict.culprit.tid != history_creator(judge->walker.history, task));
+}
+
+/* Settles the grounds of an interruptible sleep. False if the thread merely had nothing to do. */
+static bool is_unwanted_sleep(const struct judge *judge, struct task *task, struct stall *stall)
+{
+	const struct part *first = judge->walker.parts.at;
+
+	if (waits_for_lock(first, true)) {
+		stall->grounds = GROUNDS_LOCK;
+		return true;
+	}
+	if (first->kind != PART_HOP)
+		return false;
+	if (!looks_like_lock(judge))
+		return waits_for_answer(judge, task, stall);
+	stall->grounds = stall->verdict.cause == CAUSE_PRIORITY_INVERSION ? GROUNDS_LOCK
+									  : GROUNDS_LIKELY_LOCK;
+	return true;
+}
+
+static double score_of(int prio, const struct suspect *suspect)
+{
+	return (double)(suspect->end_ns - suspect->start_ns) *
+	       (prio_is_real_time(prio) && !suspect->span ? REAL_TIME_WEIGHT : 1) *
+	       (suspect->was_running ? COMPUTING_WEIGHT : 1);
+}
+
+static double weight_of(const struct stall *stall)
+{
+	if (stall->span)
+		return 1;
+	return stall->verdict.fair_share ? FAIR_SHARE_WEIGHT
+	       : stall->verdict.own_io   ? OWN_IO_WEIGHT
+					 : 1;
+}
+
+void judge_suspect(struct judge *judge, const struct suspect *suspect)
+{
+	struct task *task = model_find(judge->run->model, suspect->tid);
+	const struct dossier *dossier = dossier_of(judge, task);
+
+	if (!dossier || suspect->end_ns <= suspect->start_ns)
+		return;
+
+	struct stall stall = {
+		.start_ns = suspect->start_ns,
+		.end_ns = suspect->end_ns,
+		.grounds = suspect->grounds,
+		.unfinished = suspect->unfinished,
+		.span = suspect->span,
+		.place = suspect->place,
+		.is_target = dossier->is_target,
+		.score = score_of(task->prio, suspect),
+	};
+
+	if (judge->walker.steps > judge->allowance && stall.score < judge->top_score &&
+	    !stall.is_target) {
+		judge->skipped += stall.grounds != GROUNDS_UNUSUAL;
+		return;
+	}
+	path_walk(&judge->walker, task, stall.start_ns, stall.end_ns);
+	stall.victim = judge->walker.parts.at[0].thread;
+	stall.verdict = blame(&judge->walker, judge->disks);
+	stall.score = score_of(stall.victim.prio, suspect) * weight_of(&stall);
+	if (stall.grounds == GROUNDS_UNUSUAL && !is_unwanted_sleep(judge, task, &stall))
+		return;
+	if (stall.grounds < GROUNDS_LIKELY_LOCK) {
+		judge->top_score = MAX(judge->top_score, stall.score);
+		judge->causes[stall.verdict.cause].count++;
+		judge->causes[stall.verdict.cause].total_ns = saturating_add(
+			judge->causes[stall.verdict.cause].total_ns, stall.end_ns - stall.start_ns);
+	}
+
+	struct stall *worst = ranking_add(&judge->ranking, &stall, &judge->walker.parts);
+
+	judge->walker.steps += MAX_GROUPS / 4;
+	if (worst && judge->run->options->report.output->draws)
+		stall_capture_timeline(worst, &judge->walker);
+}
+
+static void note_habits(struct stall *stall, const struct dossier *dossier)
+{
+	const struct place *place = habits_place(&dossier->habits, stall->place);
+
+	stall->asleep_ns = dossier->habits.asleep_ns;
+	if (stall->grounds == GROUNDS_RUNNABLE) {
+		stall->out_of = dossier->habits.cpu_waits;
+	} else if (place &&
+		   (stall->grounds == GROUNDS_LOCK || stall->grounds >= GROUNDS_LIKELY_LOCK)) {
+		stall->out_of = place->count;
+		stall->usual_ns = place_usual_ns(place);
+	}
+}
+
+void judge_release(struct judge *judge, const struct task *task)
+{
+	for (size_t i = 0; i < judge->ranking.count; i++) {
+		struct stall *stall = &judge->ranking.groups[i];
+
+		if (stall->victim.tid == task->tid && stall->end_ns <= task->since_ns &&
+		    stall->start_ns >= task->born_ns)
+			note_habits(stall, dossier_of(judge, task));
+	}
+}
+
+static bool stands(const struct stall *stall)
+{
+	bool unusual = stall->out_of >= FEWEST_WAITS_FOR_A_HABIT &&
+		       (stall->end_ns - stall->start_ns) / UNUSUAL_FACTOR >= stall->usual_ns;
+
+	/* A worker that only ever waits for a busy producer is parked, not locked out. */
+	if (stall->grounds == GROUNDS_LIKELY_LOCK)
+		return unusual || stall->asleep_ns - stall->total_ns >= stall->total_ns / 10;
+	return stall->grounds != GROUNDS_UNUSUAL || unusual;
+}
+
+void judge_conclude(struct judge *judge)
+{
+	for (size_t i = judge->ranking.count; i-- > 0;) {
+		struct stall *stall = &judge->ranking.groups[i];
+		const struct task *task = model_find(judge->run->model, stall->victim.tid);
+		struct cause_total *total = &judge->causes[stall->verdict.cause];
+
+		if (dossier_of(judge, task) && task->born_ns <= stall->start_ns)
+			note_habits(stall, dossier_of(judge, task));
+		if (stall->span)
+			stall->out_of = judge->spans_seen;
+		if (stall->out_of < stall->occurrences)
+			stall->out_of = 0;
+		if (!stands(stall)) {
+			ranking_remove(&judge->ranking, i);
+		} else if (stall->grounds >= GROUNDS_LIKELY_LOCK) {
+			total->count += stall->occurrences;
+			total->total_ns = saturating_add(total->total_ns, stall->total_ns);
+		}
+	}
+	ranking_sort(&judge->ranking);
+}
+
+void judge_reset(struct judge *judge)
+{
+	ranking_clear(&judge->ranking);
+	memset(judge->causes, 0, sizeof(judge->causes));
+	judge->skipped = judge->spans_seen = 0;
+	judge->top_score = 0;
+}

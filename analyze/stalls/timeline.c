@@ -1,0 +1,94 @@
+/* What the threads and CPUs of a stall did around it. */
+#include "analyze/stalls/stall.h"
+
+enum {
+	MAX_LANES = 10,
+	MAX_MARKS_IN_LANE = 150,
+	MARGIN_DIVISOR = 8,
+};
+
+struct lanes {
+	int32_t ids[MAX_LANES];
+	size_t count;
+};
+
+static void add_lane(struct lanes *lanes, int32_t id)
+{
+	for (size_t i = 0; i < lanes->count; i++)
+		if (lanes->ids[i] == id)
+			return;
+	if (id >= 0 && lanes->count < MAX_LANES)
+		lanes->ids[lanes->count++] = id;
+}
+
+static struct mark thread_mark(const struct walker *walker, struct task *task, int64_t time_ns)
+{
+	struct past past = history_of_task(walker->history, task, time_ns);
+	bool was_woken = past.state >= TASK_SLEEPING && past.wake.source == WAKE_TASK;
+
+	return (struct mark){
+		.end_ns = past.end_ns,
+		.state = past.state,
+		.cpu = past.cpu,
+		.waker_tid = was_woken ? past.wake.id : TID_UNKNOWN,
+		.thread = actor_of(task),
+	};
+}
+
+static struct mark cpu_mark(const struct walker *walker, int cpu, int64_t time_ns)
+{
+	struct past turn = history_of_cpu(walker->history, cpu, time_ns);
+	struct mark mark = {
+		.end_ns = turn.end_ns,
+		.on_cpu_lane = true,
+		.state = turn.state,
+		.cpu = (int16_t)cpu,
+		.waker_tid = TID_UNKNOWN,
+		.thread = actor_of(model_find(walker->model, turn.wake.id)),
+	};
+
+	mark.thread.tid = turn.state == TASK_UNKNOWN ? TID_UNKNOWN : turn.wake.id;
+	return mark;
+}
+
+/* TASK's lane, or else that of CPU. Marks too short to see are left out of a crowded one. */
+static void capture_lane(struct stall *stall, const struct walker *walker, struct task *task,
+			 int cpu)
+{
+	int64_t margin_ns = (stall->end_ns - stall->start_ns) / MARGIN_DIVISOR;
+	int64_t start_ns = MAX(stall->start_ns - margin_ns, walker->model->trace->start_ns);
+	int64_t end_ns = MAX(MIN(stall->end_ns + margin_ns, walker->model->now_ns), stall->end_ns);
+	int64_t visible_ns = (end_ns - start_ns) / MAX_MARKS_IN_LANE;
+
+	for (int count = 0; start_ns < end_ns; count++) {
+		struct mark mark = task ? thread_mark(walker, task, start_ns)
+					: cpu_mark(walker, cpu, start_ns);
+
+		mark.start_ns = start_ns;
+		mark.end_ns = start_ns = MIN(mark.end_ns, end_ns);
+		if (count < MAX_MARKS_IN_LANE || mark.end_ns - mark.start_ns > visible_ns)
+			*vector_push(&stall->timeline) = mark;
+	}
+}
+
+void stall_capture_timeline(struct stall *stall, const struct walker *walker)
+{
+	struct lanes threads = { 0 }, cpus = { 0 };
+
+	add_lane(&threads, stall->victim.tid);
+	add_lane(&threads, stall->verdict.culprit.tid);
+	add_lane(&cpus, stall->parts.at[stall->verdict.witness].cpu);
+	for (size_t i = 0; i < stall->parts.count; i++) {
+		const struct part *part = &stall->parts.at[i];
+
+		add_lane(&threads, part->thread.tid);
+		if (part->state == TASK_RUNNING || part->state == TASK_RUNNABLE)
+			add_lane(&cpus, part->cpu);
+	}
+	stall->timeline.count = 0;
+	for (size_t i = 0; i < threads.count; i++)
+		if (model_find(walker->model, threads.ids[i]))
+			capture_lane(stall, walker, model_find(walker->model, threads.ids[i]), -1);
+	for (size_t i = 0; i < cpus.count; i++)
+		capture_lane(stall, walker, NULL, cpus.ids[i]);
+}
