@@ -2,14 +2,16 @@
 
 #define EVENTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define NO_EVENTS ((const char *const[]){ NULL })
+/* What gives a new thread its name, its process and its descriptors. */
+#define LIFECYCLE                                                                                  \
+	"task/task_newtask", "task/task_rename", "sched/sched_process_exec",                       \
+		"sched/sched_process_exit"
 #define RAW_SYSCALLS EVENTS("raw_syscalls/sys_enter", "raw_syscalls/sys_exit")
 
 const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_SCHED] = { "sched",
 			    EVENTS("sched/sched_switch", "sched/sched_waking",
-				   "sched/sched_wakeup_new", "task/task_newtask",
-				   "task/task_rename", "sched/sched_process_exec",
-				   "sched/sched_process_exit"),
+				   "sched/sched_wakeup_new", LIFECYCLE),
 			    EVENTS("vmscan/mm_vmscan_direct_reclaim_begin",
 				   "vmscan/mm_vmscan_direct_reclaim_end",
 				   "vmscan/mm_vmscan_memcg_reclaim_begin",
@@ -25,13 +27,15 @@ const struct profile profiles[PROFILE_COUNT] = {
 				   "block/block_bio_frontmerge", "block/block_rq_insert",
 				   "block/block_rq_issue", "block/block_rq_requeue",
 				   "block/block_rq_complete"),
-			    EVENTS("block/block_rq_merge", "writeback/writeback_dirty_inode",
+			    EVENTS(LIFECYCLE, "block/block_rq_merge",
+				   "writeback/writeback_dirty_inode",
 				   "writeback/writeback_single_inode_start",
 				   "writeback/writeback_single_inode") },
-	[PROFILE_IO] = { "io", RAW_SYSCALLS, NO_EVENTS },
-	[PROFILE_SYSCALLS] = { "syscalls", RAW_SYSCALLS, NO_EVENTS },
+	[PROFILE_IO] = { "io", RAW_SYSCALLS, EVENTS(LIFECYCLE) },
+	[PROFILE_SYSCALLS] = { "syscalls", RAW_SYSCALLS, EVENTS(LIFECYCLE) },
 	/* A page in mm_page_free_batched is in mm_page_free as well. */
-	[PROFILE_MEM] = { "mem", EVENTS("kmem/mm_page_alloc", "kmem/mm_page_free"), NO_EVENTS },
+	[PROFILE_MEM] = { "mem", EVENTS("kmem/mm_page_alloc", "kmem/mm_page_free"),
+			  EVENTS(LIFECYCLE) },
 };
 
 bool profiles_parse(const char *list, unsigned *bits)

@@ -111,7 +111,8 @@ load ../support/recorder
 @test "in a pid namespace COMMAND has its real id, and -p is refused" {
 	unshare --pid --fork true || skip "no pid namespaces"
 	unshare --pid --fork --mount-proc lrec record -P syscalls -- sh -c 'echo $$ >$LREC_MARKER'
-	report events | expect '[.tables.events[].tid] | unique == [$target] and length > 10' \
+	report events | expect '[.tables.events[] | select(.name | test("^(sys_|print)")).tid]
+		| unique == [$target] and length > 10' \
 		--argjson target "$(notes target)"
 	[ "$(notes target)" -gt 10 ]
 	run -1 unshare --pid --fork --mount-proc lrec record -p 1
