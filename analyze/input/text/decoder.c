@@ -292,10 +292,9 @@ static void fill_arguments(const struct text_type *type, const struct payload *p
 
 		if (field->reading == READS_AS_ARGUMENTS)
 			count = payload_arguments(field->text, event->syscall.args);
-		else if (field->reading == READS_AS_TEXT)
-			break;
-		else if (!is_call_number)
-			event->syscall.args[count++] = field->number;
+		else if (!is_call_number && !ends_with(field->name, "_val"))
+			event->syscall.args[count++] =
+				field->reading == READS_AS_TEXT ? 0 : field->number;
 	}
 	event->syscall.arg_count = (uint8_t)count;
 }

@@ -20,6 +20,17 @@ static void add_address(struct frames *frames, struct trace *trace, uint64_t add
 	add_name(frames, trace, slice_of(text));
 }
 
+void frames_add_raw(struct frames *frames, struct trace *trace, struct slice text)
+{
+	uint8_t bytes[MAX_STACK_DEPTH * sizeof(uint64_t)];
+	size_t size = take_through(&text, "caller=") ? take_array(&text, bytes, sizeof(bytes)) : 0;
+
+	/* Only a 64-bit little-endian kernel address ends in 0xff. */
+	for (size_t at = 0; at + 8 <= size && bytes[at + 7] == 0xff; at += 8)
+		if (load_le64(bytes + at) != UINT64_MAX)
+			add_address(frames, trace, load_le64(bytes + at));
+}
+
 bool frames_add_ftrace(struct frames *frames, struct trace *trace, struct slice line)
 {
 	uint64_t address;

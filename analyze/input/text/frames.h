@@ -10,6 +10,9 @@ struct frames {
 	const char *names[MAX_STACK_DEPTH];
 };
 
+/* From a stack event's own text, where `trace-cmd report -R` lists the bytes of the addresses. */
+void frames_add_raw(struct frames *frames, struct trace *trace, struct slice text);
+
 /* Each returns false if LINE is no frame. */
 
 /* The kernel's " => schedule+0x5c/0xd0", or trace-cmd's "=> schedule (ffffffff823e9cec)". */

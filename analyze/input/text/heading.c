@@ -6,6 +6,7 @@ enum {
 	COMM_WIDTH = 16, /* of the padded column; a name is shorter */
 	MAX_TASK_WIDTH = 320,
 	MAX_FLAGS = 8,
+	TRACE_CMD_FLAGS = 5,
 };
 
 static bool take_fraction(struct slice *text, uint64_t *ns)
@@ -67,6 +68,9 @@ static bool parse_after_cpu(struct slice text, uint64_t cpu, struct heading *hea
 	if (!take_time(&text, heading)) {
 		struct slice flags = take_word(&text);
 
+		/* trace-cmd leaves no space before a count that fills its column. */
+		if (slice_length(flags) > MAX_FLAGS && ends_with(flags, ":"))
+			text.at = flags.end = flags.at + TRACE_CMD_FLAGS;
 		if (slice_length(flags) > MAX_FLAGS || !take_time(&text, heading))
 			return false;
 		heading->context = (uint8_t)context_of(flags);

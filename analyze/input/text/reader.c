@@ -125,8 +125,10 @@ static bool take_event(struct reader *self, struct heading *heading)
 		self->stack = *event;
 		self->stack_time = heading->time;
 	}
-	if (is_text_stack(event))
+	if (is_text_stack(event)) {
+		frames_add_raw(&self->frames, self->trace, heading->rest);
 		return true;
+	}
 
 	bool has_news = names_take_heading(&self->names, heading, &info);
 

@@ -179,3 +179,15 @@ static inline bool take_hex(struct slice *text, uint64_t *number)
 	*number = value;
 	return true;
 }
+
+/* trace-cmd's raw "ARRAY[01, 00, ...". Returns the number of bytes. */
+static inline size_t take_array(struct slice *text, uint8_t *bytes, size_t capacity)
+{
+	size_t size = 0;
+
+	if (!take(text, "ARRAY["))
+		return 0;
+	for (uint64_t byte; size < capacity && take_hex(text, &byte); take(text, ", "))
+		bytes[size++] = (uint8_t)byte;
+	return size;
+}

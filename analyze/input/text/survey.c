@@ -31,6 +31,8 @@ struct surveyor {
 	int64_t events, small_steps;
 	int64_t start, end, previous;
 	struct map buffers;
+	struct buffer *lossy; /* the last to lose events */
+	int64_t loss_line;
 };
 
 static struct buffer *buffer_of(struct surveyor *self, struct slice instance, int16_t cpu)
@@ -69,7 +71,12 @@ static void take_event(struct surveyor *self, const struct heading *heading, int
 	self->start = MIN(self->start, time);
 	self->end = MAX(self->end, time);
 
-	struct buffer *buffer = buffer_of(self, heading->instance, heading->cpu);
+	/* trace-cmd puts the instance's name before a loss, instead of before the event after it.
+	 */
+	bool follows_loss = self->from_trace_cmd && self->lossy && line == self->loss_line + 1 &&
+			    self->lossy->cpu == heading->cpu && !slice_length(heading->instance);
+	struct buffer *buffer =
+		follows_loss ? self->lossy : buffer_of(self, heading->instance, heading->cpu);
 
 	if (buffer->open_gap)
 		survey->gaps.at[buffer->open_gap - 1].end = time;
@@ -80,10 +87,12 @@ static void take_event(struct surveyor *self, const struct heading *heading, int
 	buffer->last_line = line;
 }
 
-static void take_loss(struct surveyor *self, const struct notice *notice)
+static void take_loss(struct surveyor *self, const struct notice *notice, int64_t line)
 {
 	struct buffer *buffer = buffer_of(self, notice->text, notice->cpu);
 
+	self->lossy = buffer;
+	self->loss_line = line;
 	if (buffer->open_gap) {
 		int64_t *lost = &self->survey->gaps.at[buffer->open_gap - 1].lost;
 
@@ -96,7 +105,7 @@ static void take_loss(struct surveyor *self, const struct notice *notice)
 	buffer->open_gap = self->survey->gaps.count;
 }
 
-static void take_notice(struct surveyor *self, const struct notice *notice)
+static void take_notice(struct surveyor *self, const struct notice *notice, int64_t line)
 {
 	struct trace *trace = self->trace;
 	const char **property = notice->kind == NOTICE_HOST           ? &trace->host
@@ -109,7 +118,7 @@ static void take_notice(struct surveyor *self, const struct notice *notice)
 	if (notice->cpu_count > trace->cpu_count && notice->cpu_count <= MAX_CPUS)
 		trace->cpu_count = (int)notice->cpu_count;
 	if (notice->kind == NOTICE_LOSS)
-		take_loss(self, notice);
+		take_loss(self, notice, line);
 	if (notice->kind == NOTICE_OVERWRITTEN) {
 		self->overwritten = true;
 		self->overwritten_events = MAX(self->overwritten_events, notice->count);
@@ -124,7 +133,7 @@ static void take_line(struct surveyor *self, struct slice line, int64_t number)
 
 	self->from_trace_cmd |= !self->events && starts_with(line, "cpus=");
 	if (notice.kind != NOTICE_NONE)
-		take_notice(self, &notice);
+		take_notice(self, &notice, number);
 	else if (has_heading)
 		take_event(self, &heading, number);
 }

@@ -10,14 +10,12 @@
 #name, name                                                                        \
 	}
 
-/* trace-cmd's raw "ARRAY[01, 00, ...]" lists the bytes of six little-endian longs. */
+/* `trace-cmd report -R` lists the bytes of six little-endian longs. */
 static size_t arguments_from_bytes(struct slice text, uint64_t *arguments)
 {
 	uint8_t bytes[SYSCALL_ARGS * sizeof(uint64_t)];
-	size_t size = 0;
+	size_t size = take_array(&text, bytes, sizeof(bytes));
 
-	for (uint64_t byte; size < sizeof(bytes) && take_hex(&text, &byte); take(&text, ", "))
-		bytes[size++] = (uint8_t)byte;
 	if (size != sizeof(bytes) && size != sizeof(bytes) / 2)
 		return 0;
 	for (size_t i = 0; i < SYSCALL_ARGS; i++)
@@ -30,7 +28,7 @@ size_t payload_arguments(struct slice text, uint64_t *arguments)
 {
 	size_t count = 0;
 
-	if (take(&text, "ARRAY["))
+	if (starts_with(text, "ARRAY["))
 		return arguments_from_bytes(text, arguments);
 	if (!take(&text, "("))
 		take(&text, "{");
