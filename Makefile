@@ -29,7 +29,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 TESTS ?= $(UNIT_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
 
 .PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
-.PHONY: source-flags
+.PHONY: source-flags check-threads cross-check objects
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -78,13 +78,25 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(call objects_of,anal
 check: test-programs
 	LREC_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $(PROVE_FLAGS) $(TESTS)
 
+THREADED_TESTS := $(patsubst %.c,$(BUILD)/tsan/%,$(wildcard tests/unit/*_threads*.c))
+check-threads:
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread $(THREADED_TESTS)
+	TSAN_OPTIONS=suppressions=tests/support/tsan.supp CMOCKA_MESSAGE_OUTPUT=TAP \
+		prove --exec 'setarch -R' $(THREADED_TESTS)
+
+# Compiles without linking, so the host's headers can stand in for the libraries of arm64.
+objects: $(patsubst %.c,$(BUILD)/%.o,$(shell find common record analyze -name '*.c'))
+cross-check:
+	$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc CFLAGS=-O0 WERROR=-Werror \
+		CPPFLAGS="-idirafter /usr/include -idirafter /usr/include/$$($(CC) -print-multiarch)" objects
+
 test:
 	scripts/install-deps build test
 	$(MAKE) -j$$(nproc) check
 
 demo:
 	scripts/install-deps build
-	$(MAKE) -j$$(nproc) all $(BUILD)/tests/workloads/demo
+	$(MAKE) -j$$(nproc) all $(BUILD)/tests/workloads/stalls
 	scripts/demo $(BUILD)
 
 bench:

@@ -1,0 +1,64 @@
+#include "tests/support/report_json.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analyze/commands.h"
+#include "common/log.h"
+
+static char messages[4096];
+
+static void keep_message(const char *text)
+{
+	size_t length = strlen(messages);
+
+	snprintf(messages + length, sizeof(messages) - length, "%s", text);
+}
+
+const char *report_messages(void)
+{
+	return messages;
+}
+
+yajl_val report_json(const char *arguments, const char *path)
+{
+	int result = memfd_create("report", 0), argc = 0;
+	char *line = xasprintf("%s --format json -o /proc/self/fd/%d", arguments, result);
+	char *argv[32] = { 0 }, *rest = line;
+
+	while (rest)
+		argv[argc++] = strsep(&rest, " ");
+	argv[argc++] = (char *)path;
+	messages[0] = '\0';
+	log_set_sink(keep_message);
+
+	enum exit_status status = report_command(pass_find(argv[0]), argc, argv);
+	size_t size = lseek(result, 0, SEEK_END);
+	char *text = xcalloc(1, size + 1);
+	yajl_val json = status == STATUS_OK && pread(result, text, size, 0) > 0
+				? yajl_tree_parse(text, NULL, 0)
+				: NULL;
+
+	log_set_sink(NULL);
+	close(result);
+	free(text);
+	free(line);
+	return json;
+}
+
+yajl_val json_at(yajl_val value, const char *path)
+{
+	char *copy = xstrdup(path), *rest = copy;
+
+	while (value && rest)
+		value = yajl_tree_get(value, (const char *[]){ strsep(&rest, "."), NULL },
+				      yajl_t_any);
+	free(copy);
+	return value;
+}
+
+int64_t json_integer(yajl_val value, const char *path)
+{
+	value = json_at(value, path);
+	return YAJL_IS_INTEGER(value) ? YAJL_GET_INTEGER(value) : -1;
+}
