@@ -124,3 +124,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(shell find $(addprefix $(BUILD)/,common record analyze tests) -name '*.d' 2>/dev/null)
+
+-include scripts/install.mk

@@ -244,7 +244,7 @@ static inline struct wake wake_of(const struct model *model, const struct event 
 static bool follows_lost_wakeup(const struct model *model, const struct task *task,
 				const struct event *event)
 {
-	return event->wakeup.step == WAKEUP_WOKEN && model->has_waking && !task->raced &&
+	return event->wakeup.step == WAKEUP_WOKEN && model->has_waking &&
 	       task->state != TASK_UNBORN &&
 	       model_gap_end(model, NULL, GAP_ALL_EVENTS) > task->since_ns;
 }

@@ -200,8 +200,8 @@ struct truth schedule_record(const char *directory, const struct schedule_option
 				     .random = options->seed,
 				     .now_ns = NS_PER_S };
 
-	schedule.builder =
-		builder_new(directory, options->cpus, NS_PER_S, 1 + below(&schedule, 200));
+	schedule.builder = builder_new(directory, options->cpus, NS_PER_S,
+				       1 + below(&schedule, options->steps / 12));
 	schedule.threads = xcalloc(options->threads, sizeof(*schedule.threads));
 	for (int i = 0; i < options->threads; i++)
 		schedule.threads[i].built.tid = FIRST_TID + i;
