@@ -28,15 +28,10 @@ struct step {
 	bool flushes_first, forces_unit;
 };
 
-const char *block_operation_name(enum block_operation operation)
-{
-	static const char *const names[BLOCK_OPERATIONS] = {
-		[BLOCK_READ] = "read",   [BLOCK_WRITE] = "write", [BLOCK_DISCARD] = "discard",
-		[BLOCK_FLUSH] = "flush", [BLOCK_OTHER] = "other",
-	};
-
-	return names[operation];
-}
+const char *const block_operation_names[BLOCK_OPERATIONS] = {
+	[BLOCK_READ] = "read",   [BLOCK_WRITE] = "write", [BLOCK_DISCARD] = "discard",
+	[BLOCK_FLUSH] = "flush", [BLOCK_OTHER] = "other",
+};
 
 /* The flags are an F for a flush beforehand, the operation, an F for FUA, and others. */
 static struct step step_of(int64_t time_ns, const struct event *event)

@@ -42,4 +42,4 @@ struct blockio *blockio_new(struct model *model, request_visitor *finished, void
 void blockio_visit_open(const struct blockio *blockio, request_visitor *visit, void *context);
 struct pairing *blockio_pairing(struct blockio *blockio);
 
-const char *block_operation_name(enum block_operation operation);
+extern const char *const block_operation_names[BLOCK_OPERATIONS];

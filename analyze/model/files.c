@@ -102,3 +102,10 @@ struct file *file_accepted(struct file *listener)
 	return listener && strchr(listener->path, '[') ? file_new("socket", listener->class)
 						       : file_hold(listener);
 }
+
+const char *file_lasting_path(struct trace *trace, struct file *file)
+{
+	if (file && !file->interned)
+		file->interned = trace_string(trace, file->path);
+	return file ? file->interned : NULL;
+}

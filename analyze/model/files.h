@@ -5,6 +5,7 @@
 
 struct file {
 	int64_t references;
+	const char *interned; /* see file_lasting_path() */
 	enum fd_class class;
 	bool cut;    /* `path` is only the start of the name, and ends in "..." */
 	char path[]; /* or a description, such as "pipe" or "socket:inet" */
@@ -20,6 +21,8 @@ struct file *file_socket(uint64_t family);
 struct file *file_accepted(struct file *listener);
 
 /* These take NULL too. */
+const char *file_lasting_path(struct trace *trace, struct file *file);
+
 static inline struct file *file_hold(struct file *file)
 {
 	if (file)

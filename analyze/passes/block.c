@@ -1,0 +1,346 @@
+/* How long requests waited for block devices, and how long the devices took. */
+#include <fnmatch.h>
+
+#include "analyze/model/blockio.h"
+#include "analyze/passes/pass.h"
+#include "analyze/views/calls.h"
+#include "analyze/views/listing.h"
+#include "analyze/views/tally.h"
+#include "analyze/views/transfers.h"
+
+enum part {
+	PART_TOTAL,
+	PART_QUEUE,
+	PART_DEVICE,
+	PARTS,
+};
+
+enum grouping {
+	BY_DEVICE,
+	BY_OPERATION,
+	BY_THREAD,
+	GROUPINGS,
+};
+
+struct block {
+	enum part measured;
+	text_list devices;
+	unsigned operations;
+	struct size_limits sizes;
+
+	struct run *run;
+	struct blockio *blockio;
+	struct tally *tallies[GROUPINGS];
+	struct table *listing;
+	int64_t unfinished;
+};
+
+struct sums {
+	struct {
+		int64_t count, total_ns, max_ns;
+	} parts[PARTS];
+	int64_t bytes, merges, requeues, partial_completions, errors;
+	struct actor owner;
+};
+
+#define DEVICE_COLUMN                                                                              \
+	{                                                                                          \
+		"device", COLUMN_TEXT, SHOW_ALWAYS                                                 \
+	}
+#define OPERATION_COLUMN                                                                           \
+	{                                                                                          \
+		"operation", COLUMN_TEXT, SHOW_ALWAYS                                              \
+	}
+
+static const struct column sum_columns[] = {
+	{ "bytes", COLUMN_BYTES, SHOW_ALWAYS },
+	{ "queue_mean_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "queue_max_ns", COLUMN_DURATION, SHOW_IF_WIDE },
+	{ "device_mean_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "device_max_ns", COLUMN_DURATION, SHOW_IF_WIDE },
+	{ "merges", COLUMN_COUNT, SHOW_IF_ROOM },
+	{ "requeues", COLUMN_COUNT, SHOW_IF_WIDE },
+	{ "partial_completions", COLUMN_COUNT, SHOW_IN_DATA_ONLY },
+	{ "errors", COLUMN_COUNT, SHOW_IF_ROOM },
+	{ 0 },
+};
+
+static const struct column request_columns[] = {
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
+	{ "end_ns", COLUMN_TIME, SHOW_IN_DATA_ONLY },
+	{ "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "queue_ns", COLUMN_DURATION, SHOW_IF_ROOM },
+	{ "on_device_ns", COLUMN_DURATION, SHOW_IF_ROOM },
+	DEVICE_COLUMN,
+	OPERATION_COLUMN,
+	{ "sector", COLUMN_ID, SHOW_IF_WIDE },
+	{ "bytes", COLUMN_BYTES, SHOW_ALWAYS },
+	TASK_COLUMNS,
+	{ "submitter_tid", COLUMN_ID, SHOW_IN_DATA_ONLY },
+	{ "submitter_comm", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "merges", COLUMN_COUNT, SHOW_IF_WIDE },
+	{ "requeues", COLUMN_COUNT, SHOW_IN_DATA_ONLY },
+	{ "partial_completions", COLUMN_COUNT, SHOW_IN_DATA_ONLY },
+	{ "error", COLUMN_TEXT, SHOW_IF_ROOM },
+	{ 0 },
+};
+
+/* A thread as the filters and the columns want it. */
+static struct task task_like(const struct actor *actor)
+{
+	return (struct task){
+		.tid = actor->tid, .pid = actor->pid, .prio = actor->prio, .comm = actor->comm
+	};
+}
+
+static struct cell *actor_cells(const struct actor *actor, struct cell *cells)
+{
+	*cells++ = cell_known(actor->tid);
+	*cells++ = cell_known(actor->pid);
+	*cells++ = cell_text(actor->comm.text);
+	return cells;
+}
+
+static void sum_cells(const struct group *group, struct cell *cells)
+{
+	const struct sums *sums = group_extra(group);
+
+	*cells++ = cell_integer(sums->bytes);
+	for (enum part part = PART_QUEUE; part < PARTS; part++) {
+		int64_t count = sums->parts[part].count;
+
+		*cells++ = count ? cell_real((double)sums->parts[part].total_ns / (double)count)
+				 : cell_null();
+		*cells++ = count ? cell_integer(sums->parts[part].max_ns) : cell_null();
+	}
+	*cells++ = cell_integer(sums->merges);
+	*cells++ = cell_integer(sums->requeues);
+	*cells++ = cell_integer(sums->partial_completions);
+	*cells = cell_integer(sums->errors);
+}
+
+static void describe_device(void *context, const struct group *group, struct cell *cells)
+{
+	const struct block *self = context;
+
+	*cells++ = cell_text(trace_disk(self->run->trace, (uint32_t)group->key.number));
+	if (group->key.name)
+		*cells++ = cell_text(group->key.name);
+	sum_cells(group, cells);
+}
+
+static void describe_thread(void *context, const struct group *group, struct cell *cells)
+{
+	const struct sums *sums = group_extra(group);
+
+	(void)context;
+	cells = actor_cells(&sums->owner, cells);
+	*cells++ = cell_text(group->key.name);
+	sum_cells(group, cells);
+}
+
+/* A part is -1 if the trace does not say. */
+static void measure(const struct block_request *request, int64_t times[PARTS])
+{
+	times[PART_TOTAL] = request->completed_ns - request->start_ns;
+	times[PART_DEVICE] = request->issued_ns >= 0 ? request->device_ns : -1;
+	times[PART_QUEUE] = request->issued_ns >= 0 && request->submitted_ns >= 0
+				    ? times[PART_TOTAL] - request->device_ns
+				    : -1;
+}
+
+static void count_request(const struct block *self, enum grouping by, struct group_key key,
+			  const struct block_request *request, const int64_t times[PARTS])
+{
+	struct group *group = tally_group(self->tallies[by], key);
+	struct sums *sums = group_extra(group);
+
+	stats_add(&group->stats, times[self->measured], request->start_ns, request->completed_ns);
+	for (enum part part = PART_QUEUE; part < PARTS; part++) {
+		if (times[part] < 0)
+			continue;
+		sums->parts[part].count++;
+		sums->parts[part].total_ns =
+			saturating_add(sums->parts[part].total_ns, times[part]);
+		sums->parts[part].max_ns = MAX(sums->parts[part].max_ns, times[part]);
+	}
+	sums->bytes = saturating_add(sums->bytes, request->bytes);
+	sums->merges += request->merges;
+	sums->requeues += request->requeues;
+	sums->partial_completions += request->partial_completions;
+	sums->errors += request->error != 0;
+	sums->owner = request->owner;
+}
+
+static void list_request(const struct block *self, const struct block_request *request,
+			 const int64_t times[PARTS])
+{
+	struct short_text error = error_text(self->run->trace, request->error);
+	struct cell cells[ARRAY_SIZE(request_columns)], *cell = cells;
+
+	*cell++ = cell_integer(request->start_ns);
+	*cell++ = cell_integer(request->completed_ns);
+	*cell++ = cell_integer(times[self->measured]);
+	*cell++ = cell_known(times[PART_QUEUE]);
+	*cell++ = cell_known(times[PART_DEVICE]);
+	*cell++ = cell_text(trace_disk(self->run->trace, request->device));
+	*cell++ = cell_text(block_operation_names[request->operation]);
+	*cell++ = cell_known(request->bytes ? (int64_t)request->sector : -1);
+	*cell++ = cell_integer(request->bytes);
+	cell = actor_cells(&request->owner, cell);
+	*cell++ = cell_known(request->submitter.tid);
+	*cell++ = cell_text(request->submitter.comm.text);
+	*cell++ = cell_integer(request->merges);
+	*cell++ = cell_integer(request->requeues);
+	*cell++ = cell_integer(request->partial_completions);
+	*cell = cell_text(error.text);
+	table_add(self->listing, cells);
+}
+
+static bool is_wanted(const struct block *self, const struct block_request *request)
+{
+	struct task owner = task_like(&request->owner);
+	bool named = !self->devices.count;
+
+	for (size_t i = 0; i < self->devices.count; i++) {
+		const char *pattern = self->devices.at[i];
+
+		if (strncmp(pattern, "/dev/", strlen("/dev/")) == 0)
+			pattern += strlen("/dev/");
+		named |= fnmatch(pattern, trace_disk(self->run->trace, request->device), 0) == 0;
+	}
+	return named && (!self->operations || (self->operations & 1U << request->operation)) &&
+	       size_limits_allow(&self->sizes, request->bytes) &&
+	       filter_where(&self->run->filter, owner.tid >= 0 ? &owner : NULL, request->cpu);
+}
+
+static void take_request(void *context, const struct block_request *request)
+{
+	const struct block *self = context;
+	const struct filter *filter = &self->run->filter;
+	const char *operation = block_operation_names[request->operation];
+	int64_t times[PARTS];
+
+	measure(request, times);
+	if (!filter_when(filter, request->start_ns, request->completed_ns) ||
+	    !filter_duration(filter, times[self->measured]) || !is_wanted(self, request))
+		return;
+	if (self->listing) {
+		if (listing_wants(self->listing, times[self->measured]))
+			list_request(self, request, times);
+		return;
+	}
+	count_request(self, BY_DEVICE, (struct group_key){ .number = request->device }, request,
+		      times);
+	count_request(self, BY_OPERATION,
+		      (struct group_key){ .number = request->device, .name = operation }, request,
+		      times);
+	count_request(self, BY_THREAD,
+		      (struct group_key){ .number = request->owner.tid, .name = operation },
+		      request, times);
+}
+
+static void count_unfinished(void *context, const struct block_request *request)
+{
+	struct block *self = context;
+
+	self->unfinished += is_wanted(self, request);
+}
+
+static void report(void *context)
+{
+	struct block *self = context;
+
+	run_report_pairing(self->run, blockio_pairing(self->blockio));
+	if (self->run->is_last)
+		blockio_visit_open(self->blockio, count_unfinished, self);
+	report_count(self->run->report, "unfinished", self->unfinished);
+}
+
+static enum exit_status start(void *context, struct run *run)
+{
+	static const struct {
+		const char *name, *title;
+		struct column columns[5];
+	} tables[GROUPINGS] = {
+		[BY_DEVICE] = { "devices", "Block requests", { DEVICE_COLUMN } },
+		[BY_OPERATION] = { "operations",
+				   "By operation",
+				   { DEVICE_COLUMN, OPERATION_COLUMN } },
+		[BY_THREAD] = { "threads", "By owner", { TASK_COLUMNS, OPERATION_COLUMN } },
+	};
+	struct block *self = context;
+
+	if (!size_limits_check(&self->sizes))
+		return STATUS_USAGE;
+	self->run = run;
+	self->listing = listing_new(run, "requests", request_columns);
+	for (enum grouping by = 0; by < GROUPINGS; by++)
+		self->tallies[by] = tally_new(
+			run,
+			&(struct tally_spec){
+				.table = { .name = tables[by].name,
+					   .title = tables[by].title,
+					   .columns = tables[by].columns,
+					   .flags = by == BY_DEVICE ? 0 : TABLE_HIDE_IF_EMPTY },
+				.columns_after = sum_columns,
+				.describe = by == BY_THREAD ? describe_thread : describe_device,
+				.context = self,
+				.extra_size = sizeof(struct sums),
+				.histogram =
+					by == BY_OPERATION ? HISTOGRAM_PER_GROUP : HISTOGRAM_NONE,
+			});
+	self->blockio = blockio_new(run->model, take_request, self);
+	run_add_reporter(run, (struct reporter){ .self = self, .report = report });
+	return STATUS_OK;
+}
+
+static void free_block(void *context)
+{
+	free(((struct block *)context)->devices.at);
+}
+
+static const char *opt_part(void *field, const char *text)
+{
+	static const char *const names[PARTS] = { "total", "queue", "device" };
+
+	for (enum part part = 0; part < PARTS; part++) {
+		if (strcmp(names[part], text) == 0) {
+			*(enum part *)field = part;
+			return NULL;
+		}
+	}
+	return "one of total, queue and device";
+}
+
+static const char *opt_operations(void *field, const char *text)
+{
+	return choices_parse(text, block_operation_names, BLOCK_OPERATIONS, field)
+		       ? NULL
+		       : "a list of read, write, discard, flush and other";
+}
+
+#define AT(member) offsetof(struct block, member)
+
+static const struct opt opts[] = {
+	{ "time", 0, "PART", opt_part, AT(measured),
+	  "measure the total (default), queue or device" },
+	{ "device", 0, "GLOB", opt_texts, AT(devices), "only this disk; repeatable" },
+	{ "operation", 0, "LIST", opt_operations, AT(operations),
+	  "of read, write, discard, flush and other" },
+	SIZE_OPTIONS(AT(sizes)),
+	{ 0 },
+};
+
+const struct pass block_pass = {
+	.name = "block",
+	.summary = "how long disk requests were queued and on the device, and whose they were",
+	.examples = "  lrec analyze block --top --operation write,flush\n"
+		    "  lrec analyze block --hist --time device --device nvme0n1\n",
+	.flags = PASS_VIEWS,
+	.needs = { { KIND(EVENT_BLOCK), "block_rq_issue and block_rq_complete", "block" } },
+	.size = sizeof(struct block),
+	.opts = opts,
+	.start = start,
+	.free = free_block,
+};

@@ -1,0 +1,83 @@
+#include "analyze/views/calls.h"
+
+#include "common/log.h"
+
+struct calls {
+	struct calls_spec spec;
+	struct run *run;
+	struct syscalls *syscalls;
+	bool saw_named, saw_unnamed, warned;
+	int64_t unfinished;
+};
+
+struct short_text error_text(const struct trace *trace, int error)
+{
+	const char *name = error_name(trace, error);
+	struct short_text result = { "" };
+
+	if (error && name)
+		snprintf(result.text, sizeof(result.text), "%s", name);
+	else if (error)
+		snprintf(result.text, sizeof(result.text), "%d", error);
+	return result;
+}
+
+static void take_call(void *context, const struct call *call)
+{
+	struct calls *self = context;
+
+	self->saw_named |= !call->type->unnamed;
+	self->saw_unnamed |= call->type->unnamed;
+	if (filter_selects(&self->run->filter, call->task, call->cpu, call->start_ns, call->end_ns))
+		self->spec.selected(self->spec.context, call);
+}
+
+static void count_unfinished(void *context, const struct interval *interval)
+{
+	struct calls *self = context;
+	const struct call *call = syscalls_current(self->syscalls, interval->task);
+
+	self->unfinished += call && filter_where(&self->run->filter, call->task, call->cpu);
+}
+
+static void check_names(struct calls *self)
+{
+	static const char advice[] = "Name it with --arch, as in --arch x86_64";
+	const char *path = self->run->trace->path;
+
+	if (self->warned || !self->saw_unnamed || !syscalls_lack_architecture(self->syscalls))
+		return;
+	self->warned = true;
+	if (self->spec.needs_names && !self->saw_named) {
+		log_error("%s has system calls by number, and no known architecture. %s", path,
+			  advice);
+		self->run->failed = true;
+	} else {
+		log_warning("some system calls have no name, as %s has no known architecture. %s",
+			    path, advice);
+	}
+}
+
+static void report(void *context)
+{
+	struct calls *self = context;
+	struct run *run = self->run;
+
+	run_report_pairing(run, syscalls_pairing(self->syscalls));
+	if (run->is_last)
+		model_visit_open(run->model, run->report->period_end_ns, count_unfinished, self);
+	report_count(run->report, "unfinished", self->unfinished);
+	check_names(self);
+}
+
+void calls_observe(struct run *run, const struct calls_spec *spec)
+{
+	struct calls *self = xcalloc(1, sizeof(*self));
+
+	if (spec->architecture)
+		run->trace->architecture = trace_string(run->trace, spec->architecture);
+	self->spec = *spec;
+	self->run = run;
+	self->syscalls = syscalls_new(run->model, take_call, self);
+	run_add_reporter(run, (struct reporter){ .self = self, .report = report, .free = free });
+}
