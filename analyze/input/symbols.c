@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define LAST_SYMBOL_REACH 4096
+
 void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name)
 {
 	if (address)
@@ -44,9 +46,11 @@ const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
 	}
 
 	const struct symbol *symbol = low ? &symbols->all.at[low - 1] : NULL;
+	uint64_t unsized_reach = low < symbols->all.count ? UINT64_MAX : LAST_SYMBOL_REACH;
 
-	return symbol && (!symbol->size || address - symbol->address < symbol->size) ? symbol
-										     : NULL;
+	return symbol && address - symbol->address < (symbol->size ? symbol->size : unsized_reach)
+		       ? symbol
+		       : NULL;
 }
 
 const char *symbols_caller(struct symbols *symbols, struct trace *trace, uint64_t address)

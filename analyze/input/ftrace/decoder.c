@@ -1,4 +1,4 @@
-#include "analyze/input/ftrace/format.h"
+#include "analyze/input/ftrace/expression.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -33,6 +33,7 @@ struct ftrace_decoder *ftrace_decoder_new(struct trace *trace, struct symbols *s
 	decoder->by_id = xcalloc(FORMAT_IDS, sizeof(*decoder->by_id));
 	decoder->unknown = new_format(decoder, "", "unknown");
 	decoder->unknown->parsed = true;
+	decoder->unknown->print_format = "";
 	return decoder;
 }
 
@@ -42,10 +43,10 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder)
 		return;
 	for (size_t i = 0; i < decoder->formats.count; i++) {
 		free((char *)decoder->formats.at[i]->type.format);
+		free(decoder->formats.at[i]->fields.at);
+		arguments_free(decoder->formats.at[i]->printer);
 		free(decoder->formats.at[i]);
 	}
-	tep_free(decoder->layouts);
-	tep_free(decoder->printers);
 	map_clear(&decoder->stacks, NULL);
 	map_clear(&decoder->strings, NULL);
 	free(decoder->formats.at);
@@ -87,9 +88,11 @@ void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_
 		char *text;
 		uint64_t address = strtoull(strsep(&rest, "\n"), &text, 16);
 
-		if (strncmp(text, " : \"", 4) == 0)
+		const char *literal = text + strspn(text, " :");
+
+		if (*literal == '"')
 			map_put(&decoder->strings, address, 0,
-				(void *)trace_string(decoder->trace, text + 3));
+				(void *)literal_take(decoder->trace, &literal));
 	}
 	free(copy);
 }
@@ -99,14 +102,14 @@ static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_for
 			 struct event *event)
 {
 	struct trace *trace = decoder->trace;
-	const struct tep_format_field *size = format->fields, *callers = size ? size->next : NULL;
 
-	if (!callers || (unsigned)callers->offset > event->raw_size)
+	if (format->fields.count < 2 || format->fields.at[1].offset > event->raw_size)
 		return false;
 
+	const struct ftrace_field *size = &format->fields.at[0], *callers = &format->fields.at[1];
 	const uint8_t *addresses = (const uint8_t *)event->raw + callers->offset;
 	size_t width = (size_t)trace->long_size;
-	size_t depth = MIN((event->raw_size - (unsigned)callers->offset) / width, MAX_STACK_DEPTH);
+	size_t depth = MIN((event->raw_size - callers->offset) / width, MAX_STACK_DEPTH);
 	uint64_t declared = (uint64_t)ftrace_value(trace, size, event->raw, event->raw_size).number;
 
 	if (declared && declared < depth)
@@ -146,9 +149,10 @@ static void decode_arguments(const struct trace *trace, const struct ftrace_form
 	size_t width = (size_t)trace->long_size;
 	uint8_t count = 0;
 
-	for (const struct tep_format_field *field = format->fields ? format->fields->next : NULL;
-	     field && count < SYSCALL_ARGS && !(field->flags & TEP_FIELD_IS_DYNAMIC);
-	     field = field->next) {
+	for (size_t i = 1; i < format->fields.count && count < SYSCALL_ARGS &&
+			   format->fields.at[i].place <= PLACE_ARRAY;
+	     i++) {
+		const struct ftrace_field *field = &format->fields.at[i];
 		struct value value = ftrace_value(trace, field, event->raw, event->raw_size);
 
 		if (value.present && !value.text)
@@ -178,7 +182,7 @@ static inline struct comm whole_comm(const uint8_t *from)
 static inline bool decode_usual(const struct ftrace_format *format, const uint8_t *payload,
 				struct event *event)
 {
-	const uint16_t *at = format->offsets;
+	const uint32_t *at = format->offsets;
 	uint32_t tid = load_le32(payload + at[0]);
 
 	if (format->tracepoint->kind == EVENT_WAKEUP) {
@@ -209,24 +213,23 @@ static void find_usual_layout(const struct trace *trace, struct ftrace_format *f
 {
 	/* The least size of each field, in the tracepoint's order. A long is read as its low half.
 	 */
-	static const int switch_sizes[TRACEPOINT_FIELDS] = { 4, 4, 4, 16, 16, 4, 4 };
-	static const int wakeup_sizes[TRACEPOINT_FIELDS] = { 4, 16, 4, 4 };
+	static const uint8_t switch_sizes[TRACEPOINT_FIELDS] = { 4, 4, 4, 16, 16, 4, 4 };
+	static const uint8_t wakeup_sizes[TRACEPOINT_FIELDS] = { 4, 16, 4, 4 };
 	enum event_kind kind = format->tracepoint ? format->tracepoint->kind : EVENT_OTHER;
-	const int *sizes = kind == EVENT_SWITCH ? switch_sizes : wakeup_sizes;
-	int end = 0;
+	const uint8_t *sizes = kind == EVENT_SWITCH ? switch_sizes : wakeup_sizes;
+	uint32_t end = 0;
 
 	if (trace->big_endian || (kind != EVENT_SWITCH && kind != EVENT_WAKEUP))
 		return;
 	for (size_t i = 0; i < TRACEPOINT_FIELDS && sizes[i]; i++) {
-		const struct tep_format_field *field = format->known[i];
+		const struct ftrace_field *field = format->known[i];
 
-		if (!field || field->size < sizes[i] || field->offset > UINT16_MAX ||
-		    (field->flags & TEP_FIELD_IS_DYNAMIC))
+		if (!field || field->size < sizes[i] || field->place > PLACE_ARRAY)
 			return;
-		format->offsets[i] = (uint16_t)field->offset;
+		format->offsets[i] = field->offset;
 		end = MAX(end, field->offset + field->size);
 	}
-	format->usual_size = (uint32_t)end;
+	format->usual_size = end;
 }
 
 static void decode_meaning(struct ftrace_decoder *decoder, const struct ftrace_format *format,
@@ -235,9 +238,8 @@ static void decode_meaning(struct ftrace_decoder *decoder, const struct ftrace_f
 	struct value values[TRACEPOINT_FIELDS];
 
 	for (size_t i = 0; i < TRACEPOINT_FIELDS; i++)
-		values[i] = format->known[i] ? ftrace_value(decoder->trace, format->known[i],
-							    event->raw, event->raw_size)
-					     : (struct value){ 0 };
+		values[i] =
+			ftrace_value(decoder->trace, format->known[i], event->raw, event->raw_size);
 	tracepoint_fill(decoder->trace, format->tracepoint, values, &format->state_bits, event);
 
 	if (event->kind == EVENT_STACK && !decode_stack(decoder, format, event))

@@ -1,28 +1,12 @@
-/* Parsing format files with libtraceevent, and printing events by them. */
+/*
+ * The fields of a format file. libtraceevent trusts such text, and here it comes from any file, so
+ * lrec parses it itself.
+ */
 #include "analyze/input/ftrace/format.h"
 
 #include <ctype.h>
-#include <trace-seq.h>
 
 #include "analyze/base/fields.h"
-
-static struct tep_event *parse(const struct ftrace_format *format, struct tep_handle **handle,
-			       const char *text, size_t length)
-{
-	const struct trace *trace = format->decoder->trace;
-	struct tep_event *event = NULL;
-
-	if (!*handle) {
-		*handle = tep_alloc();
-		if (!*handle)
-			return NULL;
-		tep_set_loglevel(TEP_LOG_NONE);
-		tep_set_long_size(*handle, trace->long_size);
-		tep_set_file_bigendian(*handle,
-				       trace->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	}
-	return tep_parse_format(*handle, &event, text, length, format->type.system) ? NULL : event;
-}
 
 /* The print format lists the states as { 0x2, "D" }. */
 static void read_state_bits(const char *text, struct state_bits *bits)
@@ -40,100 +24,111 @@ static void read_state_bits(const char *text, struct state_bits *bits)
 		*bits = modern_state_bits;
 }
 
-/*
- * libtraceevent trusts its input, so it gets only the lines that declare a field in the usual way,
- * and no print format.
- */
-static void append_if_field(struct bytes *layout, const char *line)
+uint8_t ftrace_type_size(const struct trace *trace, const char *type)
 {
-	char declaration[128], offset[6], size[6], sign[2] = "0";
+	/* The first match counts. 0 stands for the size of a long. */
+	static const struct {
+		const char *part;
+		uint8_t size;
+	} types[] = { { "*", 0 },       { "long long", 8 }, { "64", 8 },    { "32", 4 },
+		      { "16", 2 },      { "8", 1 },         { "long", 0 },  { "size_t", 0 },
+		      { "char", 1 },    { "bool", 1 },      { "short", 2 }, { "int", 4 },
+		      { "unsigned", 4 } };
 
-	if (sscanf(line,
-		   "\tfield:%127[][a-zA-Z0-9_ *()+/<-]; offset:%5[0-9]; size:%5[0-9]; "
-		   "signed:%1[01]",
-		   declaration, offset, size, sign) < 3)
-		return;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (strstr(type, types[i].part))
+			return types[i].size ? types[i].size : (uint8_t)trace->long_size;
+	return 0;
+}
 
-	char *bracket = strrchr(declaration, '[');
-	size_t length = strlen(declaration);
-	bool is_array = bracket && declaration[length - 1] == ']';
-	char *name = is_array ? bracket : declaration + length;
+/* "\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:1;". Old kernels leave out the last. */
+static bool parse_field(struct trace *trace, const char *line, struct ftrace_field *field)
+{
+	char type[256], offset[6], size[6], sign[2] = "0";
+
+	if (sscanf(line, " field:%255[^;]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01]", type,
+		   offset, size, sign) < 3)
+		return false;
+
+	char *end = type + strlen(type), *bracket = end[-1] == ']' ? strchr(type, '[') : NULL;
+	char *name = bracket ? bracket : end;
+	uint32_t count = bracket ? (uint32_t)strtoul(bracket + 1, &end, 10) : 0;
 
 	*name = '\0';
-	while (name > declaration && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
+	while (name > type && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
 		name--;
-	if (name == declaration || !*name || isdigit((unsigned char)*name))
-		return;
+	*field = (struct ftrace_field){
+		.name = trace_string(trace, name),
+		.offset = (uint32_t)strtoul(offset, NULL, 10),
+		.size = (uint32_t)strtoul(size, NULL, 10),
+		.is_signed = *sign == '1',
+	};
+	*name = '\0';
+	field->is_text = strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*');
+	if (strstr(type, "_loc ") && field->size <= 4)
+		field->place = strstr(type, "__rel_loc ") ? PLACE_RELATIVE : PLACE_LOCATED;
+	else if (bracket || !field->size || field->size > 8)
+		field->place = PLACE_ARRAY;
 
-	/* The count may be an expression. It matters only for the size of an element. */
-	long count = is_array ? strtol(bracket + 1, NULL, 10) : 0;
-	char type[128] = "";
+	/* The count may be an expression, and then the type has to tell an element's size. */
+	uint32_t element = count && *end == ']' ? field->size / count : 0;
 
-	for (const char *from = declaration; from < name; from++)
-		if (isalnum((unsigned char)*from) || strchr("_ *", *from))
-			type[strlen(type)] = *from;
-	if (!isalpha((unsigned char)type[0]) && type[0] != '_')
-		return;
-	bytes_printf(layout, "\tfield:%s%s %s", type, strstr(type, "_loc ") ? "[]" : "", name);
-	if (is_array)
-		bytes_printf(layout, count > 0 && count < 65536 ? "[%ld]" : "[]", count);
-	bytes_printf(layout, ";\toffset:%s;\tsize:%s;\tsigned:%s;\n", offset, size, sign);
+	element = element ? element : ftrace_type_size(trace, type);
+	field->element_size = element && element <= 8 ? (uint8_t)element : 1;
+	return *field->name;
 }
 
 void ftrace_parse_layout(struct ftrace_format *format)
 {
-	char *text = xstrdup(format->type.format), *rest = text;
-	struct bytes layout = { 0 };
+	const char *print = strstr(format->type.format, "\nprint fmt:");
+	char *text = xstrndup(format->type.format,
+			      print ? (size_t)(print - format->type.format) : MAX_FORMAT_SIZE);
 
-	bytes_printf(&layout,
-		     "name: layout\nID: %u\nformat:\n"
-		     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n",
-		     format->type.index);
-	while (rest && strncmp(rest, "print fmt:", 10) != 0) {
-		const char *line = strsep(&rest, "\n");
+	for (char *rest = text; rest;) {
+		struct ftrace_field field;
 
-		if (!strstr(line, " common_"))
-			append_if_field(&layout, line);
+		if (parse_field(format->decoder->trace, strsep(&rest, "\n"), &field) &&
+		    strncmp(field.name, "common_", 7) != 0)
+			*vector_push(&format->fields) = field;
 	}
-	bytes_puts(&layout, "\nprint fmt: \"\"\n");
-
-	struct tep_event *event =
-		parse(format, &format->decoder->layouts, bytes_text(&layout), layout.size);
-
-	format->parsed = true;
-	format->fields = event ? event->format.fields : NULL;
-	for (struct tep_format_field *field = format->fields; field && format->tracepoint;
-	     field = field->next) {
+	free(text);
+	for (size_t i = 0; format->tracepoint && i < format->fields.count; i++) {
+		const struct ftrace_field *field = &format->fields.at[i];
 		int known = tracepoint_field(format->tracepoint, field->name, strlen(field->name));
 
 		if (known >= 0 && !format->known[known])
 			format->known[known] = field;
 	}
-	read_state_bits(rest ? rest : "", &format->state_bits);
-	bytes_free(&layout);
-	free(text);
+	format->parsed = true;
+	format->print_format = print ? print + strlen("\nprint fmt:") : "";
+	read_state_bits(format->print_format, &format->state_bits);
 }
 
-struct value ftrace_value(const struct trace *trace, const struct tep_format_field *field,
+const struct ftrace_field *ftrace_field_named(const struct ftrace_format *format, const char *name)
+{
+	for (size_t i = 0; i < format->fields.count; i++)
+		if (strcmp(format->fields.at[i].name, name) == 0)
+			return &format->fields.at[i];
+	return NULL;
+}
+
+struct value ftrace_value(const struct trace *trace, const struct ftrace_field *field,
 			  const uint8_t *payload, size_t size)
 {
-	size_t offset = (unsigned)field->offset, length = (unsigned)field->size;
-
-	if (offset > size || length > size - offset)
+	if (!field || field->offset > size || field->size > size - field->offset)
 		return (struct value){ 0 };
-	if (likely(!(field->flags & TEP_FIELD_IS_ARRAY) && length && length <= 8)) {
-		unsigned unused_bits =
-			field->flags & TEP_FIELD_IS_SIGNED ? 64 - 8 * (unsigned)length : 0;
-		uint64_t number = ftrace_number(trace, payload + offset, length);
 
-		return (struct value){ true, (int64_t)(number << unused_bits) >> unused_bits, NULL,
-				       0 };
-	}
-	if ((field->flags & TEP_FIELD_IS_DYNAMIC) && length <= 4) {
+	size_t offset = field->offset, length = field->size;
+
+	if (likely(field->place == PLACE_NUMBER))
+		return (struct value){ true, .number = narrowed(
+						     ftrace_number(trace, payload + offset, length),
+						     length, field->is_signed) };
+	if (field->place != PLACE_ARRAY) {
 		uint64_t location = ftrace_number(trace, payload + offset, length);
 
 		offset = (location & 0xffff) +
-			 (field->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
+			 (field->place == PLACE_RELATIVE ? offset + length : 0);
 		length = (size_t)(location >> 16);
 		if (offset > size || length > size - offset)
 			return (struct value){ 0 };
@@ -143,29 +138,26 @@ struct value ftrace_value(const struct trace *trace, const struct tep_format_fie
 	return (struct value){ true, 0, (const char *)payload + offset, length };
 }
 
-static struct field number_field(const struct tep_format_field *field, uint64_t number)
+static struct field number_field(const struct ftrace_field *field, int64_t number)
 {
 	return (struct field){
 		.name = field->name,
-		.kind = field->flags & TEP_FIELD_IS_SIGNED ? FIELD_SIGNED : FIELD_UNSIGNED,
-		.number = number,
+		.kind = field->is_signed ? FIELD_SIGNED : FIELD_UNSIGNED,
+		.number = (uint64_t)number,
 	};
 }
 
-static void visit_list(const struct trace *trace, const struct tep_format_field *field,
+static void visit_list(const struct trace *trace, const struct ftrace_field *field,
 		       const struct value *value, field_visitor *visit, void *context)
 {
-	size_t width = field->elementsize && field->elementsize <= 8 ? field->elementsize : 1;
-	size_t count = value->length / width;
+	size_t width = field->element_size, count = value->length / width;
 	struct field *items = xcalloc(count, sizeof(*items));
-	struct tep_format_field element = { .size = (int)width,
-					    .flags = field->flags & TEP_FIELD_IS_SIGNED };
 
 	for (size_t i = 0; i < count; i++) {
-		const uint8_t *from = (const uint8_t *)value->text + i * width;
+		uint64_t number =
+			ftrace_number(trace, (const uint8_t *)value->text + i * width, width);
 
-		items[i] = number_field(
-			field, (uint64_t)ftrace_value(trace, &element, from, width).number);
+		items[i] = number_field(field, narrowed(number, width, field->is_signed));
 	}
 	visit(context,
 	      &(struct field){ field->name, FIELD_LIST, .items = items, .item_count = count });
@@ -181,18 +173,18 @@ void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *
 		stack_visit_fields(event, visit, context);
 		return;
 	}
-	for (const struct tep_format_field *field = format->fields; field; field = field->next) {
+	for (size_t i = 0; i < format->fields.count; i++) {
+		const struct ftrace_field *field = &format->fields.at[i];
 		struct value value = ftrace_value(trace, field, event->raw, event->raw_size);
 		bool is_marker = event->kind == EVENT_MARKER && field == format->known[0];
 
 		if (!value.present)
 			continue;
 		if (!value.text) {
-			struct field number = number_field(field, (uint64_t)value.number);
+			struct field number = number_field(field, value.number);
 
 			visit(context, &number);
-		} else if (is_marker ||
-			   (strstr(field->type, "char") && !strstr(field->type, "unsigned"))) {
+		} else if (is_marker || field->is_text) {
 			char *text = xstrndup(value.text,
 					      is_marker ? event->string.length : value.length);
 
@@ -202,62 +194,4 @@ void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *
 			visit_list(trace, field, &value, visit, context);
 		}
 	}
-}
-
-static char *resolve_function(void *context, unsigned long long *address, char **module)
-{
-	const struct symbol *symbol = symbols_find(context, *address);
-
-	*module = NULL;
-	if (symbol)
-		*address = symbol->address;
-	return symbol ? (char *)symbol->name : NULL;
-}
-
-static bool can_print(struct ftrace_format *format, const struct event *event)
-{
-	struct ftrace_decoder *decoder = format->decoder;
-
-	if (!format->printer_parsed && format->type.format) {
-		format->printer_parsed = true;
-		format->printer = parse(format, &decoder->printers, format->type.format,
-					strlen(format->type.format));
-		if (format->printer)
-			tep_set_function_resolver(decoder->printers, resolve_function,
-						  decoder->symbols);
-	}
-	if (!format->printer || ((unsigned)format->printer->flags & TEP_EVENT_FL_FAILED))
-		return false;
-	for (const struct tep_format_field *field = format->printer->format.fields; field;
-	     field = field->next)
-		if (!ftrace_value(decoder->trace, field, event->raw, event->raw_size).present)
-			return false;
-	return true;
-}
-
-void ftrace_describe(const struct event *event, struct bytes *out)
-{
-	struct ftrace_format *format = (struct ftrace_format *)event->type;
-
-	if (event->kind == EVENT_MARKER) {
-		bytes_append(out, event->string.text, event->string.length);
-		return;
-	}
-	if (event->kind == EVENT_STACK || !can_print(format, event)) {
-		event_format_fields(event, out);
-		return;
-	}
-
-	/* The copy is terminated, since the library takes strings to be. */
-	uint8_t *copy = memcpy(xcalloc(1, event->raw_size + 8), event->raw, event->raw_size);
-	struct tep_record record = { .data = copy,
-				     .size = (int)event->raw_size,
-				     .cpu = event->cpu };
-	struct trace_seq text;
-
-	trace_seq_init(&text);
-	tep_print_event(format->decoder->printers, &text, &record, "%s", TEP_PRINT_INFO);
-	bytes_append(out, text.buffer, text.len);
-	trace_seq_destroy(&text);
-	free(copy);
 }

@@ -1,39 +1,50 @@
 /* One event format, and reading a payload's fields by it. Private to this folder. */
 #pragma once
 
-#include <event-parse.h>
-
 #include "analyze/base/tracedat.h"
 #include "analyze/input/ftrace/decoder.h"
 #include "analyze/input/tracepoints.h"
+
+enum field_place {
+	PLACE_NUMBER,
+	PLACE_ARRAY,    /* with a size of 0, to the end of the payload */
+	PLACE_LOCATED,  /* __data_loc: the field holds the array's offset and size */
+	PLACE_RELATIVE, /* __rel_loc: that offset counts from the field's end */
+};
+
+struct ftrace_field {
+	const char *name; /* interned */
+	uint32_t offset, size;
+	uint8_t place; /* enum field_place */
+	uint8_t element_size;
+	bool is_signed, is_text;
+};
 
 struct ftrace_format {
 	struct event_type type; /* first, so that an event's type leads back here */
 	struct ftrace_decoder *decoder;
 	const struct tracepoint *tracepoint; /* or NULL */
 	bool parsed;
-	struct tep_format_field *fields; /* the list of those that are not common */
-	const struct tep_format_field *known[TRACEPOINT_FIELDS];
+	VECTOR(struct ftrace_field) fields; /* those that are not common */
+	const struct ftrace_field *known[TRACEPOINT_FIELDS];
 	/* Of a switch or wakeup whose fields have the usual sizes: their offsets, and their end. */
-	uint16_t offsets[TRACEPOINT_FIELDS];
+	uint32_t offsets[TRACEPOINT_FIELDS];
 	uint32_t usual_size; /* 0 for any other event */
 	struct state_bits state_bits;
 	const char *syscall;
-	/* Printing needs the costly half of a format, so it has a parse of its own. */
-	bool printer_parsed;
-	struct tep_event *printer;
+	const char *print_format;  /* within the type's format */
+	struct arguments *printer; /* parsed when the first event is printed */
 };
 
 struct ftrace_decoder {
 	struct trace *trace;
 	struct symbols *symbols;
-	struct tep_handle *layouts, *printers;
 	struct ftrace_format **by_id;
 	VECTOR(struct ftrace_format *) formats;
 	struct ftrace_format *unknown;
-	struct map stacks;  /* by the hash of their addresses */
+	struct map stacks;    /* by the hash of their addresses */
 	size_t symbols_known; /* when those stacks were named */
-	struct map strings; /* the kernel's constant strings, by their address */
+	struct map strings;   /* the kernel's constant strings, by their address */
 };
 
 static inline uint64_t ftrace_number(const struct trace *trace, const uint8_t *from, size_t size)
@@ -41,10 +52,25 @@ static inline uint64_t ftrace_number(const struct trace *trace, const uint8_t *f
 	return load_number(from, size, trace->big_endian);
 }
 
-/* Not `present` if the field lies outside the payload. An array's bytes come as its text. */
-struct value ftrace_value(const struct trace *trace, const struct tep_format_field *field,
-			  const uint8_t *payload, size_t size);
+/* The low SIZE bytes of NUMBER, 1 to 8 of them, widened again. */
+static inline int64_t narrowed(uint64_t number, size_t size, bool is_signed)
+{
+	size_t unused_bits = 64 - 8 * size;
 
+	return is_signed ? (int64_t)(number << unused_bits) >> unused_bits
+			 : (int64_t)(number << unused_bits >> unused_bits);
+}
+
+/* format.c */
 void ftrace_parse_layout(struct ftrace_format *format);
+/* The size of an integer type such as "unsigned long"; 0 if it is not known. */
+uint8_t ftrace_type_size(const struct trace *trace, const char *type);
+/* NULL if there is none. */
+const struct ftrace_field *ftrace_field_named(const struct ftrace_format *format, const char *name);
+/* Not `present` if FIELD is NULL or lies outside the payload. An array's bytes come as its text. */
+struct value ftrace_value(const struct trace *trace, const struct ftrace_field *field,
+			  const uint8_t *payload, size_t size);
 void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *context);
+
+/* printer.c */
 void ftrace_describe(const struct event *event, struct bytes *out);

@@ -322,7 +322,7 @@ static void *open_file(struct source *source, struct trace *trace,
 		       const struct input_request *request)
 {
 	(void)request;
-	if (source->size < 0 && !fail("%s: a trace.dat must be a file", source->path))
+	if (!source_make_seekable(source))
 		return NULL;
 
 	struct reader *reader = xcalloc(1, sizeof(*reader));
