@@ -151,7 +151,7 @@ static bool is_perfetto(const struct bytes *head)
 		}
 		at += length;
 	}
-	return is_binary && (packets > 1 || at == head->size || head->size == SOURCE_HEAD_SIZE);
+	return is_binary && (packets > 1 || at == head->size);
 }
 
 static const struct foreign *find_signature(const struct source *source)

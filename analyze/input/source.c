@@ -112,29 +112,6 @@ bool source_open(struct source *source, const char *path)
 	return source->is_directory || read_head(source);
 }
 
-ssize_t source_read(struct source *source, void *buffer, size_t size)
-{
-	size_t from_head = 0;
-
-	if (source->position < (int64_t)source->head.size) {
-		from_head = MIN(size, source->head.size - (size_t)source->position);
-		memcpy(buffer, source->head.data + source->position, from_head);
-	}
-
-	ssize_t got = read_unpacked(source, (uint8_t *)buffer + from_head, size - from_head);
-
-	if (got < 0)
-		return -1;
-	source->position += got + (ssize_t)from_head;
-	if (source->position > BOMB_SIZE && source->position / BOMB_RATIO > source->file_position) {
-		log_error("%s unpacks to over %d times its size, as a decompression bomb does. If "
-			  "it is a trace, unpack it first.",
-			  source->path, BOMB_RATIO);
-		return -1;
-	}
-	return got + (ssize_t)from_head;
-}
-
 static bool write_fully(int fd, const uint8_t *data, size_t size)
 {
 	while (size) {
@@ -148,28 +125,58 @@ static bool write_fully(int fd, const uint8_t *data, size_t size)
 	return true;
 }
 
-/* Returns the copy's descriptor, or -1. */
-static int spool(struct source *source)
+static const char *temporary_folder(void)
 {
-	const char *chosen = getenv("TMPDIR"), *directory = chosen && *chosen ? chosen : "/tmp";
-	char *name = xasprintf("%s/lrec-XXXXXX", directory);
-	uint8_t *buffer = xmalloc(COPY_SIZE);
-	int fd = mkostemp(name, O_CLOEXEC);
-	bool writable = fd >= 0 && unlink(name) == 0;
-	ssize_t got = 0;
+	const char *chosen = getenv("TMPDIR");
 
-	while (writable && (got = source_read(source, buffer, COPY_SIZE)) > 0)
-		writable = write_fully(fd, buffer, (size_t)got);
-	if (!writable)
-		log_error("cannot keep a copy of %s in %s: %m. Set TMPDIR to a folder with room.",
-			  source->path, directory);
-	free(buffer);
+	return chosen && *chosen ? chosen : "/tmp";
+}
+
+static bool fail_to_copy(const struct source *source)
+{
+	return fail("cannot keep a copy of %s in %s: %m. Set TMPDIR to a folder with room.",
+		    source->path, temporary_folder());
+}
+
+ssize_t source_read(struct source *source, void *buffer, size_t size)
+{
+	size_t from_head = 0;
+
+	if (source->position < (int64_t)source->head.size) {
+		from_head = MIN(size, source->head.size - (size_t)source->position);
+		memcpy(buffer, source->head.data + source->position, from_head);
+	}
+
+	ssize_t got = read_unpacked(source, (uint8_t *)buffer + from_head, size - from_head);
+
+	if (got < 0)
+		return -1;
+	got += (ssize_t)from_head;
+	source->position += got;
+	if (source->is_copying && !write_fully(source->copy_fd, buffer, (size_t)got)) {
+		fail_to_copy(source);
+		return -1;
+	}
+	if (source->position > BOMB_SIZE && source->position / BOMB_RATIO > source->file_position) {
+		log_error("%s unpacks to over %d times its size, as a decompression bomb does. If "
+			  "it is a trace, unpack it first.",
+			  source->path, BOMB_RATIO);
+		return -1;
+	}
+	return got;
+}
+
+static bool start_copy(struct source *source)
+{
+	char *name = xasprintf("%s/lrec-XXXXXX", temporary_folder());
+
+	source->copy_fd = mkostemp(name, O_CLOEXEC);
+	source->is_copying = source->copy_fd >= 0;
+
+	bool ok = (source->is_copying && unlink(name) == 0) || fail_to_copy(source);
+
 	free(name);
-	if (writable && !got)
-		return fd;
-	if (fd >= 0)
-		close(fd);
-	return -1;
+	return ok;
 }
 
 static bool restart(struct source *source)
@@ -180,25 +187,34 @@ static bool restart(struct source *source)
 	return read_head(source);
 }
 
-bool source_make_seekable(struct source *source)
+/* Copies the rest, and reads the copy from then on. */
+static bool finish_copy(struct source *source)
 {
-	if (source->size >= 0)
-		return true;
+	uint8_t *buffer = xmalloc(COPY_SIZE);
+	ssize_t got;
 
-	int copy = spool(source);
-
-	if (copy < 0)
+	while ((got = source_read(source, buffer, COPY_SIZE)) > 0)
+		continue;
+	free(buffer);
+	if (got < 0)
 		return false;
 	close(source->fd);
-	source->fd = copy;
+	source->fd = source->copy_fd;
+	source->is_copying = false;
 	source->file_size = source->position;
 	return restart(source);
 }
 
+bool source_make_seekable(struct source *source)
+{
+	return source->size >= 0 || (start_copy(source) && finish_copy(source));
+}
+
+/* A pipe is copied as it is read, so that bad input is refused before it fills a disk. */
 bool source_rewind(struct source *source)
 {
 	if (source->file_size < 0)
-		return source_make_seekable(source);
+		return source->is_copying ? finish_copy(source) : start_copy(source);
 	return !source->position || restart(source);
 }
 
@@ -212,6 +228,8 @@ double source_progress(const struct source *source)
 void source_close(struct source *source)
 {
 	drop_unwrappers(source);
+	if (source->is_copying)
+		close(source->copy_fd);
 	if (source->fd >= 0)
 		close(source->fd);
 	bytes_free(&source->head);

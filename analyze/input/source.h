@@ -8,7 +8,7 @@
 #define SOURCE_HEAD_SIZE (64 << 10)
 #define MAX_WRAPPINGS 4
 /* Data that unpacks to more than both of these is refused as a decompression bomb. */
-#define BOMB_SIZE (256 << 20)
+#define BOMB_SIZE (64 << 20)
 #define BOMB_RATIO 500
 
 /* It must not be moved while it is open. */
@@ -25,6 +25,8 @@ struct source {
 	int64_t file_size, file_position; /* the size is -1 for a pipe */
 	struct unwrapper *unwrappers[MAX_WRAPPINGS];
 	size_t wrappings;
+	bool is_copying; /* all that is read, to `copy_fd` */
+	int copy_fd;
 };
 
 /* "-" is standard input. These report their errors. */

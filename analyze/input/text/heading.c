@@ -123,6 +123,20 @@ static bool is_perf_task(struct slice before_tid, uint64_t tid)
 	       (tid == 1 && (starts_with(trimmed(before_tid), ":") || ends_with(before_tid, "/-")));
 }
 
+/* What tracers print when they have no name: "<...>", "<123>", perf's ":123" and the like. */
+static bool is_stand_in(struct slice name)
+{
+	uint64_t tid;
+
+	if (take(&name, "<") && take_last(&name, ">")) {
+		if (slice_is(name, "...") || slice_is(name, "idle") || slice_is(name, "unknown"))
+			return true;
+	} else if (!take(&name, ":")) {
+		return false;
+	}
+	return take_decimal(&name, &tid) && name.at == name.end;
+}
+
 static void split_names(struct slice text, struct heading *heading)
 {
 	skip_blanks(&text);
@@ -132,18 +146,7 @@ static void split_names(struct slice text, struct heading *heading)
 		skip_blanks(&text);
 	}
 
-	/* "<...>", "<idle>", "<123>" and perf's ":123" stand for no name. */
-	struct slice inner = text;
-	uint64_t tid;
-	bool is_stand_in = heading->from_perf
-				   ? take(&inner, ":") && take_decimal(&inner, &tid)
-				   : take(&inner, "<") && take_last(&inner, ">") &&
-					     (take(&inner, "...") || take(&inner, "idle") ||
-					      take_decimal(&inner, &tid));
-
-	heading->comm = text;
-	if (is_stand_in && inner.at == inner.end)
-		heading->comm.end = text.at;
+	heading->comm = is_stand_in(text) ? (struct slice){ text.at, text.at } : text;
 }
 
 /* From the right, since a name may hold anything. */

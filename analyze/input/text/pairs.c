@@ -51,22 +51,25 @@ static inline struct slice find_name(struct slice text, const char *from)
 	return (struct slice){ NULL, NULL };
 }
 
-static bool follows_a_comm(struct slice name)
+/* "prev_comm" is followed by "prev_pid", and so on. */
+static bool follows(struct slice name, struct slice comm_name)
 {
-	return ends_with(name, "pid") || slice_is(name, "clone_flags") ||
-	       slice_is(name, "newcomm") || slice_is(name, "oom_score_adj");
+	if (take_last(&name, "pid"))
+		return take_last(&comm_name, "comm") && slices_equal(name, comm_name);
+	return slice_is(name, slice_is(comm_name, "oldcomm")   ? "newcomm"
+			      : slice_is(comm_name, "newcomm") ? "oom_score_adj"
+							       : "clone_flags");
 }
 
 /* A thread's name may itself hold " name=", but only within its 15 bytes. */
-static struct slice find_name_after_comm(struct slice text, struct slice first)
+static struct slice find_name_after_comm(struct slice text, struct slice comm_name,
+					 struct slice first)
 {
 	const char *limit = text.at + MIN(slice_length(text), MAX_COMM_LENGTH + 1);
 	struct slice chosen = first, next = first;
 
 	while (next.end < limit && (next = find_name(text, next.end + 1)).at && next.at <= limit)
-		if (follows_a_comm(next) &&
-		    (!follows_a_comm(chosen) || slice_length(next) >= slice_length(chosen)) &&
-		    !(slice_is(chosen, "clone_flags") || slice_is(chosen, "newcomm")))
+		if (follows(next, comm_name))
 			chosen = next;
 	return chosen;
 }
@@ -105,7 +108,7 @@ void parse_pairs(struct payload *payload, struct slice text)
 		bool is_comm = ends_with(name, "comm");
 
 		if (is_comm && next.at)
-			next = find_name_after_comm(rest, next);
+			next = find_name_after_comm(rest, name, next);
 
 		struct slice value = { rest.at, next.at ? next.at - 1 : text.end };
 

@@ -1,7 +1,9 @@
 #include "analyze/input/text/queue.h"
 
 enum {
-	KEPT_TEXT_CAPACITY = 1024
+	KEPT_TEXT_CAPACITY = 1024,
+	PREFETCH_DISTANCE = 4,
+	CACHE_LINE = 64,
 };
 
 static struct queued *new_entry(struct queue *queue)
@@ -9,6 +11,17 @@ static struct queued *new_entry(struct queue *queue)
 	struct queued *entry = queue->spare.count ? queue->spare.at[--queue->spare.count]
 						  : xcalloc(1, sizeof(*entry));
 
+	/* Spare entries have left the cache since they were last used. */
+	if (queue->spare.count >= PREFETCH_DISTANCE) {
+		struct queued **last = &queue->spare.at[queue->spare.count - 1];
+		const struct queued *later = last[1 - PREFETCH_DISTANCE], *next = *last;
+
+		__builtin_prefetch(later, 1);
+		__builtin_prefetch(&later->text.capacity, 1);
+		for (size_t at = 0; at < MIN(next->text.capacity, (size_t)3 * CACHE_LINE);
+		     at += CACHE_LINE)
+			__builtin_prefetch(next->text.data + at, 1);
+	}
 	entry->text.size = 0;
 	return entry;
 }

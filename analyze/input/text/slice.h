@@ -7,6 +7,8 @@ struct slice {
 	const char *at, *end;
 };
 
+#define LARGEST_DECIMAL "18446744073709551615"
+
 /* For "%.*s". */
 #define SLICE_ARGS(slice) (int)slice_length(slice), (slice).at
 
@@ -32,7 +34,14 @@ static inline bool is_digit(char c)
 
 static inline bool is_name_char(char c)
 {
-	return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || is_digit(c);
+	static const bool table[256] = {
+		['0' ... '9'] = true,
+		['A' ... 'Z'] = true,
+		['_'] = true,
+		['a' ... 'z'] = true,
+	};
+
+	return table[(uint8_t)c];
 }
 
 static inline bool starts_with(struct slice text, const char *word)
@@ -140,10 +149,12 @@ static inline bool take_decimal(struct slice *text, uint64_t *number)
 	uint64_t value = 0;
 
 	for (; at < text->end && is_digit(*at); at++)
-		if (__builtin_mul_overflow(value, 10, &value) ||
-		    __builtin_add_overflow(value, (uint64_t)(*at - '0'), &value))
-			return false;
-	if (at == text->at)
+		value = value * 10 + (uint64_t)(*at - '0');
+
+	size_t digits = (size_t)(at - text->at), most = strlen(LARGEST_DECIMAL);
+
+	if (!digits || digits > most ||
+	    (digits == most && memcmp(text->at, LARGEST_DECIMAL, most) > 0))
 		return false;
 	text->at = at;
 	*number = value;
@@ -170,9 +181,11 @@ static inline bool take_hex(struct slice *text, uint64_t *number)
 {
 	const char *at = text->at;
 	uint64_t value = 0;
+	static const bool is_hex[256] = { ['0' ... '9'] = true, ['a' ... 'f'] = true };
 
-	for (; at < text->end && (is_digit(*at) || (*at >= 'a' && *at <= 'f')); at++)
-		value = value << 4 | (uint64_t)(is_digit(*at) ? *at - '0' : *at - 'a' + 10);
+	/* Without a branch between digits and letters, which no CPU could predict. */
+	for (; at < text->end && is_hex[(uint8_t)*at]; at++)
+		value = value << 4 | (uint64_t)((*at & 0xf) + 9 * (*at >> 6));
 	if (at == text->at || at - text->at > 16)
 		return false;
 	text->at = at;

@@ -151,7 +151,8 @@ static bool read_lines(struct surveyor *self, struct source *source)
 	bool opened = lines_open(&lines, source);
 
 	while (opened && !(self->skipped && self->thorough) && lines_next(&lines, &line)) {
-		if (lines.number % PROGRESS_LINES == 0 && isatty(STDERR_FILENO))
+		if (lines.number % PROGRESS_LINES == 0 && source_progress(source) >= 0 &&
+		    isatty(STDERR_FILENO))
 			self->shows_progress = fprintf(stderr, "\rlrec: scanning, %3.0f%%\r",
 						       100 * source_progress(source)) > 0;
 		if (!self->thorough && self->events >= SAMPLE_EVENTS &&

@@ -96,7 +96,10 @@ static uint64_t open_flags(struct slice text)
 	return bits;
 }
 
-/* An argument without "0x" is hexadecimal, except in the calls that new kernels spell out. */
+/*
+ * An argument without "0x" is hexadecimal, except in the calls that new kernels spell out with
+ * quoted text, O_ flags or FUTEX_ operations.
+ */
 static void add_argument(struct payload *payload, struct slice name, struct slice word,
 			 bool spelt_out)
 {
@@ -136,8 +139,7 @@ static void take_pointee(struct slice *text, struct slice name, struct slice *pa
 /* "fd: 3, buf: 7ffc0, count: 10"; with the `verbose` option, a type comes before each name. */
 bool parse_syscall_entry(struct payload *payload, struct slice text)
 {
-	bool spelt_out =
-		find_char(text, '"') || find_text(text, ": O_") || find_text(text, ": FUTEX_");
+	bool spelt_out = find_char(text, '"') || find_char(text, 'O') || find_char(text, 'F');
 	struct slice path = { NULL, NULL };
 
 	if (starts_with(text, "__syscall_nr=") || starts_with(text, "nr="))
