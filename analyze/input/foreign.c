@@ -108,7 +108,7 @@ static void refuse(const struct source *source, const struct foreign *foreign)
 		if (*c != '@')
 			bytes_append(&advice, c, 1);
 		else
-			append_quoted(&advice, source->file_size < 0 ? "FILE" : source->path);
+			append_quoted(&advice, source->is_stdin ? "FILE" : source->path);
 	}
 	log_error("%s is %s. %s", source->path, foreign->what, bytes_text(&advice));
 	bytes_free(&advice);

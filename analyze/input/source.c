@@ -95,6 +95,7 @@ bool source_open(struct source *source, const char *path)
 	*source = (struct source){
 		.path = is_stdin ? "standard input" : path,
 		.fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
+		.is_stdin = is_stdin,
 		.size = -1,
 	};
 	if (source->fd < 0 || fstat(source->fd, &status) < 0)

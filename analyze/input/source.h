@@ -14,7 +14,7 @@
 /* It must not be moved while it is open. */
 struct source {
 	const char *path; /* for messages */
-	bool is_directory;
+	bool is_directory, is_stdin;
 	int fd;
 	int64_t size;      /* if `fd` can read the unpacked bytes at any offset; otherwise -1 */
 	struct bytes head; /* the first bytes, for probes: SOURCE_HEAD_SIZE, or all there are */
