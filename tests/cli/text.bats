@@ -67,13 +67,15 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 			(.tables.events | map({(.name): .count}) | add |
 				[.sched_switch, .kernel_stack > 0, .block_rq_issue]) ==
 			[$(grep -c 'sched_switch: ' text), true, $(grep -c 'block_rq_issue: ' text)]"
-		analyze sleep text | expect '.tables.threads | any(.comm == "sleep" and .max_ns > 9e6)'
+		analyze sleep --max-interruptible 1s text |
+			expect '.tables.threads | any(.comm == "sleep" and .max_ns > 9e6)'
 	done
 }
 
 @test "trace-cmd's plain and raw text give the same tables" {
 	for report in wakeup block syscalls irq; do
-		analyze "$report" "$DATA/text/report.txt.xz" | jq -e '.tables | select(any(length > 0))' >plain
+		analyze "$report" "$DATA/text/report.txt.xz" | jq .tables >plain
+		expect 'any(length > 0)' <plain
 		analyze "$report" "$DATA/text/report-raw.txt.xz" | jq .tables | diff plain -
 	done
 }
@@ -131,30 +133,38 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 	} | analyze events - | expect '.tables.events[-3:] | map(.comm) == ["t7", null, "only"]'
 }
 
+# lasts WORD REPORT...: prints WORD if the report has a millisecond for thread 7.
+lasts() {
+	analyze "${@:2}" --tid 7 text | jq -er "select(.tables.threads[0].total_ns == 1e6) | \"$1\""
+}
+
 @test "a numeric prev_state is read by the kernel that the other values point to" {
 	# The state, another one in the same trace, and what thread 7 then does for a millisecond.
-	while read -r state other column; do
+	while read -r state other expected; do
 		{
 			switch 1 1.000000 8 "$other" 0
 			switch 0 1.000000 7 "$state" 0
 			wake 0 1.001000 0 7
 			switch 0 1.001000 0 R 7
-		} | analyze cpu --tid 7 - | expect ".tables.threads[0].$column == 1000000"
+		} >text
+		found=$(lasts blocked sleep --max-interruptible 1us ||
+			lasts sleeping sleep --max-interruptible 1s || lasts runnable wakeup --preempted)
+		[ "$state $found" = "$state $expected" ]
 	done <<-END
-		1 0 sleeping_ns
-		2 0 blocked_ns
-		128 1 sleeping_ns
-		256 1 runnable_ns
-		64 256 sleeping_ns
-		130 4096 blocked_ns
-		512 1 runnable_ns
-		512 2048 sleeping_ns
-		1025 1024 runnable_ns
-		1026 1024 runnable_ns
-		1026 4096 sleeping_ns
-		4096 1 runnable_ns
-		D|K R blocked_ns
-		R+ R runnable_ns
+		1 0 sleeping
+		2 0 blocked
+		128 1 sleeping
+		256 1 runnable
+		64 256 sleeping
+		130 4096 blocked
+		512 1 runnable
+		512 2048 sleeping
+		1025 1024 runnable
+		1026 1024 runnable
+		1026 4096 sleeping
+		4096 1 runnable
+		D|K R blocked
+		R+ R runnable
 	END
 }
 
