@@ -133,11 +133,6 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 	} | analyze events - | expect '.tables.events[-3:] | map(.comm) == ["t7", null, "only"]'
 }
 
-# lasts WORD REPORT...: prints WORD if the report has a millisecond for thread 7.
-lasts() {
-	analyze "${@:2}" --tid 7 text | jq -er "select(.tables.threads[0].total_ns == 1e6) | \"$1\""
-}
-
 @test "a numeric prev_state is read by the kernel that the other values point to" {
 	# The state, another one in the same trace, and what thread 7 then does for a millisecond.
 	while read -r state other expected; do
@@ -146,10 +141,7 @@ lasts() {
 			switch 0 1.000000 7 "$state" 0
 			wake 0 1.001000 0 7
 			switch 0 1.001000 0 R 7
-		} >text
-		found=$(lasts blocked sleep --max-interruptible 1us ||
-			lasts sleeping sleep --max-interruptible 1s || lasts runnable wakeup --preempted)
-		[ "$state $found" = "$state $expected" ]
+		} | analyze cpu --tid 7 - | expect ".tables.threads[0].${expected}_ns == 1000000"
 	done <<-END
 		1 0 sleeping
 		2 0 blocked

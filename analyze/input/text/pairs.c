@@ -16,18 +16,18 @@ static void read_number(struct text_field *field)
 		return;
 	if (negative)
 		field->number = -field->number;
-	if (text.at == text.end)
-		field->reading = negative ? READS_AS_NEGATIVE : READS_AS_NUMBER;
-	else if (!is_blank(*text.at))
+	if (text.at < text.end && !is_blank(*text.at))
 		return;
 	/* The kernel's `fields` option prints "0xffffffff (-1)". */
-	else if (is_hex && take(&text, " (-") && take_decimal(&text, &field->number))
-		*field =
-			(struct text_field){ field->name, text, -field->number, READS_AS_NEGATIVE };
-	else if ((is_hex && take(&text, " (")) || slice_is(text, " [ns]"))
+	if (is_hex && take(&text, " (-") && take_decimal(&text, &field->number)) {
+		field->number = -field->number;
+		field->reading = READS_AS_NEGATIVE;
+	} else if (text.at == text.end || (is_hex && take(&text, " (")) ||
+		   slice_is(text, " [ns]")) {
 		field->reading = negative ? READS_AS_NEGATIVE : READS_AS_NUMBER;
-	else
+	} else {
 		field->reading = STARTS_WITH_NUMBER;
+	}
 }
 
 void add_value(struct payload *payload, struct slice name, struct slice text)
