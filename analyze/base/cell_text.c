@@ -15,13 +15,22 @@ static void format_bar(double share, struct bytes *out)
 		bytes_puts(out, "#");
 }
 
-static void format_number(const struct trace *trace, enum column_type type, const struct cell *cell,
-			  struct bytes *out)
+static bool is_difference(const struct column *column)
 {
+	return (column->type == COLUMN_SHARE && strstr(column->name, "change")) ||
+	       (column->type == COLUMN_DURATION && strstr(column->name, "delta_ns"));
+}
+
+static void format_number(const struct trace *trace, const struct column *column,
+			  const struct cell *cell, struct bytes *out)
+{
+	enum column_type type = column->type;
 	int64_t whole = cell->kind == CELL_REAL ? llround(cell->real) : cell->integer;
 
 	if (trace->time_unit && (type == COLUMN_DURATION || type == COLUMN_TIME))
 		type = COLUMN_COUNT;
+	if (cell_number(cell) > 0 && is_difference(column))
+		bytes_puts(out, "+");
 	switch (type) {
 	case COLUMN_DURATION:
 		bytes_puts(out, whole ? format_duration(whole).text : "0");
@@ -60,7 +69,7 @@ void cell_for_people(const struct trace *trace, const struct column *column,
 	else if (cell->kind == CELL_EVENT)
 		event_describe(cell->event, out);
 	else
-		format_number(trace, column->type, cell, out);
+		format_number(trace, column, cell, out);
 }
 
 void cell_for_programs(const struct column *column, const struct cell *cell, struct bytes *out)
