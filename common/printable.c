@@ -24,7 +24,7 @@ size_t utf8_decode(const char *text, uint32_t *code)
 	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool steers_terminal(uint32_t code)
+bool steers_terminal(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
 	       (code >= 0x2066 && code <= 0x2069);

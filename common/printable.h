@@ -6,6 +6,9 @@
 /* The length of the valid UTF-8 character at TEXT, whose value goes to CODE; 0 if it is invalid. */
 size_t utf8_decode(const char *text, uint32_t *code);
 
+/* True for control characters and direction overrides. */
+bool steers_terminal(uint32_t code);
+
 /*
  * Appends TEXT with invalid bytes, control characters and direction overrides spelt as \xNN.
  * The result is valid UTF-8 that cannot steer a terminal.

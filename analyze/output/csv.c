@@ -35,7 +35,7 @@ static void append_text(struct csv *csv, const char *raw)
 {
 	csv->safe.size = 0;
 	/* A spreadsheet would run it as a formula. */
-	if (*raw && strchr("=+-@", *raw))
+	if (strspn(raw + strspn(raw, " "), "=+-@"))
 		bytes_puts(&csv->safe, "'");
 	printable_append(&csv->safe, raw);
 

@@ -18,6 +18,7 @@ struct json {
 	const struct table *table;
 	struct short_text names[MAX_COLUMNS];
 	bool in_period;
+	bool has_controls; /* in what is not yet drained */
 	struct bytes text;
 };
 
@@ -31,13 +32,32 @@ static void *open_json(const struct report *report, FILE *file)
 	return json;
 }
 
+/* yajl escapes only the controls of ASCII. Any others can only be inside a string. */
+static void write_escaped(FILE *file, const char *text, size_t size)
+{
+	for (const char *end = text + size; text < end;) {
+		uint32_t code;
+		size_t length = utf8_decode(text, &code);
+
+		if (code != '\n' && steers_terminal(code))
+			fprintf(file, "\\u%04x", code);
+		else
+			fwrite(text, 1, length, file);
+		text += MAX(length, 1);
+	}
+}
+
 static void drain(struct json *json)
 {
 	const unsigned char *data;
 	size_t size;
 
 	yajl_gen_get_buf(json->generator, &data, &size);
-	fwrite(data, 1, size, json->file);
+	if (unlikely(json->has_controls))
+		write_escaped(json->file, (const char *)data, size);
+	else
+		fwrite(data, 1, size, json->file);
+	json->has_controls = false;
 	yajl_gen_clear(json->generator);
 }
 
@@ -55,6 +75,7 @@ static void put_string(struct json *json, const char *text)
 		uint32_t code;
 		size_t length = utf8_decode(text, &code);
 
+		json->has_controls |= code >= 0x7f && steers_terminal(code);
 		if (length)
 			bytes_append(&json->text, text, length);
 		else
