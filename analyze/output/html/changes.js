@@ -2,14 +2,21 @@
 
 const CHANGES_DRAWN = 8;
 
+function describeChange({ kind, what }) {
+	if (kind === "stalls")
+		return `stalled: ${(CAUSES[what]?.[0] ?? what).toLowerCase()}`;
+	return kind === "time" ? `time ${STATES[what]}` : `${what} latency`;
+}
+
 function changeRow(row, longest) {
+	const length = ns => ns === null ? "absent" : formatDuration(ns) + (ns && row.kind !== "latency" ? "/s" : "");
 	const side = (name, ns) => html("div", {}, html("span", { class: "note" }, name),
-		bar(ns / longest, name), html("span", {}, formatDuration(ns)));
-	const amount = row.change === null ? "new" : `${row.change > 0 ? "+" : ""}${Math.round(100 * row.change)}%`;
+		bar(ns / longest, name), html("span", {}, length(ns)));
+	const amount = row.change === null ? (row.after_ns ? "new" : "gone") : `${row.change > 0 ? "+" : ""}${Math.round(100 * row.change)}%`;
 	return html("div", { class: "change" },
-		html("div", {}, html("b", {}, row.comm ?? "(unnamed)"), html("div", {}, row.what)),
+		html("div", {}, html("b", {}, row.comm ?? row.name ?? "(unnamed)"), html("div", {}, describeChange(row))),
 		html("div", { class: "sides" }, side("before", row.before_ns), side("after", row.after_ns)),
-		html("div", {}, html("b", {}, `${row.delta_ns > 0 ? "▲" : "▼"} ${amount}`),
+		html("div", {}, html("b", {}, `${row.after_ns > row.before_ns ? "▲" : "▼"} ${amount}`),
 			html("div", { class: "note" }, row.note)));
 }
 
@@ -17,6 +24,6 @@ function changesSection(period) {
 	const rows = period.rows("changes").slice(0, CHANGES_DRAWN);
 	const longest = Math.max(most(rows, "before_ns"), most(rows, "after_ns"));
 	return rows.length > 0 && section("What changed most",
-		"Threads are matched by name. Totals are for each second of trace, so lengths may differ.",
+		"Matched by name. Totals are per second of trace, which allows for traces of different lengths.",
 		html("div", { class: "scroll" }, rows.map(row => changeRow(row, longest))));
 }

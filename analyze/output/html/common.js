@@ -150,7 +150,6 @@ function patterns() {
 	return svg("svg", { class: "patterns", "aria-hidden": true }, svg("defs", {},
 		pattern("runnable", 45, svg("rect", { width: 2, height: 6 })),
 		pattern("blocked", 45, svg("circle", { cx: 3, cy: 3, r: 1.4 })),
-		pattern("interrupt", 0, svg("rect", { width: 2, height: 6 })),
 		pattern("lost", -45, svg("rect", { width: 1.2, height: 6 })),
 		svg("marker", {
 			id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 9, markerHeight: 9,

@@ -40,7 +40,7 @@ function drawFlame(root, focus, fullWidth, zoom) {
 		graph.append(withTooltip(html("button", {
 			class: frame.look, tabindex: width < 40 && -1, click: () => zoom(frame),
 			style: `left:${left}px;width:${width - 1}px;top:${depth * FLAME.row}px`,
-		}, width > 24 && html("span", {}, frame.name, depth < 3 && ` · ${formatDuration(frame.total)}`)),
+		}, width > 24 && html("span", {}, frame.name, depth < 3 && width > 8 * frame.name.length + 80 && ` · ${formatDuration(frame.total)}`)),
 		() => [frame.name, `${formatDuration(frame.total)} in ${plural(frame.count, "wait")}`,
 			`${percent(frame.total / root.total)} of all that is shown`, WAIT_KINDS[frame.look.split(" ")[0]]]));
 	};

@@ -107,6 +107,9 @@ static bool is_text(const struct column *column)
 static void put_heading(struct html *html, const struct column *column)
 {
 	struct short_text heading = column_heading(column);
+	/* Text shows a child's rows under their parent. Here they need the columns that name it. */
+	bool is_minor = column->showing == SHOW_IF_WIDE ||
+			(column->showing == SHOW_IN_DATA_ONLY && !html->table->spec.parent);
 	const char *kind = is_text(column)                                            ? "text"
 			   : column->type == COLUMN_ID || column->type == COLUMN_TIME ? "id"
 										      : "amount";
@@ -115,8 +118,7 @@ static void put_heading(struct html *html, const struct column *column)
 		*letter = ' ';
 	bytes_puts(&html->body, "<th data-name=\"");
 	put_text(html, &html->body, column->name);
-	bytes_printf(&html->body, "\" class=\"%s%s\">", kind,
-		     column->showing == SHOW_IF_WIDE ? " minor" : "");
+	bytes_printf(&html->body, "\" class=\"%s%s\">", kind, is_minor ? " minor" : "");
 	put_text(html, &html->body, heading.text);
 }
 
@@ -257,16 +259,23 @@ static void put_prose(struct html *html, struct bytes *out, const char *class, c
 	bytes_puts(out, "</div>\n");
 }
 
-static void put_totals(struct html *html, struct bytes *out)
+/* A comparison has no one span of time, and its lines give the totals of both traces. */
+static void put_totals_and_lines(struct html *html, struct bytes *out)
 {
 	const struct report *report = html->report;
 	const struct trace *trace = report->trace;
 	bool is_whole = trace->complete && !trace->lost_events && !trace->has_uncounted_loss;
-	char *totals = report_totals(report);
+	char *totals = report_totals(report), *const *lines = report->lines.at;
+	size_t count = report->options->table ? 0 : report->lines.count;
 
-	bytes_printf(out, "<p class=\"totals%s\">", is_whole ? "" : " warning");
-	put_text(html, out, totals);
-	bytes_puts(out, "</p>\n");
+	if (trace->start_ns >= 0) {
+		bytes_printf(out, "<p class=\"totals%s\">", is_whole ? "" : " warning");
+		put_text(html, out, totals);
+		bytes_puts(out, "</p>\n");
+	}
+	for (; count && (!**lines || strcmp(*lines, totals) == 0); count--)
+		lines++;
+	put_prose(html, out, "lines", lines, count);
 	free(totals);
 }
 
@@ -284,11 +293,7 @@ static void put_period_start(struct html *html, struct bytes *out)
 	if (report->options->periodic)
 		bytes_printf(out, "<h2 class=\"period\">From %s</h2>\n",
 			     format_seconds(origin_ns(html) + start_ns).text);
-	/* A comparison has no one span of time, and its lines give the totals of both traces. */
-	if (trace->start_ns >= 0)
-		put_totals(html, out);
-	if (!report->options->table)
-		put_prose(html, out, "lines", report->lines.at, report->lines.count);
+	put_totals_and_lines(html, out);
 	put_prose(html, out, "remarks", report->remarks.at, report->remarks.count);
 }
 

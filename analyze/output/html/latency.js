@@ -1,6 +1,6 @@
 // Latency over time as a heat map, and histograms. Each row of either is twice as wide as the last.
 
-const HEAT = { row: 11, left: 64, right: 24, top: 22, lowest: 10, marks: 20, histograms: 12 };
+const HEAT = { row: 11, left: 64, right: 24, top: 22, lowest: 10, histograms: 12 };
 const WAITS = { runnable: "Waits for a CPU", blocked: "Blocked in the kernel" };
 
 const octaveOf = ns => Math.log2(Math.max(ns, 1));
@@ -67,8 +67,14 @@ function drawGap(view, gap) {
 		gap.lost_events === null ? "The number lost is unknown" : `${plural(gap.lost_events, "event")} lost`]);
 }
 
-function drawStallMark(view, stall) {
-	const x = view.x(stall.start_ns), y = view.y(Math.max(octaveOf(stall.duration_ns), HEAT.lowest));
+// A mark steps aside from those that are already PLACED.
+function drawStallMark(view, stall, placed) {
+	const y = view.y(Math.max(octaveOf(stall.duration_ns), HEAT.lowest));
+	const step = stall.start_ns - view.period.start < view.period.end - stall.start_ns ? 4 : -4;
+	let x = view.x(stall.start_ns);
+	while (placed.some(other => Math.hypot(other.x - x, other.y - y) < 15))
+		x += step;
+	placed.push({ x, y });
 	return withTooltip(svg("g", { class: "mark", click: () => revealStall(stall) },
 		svg("circle", { cx: x, cy: y, r: 8 }),
 		svg("text", { x, y: y + 3.5, "text-anchor": "middle" }, stall.rank)), () => describeStall(view.period, stall));
@@ -90,16 +96,17 @@ function heatMap(period, title, cells, stalls) {
 	const gaps = period.rows("heatmap_gaps"), length = Math.max(period.end - period.start, 1);
 	view.bottom = view.y(HEAT.lowest - 1);
 	const chart = fitted(width => {
+		const placed = [];
 		view.x = time => HEAT.left +
 			Math.min(Math.max((time - period.start) / length, 0), 1) * (width - HEAT.left - HEAT.right);
 		return svg("svg", { class: "heatmap", width, height: view.bottom + 24, role: "img", "aria-label": `${title} over time` },
 			timeAxis(period.start, period.start + length, view.x, HEAT.top, view.bottom),
 			latencyAxis(view, topOctave, width - HEAT.right),
 			gaps.map(gap => drawGap(view, gap)), cells.map(cell => drawHeatCell(view, cell)),
-			stalls.map(stall => drawStallMark(view, stall)).reverse());
+			stalls.map(stall => drawStallMark(view, stall, placed)));
 	});
 	const key = [["few", "1 wait"], view.largest > 1 && ["many", plural(view.largest, "wait")],
-		stalls.length > 0 && ["marked", "the worst of a group of stalls, by its number"],
+		stalls.length > 0 && ["marked", "a stall from the list above"],
 		gaps.length > 0 && ["lost", "gap: events were lost"]];
 	return html("figure", {}, html("figcaption", { class: "titled" }, html("b", {}, title),
 		legend(...key.filter(Boolean))), chart);
@@ -109,7 +116,7 @@ function heatSections(period) {
 	const maps = Object.entries(WAITS).map(([state, title]) =>
 		({ title, cells: heatCells(period.rows("heatmap").filter(row => row.state === state)) }));
 	const drawn = maps.filter((map, i) => map.cells.length || (!i && period.rows("heatmap_gaps").length));
-	const stalls = period.rows("stalls").slice(0, HEAT.marks);
+	const stalls = period.rows("stalls").slice(0, STALLS.listed);
 	if (!drawn.length)
 		return [];
 	return [

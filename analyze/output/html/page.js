@@ -25,7 +25,7 @@ function showPeriod(article) {
 	// The verdicts above say the same as the lines of text.
 	if (stalls.length) {
 		article.querySelector(".lines")?.remove();
-		stalls[0].after(...article.querySelectorAll(".remarks"));
+		stalls[1].after(...article.querySelectorAll(".remarks"));
 	}
 	for (const [name, table] of period.tables) {
 		if (table.container.hidden) {

@@ -29,8 +29,7 @@ function describeStall(period, stall) {
 	return [
 		`#${stall.rank} ${threadName(stall.comm, stall.tid)} stalled for ${formatDuration(stall.duration_ns)}`,
 		`at ${formatTime(period, stall.start_ns)}, ${howOften(stall)}`,
-		stall.verdict ?? causeOf(stall)[0],
-		culpritOf(stall) && `Culprit: ${culpritOf(stall)}`,
+		stall.verdict,
 	];
 }
 
@@ -38,6 +37,7 @@ function revealStall(stall) {
 	if (!stall.card)
 		return;
 	stall.card.open = true;
+	stall.card.closest(".lesser")?.setAttribute("open", "");
 	stall.card.scrollIntoView();
 }
 
@@ -57,10 +57,9 @@ function verdictList(period, stalls) {
 }
 
 function stallTree(rows) {
-	const top = Math.min(...rows.map(row => row.depth));
 	return html("div", { class: "tree" }, rows.map(row =>
-		html("div", { style: `margin-left:${1.4 * (row.depth - top)}em` },
-			html("b", {}, row.duration_ns === null ? "" : formatDuration(row.duration_ns)),
+		html("div", { style: `margin-left:${1.4 * Math.min(row.depth, 12)}em` },
+			html("b", {}, formatDuration(row.duration_ns)),
 			html("span", {}, row.text))));
 }
 
@@ -74,9 +73,9 @@ function stallCard(period, stall, rowsOf, open) {
 			html("span", { class: "cause" }, cause),
 			html("span", { class: "note" }, `${howOften(stall)}${total}; ` +
 				`${stall.occurrences > 1 ? "the worst " : ""}at ${formatTime(period, stall.start_ns)}`)),
-		html("p", {}, meaning, culpritOf(stall) && [" The culprit is ", html("b", {}, culpritOf(stall)), "."]),
-		timeline(period, stall, rowsOf("segments"), rowsOf("timeline")),
-		html("dl", {}, fact("Verdict", stall.verdict), fact("Time spent", tree.length > 0 && stallTree(tree)),
+		html("p", {}, `${stall.verdict}.`),
+		timeline(period, stall, rowsOf("segments"), rowsOf("timeline"), tree),
+		html("dl", {}, fact("In short", meaning), fact("Time spent", tree.length > 0 && stallTree(tree)),
 			fact("Evidence", stall.evidence), fact("Next step", stall.next_step)));
 }
 
@@ -89,9 +88,13 @@ function stallSections(period) {
 	stalls.forEach((stall, i) => {
 		stall.card = stallCard(period, stall, name => byRank.get(name).get(stall.rank) ?? [], i < STALLS.open);
 	});
+	const cards = stalls.map(stall => stall.card), lesser = cards.slice(STALLS.listed);
 	return [
-		section("Worst stalls", "A stall is time that a thread did not choose to wait. Like stalls are grouped.",
+		section("Worst stalls", "A stall is time that a thread did not choose to wait. Like stalls are grouped, " +
+			"and those of the traced program and of real-time threads rank higher.",
 			verdictList(period, stalls.slice(0, STALLS.listed))),
-		html("section", { class: "cards" }, stalls.map(stall => stall.card)),
+		html("section", { class: "cards" }, cards.slice(0, STALLS.listed),
+			lesser.length > 0 && html("details", { class: "lesser", toggle: fitCharts },
+				html("summary", {}, plural(lesser.length, "lesser stall")), lesser)),
 	];
 }

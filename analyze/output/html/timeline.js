@@ -1,8 +1,7 @@
 // One stall: a lane for each thread and CPU involved, with the critical path across them.
 
-const LANE = { height: 38, bar: 20, top: 26, labels: 170, right: 24, most: 24 };
+const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 24 };
 const endOf = row => row.start_ns + row.duration_ns;
-const isInterrupt = state => /irq/.test(state);
 
 // The stalled thread comes first, then the others as the path leads back from it, then the CPUs.
 function lanesOf(stall, segments, intervals) {
@@ -26,11 +25,9 @@ function lanesOf(stall, segments, intervals) {
 	return lanes;
 }
 
-const isIdle = row => row.lane === "cpu" && (row.tid === 0 || row.state === "idle");
+const isIdle = row => row.state === "idle";
 
 function lookOf(row, stall) {
-	if (isInterrupt(row.state))
-		return "interrupt";
 	if (isIdle(row))
 		return "sleeping";
 	if (row.lane === "cpu" && row.state === "running")
@@ -44,7 +41,15 @@ function labelOf(row) {
 	return STATES[row.state] ?? row.state;
 }
 
-function describeInterval(view, row) {
+// A lane's first and last intervals may go on beyond what was kept of it.
+const lengthOf = (lane, row) => (row === lane.rows[0] || row === lane.rows.at(-1) ? "≥ " : "") +
+	formatDuration(row.duration_ns);
+
+// Why the stalled thread slept. The path has only those that it waited for.
+const reasonOf = (view, row) => row.lane === "thread" && row.tid === view.stall.tid &&
+	view.tree.find(branch => !branch.depth && branch.duration_ns === row.duration_ns)?.text;
+
+function describeInterval(view, lane, row) {
 	const onPath = row.lane === "cpu" ? [] : view.segments.filter(segment =>
 		segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
 	const details = new Set(onPath.map(segment => segment.detail));
@@ -52,9 +57,9 @@ function describeInterval(view, row) {
 	return [
 		row.lane === "cpu" ? `CPU ${row.cpu}: ${row.tid > 0 ? threadName(row.comm, row.tid) : labelOf(row)}`
 			: `${threadName(row.comm, row.tid)}: ${labelOf(row)}`,
-		`${formatDuration(row.duration_ns)} from ${formatTime(view.period, row.start_ns)}` +
+		`${lengthOf(lane, row)} from ${formatTime(view.period, row.start_ns)}` +
 			(row.lane !== "cpu" && row.cpu !== null ? `, CPU ${row.cpu}` : ""),
-		waker && `Woken by ${waker}`,
+		reasonOf(view, row) || waker && `Woken by ${waker}`,
 		onPath.length > 0 && "On the critical path",
 		...[...details].slice(0, 4),
 	];
@@ -64,20 +69,22 @@ function drawInterval(view, lane, row) {
 	const left = view.x(Math.max(row.start_ns, view.from));
 	const width = Math.max(view.x(Math.min(endOf(row), view.to)) - left, 1);
 	const look = lookOf(row, view.stall);
-	const label = [`${labelOf(row)}, ${formatDuration(row.duration_ns)}`, labelOf(row)]
-		.find(text => text.length * 6.8 + 10 < width);
+	const inset = look === "sleeping" ? 3 : 0;
+	const label = [look === "sleeping" && reasonOf(view, row), `${labelOf(row)}, ${lengthOf(lane, row)}`, labelOf(row)]
+		.find(text => text && text.length * 6.8 + 10 < width);
 	return withTooltip(svg("g", { class: `interval ${look}` },
-		svg("rect", { x: left, y: lane.y, width, height: LANE.bar }),
-		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, row));
+		svg("rect", { x: left, y: lane.y + inset, width, height: LANE.bar - 2 * inset }),
+		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, lane, row));
 }
 
+// The shortest intervals are drawn last, so that none is hidden.
 function drawLane(view, lane) {
-	const label = lane.label.length > 23 ? `${lane.label.slice(0, 22)}…` : lane.label;
+	const label = lane.label.length > 25 ? `${lane.label.slice(0, 24)}…` : lane.label;
 	return svg("g", {},
 		svg("text", { class: `lane ${lane.role ?? ""}`, x: 0, y: lane.y + (lane.role ? 9 : 14) }, label),
 		lane.role && svg("text", { class: "role", x: 0, y: lane.y + 22 }, lane.role),
 		lane.rows.filter(row => endOf(row) >= view.from && row.start_ns <= view.to)
-			.map(row => drawInterval(view, lane, row)));
+			.sort((a, b) => b.duration_ns - a.duration_ns).map(row => drawInterval(view, lane, row)));
 }
 
 // A line under each part of the path, and an arrow wherever it passes to another thread.
@@ -135,10 +142,10 @@ function zoomOnDrag(picture, view, zoom) {
 	}, [band]);
 }
 
-function timeline(period, stall, segments, intervals) {
+function timeline(period, stall, segments, intervals, tree) {
 	const margin = Math.max(stall.duration_ns * 0.08, 100);
 	const whole = [stall.start_ns - margin, endOf(stall) + margin];
-	const view = { period, stall, segments, lanes: lanesOf(stall, segments, intervals) };
+	const view = { period, stall, segments, tree, lanes: lanesOf(stall, segments, intervals) };
 	const bottom = LANE.top + view.lanes.size * LANE.height;
 	const reset = html("button", { hidden: "", click: () => zoom(...whole) }, "Show the whole stall");
 	[view.from, view.to] = whole;
@@ -162,7 +169,7 @@ function timeline(period, stall, segments, intervals) {
 	}
 
 	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall).split(" ")[0])));
-	const key = [...Object.entries(STATES), ["interrupt", "interrupt"]].filter(([look]) => looks.has(look));
+	const key = Object.entries(STATES).filter(([look]) => looks.has(look));
 	return [chart, html("div", { class: "titled" },
 		legend(["critical", "critical path: what the stall was waiting for"], ...key),
 		html("span", { class: "note" }, "Hover for details, drag to zoom ", reset))];
