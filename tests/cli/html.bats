@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+load ../support/common
+load ../support/sharing
+
+setup_file() {
+	export TRACE=$BATS_FILE_TMPDIR/trace
+	planned_trace --inversion plain --lose 42 1000:900:zeta 2000:40:alpha 5000:1200:beta >"$TRACE"
+}
+
+@test "the summary explains a stall, and its tables sort and filter, with no error or request" {
+	require_chromium
+	lrec-analyze --format html -o page.html "$TRACE"
+	lrec-analyze --format json -o page.json "$TRACE"
+	in_browser <<'PYTHON'
+import json
+page.open("page.html")
+assert page.texts(".verdict:first-of-type b") == ["high (105)", "32.0 ms", "medium (104)"]
+assert page.texts(".verdict .cause")[0] == "Priority inversion"
+
+card = ".stall:first-child"
+assert page.texts(f"{card} .lane") == ["high (105)", "low (103)", "medium (104)", "CPU 3"]
+assert page.evaluate(f"document.querySelectorAll('{card} .hop').length") == 1
+assert page.texts("#tooltip") == []
+tip = page.hover(f"{card} .segment")
+assert "low (103)" in tip[0] and "30.0 ms" in tip[1] and "medium" in tip[2], tip
+assert "0" in page.texts(f"{card} .axis text")
+page.drag(f"{card} .timeline", 0.8, 0.95)
+assert "0" not in page.texts(f"{card} .axis text")
+page.click(f"{card} .note button")
+assert "0" in page.texts(f"{card} .axis text")
+
+threads = "[data-table=threads]"
+names = lambda: page.texts(f"{threads} td:nth-child(3)")
+rows = json.load(open("page.json"))["tables"]["threads"]
+page.click(f"{threads} [data-name=comm] button")
+assert names() == sorted(row["comm"] for row in rows)
+# By value: as text, 900 us would come before 1.20 ms.
+page.click(f"{threads} [data-name=max_ns] button")
+assert names() == [row["comm"] for row in sorted(rows, key=lambda row: -row["max_ns"])]
+page.click(f"{threads} [data-name=max_ns] button")
+assert names()[0] == min(rows, key=lambda row: row["max_ns"])["comm"]
+page.type(f"{threads} input[type=search]", "ETA")
+assert names() == ["zeta", "beta"]
+
+assert "42 events lost" in page.hover(".gap rect")
+assert page.texts(".heat") and page.texts(".histogram")
+page.click(".flame .lock")
+assert [text.split(" · ")[0] for text in page.texts(".flame .thread")] == ["all threads", "high"]
+assert "futex_wait" in page.texts(".flame .code")
+
+light = page.evaluate("getComputedStyle(document.body).color")
+page.open("page.html", scheme="dark", width=400)
+assert page.evaluate("getComputedStyle(document.body).color") != light
+assert page.evaluate("document.documentElement.scrollWidth") <= 400
+PYTHON
+}
+
+@test "other reports have their tables and charts, and tables need no script" {
+	require_chromium
+	lrec-analyze wakeup --comm alpha --format html -o wakeup.html "$TRACE"
+	lrec-analyze --interval 500ms --relative --format html -o periods.html "$TRACE"
+	lrec-analyze --comm typo --format html -o empty.html "$TRACE"
+	for report in info events sleep explain; do
+		lrec-analyze $report --format html -o $report.html "$TRACE"
+	done
+	planned_trace --inversion inherit >cured
+	lrec-analyze diff --comm high --format html -o diff.html "$TRACE" cured
+	in_browser <<'PYTHON'
+page.open("wakeup.html")
+count, = page.texts("[data-table=threads] td:nth-child(5)")
+assert page.texts(".histogram > div") == [f"32.8 us – 65.5 us{count}"]
+page.open("periods.html")
+assert page.texts("h2.period")[:2] == ["From 0.000000000", "From 0.500000000"]
+page.open("empty.html")
+assert "filters" in page.texts(".lines")[0] and not page.texts(".stall")
+page.open("diff.html")
+assert "priority inversion" in page.texts(".change")[0]
+for report in ("info", "events", "sleep", "explain"):
+    page.open(f"{report}.html")
+    assert page.texts("td")
+page.open("wakeup.html", scripts=False)
+assert "alpha" in page.texts("td")
+PYTHON
+}
+
+# The sum of the last column of a table that is only drawn.
+drawn_total() {
+	lrec-analyze --format html --table "$1" "${@:2}" |
+		sed -n 's/^<tr>.*data-v="\([0-9]*\)".*/\1/p' | jq -s add
+}
+
+@test "the heat map and the flame graph count every wait once" {
+	planned_trace --ms 3000 1000:900:one 2000:40:two >trace
+	[ "$(drawn_total heatmap trace)" = 4500 ]
+	[ "$(drawn_total heatmap --comm two --begin +1s trace)" = 1000 ]
+	# 900 us of each millisecond runnable, and no time asleep.
+	[ "$(drawn_total off_cpu --comm one trace)" = 2700000000 ]
+}
+
+@test "a page stays under 5 MB, and says what it left out" {
+	planned_trace --ms 4000 200:50:one 200:60:two >trace
+	for options in 'events' 'wakeup --log' 'summary --interval 1ms'; do
+		# shellcheck disable=SC2086
+		run -0 lrec-analyze $options --limit 0 --format html -o page.html trace
+		[[ $output == *"under 5 MB"* ]]
+		(($(stat -c %s page.html) < 5000000))
+		grep -q 'did not fit in this page' page.html
+		[[ $(tail -1 page.html) == *'</html>' ]]
+	done
+}
