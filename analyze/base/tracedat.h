@@ -29,6 +29,13 @@ enum dat_option {
 	DAT_OPTIONS,
 };
 
+/*
+ * An option that lrec adds to its exports, and other readers skip. After the signature come notes,
+ * as common/notes.h writes them, for what the format has no place for. docs/export.md lists them.
+ */
+#define DAT_NOTES 0x6c72
+#define DAT_NOTES_SIGNATURE "lrec notes\n"
+
 /* An entry starts with a word that holds its type and the time since the entry before it. */
 #define ENTRY_TYPE_BITS 5
 #define ENTRY_DELTA_BITS 27
@@ -67,4 +74,10 @@ static inline uint64_t load_number(const uint8_t *from, size_t size, bool big_en
 	for (size_t i = 0; i < size; i++)
 		value = value << 8 | from[big_endian ? i : size - 1 - i];
 	return value;
+}
+
+static inline void store_number(uint8_t *to, size_t size, uint64_t value, bool big_endian)
+{
+	for (size_t i = 0; i < size; i++)
+		to[big_endian ? size - 1 - i : i] = (uint8_t)(value >> 8 * i);
 }

@@ -350,4 +350,5 @@ void dat_close(struct dat_file *file)
 	map_clear(&file->names, free);
 	free(file->rings.at);
 	free(file->stats.at);
+	free(file->notes.at);
 }

@@ -42,6 +42,11 @@ struct saved_name {
 	int64_t announced_ns;
 };
 
+struct dat_note {
+	int64_t time_ns;
+	struct event event;
+};
+
 struct dat_file {
 	struct trace *trace;
 	const struct source *source;
@@ -60,6 +65,8 @@ struct dat_file {
 	int64_t offset_ns;
 	uint32_t tsc_multiplier, tsc_shift;
 	VECTOR(struct cpu_stats) stats;
+	bool has_notes; /* which know names and gaps better than the rest of the file */
+	VECTOR(struct dat_note) notes;
 
 	struct ftrace_decoder *decoder;
 	struct symbols symbols;
@@ -128,6 +135,9 @@ void dat_take_part(struct dat_file *file, enum dat_option id, struct scan *scan)
 const char *dat_selected_clock(const struct dat_file *file, struct scan list);
 /* Once all options are read: gives the rings their statistics, and settles on one clock. */
 void dat_settle_rings(struct dat_file *file);
+
+/* notes.c */
+void dat_take_notes(struct dat_file *file, struct scan value);
 
 /* salvage.c. Finds the rings of a version 7 file that was cut before their index. */
 void dat_salvage_rings(struct dat_file *file, uint64_t offset, bool compressed);

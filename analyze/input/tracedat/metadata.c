@@ -148,7 +148,7 @@ static void take_uname(struct trace *trace, const char *text)
 		return;
 	trace->host = trace_string(trace, host);
 	trace->kernel = trace_string(trace, release);
-	trace->architecture = trace_string(trace, machine);
+	trace->architecture = strcmp(machine, "unknown") != 0 ? trace_string(trace, machine) : NULL;
 }
 
 static void add_offset(struct dat_file *file, const char *text, int64_t unit_ns)
@@ -172,6 +172,8 @@ void dat_take_option(struct dat_file *file, uint64_t id, struct scan value)
 	} else if (id == DAT_CLOCK) {
 		file->clock = file->clock ? file->clock : dat_selected_clock(file, value);
 		file->clock_follows_rings = true;
+	} else if (id == DAT_NOTES) {
+		dat_take_notes(file, value);
 	} else if (id == DAT_UNAME) {
 		take_uname(file->trace, text);
 	} else if (id == DAT_CPU_COUNT && scan_left(&value) == 4) {

@@ -47,6 +47,7 @@ struct reader {
 	uint16_t in_order[RUN];
 	bool has_instances, named_step_back;
 	struct map latest;
+	size_t next_note, leading_gaps;
 	int64_t end_ns; /* -1 until something needs it */
 };
 
@@ -140,7 +141,7 @@ static void turn_page(struct reader *reader, struct cursor *cursor)
 		cursor->pages = pages_of(&reader->file, &cursor->block);
 	}
 	cursor->page = page_open(&reader->file, cursor->ring, &cursor->pages);
-	add_loss(cursor, cursor->page.lost);
+	add_loss(cursor, reader->file.has_notes ? 0 : cursor->page.lost);
 }
 
 /*
@@ -224,9 +225,25 @@ static void make_gap(struct reader *reader, struct cursor *cursor)
 	cursor->stepped_back = false;
 }
 
+static bool give_note(struct reader *reader, struct event_run *run)
+{
+	run->count = 0;
+	if (reader->next_note < reader->file.notes.count) {
+		const struct dat_note *note = &reader->file.notes.at[reader->next_note++];
+
+		*run = (struct event_run){ &note->time_ns, reader->in_order, &note->event, 1 };
+	}
+	return true;
+}
+
+/* The notes are one more stream, after those of the rings. */
 static bool refill(void *context, size_t ring, struct event_run *run)
 {
 	struct reader *reader = context;
+
+	if (unlikely(ring == reader->file.rings.count))
+		return give_note(reader, run);
+
 	struct cursor *cursor = &reader->cursors[ring];
 
 	decode_run(reader, cursor);
@@ -269,6 +286,15 @@ static void silence_twin(struct reader *reader, int64_t time_ns, struct event *e
 static ssize_t read_events(void *context, struct timed_event *events, size_t capacity)
 {
 	struct reader *reader = context;
+
+	/* A gap that the trace begins with comes before the events of the same time. */
+	if (unlikely(reader->next_note < reader->leading_gaps)) {
+		const struct dat_note *note = &reader->file.notes.at[reader->next_note++];
+
+		events[0] = (struct timed_event){ note->time_ns, &note->event };
+		return 1;
+	}
+
 	ssize_t count = merge_read(reader->merge, events, capacity, INT64_MAX);
 
 	for (ssize_t i = 0; reader->has_instances && i < count; i++) {
@@ -302,6 +328,10 @@ static void start_rings(struct reader *reader)
 		if (start_ns == INT64_MAX)
 			reader->cursors[i].lost = 0;
 	}
+	for (size_t i = 0; i < file->notes.count && file->notes.at[i].time_ns <= start_ns &&
+			   file->notes.at[i].event.kind == EVENT_GAP;
+	     i++)
+		reader->leading_gaps++;
 }
 
 static void close_file(void *context)
@@ -337,7 +367,9 @@ static void *open_file(struct source *source, struct trace *trace,
 		reader->in_order[i] = (uint16_t)i;
 	reader->end_ns = -1;
 	reader->cursors = xcalloc(reader->file.rings.count, sizeof(*reader->cursors));
-	reader->merge = merge_new(reader->file.rings.count, refill, reader);
+	reader->merge =
+		merge_new(reader->file.rings.count + reader->file.has_notes, refill, reader);
+	trace->complete &= !source->cut_short;
 	start_rings(reader);
 	return reader;
 }
