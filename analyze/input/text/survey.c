@@ -105,16 +105,21 @@ static void take_loss(struct surveyor *self, const struct notice *notice, int64_
 	buffer->open_gap = self->survey->gaps.count;
 }
 
+static const char *value_of(struct trace *trace, const struct notice *notice)
+{
+	return trace_intern(trace, notice->text.at, slice_length(notice->text));
+}
+
 static void take_notice(struct surveyor *self, const struct notice *notice, int64_t line)
 {
 	struct trace *trace = self->trace;
-	const char **property = notice->kind == NOTICE_HOST           ? &trace->host
-				: notice->kind == NOTICE_KERNEL       ? &trace->kernel
-				: notice->kind == NOTICE_ARCHITECTURE ? &trace->architecture
-								      : NULL;
 
-	if (property && !self->events)
-		*property = trace_intern(trace, notice->text.at, slice_length(notice->text));
+	if (notice->kind == NOTICE_HOST)
+		trace->host = value_of(trace, notice);
+	if (notice->kind == NOTICE_KERNEL)
+		trace->kernel = value_of(trace, notice);
+	if (notice->kind == NOTICE_ARCHITECTURE)
+		trace->architecture = value_of(trace, notice);
 	if (notice->cpu_count > trace->cpu_count && notice->cpu_count <= MAX_CPUS)
 		trace->cpu_count = (int)notice->cpu_count;
 	if (notice->kind == NOTICE_LOSS)
