@@ -59,7 +59,14 @@ struct task {
 	void *slots[TASK_SLOTS];   /* see model_claim_slot() */
 	int64_t held_since_ns;
 	int64_t born_ns; /* -1 if before the trace */
+	uint32_t holds;  /* raise this to keep the task until task_release() */
 };
+
+static inline void task_release(struct task *task)
+{
+	if (!--task->holds && task->retired)
+		free(task);
+}
 
 /* The time that a thread spent in one state. The intervals of a thread tile its time in the trace.
  */

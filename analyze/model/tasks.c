@@ -20,11 +20,12 @@ static void retire(struct model *model, struct task *task)
 	if (model->by_tid[task->tid] == task)
 		model->by_tid[task->tid] = NULL;
 	task->retired = true;
+	task->holds++;
 	tell_retirement(model, task);
 	if (task->kept)
 		*vector_push(&model->kept) = task;
 	else
-		free(task);
+		task_release(task);
 }
 
 struct task *tasks_create(struct model *model, int32_t tid)
@@ -75,7 +76,7 @@ void tasks_free(struct model *model)
 		if (model->by_tid[tid])
 			retire(model, model->by_tid[tid]);
 	for (size_t i = 0; i < model->kept.count; i++)
-		free(model->kept.at[i]);
+		task_release(model->kept.at[i]);
 	free(model->kept.at);
 	free(model->dead.at);
 }

@@ -20,7 +20,7 @@ static struct group *add_group(struct tally *tally, struct group_key key)
 
 	group->key = key;
 	if (key.task)
-		key.task->kept = true;
+		key.task->holds++;
 	*vector_push(&tally->groups) = group;
 	return group;
 }
@@ -136,14 +136,34 @@ static void report(void *self)
 			report_group(tally, tally->groups.at[i]);
 }
 
+static void free_group(struct group *group)
+{
+	if (group->key.task)
+		task_release(group->key.task);
+	free(group);
+}
+
+/* Forgets the threads that are gone, so that following a recording takes bounded memory. */
 static void reset(void *self)
 {
 	struct tally *tally = self;
+	size_t kept = 0;
 
 	for (size_t i = 0; i < tally->groups.count; i++) {
-		stats_clear(&tally->groups.at[i]->stats);
-		memset(group_extra(tally->groups.at[i]), 0, tally->spec.extra_size);
+		struct group *group = tally->groups.at[i];
+
+		stats_clear(&group->stats);
+		memset(group_extra(group), 0, tally->spec.extra_size);
+		if (!group->key.task || !group->key.task->retired) {
+			tally->groups.at[kept++] = group;
+			continue;
+		}
+		map_remove(&tally->by_key, (uintptr_t)group->key.task, (uintptr_t)group->key.name);
+		if (tally->has_slot && group->key.task->slots[tally->slot] == group)
+			group->key.task->slots[tally->slot] = NULL;
+		free_group(group);
 	}
+	tally->groups.count = kept;
 }
 
 static void free_tally(void *self)
@@ -152,7 +172,7 @@ static void free_tally(void *self)
 
 	reset(tally);
 	for (size_t i = 0; i < tally->groups.count; i++)
-		free(tally->groups.at[i]);
+		free_group(tally->groups.at[i]);
 	free(tally->groups.at);
 	map_clear(&tally->by_key, NULL);
 	free(tally);
