@@ -95,6 +95,24 @@ void recording_name_damage(struct recording *recording, uint32_t file, int64_t o
 	damaged->named_damage = true;
 }
 
+void recording_name_absence(struct recording *recording, const struct piece *piece,
+			    const char *what)
+{
+	bool deleted = recording->is_rolling && !recording->snapshot_end_ns && recording->is_open &&
+		       (recording->following || !recording->has_end);
+
+	if (!deleted) {
+		recording_name_damage(recording, piece->file, piece->offset, what);
+		return;
+	}
+	recording->trace->complete = false;
+	if (monotonic_ns() - recording->warned_ns < NS_PER_S)
+		return;
+	recording->warned_ns = monotonic_ns();
+	log_warning("fell behind the recorder, which has deleted events that were not yet read; "
+		    "they count as lost. A longer --keep leaves more time.");
+}
+
 static void add_piece(struct recording *recording, struct stream_index *stream, struct piece piece)
 {
 	struct trace *trace = recording->trace;
@@ -106,6 +124,10 @@ static void add_piece(struct recording *recording, struct stream_index *stream, 
 	*in_stream = saturating_add(*in_stream, MAX(piece.count, 0));
 	*in_trace = saturating_add(*in_trace, MAX(piece.count, 0));
 	trace->has_uncounted_loss |= piece.count < 0;
+	if (piece.is_gap)
+		recording->gap_end_ns = MAX(recording->gap_end_ns, piece.end_ns);
+	else
+		recording->files.at[piece.file].unread++;
 }
 
 static void add_gap(struct recording *recording, struct stream_index *stream, int64_t end_ns,
@@ -138,12 +160,13 @@ static void index_stream_chunk(struct recording *recording, const struct chunk *
 	struct stream_index *stream = &recording->streams.at[chunk->stream];
 	struct trace *trace = recording->trace;
 
-	if (!stream->started && recording->is_rolling) {
+	if (!stream->started && recording->is_rolling &&
+	    (!recording->is_open || chunk->start_ns <= trace->start_ns)) {
 		trace->start_ns = MAX(trace->start_ns, chunk->start_ns);
 	} else if (chunk->position > stream->position || chunk->start_ns > stream->end_ns) {
 		int64_t missing = (int64_t)(chunk->position - stream->position);
 
-		recording_name_damage(recording, piece.file, piece.offset, "lacks chunks");
+		recording_name_absence(recording, &piece, "lacks chunks");
 		add_gap(recording, stream, chunk->start_ns, missing ? missing : -1);
 	}
 
@@ -257,15 +280,39 @@ static bool scan_file(struct recording *recording, uint32_t number, bool *grew)
 	return ok;
 }
 
+/* Files are asked for in much the same order each time. */
 static uint32_t file_number(struct recording *recording, const char *name)
 {
-	size_t i = recording->files.count;
+	size_t count = recording->files.count, vacant = count;
 
-	while (i-- > 0)
-		if (strcmp(recording->files.at[i].name, name) == 0)
+	for (size_t step = 0; step < count; step++) {
+		size_t i = (recording->file_hint + step) % count;
+		struct recording_file *file = &recording->files.at[i];
+
+		if (!file->name) {
+			vacant = i;
+		} else if (strcmp(file->name, name) == 0) {
+			file->listed = true;
+			recording->file_hint = i;
 			return (uint32_t)i;
-	*vector_push(&recording->files) = (struct recording_file){ .name = xstrdup(name) };
-	return (uint32_t)recording->files.count - 1;
+		}
+	}
+	*(vacant < count ? &recording->files.at[vacant] : vector_push(&recording->files)) =
+		(struct recording_file){ .name = xstrdup(name), .listed = true };
+	return (uint32_t)vacant;
+}
+
+static void forget_deleted_files(struct recording *recording)
+{
+	for (size_t i = 0; i < recording->files.count; i++) {
+		struct recording_file *file = &recording->files.at[i];
+
+		if (!file->listed && !file->unread) {
+			free(file->name);
+			file->name = NULL;
+		}
+		file->listed = false;
+	}
 }
 
 bool recording_scan(struct recording *recording, bool *grew)
@@ -284,6 +331,8 @@ bool recording_scan(struct recording *recording, bool *grew)
 	for (int i = 0; ok && i < count && recording->has_header; i++)
 		ok = scan_file(recording, file_number(recording, entries[i]->d_name), grew);
 	free_list(entries, count);
+	if (ok && count > 0 && recording->has_header)
+		forget_deleted_files(recording);
 	return ok;
 }
 
@@ -291,7 +340,7 @@ static void name_cut_files(struct recording *recording)
 {
 	for (uint32_t i = 0; i < recording->files.count; i++) {
 		const struct recording_file *file = &recording->files.at[i];
-		int fd = open_file(recording, file->name);
+		int fd = file->name ? open_file(recording, file->name) : -1;
 		struct stat status;
 
 		if (fd < 0)
@@ -308,11 +357,15 @@ void recording_seal(struct recording *recording)
 	struct cpuset cut = { { 0 } };
 	struct bytes list = { 0 };
 
+	recording->is_sealed = true;
 	name_cut_files(recording);
+	if (recording->snapshot_end_ns)
+		trace->end_ns = recording->snapshot_end_ns;
 	trace->end_ns = MAX(trace->end_ns, trace->start_ns);
 	for (size_t i = 0; i < recording->streams.count; i++) {
 		struct stream_index *stream = &recording->streams.at[i];
 
+		stream->ended |= recording->snapshot_end_ns && stream->end_ns >= trace->end_ns;
 		if (!stream->declared || stream->ended)
 			continue;
 		cpuset_add(&cut, trace->streams.at[stream->row].cpu);

@@ -48,18 +48,28 @@ static void take_machine(struct recording *recording, const char *const *field)
 	trace->long_size = number(field[4]) == 4 ? 4 : 8;
 }
 
+static void set_wall_clock(struct trace *trace, int64_t time_ns, int64_t wall_ns)
+{
+	if (time_ns >= 0 && wall_ns > 0)
+		trace->wall_clock_offset_ns = wall_ns - time_ns;
+}
+
 static void take_start(struct recording *recording, const char *const *field)
 {
+	recording->trace->start_ns = number(field[0]);
+	set_wall_clock(recording->trace, number(field[0]), number(field[1]));
+}
+
+void recording_settle_start(struct recording *recording)
+{
 	struct trace *trace = recording->trace;
-	int64_t wall_ns = number(field[1]);
-	time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	time_t seconds = (time_t)((trace->start_ns + trace->wall_clock_offset_ns) / NS_PER_S);
 	struct tm parts;
 	char date[32];
 
-	trace->start_ns = number(field[0]);
-	if (wall_ns <= 0)
+	recording->is_open = true;
+	if (!trace->wall_clock_offset_ns)
 		return;
-	trace->wall_clock_offset_ns = wall_ns - trace->start_ns;
 	strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&seconds, &parts));
 	trace_add_property(trace, "date", date);
 }
@@ -163,6 +173,43 @@ static void take_scan(struct recording *recording, const char *const *field)
 		recording->scan_ns = MAX(recording->scan_ns, number(field[0]));
 }
 
+/*
+ * Each segment starts with a scan. The recording starts with the first whose events are all there.
+ * Later scans say nothing that the events do not, unless some of those were lost.
+ */
+static void take_segment(struct recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+	int64_t start_ns = number(field[1]);
+	bool is_first = !recording->has_segment && start_ns >= trace->start_ns;
+
+	if (is_first && !recording->is_open)
+		trace->start_ns = start_ns;
+	if (is_first || recording->following)
+		set_wall_clock(trace, start_ns, number(field[2]));
+	/* Process ids are used again, and each segment lists those that are lrec's now. */
+	if (recording->following)
+		trace->own_pids.count = 0;
+	recording->has_segment |= is_first;
+	recording->skips_scan = !is_first && (!recording->has_segment ||
+					      recording->gap_end_ns <= recording->segment_ns);
+	recording->segment_ns = start_ns;
+	recording->scan_ns = MAX(recording->scan_ns, start_ns);
+	recording->scans = 0;
+}
+
+static void take_snapshot(struct recording *recording, const char *const *field)
+{
+	recording->snapshot_end_ns = MAX(number(field[0]), 0);
+	trace_add_property(recording->trace, "trigger", field[1]);
+}
+
+void recording_forget_notes(struct recording *recording)
+{
+	while (recording->notes.count)
+		free(recording->notes.at[--recording->notes.count].path);
+}
+
 static struct event *add_event(struct recording *recording, enum event_kind kind)
 {
 	struct timed_note *note = vector_push(&recording->notes);
@@ -176,6 +223,9 @@ static struct event *add_event(struct recording *recording, enum event_kind kind
 
 static void take_task(struct recording *recording, const char *const *field)
 {
+	if (recording->skips_scan)
+		return;
+
 	struct event *event = add_event(recording, EVENT_TASK_INFO);
 
 	event->task.tid = id(field[0]);
@@ -201,14 +251,14 @@ static void take_fd(struct recording *recording, const char *const *field)
 {
 	int32_t pid = id(field[0]), fd = (int32_t)number_below(field[1], INT32_MAX);
 
-	if (pid <= 0 || fd < 0)
+	if (pid <= 0 || fd < 0 || recording->skips_scan)
 		return;
 
 	struct event *event = add_event(recording, EVENT_FD_INFO);
 
 	event->fd.pid = pid;
 	event->fd.fd = fd;
-	event->fd.path = trace_string(recording->trace, field[2]);
+	event->fd.path = recording->notes.at[recording->notes.count - 1].path = xstrdup(field[2]);
 	event->fd.close_on_exec = number(field[3]) == 1;
 	event->fd.class = strcmp(field[4], "disk") == 0      ? FD_DISK
 			  : strcmp(field[4], "network") == 0 ? FD_NETWORK
@@ -231,9 +281,11 @@ static void take_disk(struct recording *recording, const char *const *field)
 static void take_symbol(struct recording *recording, const char *const *field)
 {
 	uint64_t address = strtoull(field[0], NULL, 16);
+	const char *name = trace_string(recording->trace, field[2]);
 
-	symbols_add(&recording->symbols, address, (uint64_t)MAX(number(field[1]), 1),
-		    trace_string(recording->trace, field[2]));
+	/* Each segment repeats them. */
+	if (!map_put(&recording->symbol_names, address, (uintptr_t)name, (void *)name))
+		symbols_add(&recording->symbols, address, (uint64_t)MAX(number(field[1]), 1), name);
 }
 
 static void take_symbols_hidden(struct recording *recording, const char *const *field)
@@ -295,12 +347,20 @@ static const struct note_kind header_kinds[] = {
 };
 
 static const struct note_kind later_kinds[] = {
-	{ "symbol", take_symbol }, { "task", take_task },
-	{ "fd", take_fd },         { "affinity", take_affinity },
-	{ "scan", take_scan },     { "own", take_own },
-	{ "disk", take_disk },     { "symbols_hidden", take_symbols_hidden },
-	{ "writer", take_writer }, { "ring", take_ring },
-	{ "end", take_end },       { 0 },
+	{ "symbol", take_symbol },
+	{ "task", take_task },
+	{ "fd", take_fd },
+	{ "affinity", take_affinity },
+	{ "scan", take_scan },
+	{ "own", take_own },
+	{ "disk", take_disk },
+	{ "symbols_hidden", take_symbols_hidden },
+	{ "writer", take_writer },
+	{ "ring", take_ring },
+	{ "end", take_end },
+	{ "segment", take_segment },
+	{ "snapshot", take_snapshot },
+	{ 0 },
 };
 
 static void take_all(struct recording *recording, char *text, const struct note_kind *kinds)

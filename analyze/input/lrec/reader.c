@@ -1,19 +1,15 @@
 /* The input for lrec's own recordings. docs/format.md describes them. */
 #include "analyze/input/lrec/recording.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include "analyze/input/merge.h"
 #include "common/codec.h"
 #include "common/log.h"
 
 /* Replayed ahead of --begin, so that the threads' states are known by then. */
 #define LEAD_IN_NS (250 * NS_PER_MS)
-#define FOLLOW_PAUSE_US 100000
-/* A live recorder writes every half second. */
-#define SILENCE_NS (2 * NS_PER_S)
+/* Some addresses have no symbol at all. For the first one, the recorder must read kallsyms. */
+#define SYMBOL_PATIENCE_NS (2 * NS_PER_S)
+#define FIRST_SYMBOL_PATIENCE_NS (20 * NS_PER_S)
 
 struct cursor {
 	struct decoded_chunk chunk;
@@ -32,8 +28,9 @@ struct reader {
 	struct bytes body;
 	int64_t start_ns;  /* what came before is no part of a rolling recording */
 	int64_t resume_ns; /* before this, only births, names and execs are delivered */
-	int64_t now_ns, grew_at_ns;
+	int64_t now_ns;
 	size_t next_note;
+	struct map nameless; /* addresses that no symbol came for, by their interned text */
 };
 
 static bool give_single(struct cursor *cursor, int64_t time_ns, struct event_run *run)
@@ -81,12 +78,17 @@ static bool times_are_valid(const struct decoded_chunk *chunk)
 	return bits < (uint64_t)MAX_TIME_NS;
 }
 
-static bool load_chunk(struct reader *reader, size_t number, const struct piece *piece)
+static bool is_stopped(const struct reader *reader)
+{
+	return reader->stop && atomic_load(reader->stop);
+}
+
+/* Leaves out what came after the end of a snapshot. */
+static bool unpack_chunk(struct reader *reader, size_t number, const struct piece *piece)
 {
 	struct recording *recording = &reader->recording;
 	struct cursor *cursor = &reader->cursors[number];
 	struct decoded_chunk *chunk = &cursor->chunk;
-	int cpu = recording->trace->streams.at[recording->streams.at[number].row].cpu;
 
 	cursor->next = 0;
 	if (!recording_read_body(recording, recording->files.at[piece->file].name, piece,
@@ -97,12 +99,71 @@ static bool load_chunk(struct reader *reader, size_t number, const struct piece 
 		chunk->times.count = 0;
 		return false;
 	}
+	while (recording->snapshot_end_ns && chunk->times.count &&
+	       chunk->times.at[chunk->times.count - 1] > recording->snapshot_end_ns)
+		chunk->times.count--;
+	return true;
+}
+
+static void decode_payloads(struct reader *reader, size_t number)
+{
+	struct recording *recording = &reader->recording;
+	struct cursor *cursor = &reader->cursors[number];
+	const struct decoded_chunk *chunk = &cursor->chunk;
+	int cpu = recording->trace->streams.at[recording->streams.at[number].row].cpu;
+
 	cursor->events.at = array_reserve(cursor->events.at, &cursor->events.capacity,
 					  chunk->payloads.count, sizeof(struct event));
 	for (size_t i = 0; i < chunk->payloads.count; i++)
 		ftrace_decode(recording->decoder, chunk->payloads.at[i].data,
 			      chunk->payloads.at[i].size, cpu, &cursor->events.at[i]);
-	return true;
+}
+
+/* Looks at the chunk's stacks from FIRST_ID on. With GIVE_UP, such addresses count only once. */
+static bool lacks_symbols(struct reader *reader, const struct cursor *cursor, size_t first_id,
+			  bool give_up)
+{
+	bool lacks = false;
+
+	for (size_t i = 0; i < cursor->chunk.payloads.count; i++) {
+		const struct event *event = &cursor->events.at[i];
+
+		if (event->kind != EVENT_STACK || event->stack->id < first_id)
+			continue;
+		for (uint32_t depth = 0; depth < event->stack->depth; depth++) {
+			const char *frame = event->stack->frames[depth];
+
+			if (*frame != '0' || map_get(&reader->nameless, (uintptr_t)frame, 0))
+				continue;
+			lacks = true;
+			if (give_up)
+				map_put(&reader->nameless, (uintptr_t)frame, 0, (void *)frame);
+		}
+	}
+	return lacks;
+}
+
+/* The recorder notes a symbol shortly after the first event that needs it, so a follower waits. */
+static void decode_chunk(struct reader *reader, size_t number)
+{
+	struct recording *recording = &reader->recording;
+	const struct trace *trace = recording->trace;
+	size_t known_stacks = trace->stacks.count;
+
+	decode_payloads(reader, number);
+	if (!recording->following || trace->stacks.count == known_stacks)
+		return;
+
+	int64_t deadline_ns =
+		monotonic_ns() +
+		(recording->symbols.all.count ? SYMBOL_PATIENCE_NS : FIRST_SYMBOL_PATIENCE_NS);
+
+	for (bool last = false;
+	     lacks_symbols(reader, &reader->cursors[number], known_stacks, last) && !last;) {
+		last = recording->is_sealed || trace->symbols_hidden || is_stopped(reader) ||
+		       !recording_await(recording) || monotonic_ns() > deadline_ns;
+		decode_payloads(reader, number);
+	}
 }
 
 /* False when the chunk is used up. */
@@ -141,6 +202,8 @@ static bool take_piece(struct reader *reader, size_t number, struct piece piece,
 {
 	struct stream_index *stream = &reader->recording.streams.at[number];
 
+	if (!piece.is_gap)
+		reader->recording.files.at[piece.file].unread--;
 	if (piece.end_ns < reader->resume_ns && !piece.has_lifecycle &&
 	    (piece.end_ns < reader->start_ns || piece.start_ns >= reader->start_ns)) {
 		int64_t trimmed = piece.end_ns < reader->start_ns ? -MAX(piece.count, 0) : 0;
@@ -151,44 +214,13 @@ static bool take_piece(struct reader *reader, size_t number, struct piece piece,
 	}
 	if (piece.is_gap)
 		return give_gap(reader, number, &piece, run);
-	if (load_chunk(reader, number, &piece))
+	if (unpack_chunk(reader, number, &piece)) {
+		decode_chunk(reader, number);
 		return false;
-	recording_name_damage(&reader->recording, piece.file, piece.offset,
-			      reader->recording.following && reader->recording.is_rolling
-				      ? "was deleted before it could be read, or is damaged,"
-				      : "is damaged");
+	}
+	recording_name_absence(&reader->recording, &piece, "is damaged");
 	adjust_totals(reader, stream, -piece.count, piece.count);
 	return give_gap(reader, number, &piece, run);
-}
-
-static bool recorder_is_gone(const struct reader *reader)
-{
-	int32_t pid = reader->recording.recorder_pid;
-
-	return monotonic_ns() - reader->grew_at_ns > SILENCE_NS &&
-	       (pid <= 0 || (kill(pid, 0) < 0 && errno == ESRCH));
-}
-
-static bool is_stopped(const struct reader *reader)
-{
-	return reader->stop && atomic_load(reader->stop);
-}
-
-static bool wait_for_more(struct reader *reader)
-{
-	struct recording *recording = &reader->recording;
-	/* The end note is written last, so one more look after it sees everything. */
-	bool is_over = recording->has_end || recorder_is_gone(reader), grew;
-
-	if (!is_over)
-		usleep(FOLLOW_PAUSE_US);
-	if (!recording_scan(recording, &grew))
-		return false;
-	if (grew)
-		reader->grew_at_ns = monotonic_ns();
-	if (is_over && recording->has_header)
-		recording_seal(recording);
-	return !is_over || recording->has_header;
 }
 
 static bool refill(void *context, size_t number, struct event_run *run)
@@ -205,7 +237,7 @@ static bool refill(void *context, size_t number, struct event_run *run)
 			continue;
 		}
 		stream->next_piece = stream->pieces.count = 0;
-		if (!stream->declared || stream->ended || is_stopped(reader)) {
+		if (!stream->declared || stream->ended) {
 			run->count = 0;
 			return true;
 		}
@@ -214,8 +246,9 @@ static bool refill(void *context, size_t number, struct event_run *run)
 			cursor->single = (struct event){ .kind = EVENT_TICK, .tid = TID_UNKNOWN };
 			return give_single(cursor, MAX(stream->end_ns, reader->start_ns), run);
 		}
-		if (!wait_for_more(reader))
-			return false;
+		/* The same tick again lets new notes go first, and the caller stop. */
+		return recording_await(&reader->recording) &&
+		       give_single(cursor, cursor->single_ns, run);
 	}
 	return true;
 }
@@ -251,8 +284,10 @@ static ssize_t read_recording(void *context, struct timed_event *events, size_t 
 		int64_t until_ns =
 			has_note ? recording->notes.at[reader->next_note].time_ns : INT64_MAX;
 
-		if (!has_note)
-			reader->next_note = recording->notes.count = 0;
+		if (!has_note) {
+			recording_forget_notes(recording);
+			reader->next_note = 0;
+		}
 		count = merge_read(reader->merge, events, capacity, until_ns);
 		if (count > 0)
 			reader->now_ns = events[count - 1].time_ns;
@@ -293,7 +328,10 @@ static void close_recording(void *context)
 		free(recording->files.at[i].name);
 	free(recording->files.at);
 	free(recording->streams.at);
+	recording_forget_notes(recording);
 	free(recording->notes.at);
+	map_clear(&recording->symbol_names, NULL);
+	map_clear(&reader->nameless, NULL);
 	bytes_free(&recording->scratch);
 	ftrace_decoder_free(recording->decoder);
 	symbols_free(&recording->symbols);
@@ -304,6 +342,13 @@ static void close_recording(void *context)
 	free(reader);
 }
 
+/* The first notes say who is who, and on a busy machine they can come after the first events. */
+static bool is_introduced(const struct recording *recording)
+{
+	return recording->has_header && (recording->trace->own_pids.count ||
+					 !recording->source->is_directory || recording->is_sealed);
+}
+
 static bool find_header(struct reader *reader)
 {
 	struct recording *recording = &reader->recording;
@@ -311,13 +356,38 @@ static bool find_header(struct reader *reader)
 
 	if (!recording_scan(recording, &grew))
 		return false;
-	while (recording->following && !recording->has_header && !is_stopped(reader) &&
-	       wait_for_more(reader))
+	while (recording->following && !is_introduced(recording) && !is_stopped(reader) &&
+	       recording_await(recording))
 		;
 	return recording->has_header ||
 	       fail("%s: nothing recorded yet: no file in it has an intact header. Its recorder "
 		    "stopped at the very start, or the files were damaged.",
 		    recording->source->path);
+}
+
+/* The streams of a snapshot all go on a little past its end, each to a different time. */
+static void cut_at_snapshot_end(struct reader *reader, size_t number)
+{
+	struct stream_index *stream = &reader->recording.streams.at[number];
+	struct decoded_chunk *chunk = &reader->cursors[number].chunk;
+	int64_t end_ns = reader->recording.snapshot_end_ns;
+
+	for (; stream->pieces.count; stream->pieces.count--) {
+		struct piece *last = &stream->pieces.at[stream->pieces.count - 1];
+		int64_t count = MAX(last->count, 0);
+
+		if (last->start_ns > end_ns) {
+			adjust_totals(reader, stream, last->is_gap ? 0 : -count,
+				      last->is_gap ? -count : 0);
+			continue;
+		}
+		if (last->is_gap)
+			last->end_ns = MIN(last->end_ns, end_ns);
+		else if (unpack_chunk(reader, number, last))
+			adjust_totals(reader, stream, (int64_t)chunk->times.count - count, 0);
+		chunk->times.count = 0;
+		return;
+	}
 }
 
 static void *open_recording(struct source *source, struct trace *trace,
@@ -329,18 +399,22 @@ static void *open_recording(struct source *source, struct trace *trace,
 	*recording = (struct recording){ trace, source, .following = request->follow };
 	recording->decoder = ftrace_decoder_new(trace, &recording->symbols);
 	reader->stop = request->stop;
-	reader->grew_at_ns = monotonic_ns();
+	recording->grew_at_ns = monotonic_ns();
 	trace->declares_kinds = trace->has_totals = true;
 	if (!find_header(reader)) {
 		close_recording(reader);
 		return NULL;
 	}
-	if (!recording->following)
+	recording_settle_start(recording);
+	recording->following &= !recording->snapshot_end_ns;
+	if (!recording->following && !recording->is_sealed)
 		recording_seal(recording);
 	reader->start_ns = reader->resume_ns = reader->now_ns = trace->start_ns;
 	reader->cursors = xcalloc(recording->streams.count, sizeof(*reader->cursors));
 	reader->merge = merge_new(recording->streams.count, refill, reader);
 	reader->unpacker = unpacker_new();
+	for (size_t i = 0; recording->snapshot_end_ns && i < recording->streams.count; i++)
+		cut_at_snapshot_end(reader, i);
 	return reader;
 }
 

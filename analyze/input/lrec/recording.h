@@ -8,9 +8,10 @@
 #define MAX_STREAMS 16384
 
 struct recording_file {
-	char *name;
+	char *name;      /* NULL in a free entry */
 	int64_t scanned; /* the offset of the first chunk not yet indexed */
-	bool named_damage;
+	size_t unread;   /* pieces */
+	bool named_damage, listed;
 };
 
 /* Events, or a gap: whether the recorder wrote it or the index found chunks to be missing. */
@@ -36,22 +37,34 @@ struct stream_index {
 struct timed_note {
 	int64_t time_ns;
 	struct event event;
+	char *path; /* owned: a follower sees no end of different ones */
 };
 
 struct recording {
 	struct trace *trace;
 	struct source *source;
 	bool following;
+	bool is_open; /* so its start is settled */
+	bool is_sealed;
+	int64_t grew_at_ns;
 	VECTOR(struct recording_file) files;
 	VECTOR(struct stream_index) streams; /* by number */
 	struct bytes scratch;
+	size_t file_hint;
+	int64_t gap_end_ns; /* the latest */
+	int64_t warned_ns;  /* of falling behind */
 
 	/* From the notes. */
 	bool has_header, has_end, is_rolling;
 	int32_t recorder_pid;
 	int64_t scan_ns; /* of the notes being read */
 	int scans;
+	bool has_segment; /* one whose scan says who was who at the start */
+	bool skips_scan;
+	int64_t segment_ns;
+	int64_t snapshot_end_ns; /* 0 unless it is a snapshot */
 	struct symbols symbols;
+	struct map symbol_names; /* by address and name */
 	struct ftrace_decoder *decoder;
 	VECTOR(struct timed_note) notes;
 };
@@ -67,7 +80,17 @@ bool recording_read_body(const struct recording *recording, const char *file,
 			 const struct piece *piece, struct bytes *body);
 void recording_name_damage(struct recording *recording, uint32_t file, int64_t offset,
 			   const char *what);
+/* For chunks that are not where they should be, which in a flight recording is no damage. */
+void recording_name_absence(struct recording *recording, const struct piece *piece,
+			    const char *what);
+
+/* follow.c */
+/* Pauses and scans, and seals the recording once its recorder is gone. False on an error. */
+bool recording_await(struct recording *recording);
 
 /* notes.c. TEXT is changed. */
 bool recording_take_header(struct recording *recording, char *text);
 void recording_take_notes(struct recording *recording, char *text);
+void recording_forget_notes(struct recording *recording);
+/* Nothing earlier will be found. */
+void recording_settle_start(struct recording *recording);

@@ -1,0 +1,44 @@
+/* Waiting for a recording to grow. */
+#include "analyze/input/lrec/recording.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define PAUSE_US 100000
+/* A live recorder writes every half second. */
+#define SILENCE_NS (2 * NS_PER_S)
+
+/* A recorder locks its directory. Its process id says less, since ids are used again. */
+static bool recorder_is_gone(const struct recording *recording)
+{
+	const struct source *source = recording->source;
+
+	if (monotonic_ns() - recording->grew_at_ns < SILENCE_NS)
+		return false;
+	if (source->is_directory && flock(source->fd, LOCK_SH | LOCK_NB) == 0) {
+		flock(source->fd, LOCK_UN);
+		return true;
+	}
+	if (source->is_directory && errno == EWOULDBLOCK)
+		return false;
+	return recording->recorder_pid <= 0 ||
+	       (kill(recording->recorder_pid, 0) < 0 && errno == ESRCH);
+}
+
+bool recording_await(struct recording *recording)
+{
+	/* The end note is written last, so one more look after it sees everything. */
+	bool is_over = recording->has_end || recorder_is_gone(recording), grew;
+
+	if (!is_over)
+		usleep(PAUSE_US);
+	if (!recording_scan(recording, &grew))
+		return false;
+	if (grew)
+		recording->grew_at_ns = monotonic_ns();
+	if (is_over && recording->has_header)
+		recording_seal(recording);
+	return !is_over || recording->has_header;
+}
