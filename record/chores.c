@@ -2,22 +2,22 @@
 
 #include "common/log.h"
 
-void chores_init(struct chores *chores, const struct recording *recording, int64_t ring_size,
+void chores_init(struct chores *chores, const struct recording *recording, bool print_stats,
 		 bool watch_affinities)
 {
 	const struct writer_context *context = &recording->context;
 
 	*chores = (struct chores){
 		.context = context,
-		.table = stats_table_new(context->board, recording->writers.count, ring_size,
-					 context->stats_period_ns),
-		.stats_ns = context->board ? context->start_ns + context->stats_period_ns : NEVER,
+		.table = stats_table_new(context->board, recording->writers.count,
+					 recording->ring_size, context->stats_period_ns),
+		.stats_ns = print_stats ? context->start_ns + context->stats_period_ns : NEVER,
 		.affinities_ns = watch_affinities ? 0 : NEVER,
 	};
 	stats_thread_enter();
 }
 
-static void print_stats(struct chores *chores, int64_t now_ns)
+static void show_stats(struct chores *chores, int64_t now_ns)
 {
 	const struct writer_context *context = chores->context;
 	int64_t periods = (now_ns - context->start_ns) / context->stats_period_ns;
@@ -47,7 +47,7 @@ int64_t chores_run(struct chores *chores)
 	int64_t now_ns = monotonic_ns();
 
 	if (now_ns >= chores->stats_ns)
-		print_stats(chores, now_ns);
+		show_stats(chores, now_ns);
 	if (now_ns >= chores->affinities_ns)
 		note_affinities(chores);
 	return MIN(chores->stats_ns, chores->affinities_ns);

@@ -14,7 +14,7 @@ struct chores {
 	int64_t stats_ns, affinities_ns; /* when each is due */
 };
 
-void chores_init(struct chores *chores, const struct recording *recording, int64_t ring_size,
+void chores_init(struct chores *chores, const struct recording *recording, bool print_stats,
 		 bool watch_affinities);
 /* Does those that are due, and returns when the next will be. */
 int64_t chores_run(struct chores *chores);

@@ -1,14 +1,16 @@
 /* The order of a recording. Whatever can be checked is checked before anything is changed. */
 #include <sys/resource.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/log.h"
 #include "common/notes.h"
+#include "record/analyzer.h"
 #include "record/cleanup.h"
 #include "record/console.h"
 #include "record/files.h"
+#include "record/keeper.h"
+#include "record/metrics.h"
 #include "record/namespace.h"
 #include "record/profiles.h"
 #include "record/summary.h"
@@ -26,6 +28,8 @@ struct session {
 	struct supervisor supervisor;
 	struct tracer tracer;
 	struct recording recording;
+	struct census census;
+	struct keeper *keeper;
 };
 
 static bool read_cpus(const char *which, struct cpuset *cpus)
@@ -75,8 +79,10 @@ static int check(struct session *session)
 
 	if (status != STATUS_OK)
 		return status;
-	if (!tracefs_ready() || !check_clock() ||
-	    !output_check(&session->output, options->output) ||
+	if ((options->triggers.count && !analyzer_check("--trigger")) ||
+	    (options->snapshot_directory && !snapshots_check(options->snapshot_directory)) ||
+	    (options->metrics_path && !metrics_check(options->metrics_path)) || !tracefs_ready() ||
+	    !check_clock() || !output_check(&session->output, options->output) ||
 	    !targets_attach(&session->targets, &options->pids) ||
 	    !selection_make(&session->selection, options))
 		return failure_status(session);
@@ -165,7 +171,7 @@ static bool start_tracing(struct session *session)
 {
 	const struct selection *selection = &session->selection;
 	struct bytes header = { 0 };
-	struct timespec wall;
+	struct keep keep = session->options.keep;
 
 	for (size_t i = 0; i < selection->events.count; i++)
 		shapes_add(&session->recording.shapes, selection->events.at[i].system,
@@ -174,12 +180,13 @@ static bool start_tracing(struct session *session)
 	selection_note(selection, &header);
 	tracer_note(&session->tracer, &header);
 	targets_note(&session->targets, &header);
-
-	clock_gettime(CLOCK_REALTIME, &wall);
+	if (session->recording.segments)
+		note_add(&header, "keep", "ll", keep.time_ns, keep.size);
 
 	int64_t start_ns = monotonic_ns();
 
-	note_add(&header, "start", "ll", start_ns, wall.tv_sec * NS_PER_S + wall.tv_nsec);
+	session->recording.start_wall_ns = wall_clock_at(start_ns);
+	note_add(&header, "start", "ll", start_ns, session->recording.start_wall_ns);
 
 	bool ok = tracer_start(&session->tracer) &&
 		  recording_start(&session->recording, &header, &session->tracer, start_ns);
@@ -188,35 +195,58 @@ static bool start_tracing(struct session *session)
 	return ok;
 }
 
-/* With tracing already on, whatever the scan misses shows in the events. */
-static void note_existing(struct session *session)
+static void plan_census(struct session *session)
 {
 	const unsigned with_calls = PROFILE_BIT(PROFILE_IO) | PROFILE_BIT(PROFILE_SYSCALLS);
+	struct cpuset covered = cpuset_intersection(&session->recorded, &session->online);
+	char *instance = instance_directory(&session->tracer.tag, SCOPE_TARGET);
+
+	session->census = (struct census){
+		.targets = &session->targets,
+		.guardian = session->tracer.guardian.pid,
+		.with_affinities = cpuset_count(&covered) < cpuset_count(&session->online) &&
+				   !session->targets.in_namespace,
+		.traced_list = session->selection.profiles & with_calls
+				       ? xasprintf("%s/set_event_pid", instance)
+				       : NULL,
+	};
+	free(instance);
+}
+
+/* A flight recorder takes its own census, once for each segment. */
+static bool start_keeping(struct session *session)
+{
+	const struct record_options *options = &session->options;
+	const struct recording *recording = &session->recording;
+	struct flight *flight = NULL;
 	struct bytes notes = { 0 };
 
-	note_add(&notes, "own", "i", session->targets.recorder);
-	if (!session->targets.in_namespace)
-		note_add(&notes, "own", "i", session->tracer.guardian.pid);
-	note_disks(&notes);
-	targets_scan(&session->targets, session->selection.profiles & with_calls, &notes);
-	notary_add(session->recording.context.notary, &notes);
-	bytes_free(&notes);
+	plan_census(session);
+	if (!recording->segments) {
+		census_note(&session->census, &notes);
+		notary_add(recording->context.notary, &notes);
+		bytes_free(&notes);
+	} else if (!(flight = flight_new(options, recording, &session->census))) {
+		return false;
+	}
+	if (!flight && !options->metrics_path)
+		return true;
+	session->keeper = keeper_start(recording, flight, options->metrics_path);
+	session->supervisor.snapshot_fd = keeper_snapshot_fd(session->keeper);
+	return session->keeper;
 }
 
 static void watch(struct session *session)
 {
 	const struct record_options *options = &session->options;
 	const struct recording *recording = &session->recording;
-	struct cpuset covered = cpuset_intersection(&session->recorded, &session->online);
-	bool partial = cpuset_count(&covered) < cpuset_count(&session->online);
 	struct chores chores;
 
-	note_existing(session);
-	chores_init(&chores, recording, session->tracer.ring_size,
-		    partial && !session->targets.in_namespace);
+	chores_init(&chores, recording, options->stats_period_ns, session->census.with_affinities);
 	chores_run(&chores);
 	workload_release(&session->workload);
-	if (!has_target(options) && !options->duration_ns && isatty(STDERR_FILENO))
+	if (!has_target(options) && !options->duration_ns && !options->quiet &&
+	    isatty(STDERR_FILENO))
 		log_info("recording to %s; press Ctrl-C to stop", options->output);
 	supervisor_watch(&session->supervisor, options->duration_ns, &session->targets.pidfds,
 			 recording->control.alarm_fd, &chores);
@@ -235,12 +265,16 @@ static bool record(struct session *session)
 	if (options->debug_threads)
 		summary_layout(&session->groups, &session->tracer);
 
-	bool started = start_tracing(session);
+	bool started = start_tracing(session) && start_keeping(session);
 
 	if (started)
 		watch(session);
 	tracer_stop(&session->tracer);
-	recording_stop(recording, monotonic_ns());
+
+	int64_t end_ns = monotonic_ns();
+
+	keeper_prepare_to_stop(session->keeper);
+	recording_stop(recording, end_ns);
 	return started;
 }
 
@@ -254,6 +288,9 @@ static int conclude(struct session *session, bool recorded)
 		guardian_dismiss(&session->tracer.guardian, true);
 	tracer_destroy(&session->tracer);
 	recording_finish(recording);
+	session->supervisor.snapshot_fd = -1;
+	if (!recording->stuck && !keeper_finish(session->keeper, &recording->control))
+		recording_give_up(recording);
 	if (session->options.debug_threads)
 		summary_writers(recording);
 	if (recorded || recording->failure)
@@ -275,6 +312,7 @@ static void session_free(struct session *session)
 		output_close(&session->output);
 	selection_free(&session->selection);
 	free(session->groups.at);
+	free(session->census.traced_list);
 	record_options_free(&session->options);
 	free(session);
 }

@@ -21,6 +21,7 @@ struct kallsyms {
 	const char *proc;
 	bool loaded;
 	VECTOR(struct symbol) symbols;
+	VECTOR(uint64_t) noted; /* an address in each function that has had a note */
 	struct bytes names;
 	struct bytes modules; /* those that were loaded when the table was read */
 };
@@ -36,6 +37,7 @@ struct kallsyms *kallsyms_new(const char *proc)
 void kallsyms_free(struct kallsyms *table)
 {
 	free(table->symbols.at);
+	free(table->noted.at);
 	bytes_free(&table->names);
 	bytes_free(&table->modules);
 	free(table);
@@ -123,7 +125,8 @@ static bool modules_changed(struct kallsyms *table)
 	return changed;
 }
 
-static void note_function(struct kallsyms *table, uint64_t address, struct bytes *notes)
+/* NULL unless a function holds ADDRESS. */
+static struct symbol *find_function(const struct kallsyms *table, uint64_t address, uint64_t *size)
 {
 	size_t low = 0, high = table->symbols.count;
 
@@ -136,21 +139,31 @@ static void note_function(struct kallsyms *table, uint64_t address, struct bytes
 			high = middle;
 	}
 	if (!low)
-		return;
+		return NULL;
 
 	struct symbol *symbol = &table->symbols.at[low - 1];
-	uint64_t size = LARGEST_FUNCTION;
 
+	*size = LARGEST_FUNCTION;
 	if (low < table->symbols.count)
-		size = MIN(size, symbol[1].address - symbol->address);
-	if (!symbol->is_code || symbol->noted || address - symbol->address >= size)
-		return;
+		*size = MIN(*size, symbol[1].address - symbol->address);
+	return symbol->is_code && address - symbol->address < *size ? symbol : NULL;
+}
+
+/* False if there is no function, or it has its note. */
+static bool note_function(struct kallsyms *table, uint64_t address, struct bytes *notes)
+{
+	uint64_t size;
+	struct symbol *symbol = find_function(table, address, &size);
+
+	if (!symbol || symbol->noted)
+		return false;
 
 	const char *name = (const char *)table->names.data + symbol->name;
 
 	note_add(notes, "symbol", "xlss", symbol->address, (int64_t)size, name,
 		 name + strlen(name) + 1);
 	symbol->noted = true;
+	return true;
 }
 
 void kallsyms_note(struct kallsyms *table, const uint64_t *addresses, size_t count,
@@ -163,5 +176,25 @@ void kallsyms_note(struct kallsyms *table, const uint64_t *addresses, size_t cou
 	if (!table->symbols.count)
 		note_add(notes, "symbols_hidden", "");
 	for (size_t i = 0; i < count; i++)
-		note_function(table, addresses[i], notes);
+		if (note_function(table, addresses[i], notes))
+			*vector_push(&table->noted) = addresses[i];
+}
+
+void kallsyms_repeat(struct kallsyms *table, struct bytes *notes)
+{
+	size_t kept = 0;
+	uint64_t size;
+
+	if (table->loaded && !table->symbols.count)
+		note_add(notes, "symbols_hidden", "");
+	for (size_t i = 0; i < table->noted.count; i++) {
+		struct symbol *symbol = find_function(table, table->noted.at[i], &size);
+
+		if (symbol)
+			symbol->noted = false;
+	}
+	for (size_t i = 0; i < table->noted.count; i++)
+		if (note_function(table, table->noted.at[i], notes))
+			table->noted.at[kept++] = table->noted.at[i];
+	table->noted.count = kept;
 }

@@ -12,3 +12,5 @@ void kallsyms_free(struct kallsyms *table);
 /* Appends a `symbol` note for each function at ADDRESSES that has none yet, or `symbols_hidden`. */
 void kallsyms_note(struct kallsyms *table, const uint64_t *addresses, size_t count,
 		   struct bytes *notes);
+/* Appends those notes again. Where a module has gone, they name what is there now. */
+void kallsyms_repeat(struct kallsyms *table, struct bytes *notes);

@@ -1,32 +1,24 @@
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/log.h"
+#include "common/sibling.h"
 #include "common/suggest.h"
 #include "record/commands.h"
-
-#define ANALYZER "lrec-analyze"
 
 /* ARGV[0] is replaced. Returns only if there is no analyzer to run. */
 static int exec_analyzer(char **argv)
 {
-	char self[PATH_MAX];
-	ssize_t length = readlink("/proc/self/exe", self, sizeof(self));
-	const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
+	char *program = sibling_program(ANALYZER_PROGRAM);
 
-	argv[0] = ANALYZER;
-	if (slash) {
-		char *beside = xasprintf("%.*s/" ANALYZER, (int)(slash - self), self);
-
-		execv(beside, argv);
-		free(beside);
-	}
-	execvp(ANALYZER, argv);
-	log_error("cannot run " ANALYZER ": %s. Install it beside lrec or on PATH, or copy the "
+	argv[0] = ANALYZER_PROGRAM;
+	execvp(program, argv);
+	log_error("cannot run " ANALYZER_PROGRAM
+		  ": %s. Install it beside lrec or on PATH, or copy the "
 		  "recording to a machine that has it.",
 		  strerror(errno));
+	free(program);
 	return STATUS_FAILED;
 }
 

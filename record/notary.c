@@ -12,7 +12,7 @@ enum {
 struct work {
 	struct bytes notes, last_notes;
 	address_list addresses;
-	bool closing;
+	bool repeat_symbols, closing;
 };
 
 struct notary {
@@ -22,6 +22,7 @@ struct notary {
 	pthread_mutex_t lock; /* held only to add to `waiting` or to take it */
 	pthread_cond_t has_work;
 	struct work waiting;
+	bool working;
 
 	/* The thread's own. */
 	struct sink *sink;
@@ -58,17 +59,25 @@ static void write_notes(struct notary *notary, const struct bytes *notes, enum s
 	}
 }
 
+static bool is_empty(const struct work *work)
+{
+	return !work->notes.size && !work->addresses.count && !work->repeat_symbols &&
+	       !work->closing;
+}
+
 static struct work take_work(struct notary *notary)
 {
 	const struct work *waiting = &notary->waiting;
 
 	pthread_mutex_lock(&notary->lock);
-	while (!waiting->notes.size && !waiting->addresses.count && !waiting->closing)
+	notary->working = false;
+	while (is_empty(waiting))
 		pthread_cond_wait(&notary->has_work, &notary->lock);
 
 	struct work work = *waiting;
 
 	notary->waiting = (struct work){ 0 };
+	notary->working = true;
 	pthread_mutex_unlock(&notary->lock);
 	return work;
 }
@@ -83,6 +92,8 @@ static void *run(void *argument)
 		work = take_work(notary);
 		write_notes(notary, &work.notes, SPEND_NOTES);
 		work.notes.size = 0;
+		if (work.repeat_symbols)
+			kallsyms_repeat(notary->symbols, &work.notes);
 		kallsyms_note(notary->symbols, work.addresses.at, work.addresses.count,
 			      &work.notes);
 		write_notes(notary, &work.notes, SPEND_NOTES);
@@ -140,6 +151,23 @@ bool notary_keeps_up(struct notary *notary)
 
 	pthread_mutex_unlock(&notary->lock);
 	return keeps_up;
+}
+
+bool notary_is_idle(struct notary *notary)
+{
+	pthread_mutex_lock(&notary->lock);
+
+	bool idle = !notary->working && is_empty(&notary->waiting);
+
+	pthread_mutex_unlock(&notary->lock);
+	return idle;
+}
+
+void notary_repeat_symbols(struct notary *notary)
+{
+	pthread_mutex_lock(&notary->lock);
+	notary->waiting.repeat_symbols = true;
+	wake_and_unlock(notary);
 }
 
 bool notary_want_symbols(struct notary *notary, const address_list *addresses)

@@ -17,6 +17,10 @@ struct notary *notary_start(struct sink *sink, struct control *control, const ch
 void notary_add(struct notary *notary, const struct bytes *notes);
 /* False while the file is so far behind that notes that can wait should. */
 bool notary_keeps_up(struct notary *notary);
+/* True if all that it was given so far is written. */
+bool notary_is_idle(struct notary *notary);
+/* Notes every symbol again, for readers who will not have the earlier notes. */
+void notary_repeat_symbols(struct notary *notary);
 /* False if too many are waiting; the caller should ask again later. */
 bool notary_want_symbols(struct notary *notary, const address_list *addresses);
 

@@ -9,6 +9,13 @@
 #define SMALLEST_BUFFER (INT64_C(4) << 10)
 #define LARGEST_BUFFER (INT64_C(4) << 30)
 #define SMALLEST_MAX_SIZE (INT64_C(64) << 10)
+#define SHORTEST_KEEP_NS NS_PER_S
+#define DEFAULT_KEEP_NS (30 * NS_PER_S)
+#define DEFAULT_AFTER_NS NS_PER_S
+#define LONGEST_AFTER_NS (600 * NS_PER_S)
+#define DEFAULT_COOLDOWN_NS (30 * NS_PER_S)
+#define DEFAULT_MAX_SNAPSHOTS 20
+#define NOT_GIVEN (-1)
 
 const char *opt_debug(void *field, const char *text)
 {
@@ -52,6 +59,28 @@ static const char *set_max_size(void *field, const char *text)
 	return parse_size(text, field) && *(int64_t *)field >= SMALLEST_MAX_SIZE
 		       ? NULL
 		       : "a size of 64K or more, such as 500M";
+}
+
+/* So 10m is minutes, and 10M is a size. */
+static const char *set_keep(void *field, const char *text)
+{
+	struct keep *keep = field;
+	int64_t value;
+
+	if (parse_duration(text, &value)) {
+		keep->time_ns = value;
+		return value >= SHORTEST_KEEP_NS ? NULL : "a time of 1s or more";
+	}
+	return set_max_size(&keep->size, text)
+		       ? "a time such as 30s, or a size from 64K, such as 500M"
+		       : NULL;
+}
+
+static const char *set_after(void *field, const char *text)
+{
+	return parse_duration(text, field) && *(int64_t *)field <= LONGEST_AFTER_NS
+		       ? NULL
+		       : "a duration from 0 to 10min";
 }
 
 static const char *set_ring(void *field, const char *text)
@@ -122,10 +151,84 @@ static const struct opt how_opts[] = {
 	{ "ring", 0, "auto|mmap|read", set_ring, AT(ring), "how to reach the kernel's rings" },
 	{ "thread-stats", 0, "[=INTERVAL]", set_stats_period, AT(stats_period_ns),
 	  "print what each writer does, each second by default" },
+	{ "metrics-file", 0, "PATH", opt_text, AT(metrics_path),
+	  "keep a Prometheus textfile up to date" },
+	{ "quiet", 'q', NULL, opt_flag, AT(quiet), "leave out the opening and closing lines" },
 	{ "debug", 0, "threads=N", opt_debug, AT(debug_threads),
 	  "1: the writers' layout and totals; 2: also --thread-stats" },
 	{ 0 },
 };
+
+static const struct opt flight_opts[] = {
+	{ "keep", 0, "TIME|SIZE", set_keep, AT(keep),
+	  "keep only the latest; SIGUSR1 saves a snapshot" },
+	{ "trigger", 0, "EXPR", opt_trigger, AT(triggers),
+	  "save one when a wakeup, sleep, io, block or span is slow" },
+	{ "after", 0, "TIME", set_after, AT(after_ns),
+	  "how far a snapshot goes on after that (1s)" },
+	{ "cooldown", 0, "TIME", opt_duration, AT(cooldown_ns),
+	  "triggers then save nothing for this long (30s)" },
+	{ "max-snapshots", 0, "N", opt_count, AT(max_snapshots),
+	  "delete the oldest beyond this (20; 0 is no limit)" },
+	{ "snapshot-dir", 0, "DIR", opt_text, AT(snapshot_directory),
+	  "save them here instead of in the recording" },
+	{ 0 },
+};
+
+/* A span needs only markers, which are always recorded, or a --span. */
+static unsigned profiles_for(const struct trigger *trigger)
+{
+	static const unsigned by_kind[TRIGGER_KINDS] = {
+		[TRIGGER_SLEEP] = PROFILE_BIT(PROFILE_STACKS),
+		[TRIGGER_IO] = PROFILE_BIT(PROFILE_IO),
+		[TRIGGER_BLOCK] = PROFILE_BIT(PROFILE_BLOCK),
+	};
+
+	return PROFILE_BIT(PROFILE_SCHED) | by_kind[trigger->kind];
+}
+
+static bool settle_triggers(struct record_options *options)
+{
+	for (size_t i = 0; i < options->triggers.count; i++) {
+		const struct trigger *trigger = &options->triggers.at[i];
+
+		if (trigger->kind == TRIGGER_SPAN && !options->spans.count && !options->command)
+			return fail(
+				"--trigger '%s' could never fire: spans come from --span, or from "
+				"the markers of a COMMAND",
+				trigger->text);
+		options->profiles.bits |= profiles_for(trigger);
+	}
+	if (options->triggers.count && !is_flight_recorder(options))
+		options->keep.time_ns = DEFAULT_KEEP_NS;
+	return true;
+}
+
+static bool take_default(int64_t *value, int64_t fallback)
+{
+	bool given = *value != NOT_GIVEN;
+
+	*value = given ? *value : fallback;
+	return !given;
+}
+
+static bool settle_flight(struct record_options *options)
+{
+	bool has_defaults = !options->snapshot_directory;
+
+	has_defaults &= take_default(&options->after_ns, DEFAULT_AFTER_NS);
+	has_defaults &= take_default(&options->cooldown_ns, DEFAULT_COOLDOWN_NS);
+	has_defaults &= take_default(&options->max_snapshots, DEFAULT_MAX_SNAPSHOTS);
+	if (!settle_triggers(options))
+		return false;
+	if (!is_flight_recorder(options))
+		return has_defaults ||
+		       fail("--after, --cooldown, --max-snapshots and --snapshot-dir "
+			    "need --keep or --trigger");
+	return !options->max_size || fail("--max-size stops a recording, and a flight recorder "
+					  "never stops; bound its size "
+					  "with --keep SIZE");
+}
 
 static bool settle(struct record_options *options, const char *last_word)
 {
@@ -135,6 +238,8 @@ static bool settle(struct record_options *options, const char *last_word)
 		return fail("--user says who runs COMMAND, and there is no COMMAND");
 	if (!options->profiles.given)
 		options->profiles.bits = profiles_default(has_target(options));
+	if (!settle_flight(options))
+		return false;
 	if (!options->profiles.bits && !options->events.count && !options->spans.count &&
 	    !options->command)
 		return fail("nothing to record: -P none needs -e, --span or a COMMAND");
@@ -149,6 +254,7 @@ enum opts_result record_options_parse(struct record_options *options,
 	const struct opt_group groups[] = {
 		{ "What to record", what_opts, options },
 		{ "How", how_opts, options },
+		{ "Flight recorder", flight_opts, options },
 	};
 	const struct command_line command_line = {
 		.name = "lrec record",
@@ -159,6 +265,7 @@ enum opts_result record_options_parse(struct record_options *options,
 		.examples = "  lrec record -d 10s\n"
 			    "  lrec record -- make -j8\n"
 			    "  lrec record -p 1234 -P sched,syscalls --thread-stats\n"
+			    "  lrec record --keep 30s --trigger 'wakeup>15ms,comm=db'\n"
 			    "  lrec record -e 'timer:hrtimer_*' -e signal:signal_generate "
 			    "--filter 'sig == 9'\n",
 		.groups = groups,
@@ -168,6 +275,9 @@ enum opts_result record_options_parse(struct record_options *options,
 	int first;
 
 	*options = (struct record_options){ .output = "lrec.data",
+					    .after_ns = NOT_GIVEN,
+					    .cooldown_ns = NOT_GIVEN,
+					    .max_snapshots = NOT_GIVEN,
 					    .debug_threads = global->debug_threads,
 					    .words = argv };
 
@@ -184,4 +294,5 @@ void record_options_free(struct record_options *options)
 	free(options->pids.at);
 	free(options->events.at);
 	free(options->spans.at);
+	triggers_free(&options->triggers);
 }

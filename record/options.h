@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cpuset.h"
+#include "common/trigger.h"
 #include "record/commands.h"
 
 struct event_request {
@@ -16,6 +17,11 @@ struct profile_choice {
 	unsigned bits; /* of enum profile_id */
 };
 
+/* A flight recorder's bounds; 0 for none. */
+struct keep {
+	int64_t time_ns, size;
+};
+
 /* A number that was not given is 0, and a text NULL. */
 struct record_options {
 	const char *output, *threads, *user;
@@ -26,6 +32,11 @@ struct record_options {
 	struct profile_choice profiles;
 	event_requests events;
 	text_list spans;
+	struct keep keep;
+	trigger_list triggers;
+	int64_t after_ns, cooldown_ns, max_snapshots; /* these have defaults */
+	const char *snapshot_directory, *metrics_path;
+	bool quiet;
 	int debug_threads;
 	char **command;
 	char **words; /* the whole command line, from "record" on */
@@ -35,6 +46,11 @@ struct record_options {
 enum opts_result record_options_parse(struct record_options *options,
 				      const struct global_options *global, int argc, char **argv);
 void record_options_free(struct record_options *options);
+
+static inline bool is_flight_recorder(const struct record_options *options)
+{
+	return options->keep.time_ns || options->keep.size;
+}
 
 static inline bool has_target(const struct record_options *options)
 {

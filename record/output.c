@@ -17,6 +17,7 @@
 
 struct contents {
 	size_t own, foreign;
+	bool snapshots; /* among the foreign */
 };
 
 static void find_owner(struct output *output)
@@ -117,6 +118,8 @@ static struct contents survey(int directory, bool remove_own)
 			continue;
 		if (!is_recording_file(directory, entry->d_name)) {
 			contents.foreign++;
+			contents.snapshots |= strncmp(entry->d_name, SNAPSHOT_PREFIX,
+						      strlen(SNAPSHOT_PREFIX)) == 0;
 			continue;
 		}
 		contents.own++;
@@ -128,6 +131,11 @@ static struct contents survey(int directory, bool remove_own)
 	return contents;
 }
 
+void output_remove_files(int directory)
+{
+	survey(directory, true);
+}
+
 static int open_directory(const struct output *output, const char *name)
 {
 	return openat(output->parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -136,13 +144,16 @@ static int open_directory(const struct output *output, const char *name)
 static bool check_old(const struct output *output)
 {
 	int fd = open_directory(output, output->old_name);
-	bool replaceable = fd < 0 ? errno == ENOENT : !survey(fd, false).foreign;
+	struct contents contents =
+		fd < 0 ? (struct contents){ .foreign = errno != ENOENT } : survey(fd, false);
 
 	close_fd(&fd);
-	return replaceable ||
-	       fail("the recording in %s would replace %s, which holds something other than a "
-		    "recording; move that away, or choose another place with -o",
-		    output->path, output->old_name);
+	return !contents.foreign ||
+	       fail("the recording in %s would replace %s, which holds %s; move that away, or "
+		    "choose "
+		    "another place with -o",
+		    output->path, output->old_name,
+		    contents.snapshots ? "snapshots" : "something other than a recording");
 }
 
 /* A recorder holds this lock for as long as it writes. Not every file system has locks. */
@@ -200,7 +211,7 @@ static bool move_aside(struct output *output)
 	int old = open_directory(output, output->old_name);
 
 	if (old >= 0)
-		survey(old, true);
+		output_remove_files(old);
 	close_fd(&old);
 	if (renameat(output->parent_fd, output->name, output->parent_fd, output->old_name) < 0)
 		return fail("cannot rename the earlier recording %s to %s: %s", output->path,
@@ -210,11 +221,9 @@ static bool move_aside(struct output *output)
 	return true;
 }
 
-static void hand_over(const struct output *output, int fd, bool warn)
+bool output_hand_over(const struct output *output, int fd)
 {
-	if (output->owner != geteuid() && fchown(fd, output->owner, output->group) < 0 && warn)
-		log_warning("cannot give %s to the user who called sudo: %s", output->path,
-			    strerror(errno));
+	return output->owner == geteuid() || fchown(fd, output->owner, output->group) == 0;
 }
 
 bool output_create(struct output *output)
@@ -229,19 +238,28 @@ bool output_create(struct output *output)
 	}
 	if (fchmod(output->fd, S_IRWXU) < 0)
 		log_warning("cannot make %s private: %s", output->path, strerror(errno));
-	hand_over(output, output->fd, true);
+	if (!output_hand_over(output, output->fd))
+		log_warning("cannot give %s to the user who called sudo: %s", output->path,
+			    strerror(errno));
 	return lock(output);
+}
+
+int output_create_in(const struct output *output, int directory, const char *name)
+{
+	int fd =
+		openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	if (fd >= 0)
+		output_hand_over(output, fd);
+	return fd;
 }
 
 int output_create_file(const struct output *output, const char *name)
 {
-	int fd = openat(output->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			S_IRUSR | S_IWUSR);
+	int fd = output_create_in(output, output->fd, name);
 
 	if (fd < 0)
 		log_error("cannot create %s/%s: %s", output->path, name, strerror(errno));
-	else
-		hand_over(output, fd, false);
 	return fd;
 }
 

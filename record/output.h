@@ -5,6 +5,8 @@
 
 #include "common/base.h"
 
+#define SNAPSHOT_PREFIX "snapshot-"
+
 struct output {
 	const char *path;
 	char *name, *old_name; /* within the parent */
@@ -21,4 +23,10 @@ bool output_check(struct output *output, const char *path);
 bool output_create(struct output *output);
 /* A new file in it, or -1 after an error message. */
 int output_create_file(const struct output *output, const char *name);
+/* A new file in DIRECTORY, with the same owner; or -1 with errno set. */
+int output_create_in(const struct output *output, int directory, const char *name);
+/* To the user who called sudo. False with errno set. */
+bool output_hand_over(const struct output *output, int fd);
+/* Deletes the files of a recording, and nothing else. */
+void output_remove_files(int directory);
 void output_close(struct output *output);

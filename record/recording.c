@@ -27,14 +27,18 @@ static void check_write(struct recording *recording, int error)
 			    xasprintf("cannot write to %s: %s", recording->path, strerror(error)));
 }
 
-static void give_up(struct recording *recording)
+void recording_give_up(struct recording *recording)
 {
 	recording->stuck = true;
 	set_failure(recording, xasprintf("writes to %s do not return", recording->path));
 }
 
-static struct sink *create_sink(const struct output *output, const char *name, int64_t reserve)
+static struct sink *create_sink(const struct recording *recording, const struct output *output,
+				const char *name, int64_t reserve)
 {
+	if (recording->segments)
+		return segments_add_sink(recording->segments, name);
+
 	int fd = output_create_file(output, name);
 
 	return fd < 0 ? NULL : file_sink_new(fd, reserve);
@@ -45,21 +49,25 @@ bool recording_create(struct recording *recording, const struct record_options *
 {
 	recording->path = output->path;
 	recording->groups = groups;
-	recording->context = (struct writer_context){ .control = &recording->control,
-						      .shapes = &recording->shapes,
-						      .stats_period_ns = options->stats_period_ns };
+	recording->context = (struct writer_context){
+		.control = &recording->control,
+		.shapes = &recording->shapes,
+		.stats_period_ns = options->stats_period_ns ? options->stats_period_ns : NS_PER_S
+	};
 	if (!control_init(&recording->control, options->max_size, streams))
 		return false;
-	if (options->stats_period_ns)
+	if (is_flight_recorder(options))
+		recording->segments = segments_new(output, options->keep);
+	if (options->stats_period_ns || options->metrics_path || recording->segments)
 		recording->context.board = stats_board_new(groups->count);
 
 	struct sink *sink = recording->notes_sink =
-		create_sink(output, RECORDING_NOTES_FILE, NOTES_RESERVE);
+		create_sink(recording, output, RECORDING_NOTES_FILE, NOTES_RESERVE);
 
 	for (size_t i = 0; sink && i < groups->count; i++) {
 		char *name = xasprintf(RECORDING_EVENTS_PREFIX "%zu", i);
 
-		sink = create_sink(output, name, 0);
+		sink = create_sink(recording, output, name, 0);
 		if (sink)
 			*vector_push(&recording->sinks) = sink;
 		free(name);
@@ -73,6 +81,8 @@ static bool write_headers(struct recording *recording, const struct bytes *heade
 	size_t files = recording->sinks.count + 1;
 
 	notes_pack(header, CHUNK_HEADER, &chunk);
+	if (recording->segments)
+		bytes_append(&recording->segments->header, chunk.data, chunk.size);
 	if (!budget_take(&recording->control.budget, files * chunk.size, SPEND_EVENTS))
 		set_failure(recording, xstrdup("--max-size is too small even for the headers"));
 	for (size_t i = 0; i < files && !recording->failure; i++) {
@@ -105,6 +115,7 @@ bool recording_start(struct recording *recording, const struct bytes *header,
 		     const struct tracer *tracer, int64_t start_ns)
 {
 	recording->context.start_ns = start_ns;
+	recording->ring_size = tracer->ring_size;
 	if (!write_headers(recording, header))
 		return false;
 	recording->context.notary =
@@ -145,7 +156,7 @@ static void close_sink(struct recording *recording, struct sink **sink)
 static void join_writer(struct recording *recording, struct writer *writer, struct bytes *notes)
 {
 	if (!control_join(&recording->control, writer->thread)) {
-		give_up(recording);
+		recording_give_up(recording);
 		return;
 	}
 	check_write(recording, writer->write_error);
@@ -177,7 +188,7 @@ void recording_finish(struct recording *recording)
 	if (recording->stuck)
 		return;
 	if (recording->context.notary && !notary_join(recording->context.notary, &error)) {
-		give_up(recording);
+		recording_give_up(recording);
 		return;
 	}
 	recording->context.notary = NULL;
@@ -194,6 +205,7 @@ void recording_free(struct recording *recording)
 	free(recording->writers.at);
 	free(recording->sinks.at);
 	free(recording->failure);
+	segments_free(recording->segments);
 	shapes_free(&recording->shapes);
 	stats_board_free(recording->context.board);
 	if (recording->context.control)

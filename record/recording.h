@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/groups.h"
-#include "record/output.h"
+#include "record/segments.h"
 #include "record/tracer.h"
 #include "record/writer.h"
 
@@ -13,10 +13,11 @@ struct recording {
 	struct control control;
 	struct shapes shapes;
 	struct writer_context context;
+	struct segments *segments; /* NULL unless it is a flight recorder */
 	struct sink *notes_sink;
 	VECTOR(struct sink *) sinks;     /* by writer */
 	VECTOR(struct writer *) writers; /* those that were started */
-	int64_t end_ns;
+	int64_t ring_size, start_wall_ns, end_ns;
 	char *failure; /* why it ended, if not by request; the first reason wins */
 	bool stuck;    /* a thread never finished, so nothing that it uses may be freed */
 };
@@ -31,4 +32,6 @@ bool recording_start(struct recording *recording, const struct bytes *header,
 void recording_stop(struct recording *recording, int64_t end_ns);
 /* Waits for the last notes, and closes the files. */
 void recording_finish(struct recording *recording);
+/* A thread that writes files has not finished. */
+void recording_give_up(struct recording *recording);
 void recording_free(struct recording *recording);

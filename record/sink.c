@@ -66,3 +66,11 @@ struct sink *file_sink_new(int fd, int64_t reserve)
 	};
 	return &file->sink;
 }
+
+int write_whole_file(int fd, const struct bytes *bytes)
+{
+	struct sink *sink = file_sink_new(fd, 0);
+	int error = write_file(sink, bytes), late_error = close_file(sink);
+
+	return error ? error : late_error;
+}

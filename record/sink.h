@@ -12,3 +12,5 @@ struct sink {
 
 /* Takes over FD. Up to RESERVE bytes are set aside, so that they can be written on a full disk. */
 struct sink *file_sink_new(int fd, int64_t reserve);
+/* Writes BYTES to the empty file FD, and closes it. Returns 0 or an errno. */
+int write_whole_file(int fd, const struct bytes *bytes);

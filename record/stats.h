@@ -15,7 +15,8 @@ struct ring_space {
 struct writer_stats {
 	int32_t tid;
 	uint64_t events, lost, bytes, polls, skips;
-	int64_t period; /* the number of the period in which the rings were last sampled */
+	int64_t written_ns; /* the file has all its streams up to this time */
+	int64_t period;     /* the number of the period in which the rings were last sampled */
 	size_t ring_count;
 	struct ring_space rings[];
 };

@@ -112,6 +112,14 @@ static void print_totals(const struct recording *recording, const struct record_
 	if (totals.left_out || budget_nearly_spent(&recording->control.budget))
 		log_info("stopped to stay within --max-size %s",
 			 format_size(options->max_size).text);
+	if (options->quiet)
+		return;
+	if (recording->segments && recording->segments->kept.count &&
+	    recording->segments->kept.at[0].number)
+		log_info("kept the last %s",
+			 format_duration(recording->end_ns -
+					 recording->segments->kept.at[0].start_ns)
+				 .text);
 	log_info("%s events, %s lost, %s in %s. Next: %s",
 		 format_count((int64_t)totals.events).text, format_count((int64_t)totals.lost).text,
 		 format_size(atomic_load(&recording->control.budget.used)).text,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,12 +23,13 @@ bool supervisor_init(struct supervisor *supervisor, struct workload *workload)
 	struct sigaction hangup;
 	sigset_t handled;
 
-	*supervisor = (struct supervisor){ .workload = workload };
+	*supervisor = (struct supervisor){ .snapshot_fd = -1, .workload = workload };
 	sigemptyset(&handled);
 	sigaddset(&handled, SIGINT);
 	sigaddset(&handled, SIGTERM);
 	sigaddset(&handled, SIGPIPE);
 	sigaddset(&handled, SIGCHLD);
+	sigaddset(&handled, SIGUSR1);
 	/* Under nohup, a hangup ends nothing. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&handled, SIGHUP);
@@ -63,6 +65,12 @@ static bool take_signals(struct supervisor *supervisor)
 	while (read(supervisor->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
 
+		if (number == SIGUSR1) {
+			if (eventfd_write(supervisor->snapshot_fd, 1) < 0)
+				log_warning("SIGUSR1 saves a snapshot only while recording with "
+					    "--keep");
+			continue;
+		}
 		end |= number != SIGCHLD;
 		if (number == SIGCHLD || number == SIGPIPE)
 			continue;

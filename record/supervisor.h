@@ -7,6 +7,7 @@
 
 struct supervisor {
 	int signal_fd;
+	int snapshot_fd; /* an eventfd that SIGUSR1 goes to, or -1 */
 	sigset_t original_mask;
 	struct workload *workload;
 	bool interrupted; /* COMMAND was asked to end: by a signal, or because time was up */

@@ -6,6 +6,7 @@
 
 #include "common/log.h"
 #include "common/notes.h"
+#include "record/files.h"
 #include "record/namespace.h"
 
 static bool attach(struct targets *targets, int32_t id)
@@ -146,21 +147,37 @@ void targets_note(const struct targets *targets, struct bytes *notes)
 		note_add(notes, "target", "i", targets->attached.at[i]);
 }
 
-void targets_scan(const struct targets *targets, bool with_descriptors, struct bytes *notes)
+/* The kernel's list also has the descendants that have lost their parents. It is sorted. */
+static id_list traced_threads(const char *traced_list)
+{
+	struct bytes file = { 0 };
+	id_list tids = { 0 };
+	long tid;
+
+	for (char *at = read_file(&file, "%s", traced_list); at && (tid = strtol(at, &at, 10)) > 0;)
+		*vector_push(&tids) = (int32_t)tid;
+	bytes_free(&file);
+	return tids;
+}
+
+void targets_scan(const struct targets *targets, const char *traced_list, struct bytes *notes)
 {
 	if (targets->in_namespace)
 		return;
 	note_add(notes, "scan", "l", monotonic_ns());
 	note_tasks(notes);
-	if (!with_descriptors)
+	if (!traced_list)
 		return;
 
-	id_list pids = target_processes(targets);
+	bool traces_all = !targets->command && !targets->attached.count;
+	id_list pids = { 0 }, traced = traced_threads(traced_list);
 
-	if (!pids.count)
-		list_processes(&pids);
+	list_processes(&pids);
 	for (size_t i = 0; i < pids.count; i++)
-		if (pids.at[i] != targets->recorder)
+		if (traces_all ? pids.at[i] != targets->recorder
+			       : traced.count && bsearch(&pids.at[i], traced.at, traced.count,
+							 sizeof(*traced.at), compare_ids))
 			note_descriptors(pids.at[i], notes);
 	free(pids.at);
+	free(traced.at);
 }

@@ -20,5 +20,5 @@ bool targets_filter(const struct targets *targets, struct tracefs_instance *inst
 
 /* Appends the header's notes about them. */
 void targets_note(const struct targets *targets, struct bytes *notes);
-/* Appends what /proc says now of all threads and, WITH_DESCRIPTORS, of the targets' files. */
-void targets_scan(const struct targets *targets, bool with_descriptors, struct bytes *notes);
+/* Appends what /proc says now of all threads and, given a TRACED_LIST, of the targets' files. */
+void targets_scan(const struct targets *targets, const char *traced_list, struct bytes *notes);

@@ -52,11 +52,13 @@ static void count_written(struct writer *writer)
 
 	stats->bytes += writer->outbox.chunks.size;
 	stats->events = stats->lost = 0;
+	stats->written_ns = INT64_MAX;
 	for (size_t i = 0; i < writer->streams.count; i++) {
 		const struct stream *stream = &writer->streams.at[i];
 
 		stats->events += stream->totals.events;
 		stats->lost += stream->totals.lost;
+		stats->written_ns = MIN(stats->written_ns, stream->chunk_start_ns);
 		out_of_room |= stream->out_of_room;
 	}
 	if (out_of_room)

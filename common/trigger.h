@@ -1,0 +1,40 @@
+/*
+ * A flight recorder's triggers, such as "wakeup>15ms,comm=db". The recorder checks them, and
+ * `lrec-analyze watch` applies them. It answers with notes (see notes.h) on its standard output:
+ *
+ *   fired  the trigger's index, how often; then of the longest: start, end, thread id, a sentence
+ *   until  the time up to which every firing has been told
+ */
+#pragma once
+
+#include "common/cpuset.h"
+#include "common/opts.h"
+
+enum trigger_kind {
+	TRIGGER_WAKEUP,
+	TRIGGER_SLEEP,
+	TRIGGER_IO,
+	TRIGGER_BLOCK,
+	TRIGGER_SPAN,
+	TRIGGER_KINDS,
+};
+
+/* What was not given is 0 or NULL. The texts are globs. */
+struct trigger {
+	const char *text; /* as typed */
+	enum trigger_kind kind;
+	int64_t least_ns;
+	int32_t tid, pid;
+	const char *comm;
+	bool real_time, blocked;
+	struct cpuset cpus;
+	const char *name; /* of the reason, system call, device or span */
+	const char *path;
+	char *storage;
+};
+
+typedef VECTOR(struct trigger) trigger_list;
+
+/* Adds to a trigger_list. */
+opt_setter opt_trigger;
+void triggers_free(trigger_list *triggers);
