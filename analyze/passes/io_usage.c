@@ -11,6 +11,7 @@ enum {
 struct process_usage {
 	int64_t bytes[KINDS][DIRECTIONS];
 	int64_t unsized;
+	bool handed_over; /* to the process that the thread turned out to be in */
 };
 
 struct file_usage {
@@ -95,7 +96,7 @@ static bool describe_process(void *context, struct task *task, const void *sums,
 		for (int way = 0; way < DIRECTIONS; way++)
 			*cells++ = cell_integer(process->bytes[order[kind]][way]);
 	*cells = cell_integer(process->unsized);
-	return true;
+	return !process->handed_over;
 }
 
 static struct file_usage *usage_of(struct usage *usage, const struct task *leader,
@@ -137,6 +138,32 @@ void usage_add(struct usage *usage, const struct call *call, enum direction dire
 	process->unsized += call->bytes < 0;
 	sums->unsized += call->bytes < 0;
 	usage->unsized += call->bytes < 0;
+}
+
+/* LTTng lists the threads of each process only after tracing has begun. */
+static void take_task_info(void *self, int64_t time_ns, const struct event *event)
+{
+	struct usage *usage = self;
+	struct task *task = model_find(usage->run->model, event->task.tid);
+	struct task *leader = task ? model_find(usage->run->model, task->pid) : NULL;
+	struct process_usage *own =
+		leader && leader != task ? ledger_find(usage->processes, task) : NULL;
+
+	(void)time_ns;
+	if (!own || own->handed_over)
+		return;
+
+	struct process_usage *process = ledger_sums(usage->processes, leader);
+
+	for (int kind = 0; kind < KINDS; kind++)
+		for (int way = 0; way < DIRECTIONS; way++)
+			process->bytes[kind][way] =
+				saturating_add(process->bytes[kind][way], own->bytes[kind][way]);
+	process->unsized += own->unsized;
+	*own = (struct process_usage){ .handed_over = true };
+	for (size_t i = 0; i < usage->files.count; i++)
+		if (usage->files.at[i]->pid == task->tid)
+			usage->files.at[i]->pid = task->pid;
 }
 
 static void report(void *self)
@@ -205,6 +232,9 @@ struct usage *usage_new(struct run *run)
 								       .title = "Bytes by file",
 								       .columns = file_columns,
 								       .sort_by = "bytes" });
+	model_observe(run->model, &(struct observer){ .self = usage,
+						      .kinds = KIND(EVENT_TASK_INFO),
+						      .event = take_task_info });
 	run_add_reporter(run, (struct reporter){ usage, report, reset, free_usage });
 	return usage;
 }

@@ -32,6 +32,13 @@ void *ledger_sums(struct ledger *ledger, struct task *task)
 	return entry->sums;
 }
 
+void *ledger_find(struct ledger *ledger, struct task *task)
+{
+	struct entry *entry = *home_of(ledger, task);
+
+	return entry ? entry->sums : NULL;
+}
+
 static void retire(void *self, struct task *task)
 {
 	struct entry *entry = *home_of(self, task);

@@ -17,3 +17,5 @@ struct ledger;
 struct ledger *ledger_new(struct run *run, const struct ledger_spec *spec);
 /* A NULL task has a row too, for what belongs to no thread. */
 void *ledger_sums(struct ledger *ledger, struct task *task);
+/* NULL if the task has none in this period. */
+void *ledger_find(struct ledger *ledger, struct task *task);

@@ -117,4 +117,6 @@ sizes_trace() {
 	require_public_traces
 	lrec analyze io --log --format json "$PUBLIC/ctf-arm32" |
 		expect 'any(.tables.calls[]; .syscall == "read" and .path == "/proc/275/cgroup" and .bytes > 0)'
+	lrec analyze io --usage --format json "$PUBLIC/ctf-arm32" |
+		expect '[.tables.processes[].pid] | sort == unique'
 }
