@@ -20,18 +20,22 @@ struct survey {
 	void *explain_state;
 };
 
+static struct namesakes *find_namesakes(const struct survey *self, const struct task *task)
+{
+	return map_get(&self->by_name, load_le64(task->comm.text), load_le64(task->comm.text + 8));
+}
+
 static struct namesakes *namesakes_of(struct survey *self, const struct task *task)
 {
-	uint64_t head = load_le64(task->comm.text),
-		 tail = load_le64(task->comm.text + sizeof(head));
-	struct namesakes *namesakes = map_get(&self->by_name, head, tail);
+	struct namesakes *namesakes = find_namesakes(self, task);
 
 	if (unlikely(!namesakes)) {
 		namesakes = xcalloc(1, sizeof(*namesakes));
 		namesakes->subject =
 			comparison_subject(self->collector->comparison, task->comm.text);
 		namesakes->subject->in[self->collector->side].present = true;
-		map_put(&self->by_name, head, tail, namesakes);
+		map_put(&self->by_name, load_le64(task->comm.text), load_le64(task->comm.text + 8),
+			namesakes);
 	}
 	return namesakes;
 }
@@ -53,6 +57,15 @@ static void take_birth(void *context, int64_t time_ns, const struct event *event
 		child->slots[self->descent_slot] = self;
 }
 
+/* Only its last name is a target's own: until it execs, it has that of whatever started it. */
+static void note_target(void *context, struct task *task)
+{
+	struct namesakes *namesakes = find_namesakes(context, task);
+
+	if (namesakes && is_target(context, task))
+		namesakes->subject->is_target = true;
+}
+
 /* Counts the part that lies in the window. NULL if there is none, or it is not selected. */
 static struct namesakes *count_time(struct survey *self, const struct interval *interval)
 {
@@ -68,10 +81,9 @@ static struct namesakes *count_time(struct survey *self, const struct interval *
 		return NULL;
 
 	struct namesakes *namesakes = namesakes_of(self, interval->task);
-	struct subject *subject = namesakes->subject;
 
-	amount_add(&subject->in[self->collector->side].states[interval->state], 1, duration_ns);
-	subject->is_target = subject->is_target || is_target(self, interval->task);
+	amount_add(&namesakes->subject->in[self->collector->side].states[interval->state], 1,
+		   duration_ns);
 	return namesakes;
 }
 
@@ -124,7 +136,8 @@ static enum exit_status start(void *context, struct run *run)
 	model_observe(run->model, &(struct observer){ .self = self,
 						      .kinds = KIND(EVENT_NEW_TASK),
 						      .event = take_birth,
-						      .interval = take_interval });
+						      .interval = take_interval,
+						      .retire = note_target });
 	return self->explain->start(self->explain_state, run);
 }
 

@@ -24,7 +24,7 @@ compare() {
 	compare --comm web "$BEFORE" "$AFTER" >json
 	expect '.tables.changes == [] and [.tables.traces[].length_ns] == [1e9, 2e9]' <json
 	expect '.tables.states[0] | .running_before_ns == 5e7 and .running_after_ns == 5e7' <json
-	lrec-analyze diff "$BEFORE" - <"$BEFORE" | grep -q 'Nothing changed'
+	gzip -c "$BEFORE" | lrec-analyze diff "$BEFORE" - | grep -q 'Nothing changed'
 }
 
 @test "few samples and unmatched names are marked" {
@@ -47,12 +47,12 @@ compare() {
 }
 
 @test "curing a priority inversion is the first change" {
-	planned_trace --inversion plain 1000:100:db >plain
-	planned_trace --inversion inherit --ms 1500 --first-tid 300 1000:110:db >inherit
-	compare plain inherit | expect '.tables.changes[0] | [.comm, .what, .after_ns, .count_before, .change] ==
+	planned_trace --inversion plain 1000:100:db >ill
+	planned_trace --inversion inherit --ms 1500 --first-tid 300 1000:110:db >cured
+	compare ill cured | expect '.tables.changes[0] | [.comm, .what, .after_ns, .count_before, .change] ==
 		["high", "priority_inversion", 0, 10, -1] and .before_ns == 320100000'
 	# From nothing there is no percentage, but it exceeds any.
-	run -3 lrec-analyze diff --comm high --fail-if 'stalled>+1000%' -o report inherit plain
+	run -3 lrec-analyze diff --comm high --fail-if 'stalled>+1000%' -o report cured ill
 	[[ $output == *priority_inversion* ]]
 }
 
@@ -77,8 +77,8 @@ compare() {
 }
 
 @test "tables can be chosen, sorted and cut" {
-	lrec-analyze diff --format csv --table threads --sort comm --limit 3 "$BEFORE" "$AFTER" >csv
-	[ "$(cut -d, -f1 csv | xargs)" = "comm db gone new" ]
+	lrec-analyze diff --format csv --table threads --sort comm --limit 3 "$BEFORE" "$AFTER" >out
+	[ "$(cut -d, -f1 out | xargs)" = "comm db gone new" ]
 }
 
 @test "another report's percentiles can be compared" {
