@@ -84,6 +84,27 @@ static void add_shape(struct bytes *text, const struct shape *shape, bool is_swi
 	}
 }
 
+/* As recent kernels print it: sys_openat(dfd: 0x3, filename: 0x7f10 "notes.txt", flags: 0x0) */
+static void add_named_call(struct bytes *text, const struct shape *shape, const struct event *event)
+{
+	const struct shape_field *path = shape_find(shape, "__filename_val");
+
+	if (event->kind == EVENT_SYSCALL_EXIT) {
+		bytes_printf(text, "sys_%s -> 0x%" PRIx64, event->syscall.name,
+			     (uint64_t)event->syscall.result);
+		return;
+	}
+	bytes_printf(text, "sys_%s(", event->syscall.name);
+	for (size_t i = 0; i < event->syscall.arg_count; i++) {
+		const char *name = shape_text(shape, shape->fields.at[1 + i].name);
+
+		bytes_printf(text, "%s%s: 0x%" PRIx64, i ? ", " : "", name, event->syscall.args[i]);
+		if (path && (strcmp(name, "filename") == 0 || strcmp(name, "pathname") == 0))
+			bytes_printf(text, " \"%s\"", shape_text(shape, path->text));
+	}
+	bytes_puts(text, ")");
+}
+
 static void end_line(struct writer *writer)
 {
 	writer->line.size = 0;
@@ -93,20 +114,14 @@ static void end_line(struct writer *writer)
 	writer->text.size = 0;
 }
 
-/* Other tools spell scheduler events their own way, and a call's print format may omit its path. */
-static bool prints_as_kernel(const struct event *event)
-{
-	if (event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP)
-		return false;
-	return event->type->describe &&
-	       !(event->kind == EVENT_SYSCALL_ENTRY && event->syscall.path && event->type->format);
-}
-
 static void write_event(void *context, const struct exported *exported)
 {
 	struct writer *writer = context;
 	const struct event *event = exported->event;
 	struct bytes *text = &writer->text;
+	bool is_call = event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_EXIT;
+	/* Other tools spell these their own way, which viewers do not read. */
+	bool is_scheduling = event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP;
 
 	if (exported->follows_loss)
 		write_loss(writer, event->cpu, exported->lost);
@@ -120,7 +135,10 @@ static void write_event(void *context, const struct exported *exported)
 	} else if (event->kind == EVENT_MARKER) {
 		bytes_puts(text, "tracing_mark_write: ");
 		bytes_append(text, event->string.text, event->string.length);
-	} else if (prints_as_kernel(event)) {
+	} else if (is_call && event->syscall.name) {
+		shape_fill(&writer->shape, event);
+		add_named_call(text, &writer->shape, event);
+	} else if (event->type->describe && !is_scheduling) {
 		bytes_printf(text, "%s: ", event->type->name);
 		event_describe(event, text);
 	} else {

@@ -152,7 +152,7 @@ static void add_wakeup(struct shape *shape, const struct event *event)
 	add_int(shape, "target_cpu", event->wakeup.target_cpu, 4);
 }
 
-/* The arguments keep their names if the event lists them all, and nothing before them. */
+/* The arguments keep their names if the event lists them all, between its number and its path. */
 static void add_arguments(struct shape *shape, const struct event *event)
 {
 	struct shape own = { 0 };
@@ -160,7 +160,7 @@ static void add_arguments(struct shape *shape, const struct event *event)
 	event->type->visit_fields(event, add_own_field, &own);
 
 	size_t skipped = event->syscall.number >= 0;
-	bool keeps_names = own.fields.count == skipped + event->syscall.arg_count;
+	bool keeps_names = own.fields.count >= skipped + event->syscall.arg_count;
 
 	for (size_t i = 0; i < event->syscall.arg_count; i++) {
 		char numbered[] = { 'a', 'r', 'g', (char)('0' + i), '\0' };

@@ -105,7 +105,8 @@ def pages(cpu, wakeups, others):
             body += head(kind, value) + num(4, value >> 27)
             last = time
         if data is None:
-            body += head(29, time - last or 1) + num(4, 8) + bytes(4)
+            time = max(time, last + 1)  # a delta of 0 would end the page
+            body += head(29, time - last) + num(4, 8) + bytes(4)
         elif len(data) > 112:
             body += head(0, time - last) + num(4, len(data) + 4) + data
         else:

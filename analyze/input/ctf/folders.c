@@ -77,10 +77,8 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 void ctf_folders_find(struct ctf_folders *folders, const struct source *source)
 {
 	*folders = (struct ctf_folders){ 0 };
-	if (!source->is_directory) {
-		consider(folders, source->path, source->head.data, source->head.size);
+	if (!source->is_directory)
 		return;
-	}
 
 	FTS *walk = fts_open((char *[]){ (char *)source->path, NULL }, FTS_LOGICAL, by_name);
 	FTSENT *entry;
@@ -102,8 +100,7 @@ bool ctf_folders_check(const struct ctf_folders *folders, const char *path)
 	if (!folders->paths.count)
 		return fail("%s no longer holds a CTF trace", path);
 	if (folders->is_ctf2)
-		return fail("%s is CTF 2, and lrec reads CTF 1.8. Record with: lttng create "
-			    "--trace-format=ctf-1.8",
+		return fail("%s is CTF 2, and lrec reads only CTF 1.8. Record it in that format.",
 			    path);
 
 	const char *archives = strstr(paths[0], "archives/");

@@ -9,7 +9,7 @@ struct ctf_folders {
 	bool is_kernel, big_endian, is_ctf2;
 };
 
-/* SOURCE may be a trace's folder, one above it, or the trace's metadata file. */
+/* SOURCE may be a trace's folder, or one above it. */
 void ctf_folders_find(struct ctf_folders *folders, const struct source *source);
 /* Reports an error unless the folders make up one trace that can be read. */
 bool ctf_folders_check(const struct ctf_folders *folders, const char *path);

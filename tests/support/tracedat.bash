@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Helpers for tests that read or write a trace.dat.
+
+# write_dat [OPTION...]: planted wakeups, to t.dat.
+write_dat() {
+	"$ROOT/tests/support/write_tracedat.py" "$@" >t.dat
+}
+
+# These print "TIME_NS CPU TID NAME" for every event, sorted.
+trace_cmd_events() {
+	trace-cmd report -t "$1" |
+		sed -nE 's/^.*-([0-9]+) +\[0*([0-9]+)\] +([0-9]+)\.([0-9]{9}): (\w+):.*/\3\4 \2 \1 \5/p' | sort
+}
+
+lrec_events() {
+	lrec analyze events --format jsonl "$@" | grep -v '^{"schema' |
+		sed -nE 's/.*"time_ns": ?([0-9]+), ?"cpu": ?([0-9]+), ?"tid": ?([0-9]+),.*"name": ?"(\w+)", ?"fields".*/\1 \2 \3 \4/p' | sort
+}
+
+# same_events A.dat B: trace-cmd lists in A what lrec lists in B.
+same_events() {
+	trace_cmd_events "$1" >theirs
+	lrec_events "$2" >ours
+	[ -s ours ] && diff theirs ours
+}
+
+# same_report REPORT A B [JQ_FILTER]
+same_report() {
+	local filter=${4:-[.quality, .tables]}
+	lrec analyze "$1" --format json "$2" | jq -e "$filter" >first
+	lrec analyze "$1" --format json "$3" | jq -e "$filter" >second
+	diff first second
+}
