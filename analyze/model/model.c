@@ -59,6 +59,9 @@ struct task *model_task_of(struct model *model, const struct event *event)
 /* The first event of a CPU, or the first after a gap, tells who is running there. */
 static void learn_about_cpu(struct model *model, int64_t time_ns, const struct event *event)
 {
+	/* A stack names the thread that has just left, and an unknown event may do so too. */
+	const kind_set inconclusive =
+		KIND(EVENT_STACK) | KIND(EVENT_OTHER) | KIND(EVENT_GAP) | KIND(EVENT_OVERHEAD);
 	struct cpu *cpu = &model->cpus[event->cpu];
 
 	if (!event->type && event->kind != EVENT_GAP)
@@ -71,8 +74,7 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 	}
 	if (event->kind == EVENT_SWITCH)
 		states_discover(model, event->cpu, event->sched_switch.prev_tid, time_ns);
-	else if (event->tid != TID_UNKNOWN && event->kind != EVENT_STACK &&
-		 event->kind != EVENT_GAP && event->kind != EVENT_OVERHEAD &&
+	else if (event->tid != TID_UNKNOWN && !(KIND(event->kind) & inconclusive) &&
 		 time_ns >= cpu->gap_end_ns)
 		states_discover(model, event->cpu, event->tid, time_ns);
 }

@@ -113,14 +113,17 @@ void states_discover(struct model *model, int cpu, int32_t tid, int64_t time_ns)
 	int64_t since_ns = MAX(MAX(model->trace->start_ns, state->gap_end_ns), state->since_ns);
 	struct task *task = tid ? tasks_get(model, tid) : NULL;
 
-	since_ns = MIN(since_ns, time_ns);
+	/* Other tools do not say when they began to record each CPU. */
+	if (since_ns > time_ns || (task && !model->trace->has_totals))
+		since_ns = time_ns;
 	if (!task) {
 		start_running(model, NULL, cpu, since_ns);
 		return;
 	}
 
 	bool woken_while_running = task->state == TASK_RUNNABLE && !task->preempted &&
-				   task->since_ns >= since_ns && task->cpu < 0;
+				   task->cpu < 0 && state->gap_end_ns <= task->since_ns &&
+				   state->since_ns <= task->since_ns;
 
 	since_ns = MAX(since_ns, task->since_ns);
 	if (!woken_while_running)

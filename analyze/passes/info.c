@@ -4,6 +4,7 @@
 
 struct cpu_totals {
 	int64_t events, lost_events;
+	bool has_uncounted_loss;
 };
 
 struct info {
@@ -64,6 +65,7 @@ static void take_gap(struct info *self, int64_t time_ns, const struct event *eve
 	if (event->gap.end_ns < self->run->filter.begin_ns ||
 	    (self->run->filter.by_cpu && !cpuset_has(&self->run->filter.options->cpus, event->cpu)))
 		return;
+	cpu->has_uncounted_loss |= event->gap.lost < 0;
 	cpu->lost_events = saturating_add(cpu->lost_events, MAX(event->gap.lost, 0));
 	table_add(self->gaps,
 		  (struct cell[]){ cell_integer(event->cpu), cell_integer(time_ns),
@@ -91,10 +93,15 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 static void add_stream(struct info *self, const struct trace_stream *stream)
 {
 	table_add(self->streams,
-		  (struct cell[]){ cell_integer(stream->cpu), cell_text(stream->ring),
-				   cell_integer(stream->events), cell_integer(stream->lost_events),
-				   cell_text(stream->scope), cell_known(stream->ring_size),
-				   cell_known(stream->least_free) });
+		  (struct cell[]){
+			  cell_integer(stream->cpu), cell_text(stream->ring),
+			  cell_integer(stream->events),
+			  cell_known(!stream->lost_events &&
+						     self->cpus[stream->cpu].has_uncounted_loss
+					     ? -1
+					     : stream->lost_events),
+			  cell_text(stream->scope), cell_known(stream->ring_size),
+			  cell_known(stream->least_free) });
 }
 
 static void report_streams(struct info *self)

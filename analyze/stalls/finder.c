@@ -5,8 +5,7 @@
 #include "analyze/model/spans.h"
 
 enum {
-	FIRST_ALLOWANCE = 1 << 20,
-	QUEUE_SIZE = 1024,
+	QUEUE_SIZE = 1024
 };
 
 /* Suspects wait this long, for what is only told afterwards: an interrupt's end, a waker's exit. */
@@ -126,10 +125,16 @@ static bool may_be_stall(struct finder *finder, const struct interval *sleep,
 		return true;
 	if (!place || sleep->wake.source != WAKE_TASK)
 		return false;
+
+	const struct task *waker = model_find(finder->run->model, sleep->wake.id);
+	bool within_process = waker && waker->pid == sleep->task->pid && waker->pid != TID_UNKNOWN;
+
 	/* Any futex may be a lock. Elsewhere, a habit that is already known saves the walk. */
-	return reason->class == WAIT_FUTEX || !sleep->stack ||
-	       place->count < FEWEST_WAITS_FOR_A_HABIT ||
-	       (sleep->end_ns - sleep->start_ns) / UNUSUAL_FACTOR >= place_usual_ns(place);
+	if (reason->class == WAIT_FUTEX || (!sleep->stack && within_process))
+		return true;
+	return place->asked * 2 >= place->count &&
+	       (place->count < FEWEST_WAITS_FOR_A_HABIT ||
+		(sleep->end_ns - sleep->start_ns) / UNUSUAL_FACTOR >= place_usual_ns(place));
 }
 
 static void take_sleep(void *self, const struct interval *sleep)
@@ -194,7 +199,7 @@ static void take_wait(void *self, const struct interval *wait)
 	if (unlikely(!finder->judge.saw_selected))
 		finder->judge.saw_selected =
 			filter_where(&finder->run->filter, wait->task, wait->cpu);
-	finder->judge.allowance++;
+	finder->judge.waits_seen++;
 	dossier->habits.cpu_waits++;
 	if (unlikely(wait->damaged))
 		run_accepts(finder->run, wait);
@@ -374,7 +379,7 @@ struct judge *finder_new(struct run *run, const struct finder_options *options)
 	finder->judge.walker = (struct walker){ model, history, reasons_new(run->trace), { 0 }, 0 };
 	finder->judge.disks = disks_new(model);
 	finder->judge.slot = model_claim_slot(model);
-	finder->judge.allowance = FIRST_ALLOWANCE;
+
 	if (options->span)
 		finder->spans = spans_new(model, take_span, finder);
 	observe(finder, model);

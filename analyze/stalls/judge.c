@@ -10,6 +10,11 @@
 /* A thread that wakes a futex this close to its exit is being joined. */
 #define EXIT_WINDOW_NS NS_PER_MS
 
+enum {
+	FIRST_ALLOWANCE = 1 << 16,
+	WAITS_PER_STEP = 8,
+};
+
 static const struct dossier *dossier_of(const struct judge *judge, const struct task *task)
 {
 	return task ? task->slots[judge->slot] : NULL;
@@ -91,13 +96,27 @@ static double score_of(int prio, const struct suspect *suspect)
 	       (suspect->was_running ? COMPUTING_WEIGHT : 1);
 }
 
-static double weight_of(const struct stall *stall)
+static double weight_of(const struct stall *stall, const struct suspect *suspect)
 {
 	if (stall->span)
 		return 1;
+	if (stall->verdict.cause == CAUSE_THROTTLED && suspect->was_running)
+		return 1 / COMPUTING_WEIGHT;
 	return stall->verdict.fair_share ? FAIR_SHARE_WEIGHT
 	       : stall->verdict.own_io   ? OWN_IO_WEIGHT
 					 : 1;
+}
+
+/* Past the allowance only the larger ones of their sort are followed, and then only new records. */
+static bool can_afford(struct judge *judge, const struct stall *stall)
+{
+	double *top = &judge->top_scores[stall->is_target][stall->grounds == GROUNDS_UNUSUAL];
+	int64_t allowance = FIRST_ALLOWANCE + judge->waits_seen / WAITS_PER_STEP;
+	bool affordable = judge->walker.steps < allowance || stall->score > *top ||
+			  (judge->walker.steps < 2 * allowance && stall->score * 2 > *top);
+
+	*top = MAX(*top, stall->score);
+	return affordable;
 }
 
 void judge_suspect(struct judge *judge, const struct suspect *suspect)
@@ -119,19 +138,18 @@ void judge_suspect(struct judge *judge, const struct suspect *suspect)
 		.score = score_of(task->prio, suspect),
 	};
 
-	if (judge->walker.steps > judge->allowance && stall.score < judge->top_score &&
-	    !stall.is_target) {
+	if (!can_afford(judge, &stall)) {
 		judge->skipped += stall.grounds != GROUNDS_UNUSUAL;
 		return;
 	}
 	path_walk(&judge->walker, task, stall.start_ns, stall.end_ns);
 	stall.victim = judge->walker.parts.at[0].thread;
 	stall.verdict = blame(&judge->walker, judge->disks);
-	stall.score = score_of(stall.victim.prio, suspect) * weight_of(&stall);
+	stall.score = score_of(stall.victim.prio, suspect) * weight_of(&stall, suspect);
 	if (stall.grounds == GROUNDS_UNUSUAL && !is_unwanted_sleep(judge, task, &stall))
 		return;
 	if (stall.grounds < GROUNDS_LIKELY_LOCK) {
-		judge->top_score = MAX(judge->top_score, stall.score);
+
 		judge->causes[stall.verdict.cause].count++;
 		judge->causes[stall.verdict.cause].total_ns = saturating_add(
 			judge->causes[stall.verdict.cause].total_ns, stall.end_ns - stall.start_ns);
@@ -139,7 +157,7 @@ void judge_suspect(struct judge *judge, const struct suspect *suspect)
 
 	struct stall *worst = ranking_add(&judge->ranking, &stall, &judge->walker.parts);
 
-	judge->walker.steps += MAX_GROUPS / 4;
+	judge->walker.steps += 4 + (int64_t)judge->ranking.count / 16;
 	if (worst && judge->run->options->report.output->draws)
 		stall_capture_timeline(worst, &judge->walker);
 }
@@ -208,5 +226,6 @@ void judge_reset(struct judge *judge)
 	ranking_clear(&judge->ranking);
 	memset(judge->causes, 0, sizeof(judge->causes));
 	judge->skipped = judge->spans_seen = 0;
-	judge->top_score = 0;
+	judge->waits_seen = judge->walker.steps = 0;
+	memset(judge->top_scores, 0, sizeof(judge->top_scores));
 }

@@ -44,8 +44,8 @@ struct judge {
 	bool saw_selected; /* a thread that the filters select has waited at all */
 	/* Following is paid for by the trace's length, so that overload cannot make it quadratic.
 	 */
-	int64_t allowance, skipped;
-	double top_score;
+	int64_t waits_seen, skipped;
+	double top_scores[2][2]; /* by whether it is a target's, and whether it is in doubt */
 };
 
 void judge_suspect(struct judge *judge, const struct suspect *suspect);

@@ -9,6 +9,8 @@ enum {
 
 /* Less idling than this is the scheduler balancing its CPUs. */
 #define PASSED_OVER_NS (500 * NS_PER_US)
+/* No idle CPU takes this long to notice a wakeup. */
+#define SLOWEST_WAKE_NS (20 * NS_PER_MS)
 /* No fair scheduler gives one equal this much while another gets nothing. */
 #define UNFAIR_TURN_NS (30 * NS_PER_MS)
 
@@ -115,7 +117,7 @@ static bool was_throttled(const struct walker *walker, const struct survey *surv
 	const struct holder *largest = largest_holder(survey);
 	const struct task *holder = model_find(walker->model, largest->tid);
 
-	return survey->passed_over_ns >= PASSED_OVER_NS ||
+	return survey->passed_over_ns >= PASSED_OVER_NS || survey->idle_ns >= SLOWEST_WAKE_NS ||
 	       (wait->preempted && largest->held_ns >= UNFAIR_TURN_NS && wait->prio > MAX_RT_PRIO &&
 		largest->prio >= wait->prio && holder && !holder->kernel_thread &&
 		task->pid != TID_UNKNOWN && holder->pid != task->pid);

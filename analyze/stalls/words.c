@@ -247,7 +247,7 @@ static const char *inference_of(const struct stall *stall)
 			       : "that it is a lock, and the holder from who ended the wait";
 	if (cause == CAUSE_THROTTLED)
 		return witness->other.tid == TID_UNKNOWN
-			       ? "a limit, since the CPU went idle instead"
+			       ? "a limit, since the CPU was idle meanwhile"
 			       : "a limit, since no fair share is that small";
 	if (cause == CAUSE_BLOCK_IO && stall->verdict.culprit.tid != TID_UNKNOWN)
 		return "that the one delayed the other";

@@ -326,27 +326,29 @@ static void pool(void)
 		WORKERS + 1);
 }
 
-/* For a cgroup's limits to act on. */
+/* For a cgroup's quota to act on. */
 static void spin(void)
 {
 	become("spinner", 0);
 	spin_for(25 * delay_ns);
 }
 
+/* Every touch is a major fault: the pages are on the disk, and not cached. */
 static void touch_memory(void)
 {
-	size_t size = (size_t)96 << 20;
+	static char content[1 << 20] = { 1 };
 	int fd = open("pages.dat", O_RDWR | O_CREAT, 0600);
 
+	require(write(fd, content, sizeof(content)) == sizeof(content) && !fsync(fd), "pages.dat");
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+
+	volatile char *pages = mmap(NULL, sizeof(content), PROT_READ, MAP_SHARED, fd, 0);
+
+	require(pages != MAP_FAILED && !madvise((void *)pages, sizeof(content), MADV_RANDOM),
+		"mmap");
 	become("toucher", 0);
-	require(fd >= 0 && !ftruncate(fd, (off_t)size), "pages.dat");
-
-	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	require(pages != MAP_FAILED, "mmap");
-	for (size_t at = 0; at < size; at += 16384)
-		pages[at] = 1;
-	unlink("pages.dat");
+	for (size_t at = 0; at < sizeof(content); at += 16384)
+		(void)pages[at];
 }
 
 static const struct {
