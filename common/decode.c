@@ -1,4 +1,5 @@
 #include "common/codec_layout.h"
+#include "common/transpose.h"
 
 struct group {
 	uint32_t size, count, used;
@@ -64,9 +65,7 @@ static bool unpack_table(struct unpacker *unpacker, const uint8_t *records, cons
 		if (records[8] == ARRANGE_ROWS)
 			memcpy(to, from, width * count);
 		else if (records[8] == ARRANGE_COLUMNS)
-			for (size_t column = 0; column < width; column++)
-				for (size_t row = 0; row < count; row++)
-					to[row * width + column] = *from++;
+			transpose(to, from, width, count);
 		else
 			return false;
 		offset += width * count;

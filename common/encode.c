@@ -1,4 +1,5 @@
 #include "common/codec_layout.h"
+#include "common/transpose.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -36,7 +37,7 @@ struct group {
 
 struct packer {
 	struct frame_writer *writer;
-	struct bytes content, long_deltas;
+	struct bytes content, rows, long_deltas;
 	VECTOR(size_t) section_ends;
 	VECTOR(struct group) groups;
 };
@@ -122,6 +123,7 @@ void packer_free(struct packer *packer)
 		return;
 	frame_writer_free(packer->writer);
 	bytes_free(&packer->content);
+	bytes_free(&packer->rows);
 	bytes_free(&packer->long_deltas);
 	free(packer->section_ends.at);
 	free(packer->groups.at);
@@ -177,23 +179,28 @@ static void pack_table(const struct encoder *encoder, struct packer *packer)
 		offset += (size_t)group->size * group->count;
 	}
 
+	packer->rows.size = 0;
+
+	uint8_t *rows = bytes_extend(&packer->rows, offset);
 	uint8_t *numbers = bytes_extend(&packer->content, 2 * (size_t)count + offset);
 	uint8_t *table = numbers + 2 * (size_t)count;
 
 	for (uint32_t i = 0; i < count; i++) {
 		const struct entry *entry = &encoder->entries[i];
-		const uint8_t *payload = encoder->table.data + entry->offset;
 		struct group *group = &packer->groups.at[entry->group];
-		uint8_t *to = table + group->offset;
-		size_t row = group->filled++, rows = group->count, size = group->size;
 
 		numbers[i] = (uint8_t)entry->group;
 		numbers[count + i] = (uint8_t)(entry->group >> 8);
-		if (arrangement_of(group) == ARRANGE_ROWS)
-			memcpy(to + row * size, payload, size);
-		else
-			for (size_t column = 0; column < size; column++)
-				to[column * rows + row] = payload[column];
+		memcpy((arrangement_of(group) == ARRANGE_ROWS ? table : rows) + group->offset +
+			       (size_t)group->filled++ * group->size,
+		       encoder->table.data + entry->offset, group->size);
+	}
+	for (size_t g = 0; g < packer->groups.count; g++) {
+		const struct group *group = &packer->groups.at[g];
+
+		if (arrangement_of(group) == ARRANGE_COLUMNS)
+			transpose(table + group->offset, rows + group->offset, group->count,
+				  group->size);
 	}
 	end_section(packer, packer->content.size);
 }

@@ -11,11 +11,16 @@
 #define SYMBOL_PATIENCE_NS (2 * NS_PER_S)
 #define FIRST_SYMBOL_PATIENCE_NS (20 * NS_PER_S)
 
+/* Where payloads seldom repeat, decoding this many events at a time keeps them in the cache. */
+#define WINDOW 64
+
 struct cursor {
 	struct decoded_chunk chunk;
-	VECTOR(struct event) events; /* one for each payload */
-	size_t next;                 /* the first of the chunk's events not yet handed over */
-	struct event single;         /* a gap, a tick, or an event from before the seek */
+	VECTOR(struct event) events; /* one for each payload, or else for each event of a window */
+	bool windowed;
+	int cpu;
+	size_t next;         /* the first of the chunk's events not yet handed over */
+	struct event single; /* a gap, a tick, or an event from before the seek */
 	int64_t single_ns;
 };
 
