@@ -1,0 +1,91 @@
+lrec-record(1) "@VERSION@" "lrec manual"
+
+# NAME
+
+lrec-record - record what the kernel does
+
+# SYNOPSIS
+
+@usage record
+
+@usage clean
+
+# DESCRIPTION
+
+*lrec record* copies tracepoints from private ftrace instances into a directory
+of compressed files. It needs root. It changes no global trace setting, so it
+can run beside other tracers.
+
+It records until _COMMAND_ or the *-p* processes end, *-d* is over, or it gets
+SIGINT, SIGTERM or SIGHUP. _COMMAND_, the *-p* processes and their descendants
+are the _targets_. System calls and spans are recorded for the targets only, or
+for every process if there is none. All other events are recorded for the whole
+machine, because what delays a thread is usually another one.
+
+When a ring overflows, the recording gets a gap with its CPU, time and count of
+events. Reports leave out the intervals that a gap could have changed.
+
+If lrec is killed, all but the last second stays readable, and a guardian
+process stops the tracing. *lrec clean* does that if the guardian was killed too.
+
+# OPTIONS
+
+@options record
+
+# PROFILES
+
+The default is *sched,stacks,irq,block*, and *io* with a target. *-P none* leaves
+only markers, *-e* and *--span*.
+
+*sched*
+	Switches, wakeups, and the births and exits of threads.
+
+*stacks*
+	The kernel stack of each thread that goes to sleep. Implies *sched*.
+
+*irq*
+	Hard interrupts and softirqs.
+
+*block*
+	Disk requests and writeback.
+
+*io*
+	The calls that open, read, write and sync, with file names, and futex.
+
+*syscalls*
+	Every system call.
+
+*mem*
+	Pages allocated and freed.
+
+# ENVIRONMENT
+
+*LREC_MARKER*
+	Set for _COMMAND_ to the name of a file. Each write to it becomes one event.
+	*B|*_pid_*|*_name_ begins a span and *E* ends it.
+
+*SUDO_UID*, *SUDO_GID*
+	The recording belongs to this user.
+
+# FILES
+
+_lrec.data_
+	The recording, with mode 0700. It holds thread names, paths and kernel
+	addresses, and none of the data that a process read or wrote.
+
+_lrec.data.old_
+	The one before it. Anything that is not a recording is never replaced.
+
+# EXIT STATUS
+
+0, 1 on failure, or 2 for wrong usage. With a _COMMAND_ it is that of _COMMAND_,
+125 if lrec itself failed, 126 if _COMMAND_ cannot be run, or 127 if it is not
+found.
+
+# EXAMPLES
+
+@examples record
+
+# SEE ALSO
+
+*lrec*(1), *lrec-analyze*(1), *lrec-top*(1), and _docs/record.md_ in the manual.
