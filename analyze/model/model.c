@@ -2,6 +2,12 @@
 
 #include <assert.h>
 
+enum {
+	CACHE_LINE = 64,
+	WARM_EVENTS = 64,
+	TASKS_THAT_FIT_A_CACHE = 4096,
+};
+
 struct model *model_new(struct trace *trace)
 {
 	struct model *model = xcalloc(1, sizeof(*model));
@@ -106,7 +112,7 @@ static void take_rare_event(struct model *model, int64_t time_ns, const struct e
 	}
 }
 
-void model_feed(struct model *model, const struct timed_event *events, size_t count)
+static void take_events(struct model *model, const struct timed_event *events, size_t count)
 {
 	for (const struct timed_event *next = events; next < events + count; next++) {
 		const struct event *event = next->event;
@@ -132,6 +138,55 @@ void model_feed(struct model *model, const struct timed_event *events, size_t co
 			if (observer->kinds & KIND(event->kind))
 				observer->event(observer->self, time_ns, event);
 		}
+	}
+}
+
+/* Fetches the threads of a few events, and what hangs on them, all at once instead of in turn. */
+static void warm_cache(const struct model *model, const struct timed_event *events, size_t count)
+{
+	struct task *const *entries[WARM_EVENTS];
+
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(events[i].event);
+		__builtin_prefetch((const char *)events[i].event + CACHE_LINE);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = events[i].event;
+
+		entries[i] =
+			&model->by_tid[event->kind == EVENT_SWITCH   ? event->sched_switch.next_tid
+				       : event->kind == EVENT_WAKEUP ? MAX(event->wakeup.tid, 0)
+								     : 0];
+		__builtin_prefetch(entries[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!*entries[i])
+			continue;
+		__builtin_prefetch(*entries[i]);
+		__builtin_prefetch(&(*entries[i])->slots[0]);
+		__builtin_prefetch(&(*entries[i])->slots[model->slots_claimed]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		for (size_t slot = 0; *entries[i] && slot < model->slots_claimed; slot++) {
+			const char *data = (*entries[i])->slots[slot];
+
+			if (!data)
+				continue;
+			__builtin_prefetch(data);
+			__builtin_prefetch(data + CACHE_LINE);
+		}
+	}
+}
+
+void model_feed(struct model *model, const struct timed_event *events, size_t count)
+{
+	if (model->living < TASKS_THAT_FIT_A_CACHE) {
+		take_events(model, events, count);
+		return;
+	}
+	for (size_t done = 0; done < count; done += WARM_EVENTS) {
+		warm_cache(model, events + done, MIN(count - done, WARM_EVENTS));
+		take_events(model, events + done, MIN(count - done, WARM_EVENTS));
 	}
 }
 

@@ -153,7 +153,7 @@ struct model {
 	struct pairing irq_pairing;
 
 	struct task **by_tid; /* MAX_TID of them; only the pages in use take memory */
-	int32_t tid_limit;
+	int32_t tid_limit, living;
 	VECTOR(struct task *) kept, dead;
 	size_t oldest_dead;
 	VECTOR(struct observer) observers;

@@ -42,6 +42,7 @@ struct task *tasks_create(struct model *model, int32_t tid)
 		.born_ns = -1,
 	};
 	model->by_tid[tid] = task;
+	model->living++;
 	model->tid_limit = MAX(model->tid_limit, tid + 1);
 	return task;
 }
@@ -49,6 +50,7 @@ struct task *tasks_create(struct model *model, int32_t tid)
 void tasks_bury(struct model *model, struct task *task)
 {
 	task->state = TASK_DEAD;
+	model->living--;
 	if (model->dead.count < REMEMBERED_DEAD) {
 		*vector_push(&model->dead) = task;
 		return;

@@ -11,7 +11,7 @@ enum {
 	IRQ_RING = 1 << 10,
 	/* Records that all rings together may grow by. */
 	SHARED_RECORDS = 1 << 17,
-	RECORDS_PER_CPU = 1 << 13,
+	RECORDS_PER_CPU = 1 << 12,
 };
 
 /* A ring that reaches further back than this does not grow. */
@@ -76,13 +76,14 @@ static inline struct past *ring_push(struct history *history, struct ring *ring,
 				 (int64_t)RECORDS_PER_CPU * history->model->trace->cpu_count;
 
 		if (!ring->capacity ||
-		    (ring->capacity < limit && (ring->capacity < 16 || history->records < budget) &&
+		    (ring->capacity < limit && (ring->capacity < 8 || history->records < budget) &&
 		     history->model->now_ns - ring->records[0].end_ns < HORIZON_NS))
 			ring_grow(history, ring);
 		else
 			ring->next = 0;
 	}
 	ring->count += ring->count < ring->capacity;
+	__builtin_prefetch(&ring->records[(ring->next + 2) & (ring->capacity - 1)], 1);
 	return &ring->records[ring->next++];
 }
 

@@ -35,6 +35,7 @@ struct reader {
 	int64_t resume_ns; /* before this, only births, names and execs are delivered */
 	int64_t now_ns;
 	size_t next_note;
+	uint16_t in_order[WINDOW];
 	struct map nameless; /* addresses that no symbol came for, by their interned text */
 };
 
@@ -110,18 +111,27 @@ static bool unpack_chunk(struct reader *reader, size_t number, const struct piec
 	return true;
 }
 
+static void decode(const struct reader *reader, const struct cursor *cursor, size_t number,
+		   struct event *event)
+{
+	const struct payload *payload = &cursor->chunk.payloads.at[number];
+
+	ftrace_decode(reader->recording.decoder, payload->data, payload->size, cursor->cpu, event);
+}
+
 static void decode_payloads(struct reader *reader, size_t number)
 {
 	struct recording *recording = &reader->recording;
 	struct cursor *cursor = &reader->cursors[number];
 	const struct decoded_chunk *chunk = &cursor->chunk;
-	int cpu = recording->trace->streams.at[recording->streams.at[number].row].cpu;
 
+	cursor->cpu = recording->trace->streams.at[recording->streams.at[number].row].cpu;
+	cursor->windowed = !recording->following && chunk->payloads.count * 2 > chunk->times.count;
 	cursor->events.at = array_reserve(cursor->events.at, &cursor->events.capacity,
-					  chunk->payloads.count, sizeof(struct event));
-	for (size_t i = 0; i < chunk->payloads.count; i++)
-		ftrace_decode(recording->decoder, chunk->payloads.at[i].data,
-			      chunk->payloads.at[i].size, cpu, &cursor->events.at[i]);
+					  cursor->windowed ? WINDOW : chunk->payloads.count,
+					  sizeof(struct event));
+	for (size_t i = 0; !cursor->windowed && i < chunk->payloads.count; i++)
+		decode(reader, cursor, i, &cursor->events.at[i]);
 }
 
 /* Looks at the chunk's stacks from FIRST_ID on. With GIVE_UP, such addresses count only once. */
@@ -171,6 +181,26 @@ static void decode_chunk(struct reader *reader, size_t number)
 	}
 }
 
+static struct event_run next_run(struct reader *reader, struct cursor *cursor)
+{
+	const struct decoded_chunk *chunk = &cursor->chunk;
+	struct event_run run = { &chunk->times.at[cursor->next], &chunk->refs.at[cursor->next],
+				 cursor->events.at, chunk->times.count - cursor->next };
+
+	if (cursor->windowed) {
+		run.count = MIN(run.count, WINDOW);
+		for (size_t i = 0; i < run.count; i += 8)
+			__builtin_prefetch(&run.times[i]);
+		for (size_t i = 0; i < run.count; i++)
+			__builtin_prefetch(chunk->payloads.at[run.refs[i]].data);
+		for (size_t i = 0; i < run.count; i++)
+			decode(reader, cursor, run.refs[i], &cursor->events.at[i]);
+		run.refs = reader->in_order;
+	}
+	cursor->next += run.count;
+	return run;
+}
+
 /* False when the chunk is used up. */
 static bool give_events(struct reader *reader, size_t number, struct event_run *run)
 {
@@ -178,23 +208,24 @@ static bool give_events(struct reader *reader, size_t number, struct event_run *
 	struct cursor *cursor = &reader->cursors[number];
 	const struct decoded_chunk *chunk = &cursor->chunk;
 
-	for (; cursor->next < chunk->times.count; cursor->next++) {
-		size_t next = cursor->next;
-		int64_t time_ns = chunk->times.at[next];
-		const struct event *event = &cursor->events.at[chunk->refs.at[next]];
+	while (cursor->next < chunk->times.count) {
+		int64_t time_ns = chunk->times.at[cursor->next];
 
 		if (time_ns >= reader->resume_ns) {
-			*run = (struct event_run){ &chunk->times.at[next], &chunk->refs.at[next],
-						   cursor->events.at, chunk->times.count - next };
-			cursor->next = chunk->times.count;
+			*run = next_run(reader, cursor);
 			return true;
 		}
+
+		uint16_t ref = chunk->refs.at[cursor->next++];
+		struct event *event = &cursor->events.at[cursor->windowed ? 0 : ref];
+
+		if (cursor->windowed)
+			decode(reader, cursor, ref, event);
 		if (time_ns < reader->start_ns)
 			adjust_totals(reader, &reader->recording.streams.at[number], -1, 0);
 		if (KIND(event->kind) & identities) {
 			cursor->single = *event;
 			cursor->single.type = NULL;
-			cursor->next++;
 			return give_single(cursor, MAX(time_ns, reader->start_ns), run);
 		}
 	}
@@ -418,6 +449,8 @@ static void *open_recording(struct source *source, struct trace *trace,
 	reader->cursors = xcalloc(recording->streams.count, sizeof(*reader->cursors));
 	reader->merge = merge_new(recording->streams.count, refill, reader);
 	reader->unpacker = unpacker_new();
+	for (size_t i = 0; i < WINDOW; i++)
+		reader->in_order[i] = (uint16_t)i;
 	for (size_t i = 0; recording->snapshot_end_ns && i < recording->streams.count; i++)
 		cut_at_snapshot_end(reader, i);
 	return reader;
