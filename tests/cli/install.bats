@@ -108,6 +108,7 @@ completes() {
 	[ "$(offered lrec analyze --format=j)" = "--format=json --format=jsonl" ]
 	[ "$(offered lrec-analyze wakeup --rt --group-by pr)" = "prio process" ]
 	[ "$(offered lrec analyze block --time '')" = "device queue total" ]
+	[ "$(offered lrec analyze wakeup --sort p)" = p99 ]
 	[ "$(offered lrec analyze wakeup --begin '')" = "" ]
 	[ "$(offered lrec analyze wakeup --comm sleep '')" = ":files " ]
 	[[ " $(offered lrec record -p $$) " == *" $$ "* ]]
