@@ -1,0 +1,148 @@
+"""What recording costs."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from .measure import (PERF_SCHEDULER, SCHEDULER_EVENTS, Bench, lrec_events, lrec_lost, mix,
+                      perf_events, row, run, size_of, timed)
+
+# As a recorder's COMMAND it keeps the recorder going, while the workload runs beside it.
+GATE = "-- sh -c 'echo ready; cat'"
+PIPE_LOOPS = 100_000
+PIPE = f"taskset -c 0 perf bench sched pipe -l {PIPE_LOOPS}"
+PIPE_EVENTS = 4 * PIPE_LOOPS
+FIO = ("fio --name=job --filename=fio.dat --size=16m --rw=randrw --bs=4k --invalidate=0 "
+       "--time_based --runtime=1 --output=/dev/null")
+
+
+def cpu_ns(pid: int) -> int:
+    return time.clock_gettime_ns(~pid << 3 | 2)  # what clock_getcpuclockid() gives
+
+
+def beside(recorder: str, workload: str) -> tuple[int, float, str]:
+    """The recorder's CPU time during the workload, the workload's time, and the recorder's output."""
+    shutil.rmtree("perf.data", ignore_errors=True)
+    with subprocess.Popen(shlex.split(recorder), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL, text=True) as process:
+        assert process.stdout and process.stdout.readline() == "ready\n", recorder
+        time.sleep(0.3)
+        before = cpu_ns(process.pid)
+        elapsed = timed(workload)["ns"]
+        time.sleep(0.6)  # until the last events are written
+        used = cpu_ns(process.pid) - before
+        return used, elapsed, process.communicate()[0]
+
+
+def with_lrec(options: str, workload: str) -> dict[str, float]:
+    used, elapsed, _ = beside(f"lrec record {options} {GATE}", workload)
+    events = lrec_events("lrec.data", SCHEDULER_EVENTS)
+    return {"cpu": used / events, "bytes": size_of("lrec.data") / events, "elapsed": elapsed,
+            "lost": lrec_lost("lrec.data"), "rate": lrec_events("lrec.data") / elapsed * 1e3,
+            "share": 100 * used / (elapsed + 0.6e9)}
+
+
+def with_perf(workload: str) -> dict[str, float]:
+    used, elapsed, _ = beside(f"{PERF_SCHEDULER} --threads {GATE}", workload)
+    events = perf_events("perf.data")
+    return {"cpu": used / events, "bytes": size_of("perf.data") / events, "elapsed": elapsed}
+
+
+@contextmanager
+def bare_instance() -> Iterator[Path]:
+    """The scheduler events, switched on in an instance that is set up like lrec's."""
+    instance = Path(f"/sys/kernel/tracing/instances/bench-{os.getpid()}")
+    instance.mkdir()
+    try:
+        (instance / "trace_clock").write_text("mono")
+        (instance / "buffer_size_kb").write_text("8192")
+        (instance / "buffer_percent").write_text("12")
+        for event in SCHEDULER_EVENTS:
+            (instance / "events/sched" / event / "enable").write_text("1")
+        yield instance
+    finally:
+        (instance / "events/enable").write_text("0")
+        instance.rmdir()
+
+
+def with_drain(ring: str, workload: str) -> dict[str, float]:
+    with bare_instance() as instance:
+        used, _, events = beside(f"drain {instance} {ring}", workload)
+    return {"cpu": used / int(events)}
+
+
+def with_no_reader(workload: str) -> dict[str, float]:
+    with bare_instance():
+        return {"elapsed": timed(workload)["ns"]}
+
+
+def cost_and_size(bench: Bench) -> None:
+    compile_ = f"make -s -B -j{os.cpu_count()} -C {bench.root} BUILD={Path.cwd()} {Path.cwd()}/libcommon.a"
+    for name, workload in (("mix", mix(2)), ("compile", compile_)):
+        got = bench.in_turns(lrec=partial(with_lrec, "-P sched", workload),
+                             perf=partial(with_perf, workload))
+        row(f"bytes per event, {name}", got["lrec.bytes"], "perf", got["perf.bytes"])
+        row(f"recorder's CPU, ns per event, {name}", got["lrec.cpu"], "perf", got["perf.cpu"])
+
+    got = bench.in_turns(untraced=lambda: {"elapsed": timed(PIPE)["ns"]},
+                         floor=partial(with_no_reader, PIPE),
+                         lrec=partial(with_lrec, "-P sched", PIPE),
+                         perf=partial(with_perf, PIPE),
+                         drain=partial(with_drain, "mmap", PIPE),
+                         read=partial(with_lrec, "-P sched --ring read", PIPE),
+                         drain_read=partial(with_drain, "read", PIPE),
+                         default=partial(with_lrec, "", PIPE))
+
+    def slowdown(name: str) -> list[float]:
+        return [(traced - untraced) / PIPE_EVENTS
+                for traced, untraced in zip(got[f"{name}.elapsed"], got["untraced.elapsed"])]
+
+    row("bytes per event, pipe", got["lrec.bytes"], "perf", got["perf.bytes"])
+    row("recorder's CPU, ns per event, pipe", got["lrec.cpu"], "perf", got["perf.cpu"])
+    row("the same", got["lrec.cpu"], "draining alone", got["drain.cpu"])
+    row("the same with `--ring read`", got["read.cpu"], "draining alone", got["drain_read.cpu"])
+    row("workload slowed, ns per event, pipe", slowdown("lrec"), "perf", slowdown("perf"))
+    row("the same", slowdown("lrec"), "events on, no reader", slowdown("floor"))
+    row("the same with the default profiles", slowdown("default"), "perf", slowdown("perf"))
+
+
+def stacks_and_system_calls(bench: Bench) -> None:
+    def lrec(profiles: str, names: tuple[str, ...], workload: str) -> dict[str, float]:
+        run(f"lrec record -P {profiles} -- {workload}")
+        return {"bytes": size_of("lrec.data") / lrec_events("lrec.data", names)}
+
+    def perf(options: str, workload: str) -> dict[str, float]:
+        run(f"perf record -q -N -z -m 16M -o single.data {options} -- {workload}")
+        return {"bytes": size_of("single.data") / perf_events("single.data")}
+
+    stacks = "-a -g -e sched:sched_switch -e sched:sched_waking/call-graph=no/"
+    got = bench.in_turns(lrec=partial(lrec, "sched,stacks", SCHEDULER_EVENTS, mix(2)),
+                         perf=partial(perf, stacks, mix(2)))
+    row("bytes per scheduler event with stacks, mix", got["lrec.bytes"], "perf -g", got["perf.bytes"])
+    got = bench.in_turns(lrec=partial(lrec, "syscalls", ("sys_enter", "sys_exit"), FIO),
+                         perf=partial(perf, "-e raw_syscalls:*", FIO))
+    row("bytes per system call event, fio", got["lrec.bytes"], "perf", got["perf.bytes"])
+
+
+def start_loss_and_idling(bench: Bench) -> None:
+    got = bench.in_turns(lrec=partial(timed, "lrec record -P sched -- true"),
+                         default=partial(timed, "lrec record -- true"),
+                         perf=partial(timed, f"{PERF_SCHEDULER} -o single.data -- true"))
+    row("`record -- true`, ms", got["lrec.ms"], "perf", got["perf.ms"])
+    row("the same with the default profiles", got["default.ms"], "perf", got["perf.ms"])
+
+    storm = " ".join(f"taskset -c {cpu} perf bench sched pipe -l {2 * PIPE_LOOPS} &"
+                     for cpu in sorted(os.sched_getaffinity(0)))
+    got = bench.in_turns(lrec=partial(with_lrec, "-P sched", f"sh -c '{storm} wait'"),
+                         default=partial(with_lrec, "", f"sh -c '{storm} wait'"),
+                         quiet=partial(with_lrec, "-P sched,stacks,irq,block", "sleep 3"))
+    row("a pipe on every CPU, million events a second", got["lrec.rate"])
+    row("events lost at that rate", got["lrec.lost"])
+    row("the same with the default profiles", got["default.lost"])
+    row("quiet machine, default profiles, % of a CPU", got["quiet.share"])
