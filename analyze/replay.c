@@ -1,9 +1,12 @@
 #include "analyze/replay.h"
 
+#include <glob.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/base/gate.h"
 #include "analyze/input/input.h"
+#include "common/chunk.h"
 #include "common/log.h"
 #include "common/units.h"
 
@@ -328,12 +331,39 @@ static bool open_input(struct replay *replay, struct source *source, struct trac
 	return replay->reader;
 }
 
+/* `lrec record & lrec analyze --follow` may start in either order. */
+static void await_recording(const struct replay_request *request)
+{
+	enum {
+		PAUSE_US = 20000,
+		PAUSES = 150
+	};
+	char *notes = xasprintf("%s/" RECORDING_NOTES_FILE "*", request->path);
+	struct stat status;
+	glob_t found;
+
+	for (int i = 0; i < PAUSES && !(request->stop && atomic_load(request->stop)); i++) {
+		bool exists = stat(request->path, &status) == 0;
+		bool started = glob(notes, GLOB_NOSORT, NULL, &found) == 0;
+
+		globfree(&found);
+		if (started || (exists && !S_ISDIR(status.st_mode)))
+			break;
+		usleep(PAUSE_US);
+	}
+	free(notes);
+}
+
 enum exit_status replay(const struct replay_request *request)
 {
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 	enum exit_status status = STATUS_FAILED;
 	struct source source;
 	struct trace trace;
+
+	if (request->options->follow)
+		await_recording(request);
+
 	bool opened = source_open(&source, request->path);
 
 	replay->request = request;

@@ -144,7 +144,11 @@ static void take_events(struct model *model, const struct timed_event *events, s
 /* Fetches the threads of a few events, and what hangs on them, all at once instead of in turn. */
 static void warm_cache(const struct model *model, const struct timed_event *events, size_t count)
 {
-	struct task *const *entries[WARM_EVENTS];
+	struct task *const *entries[2 * WARM_EVENTS];
+	size_t wanted = 0;
+
+	/* GCC drops a call to a function that only prefetches, unless it has a visible effect. */
+	__asm__ volatile("");
 
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(events[i].event);
