@@ -85,19 +85,36 @@ ORPHAN='printf orphan >/proc/self/comm
 	report info "$snapshot" | expect '.trace.complete | not'
 }
 
-@test "recording goes on, and says so, when the watcher dies or falls behind" {
-	start_flight lrec.data --keep 1s --trigger 'wakeup>1h' --metrics-file lrec.prom
+@test "recording goes on, and says so, when followers die or fall behind, or saving fails" {
+	mkdir gone
+	start_flight lrec.data --keep 64K --keep 2s --trigger 'wakeup>1h' --after 0 --snapshot-dir gone \
+		--metrics-file lrec.prom
+	background lrec analyze wakeup --follow --interval 100ms --format json >periods 2>log
 	eventually pgrep -P "$RECORDER" lrec-analyze
 	kill -KILL "$(pgrep -P "$RECORDER" lrec-analyze)"
 	eventually grep -q 'died (Killed). Recording goes on' lrec.data.log
+	rmdir gone
+	kill -USR1 "$RECORDER"
+	eventually test -s periods
 	eventually pgrep -P "$RECORDER" lrec-analyze
 	watcher=$(pgrep -P "$RECORDER" lrec-analyze)
-	kill -STOP "$watcher"
+
+	kill -STOP "$watcher" "$PID"
+	newest=$(compgen -G 'lrec.data/notes.*' | sort -V | tail -1)
+	unread=lrec.data/notes.$((${newest##*.} + 1))
+	eventually test -e "$unread"
+	eventually test ! -e "$unread"
 	eventually grep -q 'behind. Recording goes on' lrec.data.log
-	kill -CONT "$watcher"
+	kill -CONT "$watcher" "$PID"
 	eventually grep -q 'caught up' lrec.data.log
+	eventually grep -q 'fell behind' log
+	kill -TERM "$PID"
+	wait "$PID"
+	jq -s . periods | expect '.[-1].trace | .lost_events > 0 and (.complete | not)'
+
 	stop_recorder
-	[ "$(metric watcher_deaths_total)" = 1 ]
+	grep 'cannot save a snapshot in gone' lrec.data.log
+	[ "$(metric watcher_deaths_total) $(metric snapshots_failed_total)" = '1 1' ]
 	report info | expect '.trace.complete and .trace.lost_events == 0'
 }
 

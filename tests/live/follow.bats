@@ -43,19 +43,3 @@ load ../support/flight
 	wait "$PID"
 	grep incomplete log
 }
-
-@test "a follower that falls behind counts what was deleted, and Ctrl-C gets its report" {
-	start_flight lrec.data --keep 64K
-	background lrec analyze wakeup --follow --interval 100ms --format json >periods 2>log
-	eventually test -s periods
-	kill -STOP "$PID"
-	newest=$(compgen -G 'lrec.data/notes.*' | sort -V | tail -1)
-	eventually test -e "lrec.data/notes.$((${newest##*.} + 2))"
-	eventually test ! -e "lrec.data/notes.$((${newest##*.} + 2))"
-	kill -CONT "$PID"
-	eventually grep -q 'fell behind' log
-	kill -TERM "$PID"
-	wait "$PID"
-	stop_recorder
-	jq -s . periods | expect '.[-1].trace | .lost_events > 0 and (.complete | not)'
-}

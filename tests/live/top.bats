@@ -76,6 +76,20 @@ open_top() {
 	report explain --comm "db$$" "$(snapshots .)" | expect '.tables.stalls[0].cause == "preempted"'
 }
 
+@test "the I/O view names calls and files, and SIGTERM restores the terminal" {
+	mkfifo idle
+	background bash -c 'exec 6<>idle; while :; do echo >"$PWD/a log"; read -r -t 0.05 <&6; done'
+	open_top -i 200ms -p "$PID"
+	sees '\[1 wakeup\]'
+	press 3 " $PID bash .* write +1 B .*/a log"
+	pkill -TERM -P "$(pgrep -P "$(terminal display -p '#{pane_pid}')" timeout)"
+	sees 'status 0'
+	eventually test -s after
+	cmp before after
+	terminal kill-server
+	is_empty scratch
+}
+
 @test "piped, it prints lattop's report and takes its options" {
 	mkdir scratch
 	background "$WORKLOADS/one_stall" "db$$" 60000 0
