@@ -157,20 +157,23 @@ static void warm_cache(const struct model *model, const struct timed_event *even
 	for (size_t i = 0; i < count; i++) {
 		const struct event *event = events[i].event;
 
-		entries[i] =
-			&model->by_tid[event->kind == EVENT_SWITCH   ? event->sched_switch.next_tid
-				       : event->kind == EVENT_WAKEUP ? MAX(event->wakeup.tid, 0)
-								     : 0];
-		__builtin_prefetch(entries[i]);
+		if (event->kind == EVENT_SWITCH) {
+			entries[wanted++] = &model->by_tid[event->sched_switch.prev_tid];
+			entries[wanted++] = &model->by_tid[event->sched_switch.next_tid];
+		} else if (event->kind == EVENT_WAKEUP) {
+			entries[wanted++] = &model->by_tid[MAX(event->wakeup.tid, 0)];
+		}
 	}
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < wanted; i++)
+		__builtin_prefetch(entries[i]);
+	for (size_t i = 0; i < wanted; i++) {
 		if (!*entries[i])
 			continue;
 		__builtin_prefetch(*entries[i]);
 		__builtin_prefetch(&(*entries[i])->slots[0]);
 		__builtin_prefetch(&(*entries[i])->slots[model->slots_claimed]);
 	}
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < wanted; i++) {
 		for (size_t slot = 0; *entries[i] && slot < model->slots_claimed; slot++) {
 			const char *data = (*entries[i])->slots[slot];
 

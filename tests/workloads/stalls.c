@@ -78,21 +78,36 @@ static void *hog(void *unused)
 	return unused;
 }
 
+/* Each thread starts the next through a pipe, so the order holds however late the timers are. */
+static int to_waiter[2], to_medium[2];
+
+static void cue(const int *pipe_fds)
+{
+	require(write(pipe_fds[1], "", 1) == 1, "write");
+}
+
+static void await_cue(const int *pipe_fds)
+{
+	require(read(pipe_fds[0], &(char){ 0 }, 1) == 1, "read");
+}
+
 static void hold_each_round(int64_t work_ns)
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		sleep_until(round_start(round));
 		pthread_mutex_lock(&mutex);
+		cue(to_waiter);
 		work_for(work_ns);
 		pthread_mutex_unlock(&mutex);
 	}
-	sleep_until(round_start(ROUNDS));
+	sleep_until(now_ns() + 5 * MS);
 }
 
-static void wait_each_round(int64_t offset_ns)
+static void wait_each_round(void)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		sleep_until(round_start(round) + offset_ns);
+		await_cue(to_waiter);
+		cue(to_medium);
 
 		int64_t asked_ns = now_ns();
 
@@ -105,7 +120,7 @@ static void wait_each_round(int64_t offset_ns)
 static void *low(void *unused)
 {
 	become("low", 5);
-	hold_each_round(3 * MS);
+	hold_each_round(2 * MS);
 	return unused;
 }
 
@@ -113,7 +128,7 @@ static void *medium(void *unused)
 {
 	become("medium", 10);
 	for (int round = 0; round < ROUNDS; round++) {
-		sleep_until(round_start(round) + 2 * MS);
+		await_cue(to_medium);
 		spin_for(delay_ns);
 	}
 	return unused;
@@ -122,7 +137,7 @@ static void *medium(void *unused)
 static void *high(void *unused)
 {
 	become("high", 20);
-	wait_each_round(MS);
+	wait_each_round();
 	return unused;
 }
 
@@ -136,7 +151,7 @@ static void *holder(void *unused)
 static void *waiter(void *unused)
 {
 	become("waiter", 0);
-	wait_each_round(delay_ns / 4);
+	wait_each_round();
 	return unused;
 }
 
@@ -370,6 +385,7 @@ int main(int argc, char **argv)
 	if (argc > 4)
 		hops = (int)strtol(argv[4], NULL, 10);
 	alarm(60);
+	require(!pipe(to_waiter) && !pipe(to_medium), "pipe");
 	for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++) {
 		if (argc > 1 && strcmp(argv[1], kinds[i].name) == 0 && hops > 1 &&
 		    hops <= MAX_HOPS) {
