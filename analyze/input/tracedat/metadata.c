@@ -3,6 +3,8 @@
 
 #include "common/log.h"
 
+#define MAX_SYMBOLS 2000000
+
 /* The number after LABEL, or 0. */
 static int64_t number_after(const char *text, const char *label)
 {
@@ -49,7 +51,8 @@ static void load_symbols(void *context)
 
 	bytes_append(&file->kallsyms, text.at, scan_left(&text));
 	bytes_free(&storage);
-	for (char *rest = bytes_text(&file->kallsyms); rest;) {
+	for (char *rest = bytes_text(&file->kallsyms);
+	     rest && file->symbols.all.count < MAX_SYMBOLS;) {
 		char *type;
 		uint64_t address = strtoull(strsep(&rest, "\n"), &type, 16);
 

@@ -1,7 +1,10 @@
 /* The notes in a trace.dat that lrec exported. docs/export.md lists them. */
 #include "analyze/input/tracedat/file.h"
 
+#include "common/log.h"
 #include "common/notes.h"
+
+#define MAX_NOTES 1000000
 
 static int64_t number_at(const struct note *note, size_t index)
 {
@@ -50,7 +53,15 @@ void dat_take_notes(struct dat_file *file, struct scan value)
 	int64_t last_ns = 0;
 	struct note note;
 
-	while (is_ours && !file->has_notes && note_next(&rest, &note)) {
+	for (int count = 0; is_ours && !file->has_notes && note_next(&rest, &note); count++) {
+		if (count == MAX_NOTES) {
+			log_warning("%s has over %d notes, so they are ignored", trace->path,
+				    MAX_NOTES);
+			file->notes.count = 0;
+			is_ours = false;
+			break;
+		}
+
 		struct event event = { .tid = TID_UNKNOWN };
 
 		if (fill_event(trace, &note, &event)) {
