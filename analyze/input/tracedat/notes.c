@@ -38,7 +38,7 @@ static bool fill_event(struct trace *trace, const struct note *note, struct even
 	} else if (strcmp(note->kind, "gap") == 0 && first >= 0 && first < MAX_CPUS) {
 		event->kind = EVENT_GAP;
 		event->cpu = (int16_t)first;
-		event->gap.end_ns = MAX(time_at(note, 2), time_at(note, 0));
+		event->gap.end_ns = time_at(note, 2);
 		event->gap.lost = MAX(number_at(note, 3), -1);
 		event->gap.scope = number_at(note, 4) ? GAP_SYSCALLS : GAP_ALL_EVENTS;
 	}
@@ -66,6 +66,8 @@ void dat_take_notes(struct dat_file *file, struct scan value)
 
 		if (fill_event(trace, &note, &event)) {
 			last_ns = MAX(time_at(&note, 0), last_ns);
+			if (event.kind == EVENT_GAP)
+				event.gap.end_ns = MAX(event.gap.end_ns, last_ns);
 			*vector_push(&file->notes) = (struct dat_note){ last_ns, event };
 		} else if (strcmp(note.kind, "disk") == 0) {
 			trace_name_disk(trace, (uint32_t)number_at(&note, 0), note.field[1]);
