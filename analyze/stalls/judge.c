@@ -12,6 +12,7 @@
 
 enum {
 	FIRST_ALLOWANCE = 1 << 16,
+	CHOSEN_ALLOWANCE = 1 << 18, /* for the targets, or the threads that a filter names */
 	WAITS_PER_STEP = 8,
 };
 
@@ -111,9 +112,12 @@ static double weight_of(const struct stall *stall, const struct suspect *suspect
 static bool can_afford(struct judge *judge, const struct stall *stall)
 {
 	double *top = &judge->top_scores[stall->is_target][stall->grounds == GROUNDS_UNUSUAL];
-	int64_t allowance = FIRST_ALLOWANCE + judge->waits_seen / WAITS_PER_STEP;
-	bool affordable = judge->walker.steps < allowance || stall->score > *top ||
-			  (judge->walker.steps < 2 * allowance && stall->score * 2 > *top);
+	int64_t spent = judge->steps[stall->is_target];
+	int64_t allowance = (stall->is_target || judge->run->filter.by_identity ? CHOSEN_ALLOWANCE
+										: FIRST_ALLOWANCE) +
+			    judge->waits_seen / WAITS_PER_STEP;
+	bool affordable = spent < allowance || stall->score > *top ||
+			  (spent < 2 * allowance && stall->score * 2 > *top);
 
 	*top = MAX(*top, stall->score);
 	return affordable;
@@ -142,9 +146,11 @@ void judge_suspect(struct judge *judge, const struct suspect *suspect)
 		judge->skipped += stall.grounds != GROUNDS_UNUSUAL;
 		return;
 	}
+	judge->walker.steps = 4 + (int64_t)judge->ranking.count / 16; /* for finding its group */
 	path_walk(&judge->walker, task, stall.start_ns, stall.end_ns);
 	stall.victim = judge->walker.parts.at[0].thread;
 	stall.verdict = blame(&judge->walker, judge->disks);
+	judge->steps[stall.is_target] += judge->walker.steps;
 	stall.score = score_of(stall.victim.prio, suspect) * weight_of(&stall, suspect);
 	if (stall.grounds == GROUNDS_UNUSUAL && !is_unwanted_sleep(judge, task, &stall))
 		return;
@@ -157,7 +163,6 @@ void judge_suspect(struct judge *judge, const struct suspect *suspect)
 
 	struct stall *worst = ranking_add(&judge->ranking, &stall, &judge->walker.parts);
 
-	judge->walker.steps += 4 + (int64_t)judge->ranking.count / 16;
 	if (worst && judge->run->options->report.output->draws)
 		stall_capture_timeline(worst, &judge->walker);
 }
@@ -226,6 +231,6 @@ void judge_reset(struct judge *judge)
 	ranking_clear(&judge->ranking);
 	memset(judge->causes, 0, sizeof(judge->causes));
 	judge->skipped = judge->spans_seen = 0;
-	judge->waits_seen = judge->walker.steps = 0;
+	judge->waits_seen = judge->steps[false] = judge->steps[true] = 0;
 	memset(judge->top_scores, 0, sizeof(judge->top_scores));
 }

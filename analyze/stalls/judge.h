@@ -45,6 +45,7 @@ struct judge {
 	/* Following is paid for by the trace's length, so that overload cannot make it quadratic.
 	 */
 	int64_t waits_seen, skipped;
+	int64_t steps[2];        /* by whether they were for a target */
 	double top_scores[2][2]; /* by whether it is a target's, and whether it is in doubt */
 };
 

@@ -105,6 +105,8 @@ static void add_segments(struct story *story, const struct stall *stall, int64_t
 			continue;
 		detail.size = 0;
 		say_detail(story->run->trace, part, &detail);
+		if (part->file)
+			bytes_printf(&detail, "; file %s", part->file);
 		for (int32_t up = part->parent; up >= 0; up = parts[up].parent)
 			bytes_printf(&detail, "%s%s", up == part->parent ? "; awaited by " : " < ",
 				     parts[up].thread.comm.text);

@@ -37,8 +37,7 @@ static void say_sleep(const struct trace *trace, const struct part *part, struct
 	const struct wake *wake = &part->wake;
 
 	bytes_puts(out, part->label ? part->label : "no stack");
-	if (part->file)
-		bytes_printf(out, " (%s)", part->file);
+
 	if (part->kind == PART_HOP) {
 		bytes_puts(out, ", woken by ");
 		say_thread(trace, &part->other, out);
