@@ -19,9 +19,9 @@ int64_t histogram_bucket_start(uint32_t bucket)
 	return (int64_t)(bucket - (uint32_t)shift * HISTOGRAM_STEPS) << shift;
 }
 
-static void count_in_octave(struct histogram *histogram, uint32_t bucket)
+static void count_in_octave(uint64_t **octaves, uint32_t bucket)
 {
-	uint64_t **octave = &histogram->octaves[bucket / HISTOGRAM_STEPS];
+	uint64_t **octave = &octaves[bucket / HISTOGRAM_STEPS];
 
 	if (!*octave)
 		*octave = xcalloc(HISTOGRAM_STEPS, sizeof(**octave));
@@ -38,16 +38,14 @@ void histogram_add_slowly(struct histogram *histogram, uint32_t bucket)
 		return;
 	}
 	if (!histogram->octaves) {
-		struct histogram listed = *histogram;
+		uint64_t **octaves = xcalloc(HISTOGRAM_OCTAVES, sizeof(*octaves));
 
-		*histogram = (struct histogram){
-			.octaves = xcalloc(HISTOGRAM_OCTAVES, sizeof(*histogram->octaves)),
-		};
-		for (uint32_t i = 0; i < listed.listed; i++)
-			count_in_octave(histogram, listed.list[i]);
-		free(listed.list);
+		for (uint32_t i = 0; i < histogram->listed; i++)
+			count_in_octave(octaves, histogram->list[i]);
+		free(histogram->list);
+		*histogram = (struct histogram){ .octaves = octaves };
 	}
-	count_in_octave(histogram, bucket);
+	count_in_octave(histogram->octaves, bucket);
 }
 
 void histogram_sum(const struct histogram *histogram, uint64_t counts[HISTOGRAM_BUCKETS])

@@ -212,7 +212,16 @@ static void take_wait(void *self, const struct interval *wait)
 static void take_turn(void *self, const struct interval *turn)
 {
 	struct finder *finder = self;
+	const struct task *waker = turn->wake.source == WAKE_TASK
+					   ? model_find(finder->run->model, turn->wake.id)
+					   : NULL;
 
+	/* A partner that was preempted as it answered takes the next question without a wakeup. */
+	if (waker && waker->state == TASK_RUNNABLE && waker->preempted) {
+		struct habits *habits = &dossier_of(finder, turn->task)->habits;
+
+		habits->woke_since_sleep |= habits->has_woken;
+	}
 	while (unlikely(turn->end_ns >= finder->due_ns))
 		judge_next(finder);
 }
