@@ -13,8 +13,8 @@ function histogram(title, rows, format) {
 		rows.map(row => {
 			const within = below += row.count;
 			const range = `${format(row.from_ns)} – ${format(row.below_ns)}`;
-			return withTooltip(html("div", {}, html("span", {}, range), bar(row.count / largest),
-				html("span", { class: row.count ? "" : "note" }, formatCount(row.count))),
+			return withTooltip(html("div", {}, html("span", {}, range),
+				html("b", {}, row.count > 0 && formatCount(row.count)), bar(row.count / largest)),
 			() => [range, `${formatCount(row.count)}, or ${percent(row.count / total)}`,
 				`${formatCount(total - within)} took longer`]);
 		}));

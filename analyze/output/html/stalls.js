@@ -10,7 +10,7 @@ const CAUSES = {
 	throttled: ["Throttled", "It was ready to run, but a CPU quota held it back."],
 	irq: ["Interrupts", "Its CPU was busy with interrupts."],
 	memory: ["Memory", "It waited for memory to be reclaimed or read in."],
-	unknown: ["Unknown cause", "The trace does not say what it waited for."],
+	unknown: ["Unknown cause", ""],
 };
 const STALLS = { listed: 8, open: 3, drawn: 50 };
 

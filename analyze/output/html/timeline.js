@@ -2,6 +2,8 @@
 
 const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 24 };
 const endOf = row => row.start_ns + row.duration_ns;
+const pathDuring = (segments, row) => segments.filter(segment =>
+	segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
 
 // The stalled thread comes first, then the others as the path leads back from it, then the CPUs.
 function lanesOf(stall, segments, intervals) {
@@ -12,6 +14,10 @@ function lanesOf(stall, segments, intervals) {
 	threadLane(stall).role = "stalled";
 	segments.filter(row => row.tid !== null).reverse().forEach(threadLane);
 	intervals.filter(row => row.lane === "thread").forEach(row => threadLane(row).rows.push(row));
+	// Nothing is known of a thread after it exits, so its lane just ends.
+	for (const { rows } of lanes.values())
+		if (rows.length > 1 && rows.at(-1).state === "unknown" && !pathDuring(segments, rows.at(-1)).length)
+			rows.pop();
 	// The path alone says what a thread did, if nothing else does.
 	for (const [tid, rows] of groupBy(segments, row => row.tid))
 		if (lanes.get(tid)?.rows.length === 0)
@@ -31,7 +37,7 @@ function lookOf(row, stall) {
 	if (isIdle(row))
 		return "sleeping";
 	if (row.lane === "cpu" && row.state === "running")
-		return row.tid === stall.culprit_tid ? "running" : "running other";
+		return row.tid === stall.culprit_tid ? "running" : "other";
 	return row.state in STATES ? row.state : "unknown";
 }
 
@@ -50,8 +56,7 @@ const reasonOf = (view, row) => row.lane === "thread" && row.tid === view.stall.
 	view.tree.find(branch => !branch.depth && branch.duration_ns === row.duration_ns)?.text;
 
 function describeInterval(view, lane, row) {
-	const onPath = row.lane === "cpu" ? [] : view.segments.filter(segment =>
-		segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
+	const onPath = row.lane === "cpu" ? [] : pathDuring(view.segments, row);
 	const details = new Set(onPath.map(segment => segment.detail));
 	const waker = row.waker_tid > 0 && (view.lanes.get(row.waker_tid)?.label ?? `thread ${row.waker_tid}`);
 	return [
@@ -74,6 +79,7 @@ function drawInterval(view, lane, row) {
 		.find(text => text && text.length * 6.8 + 10 < width);
 	return withTooltip(svg("g", { class: `interval ${look}` },
 		svg("rect", { x: left, y: lane.y + inset, width, height: LANE.bar - 2 * inset }),
+		row.lane === "cpu" && width > 6 && svg("line", { x1: left, x2: left, y1: lane.y, y2: lane.y + LANE.bar }),
 		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, lane, row));
 }
 
@@ -168,8 +174,8 @@ function timeline(period, stall, segments, intervals, tree) {
 		chart.redraw();
 	}
 
-	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall).split(" ")[0])));
-	const key = Object.entries(STATES).filter(([look]) => looks.has(look));
+	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall))));
+	const key = [...Object.entries(STATES), ["other", "CPU busy with others"]].filter(([look]) => looks.has(look));
 	return [chart, html("div", { class: "titled" },
 		legend(["critical", "critical path: what the stall was waiting for"], ...key),
 		html("span", { class: "note" }, "Hover for details, drag to zoom ", reset))];
