@@ -11,6 +11,9 @@ function lanesOf(stall, segments, intervals) {
 	const laneOf = (key, label) => lanes.get(key) ?? lanes.set(key, { label, rows: [] }).get(key);
 	const threadLane = row => laneOf(row.tid, threadName(row.comm, row.tid));
 
+	// A lane's first and last intervals may go on beyond what was kept of it.
+	for (const rows of groupBy(intervals, row => row.lane === "cpu" ? `cpu ${row.cpu}` : row.tid).values())
+		rows[0].atEdge = rows.at(-1).atEdge = true;
 	threadLane(stall).role = "stalled";
 	segments.filter(row => row.tid !== null).reverse().forEach(threadLane);
 	intervals.filter(row => row.lane === "thread").forEach(row => threadLane(row).rows.push(row));
@@ -47,22 +50,20 @@ function labelOf(row) {
 	return STATES[row.state] ?? row.state;
 }
 
-// A lane's first and last intervals may go on beyond what was kept of it.
-const lengthOf = (lane, row) => (row === lane.rows[0] || row === lane.rows.at(-1) ? "≥ " : "") +
-	formatDuration(row.duration_ns);
+const lengthOf = row => (row.atEdge ? "≥ " : "") + formatDuration(row.duration_ns);
 
 // Why the stalled thread slept. The path has only those that it waited for.
 const reasonOf = (view, row) => row.lane === "thread" && row.tid === view.stall.tid &&
 	view.tree.find(branch => !branch.depth && branch.duration_ns === row.duration_ns)?.text;
 
-function describeInterval(view, lane, row) {
+function describeInterval(view, row) {
 	const onPath = row.lane === "cpu" ? [] : pathDuring(view.segments, row);
 	const details = new Set(onPath.map(segment => segment.detail));
 	const waker = row.waker_tid > 0 && (view.lanes.get(row.waker_tid)?.label ?? `thread ${row.waker_tid}`);
 	return [
 		row.lane === "cpu" ? `CPU ${row.cpu}: ${row.tid > 0 ? threadName(row.comm, row.tid) : labelOf(row)}`
 			: `${threadName(row.comm, row.tid)}: ${labelOf(row)}`,
-		`${lengthOf(lane, row)} from ${formatTime(view.period, row.start_ns)}` +
+		`${lengthOf(row)} from ${formatTime(view.period, row.start_ns)}` +
 			(row.lane !== "cpu" && row.cpu !== null ? `, CPU ${row.cpu}` : ""),
 		reasonOf(view, row) || waker && `Woken by ${waker}`,
 		onPath.length > 0 && "On the critical path",
@@ -75,12 +76,12 @@ function drawInterval(view, lane, row) {
 	const width = Math.max(view.x(Math.min(endOf(row), view.to)) - left, 1);
 	const look = lookOf(row, view.stall);
 	const inset = look === "sleeping" ? 3 : 0;
-	const label = [look === "sleeping" && reasonOf(view, row), `${labelOf(row)}, ${lengthOf(lane, row)}`, labelOf(row)]
+	const label = [look === "sleeping" && reasonOf(view, row), `${labelOf(row)}, ${lengthOf(row)}`, labelOf(row)]
 		.find(text => text && text.length * 6.8 + 10 < width);
 	return withTooltip(svg("g", { class: `interval ${look}` },
 		svg("rect", { x: left, y: lane.y + inset, width, height: LANE.bar - 2 * inset }),
 		row.lane === "cpu" && width > 6 && svg("line", { x1: left, x2: left, y1: lane.y, y2: lane.y + LANE.bar }),
-		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, lane, row));
+		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, row));
 }
 
 // The shortest intervals are drawn last, so that none is hidden.
@@ -177,6 +178,6 @@ function timeline(period, stall, segments, intervals, tree) {
 	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall))));
 	const key = [...Object.entries(STATES), ["other", "CPU busy with others"]].filter(([look]) => looks.has(look));
 	return [chart, html("div", { class: "titled" },
-		legend(["critical", "critical path: what the stall was waiting for"], ...key),
+		legend(["critical", "critical path"], ...key),
 		html("span", { class: "note" }, "Hover for details, drag to zoom ", reset))];
 }
