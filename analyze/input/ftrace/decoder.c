@@ -1,4 +1,4 @@
-#include "analyze/input/ftrace/expression.h"
+#include "analyze/input/ftrace/format.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -44,11 +44,10 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder)
 	for (size_t i = 0; i < decoder->formats.count; i++) {
 		free((char *)decoder->formats.at[i]->type.format);
 		free(decoder->formats.at[i]->fields.at);
-		arguments_free(decoder->formats.at[i]->printer);
 		free(decoder->formats.at[i]);
 	}
 	map_clear(&decoder->stacks, NULL);
-	map_clear(&decoder->strings, NULL);
+	tep_free(decoder->printers);
 	free(decoder->formats.at);
 	free(decoder->by_id);
 	free(decoder);
@@ -80,23 +79,6 @@ enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *sy
 }
 
 /* A line is: 0xffffffc000a1b2c0 : "text\n" */
-void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_t length)
-{
-	char *copy = xstrndup(lines, length);
-
-	for (char *rest = copy; rest;) {
-		char *text;
-		uint64_t address = strtoull(strsep(&rest, "\n"), &text, 16);
-
-		const char *literal = text + strspn(text, " :");
-
-		if (*literal == '"')
-			map_put(&decoder->strings, address, 0,
-				(void *)literal_take(decoder->trace, &literal));
-	}
-	free(copy);
-}
-
 /* The format says caller[8], but the real number is in the first field. */
 static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_format *format,
 			 struct event *event)

@@ -1,7 +1,4 @@
-/*
- * The fields of a format file. libtraceevent trusts such text, and here it comes from any file, so
- * lrec parses it itself.
- */
+/* The fields of a format file, as libtraceevent parses them, and their values in a payload. */
 #include "analyze/input/ftrace/format.h"
 
 #include <ctype.h>
@@ -24,58 +21,114 @@ static void read_state_bits(const char *text, struct state_bits *bits)
 		*bits = modern_state_bits;
 }
 
-uint8_t ftrace_type_size(const struct trace *trace, const char *type)
+struct tep_handle *ftrace_new_handle(const struct trace *trace)
 {
-	/* The first match counts. 0 stands for the size of a long. */
-	static const struct {
-		const char *part;
-		uint8_t size;
-	} types[] = { { "*", 0 },       { "long long", 8 }, { "64", 8 },    { "32", 4 },
-		      { "16", 2 },      { "8", 1 },         { "long", 0 },  { "size_t", 0 },
-		      { "char", 1 },    { "bool", 1 },      { "short", 2 }, { "int", 4 },
-		      { "unsigned", 4 } };
+	struct tep_handle *handle = tep_alloc();
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (strstr(type, types[i].part))
-			return types[i].size ? types[i].size : (uint8_t)trace->long_size;
-	return 0;
+	if (!handle)
+		abort();
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(handle, trace->long_size);
+	tep_set_file_bigendian(handle, trace->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	return handle;
 }
 
-/* "\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:1;". Old kernels leave out the last. */
-static bool parse_field(struct trace *trace, const char *line, struct ftrace_field *field)
+/* A type of the same size that the library knows. Only text is a char. */
+static const char *plain_type(const char *type)
 {
-	char type[256], offset[6], size[6], sign[2] = "0";
-
-	if (sscanf(line, " field:%255[^;]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01]", type,
-		   offset, size, sign) < 3)
-		return false;
-
-	char *end = type + strlen(type), *bracket = end[-1] == ']' ? strchr(type, '[') : NULL;
-	char *name = bracket ? bracket : end;
-	uint32_t count = bracket ? (uint32_t)strtoul(bracket + 1, &end, 10) : 0;
-
-	*name = '\0';
-	while (name > type && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
-		name--;
-	*field = (struct ftrace_field){
-		.name = trace_string(trace, name),
-		.offset = (uint32_t)strtoul(offset, NULL, 10),
-		.size = (uint32_t)strtoul(size, NULL, 10),
-		.is_signed = *sign == '1',
+	/* The first match counts. */
+	static const char *const types[][2] = {
+		{ "*", "long" },       { "long long", "u64" }, { "64", "u64" },
+		{ "32", "u32" },       { "16", "u16" },        { "8", "u8" },
+		{ "long", "long" },    { "size_t", "long" },   { "unsigned char", "u8" },
+		{ "char", "char" },    { "short", "u16" },     { "int", "u32" },
+		{ "unsigned", "u32" },
 	};
-	*name = '\0';
-	field->is_text = strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*');
-	if (strstr(type, "_loc ") && field->size <= 4)
-		field->place = strstr(type, "__rel_loc ") ? PLACE_RELATIVE : PLACE_LOCATED;
-	else if (bracket || !field->size || field->size > 8)
-		field->place = PLACE_ARRAY;
 
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (strstr(type, types[i][0]))
+			return types[i][1];
+	return "u8";
+}
+
+/*
+ * The library trusts its input, and this comes from any file. So it gets only well-formed lines,
+ * spelt out afresh: "\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:1;".
+ */
+static void append_if_field(struct bytes *layout, const char *line)
+{
+	char declaration[256], offset[6], size[6], sign[2] = "0";
+
+	if (sscanf(line, " field:%255[^;]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01]",
+		   declaration, offset, size, sign) < 3)
+		return;
+
+	char *end = declaration + strlen(declaration);
+	char *bracket = end[-1] == ']' ? strchr(declaration, '[') : NULL;
+	char *name = bracket ? bracket : end;
 	/* The count may be an expression, and then the type has to tell an element's size. */
-	uint32_t element = count && *end == ']' ? field->size / count : 0;
+	long count = bracket ? strtol(bracket + 1, &end, 10) : 0;
+	bool counted = count > 0 && count <= UINT16_MAX && *end == ']';
 
-	element = element ? element : ftrace_type_size(trace, type);
-	field->element_size = element && element <= 8 ? (uint8_t)element : 1;
-	return *field->name;
+	*name = '\0';
+	while (name > declaration && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
+		name--;
+	if (name == declaration || !*name || isdigit((unsigned char)*name) ||
+	    strncmp(name, "common_", 7) == 0)
+		return;
+
+	const char *located = strncmp(declaration, "__data_loc ", 11) == 0  ? "__data_loc "
+			      : strncmp(declaration, "__rel_loc ", 10) == 0 ? "__rel_loc "
+									    : "";
+	char *type = xstrndup(declaration, (size_t)(name - declaration));
+
+	bytes_printf(layout, "\tfield:%s%s%s %s", located, plain_type(type), *located ? "[]" : "",
+		     name);
+	if (bracket && !*located)
+		bytes_printf(layout, counted ? "[%ld]" : "[]", count);
+	bytes_printf(layout, ";\toffset:%ld;\tsize:%ld;\tsigned:%s;\n", strtol(offset, NULL, 10),
+		     strtol(size, NULL, 10), sign);
+	free(type);
+}
+
+static struct ftrace_field field_from(struct trace *trace, const struct tep_format_field *parsed)
+{
+	struct ftrace_field field = {
+		.name = trace_string(trace, parsed->name),
+		.offset = (uint32_t)parsed->offset,
+		.size = (uint32_t)parsed->size,
+		.element_size = parsed->elementsize && parsed->elementsize <= 8
+					? (uint8_t)parsed->elementsize
+					: 1,
+		.is_signed = parsed->flags & TEP_FIELD_IS_SIGNED,
+		.is_text = strstr(parsed->type, "char"),
+	};
+
+	if ((parsed->flags & TEP_FIELD_IS_DYNAMIC) && field.size <= 4)
+		field.place =
+			parsed->flags & TEP_FIELD_IS_RELATIVE ? PLACE_RELATIVE : PLACE_LOCATED;
+	else if ((parsed->flags & TEP_FIELD_IS_ARRAY) || !field.size || field.size > 8)
+		field.place = PLACE_ARRAY;
+	return field;
+}
+
+static void parse_fields(struct ftrace_format *format, char *lines)
+{
+	struct tep_handle *handle = ftrace_new_handle(format->decoder->trace);
+	struct tep_event *event = NULL;
+	struct bytes layout = { 0 };
+
+	bytes_puts(&layout, "name: layout\nID: 1\nformat:\n"
+			    "\tfield:u16 common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n");
+	while (lines)
+		append_if_field(&layout, strsep(&lines, "\n"));
+	bytes_puts(&layout, "\nprint fmt: \"\"\n");
+	if (tep_parse_format(handle, &event, bytes_text(&layout), layout.size, "") == 0)
+		for (const struct tep_format_field *field = event->format.fields; field;
+		     field = field->next)
+			*vector_push(&format->fields) = field_from(format->decoder->trace, field);
+	tep_free(handle);
+	bytes_free(&layout);
 }
 
 void ftrace_parse_layout(struct ftrace_format *format)
@@ -84,13 +137,7 @@ void ftrace_parse_layout(struct ftrace_format *format)
 	char *text = xstrndup(format->type.format,
 			      print ? (size_t)(print - format->type.format) : MAX_FORMAT_SIZE);
 
-	for (char *rest = text; rest;) {
-		struct ftrace_field field;
-
-		if (parse_field(format->decoder->trace, strsep(&rest, "\n"), &field) &&
-		    strncmp(field.name, "common_", 7) != 0)
-			*vector_push(&format->fields) = field;
-	}
+	parse_fields(format, text);
 	free(text);
 	for (size_t i = 0; format->tracepoint && i < format->fields.count; i++) {
 		const struct ftrace_field *field = &format->fields.at[i];
@@ -102,14 +149,6 @@ void ftrace_parse_layout(struct ftrace_format *format)
 	format->parsed = true;
 	format->print_format = print ? print + strlen("\nprint fmt:") : "";
 	read_state_bits(format->print_format, &format->state_bits);
-}
-
-const struct ftrace_field *ftrace_field_named(const struct ftrace_format *format, const char *name)
-{
-	for (size_t i = 0; i < format->fields.count; i++)
-		if (strcmp(format->fields.at[i].name, name) == 0)
-			return &format->fields.at[i];
-	return NULL;
 }
 
 struct value ftrace_value(const struct trace *trace, const struct ftrace_field *field,

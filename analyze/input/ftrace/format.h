@@ -1,6 +1,8 @@
 /* One event format, and reading a payload's fields by it. Private to this folder. */
 #pragma once
 
+#include <event-parse.h>
+
 #include "analyze/base/tracedat.h"
 #include "analyze/input/ftrace/decoder.h"
 #include "analyze/input/tracepoints.h"
@@ -32,8 +34,9 @@ struct ftrace_format {
 	uint32_t usual_size; /* 0 for any other event */
 	struct state_bits state_bits;
 	const char *syscall;
-	const char *print_format;  /* within the type's format */
-	struct arguments *printer; /* parsed when the first event is printed */
+	const char *print_format; /* within the type's format */
+	bool printer_tried;
+	struct tep_event *printer;
 };
 
 struct ftrace_decoder {
@@ -42,9 +45,9 @@ struct ftrace_decoder {
 	struct ftrace_format **by_id;
 	VECTOR(struct ftrace_format *) formats;
 	struct ftrace_format *unknown;
-	struct map stacks;    /* by the hash of their addresses */
-	size_t symbols_known; /* when those stacks were named */
-	struct map strings;   /* the kernel's constant strings, by their address */
+	struct map stacks;           /* by the hash of their addresses */
+	size_t symbols_known;        /* when those stacks were named */
+	struct tep_handle *printers; /* made when first needed */
 };
 
 static inline uint64_t ftrace_number(const struct trace *trace, const uint8_t *from, size_t size)
@@ -63,10 +66,7 @@ static inline int64_t narrowed(uint64_t number, size_t size, bool is_signed)
 
 /* format.c */
 void ftrace_parse_layout(struct ftrace_format *format);
-/* The size of an integer type such as "unsigned long"; 0 if it is not known. */
-uint8_t ftrace_type_size(const struct trace *trace, const char *type);
-/* NULL if there is none. */
-const struct ftrace_field *ftrace_field_named(const struct ftrace_format *format, const char *name);
+struct tep_handle *ftrace_new_handle(const struct trace *trace);
 /* Not `present` if FIELD is NULL or lies outside the payload. An array's bytes come as its text. */
 struct value ftrace_value(const struct trace *trace, const struct ftrace_field *field,
 			  const uint8_t *payload, size_t size);
