@@ -96,6 +96,10 @@ int main(int argc, char **argv)
 		.stop_at_operand = true,
 	};
 	int first;
+
+	if (argc > 1 && strcmp(argv[1], "help") == 0)
+		argv[1] = "--help";
+
 	enum opts_result result = opts_parse(&command_line, argc, argv, &first);
 
 	if (result == OPTS_PARSED && first == argc) {
