@@ -58,12 +58,7 @@ prepare_inputs() {
 }
 
 @test "every link between pages leads to a file" {
-	count=0
-	for page in "${PAGES[@]}"; do
-		while read -r target; do
-			ls "$(dirname "$page")/$target"
-			count=$((count + 1))
-		done < <(grep -oP '\]\(\K(?!\w+://)[^)#]+' "$page")
-	done
-	[ $count -gt 0 ]
+	mapfile -t targets < <(grep -HoP '\]\(\K(?!\w+://)[^)#]+' "${PAGES[@]}" | sed 's,[^/]*\.md:,,')
+	[ ${#targets[@]} -gt 0 ]
+	ls -d "${targets[@]}" >/dev/null
 }

@@ -113,6 +113,10 @@ def run(arguments):
         else:
             os.symlink(os.path.abspath("lrec.data"), f"{folder}/lrec.data")
         result = lrec(words, cwd=folder, stdin=text)
+        # An input whose name does not tell its kind is a recording.
+        while missing := re.search(rb"cannot open ([-\w*]+): No such file", result.stderr):
+            os.symlink(os.path.abspath("lrec.data"), f"{folder}/{missing[1].decode()}")
+            result = lrec(words, cwd=folder, stdin=text)
     allowed = {0} | ({3} if "--fail-if" in words else set())
     if command == "analyze" and MAY_MISS & set(words):
         allowed.add(1)
