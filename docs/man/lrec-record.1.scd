@@ -58,6 +58,20 @@ only markers, *-e* and *--span*.
 *mem*
 	Pages allocated and freed.
 
+# FLIGHT RECORDER
+
+With *--keep*, lrec deletes old data as it goes. A trigger or SIGUSR1 saves what
+it holds as a snapshot, which is a complete recording with a _summary.txt_.
+Triggers need *lrec-analyze*.
+
+A trigger is _KIND_*>*_TIME_, and then conditions that must all hold, separated by
+commas. _KIND_ is *wakeup*, *sleep*, *io*, *block* or *span*. Every kind takes
+*comm=*, *tid=*, *pid=*, *cpu=* and *rt*. *sleep* also takes *reason=* and *blocked*,
+*io* takes *syscall=* and *path=*, *block* takes *device=*, and *span* takes *name=*.
+
+The systemd unit _lrec.service_ runs a flight recorder. It takes its options from
+*LREC_OPTIONS* in _/etc/default/lrec_, and saves snapshots in _/var/lib/lrec_.
+
 # ENVIRONMENT
 
 *LREC_MARKER*
@@ -88,4 +102,5 @@ found.
 
 # SEE ALSO
 
-*lrec*(1), *lrec-analyze*(1), *lrec-top*(1), and _docs/record.md_ in the manual.
+*lrec*(1), *lrec-analyze*(1), *lrec-top*(1), and _docs/record.md_ and _docs/live.md_
+in the manual.

@@ -17,11 +17,35 @@ recording as it grows.
 With *--batch*, or when stdout is no terminal, it prints one report for each
 period. Its options *-i*, *-c*, *-s*, *-r*, *-m*, *-M* and *-p* are those of lattop.
 
-On the screen, *?* lists the keys and *q* quits.
+The upper half of the screen lists wakeups, sleeps, slow I/O calls or stalls. The
+lower half shows why the selected thread slept, and its worst stall.
 
 # OPTIONS
 
 @options top
+
+# KEYS
+
+*1* to *4*, *Tab*
+	Choose the list.
+
+*Up*, *Down*
+	Select a thread.
+
+*s*, *r*
+	Sort by the next key; reverse the order.
+
+*/*, *Esc*
+	Filter by part of a name or path, or by an id; clear the filter.
+
+*p*
+	Pause the screen. Recording goes on.
+
+*w*
+	Save the last seconds as a recording in the current directory.
+
+*?*, *q*
+	List all keys; quit.
 
 # ENVIRONMENT
 
@@ -38,4 +62,4 @@ On the screen, *?* lists the keys and *q* quits.
 
 # SEE ALSO
 
-*lrec*(1), *lrec-record*(1), *lrec-analyze*(1)
+*lrec*(1), *lrec-record*(1), *lrec-analyze*(1), and _docs/live.md_ in the manual.
