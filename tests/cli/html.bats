@@ -63,6 +63,8 @@ PYTHON
 	for report in info events sleep explain; do
 		lrec-analyze $report --format html -o $report.html "$TRACE"
 	done
+	"$TOOLS/generate" crowd 4 600 8000
+	lrec-analyze --limit 1 --format html -o crowd.html crowd
 	planned_trace --inversion inherit >cured
 	lrec-analyze diff --comm high --format html -o diff.html "$TRACE" cured
 	in_browser <<'PYTHON'
@@ -73,6 +75,8 @@ page.open("periods.html")
 assert page.texts("h2.period")[:2] == ["From 0.000000000", "From 0.500000000"]
 page.open("empty.html")
 assert "filters" in page.texts(".lines")[0] and not page.texts(".stall")
+page.open("crowd.html")
+assert any(lane.endswith("other threads") for lane in page.texts(".lane"))
 page.open("diff.html")
 assert "priority inversion" in page.texts(".change")[0]
 for report in ("info", "events", "sleep", "explain"):

@@ -1,13 +1,13 @@
 // One stall: a lane for each thread and CPU involved, with the critical path across them.
 
-const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 24 };
+const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 10 };
 const endOf = row => row.start_ns + row.duration_ns;
 const pathDuring = (segments, row) => segments.filter(segment =>
 	segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
 
 // The stalled thread comes first, then the others as the path leads back from it, then the CPUs.
 function lanesOf(stall, segments, intervals) {
-	const lanes = new Map();
+	const lanes = new Map(), paths = groupBy(segments, row => row.tid);
 	const laneOf = (key, label) => lanes.get(key) ?? lanes.set(key, { label, rows: [] }).get(key);
 	const threadLane = row => laneOf(row.tid, threadName(row.comm, row.tid));
 
@@ -15,19 +15,25 @@ function lanesOf(stall, segments, intervals) {
 	for (const rows of groupBy(intervals, row => row.lane === "cpu" ? `cpu ${row.cpu}` : row.tid).values())
 		rows[0].atEdge = rows.at(-1).atEdge = true;
 	threadLane(stall).role = "stalled";
-	segments.filter(row => row.tid !== null).reverse().forEach(threadLane);
+	[...segments].reverse().forEach(threadLane);
 	intervals.filter(row => row.lane === "thread").forEach(row => threadLane(row).rows.push(row));
 	// Nothing is known of a thread after it exits, so its lane just ends.
 	for (const { rows } of lanes.values())
 		if (rows.length > 1 && rows.at(-1).state === "unknown" && !pathDuring(segments, rows.at(-1)).length)
 			rows.pop();
 	// The path alone says what a thread did, if nothing else does.
-	for (const [tid, rows] of groupBy(segments, row => row.tid))
+	for (const [tid, rows] of paths)
 		if (lanes.get(tid)?.rows.length === 0)
 			lanes.get(tid).rows = rows;
 	if (lanes.has(stall.culprit_tid))
 		lanes.get(stall.culprit_tid).role ??= "culprit";
-	[...lanes.keys()].slice(LANE.most).forEach(key => lanes.delete(key));
+	// In a crowd, the threads with the least of the path share one lane.
+	const timeOnPath = tid => sum(paths.get(tid) ?? [], "duration_ns");
+	const crowd = [...lanes.keys()].filter(tid => !lanes.get(tid).role)
+		.sort((a, b) => timeOnPath(b) - timeOnPath(a)).slice(LANE.most);
+	crowd.forEach(tid => lanes.delete(tid));
+	if (crowd.length)
+		laneOf("crowd", plural(crowd.length, "other thread"));
 	for (const row of intervals.filter(row => row.lane === "cpu").sort((a, b) => a.cpu - b.cpu))
 		laneOf(`cpu ${row.cpu}`, `CPU ${row.cpu}`).rows.push(row);
 	[...lanes.values()].forEach((lane, i) => { lane.y = LANE.top + i * LANE.height + 6; });
@@ -98,11 +104,11 @@ function drawLane(view, lane) {
 function drawPath(view) {
 	const path = svg("g", { class: "path" });
 	const inView = time => time >= view.from && time <= view.to;
-	const heightOf = segment => (view.lanes.get(segment.tid) ?? view.lanes.get(view.stall.tid)).y + LANE.bar + 5;
+	const heightOf = segment => (view.lanes.get(segment.tid) ?? view.lanes.get("crowd")).y + LANE.bar + 5;
 	view.segments.forEach((segment, i) => {
 		const y = heightOf(segment), next = view.segments[i + 1];
 		const x1 = view.x(Math.max(segment.start_ns, view.from)), x2 = view.x(Math.min(endOf(segment), view.to));
-		const nextY = heightOf(next ?? view.stall);
+		const nextY = next ? heightOf(next) : endOf(segment) === endOf(view.stall) ? heightOf(view.stall) : y;
 		if (x2 >= x1)
 			path.append(withTooltip(svg("line", { class: "segment", x1, x2, y1: y, y2: y, tabindex: i < 20 && 0 }),
 				() => [`Critical path: ${threadName(segment.comm, segment.tid)}, ${labelOf(segment)}`,
@@ -177,7 +183,10 @@ function timeline(period, stall, segments, intervals, tree) {
 
 	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall))));
 	const key = [...Object.entries(STATES), ["other", "CPU busy with others"]].filter(([look]) => looks.has(look));
-	return [chart, html("div", { class: "titled" },
+	if ([...view.lanes.values()].some(({ rows }) => rows.some((row, i) => i && row.start_ns > endOf(rows[i - 1]))))
+		key.push(["", "blank: left out of a crowded timeline"]);
+	const isCut = sum(segments, "duration_ns") < stall.duration_ns;
+	return [chart, isCut && html("p", { class: "warning" }, "Not all of this path fitted in the page."), html("div", { class: "titled" },
 		legend(["critical", "critical path"], ...key),
 		html("span", { class: "note" }, "Hover for details, drag to zoom ", reset))];
 }
