@@ -26,6 +26,7 @@ SUPPORT := $(BUILD)/libsupport.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c tests/tools/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+PROVE_FLAGS ?= --failures --comments
 TESTS ?= $(UNIT_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
 
 .PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
@@ -76,7 +77,8 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(call objects_of,anal
 
 # Runs the tests with what is installed.
 check: test-programs
-	LREC_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $(PROVE_FLAGS) $(TESTS)
+	LREC_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP \
+		env --default-signal prove --exec '' $(PROVE_FLAGS) $(TESTS)
 
 THREADED_TESTS := $(patsubst %.c,$(BUILD)/tsan/%,$(wildcard tests/unit/*_threads*.c))
 check-threads:

@@ -23,7 +23,16 @@ struct actor actor_of(const struct task *task)
 /* Most traces do not say which threads are the kernel's. */
 bool is_kernel_worker(const struct task *task)
 {
-	return task->kernel_thread || strncmp(task->comm.text, "kworker/", strlen("kworker/")) == 0;
+
+	static const char *const prefixes[] = { "kworker/",   "jbd2/", "flush-",     "kswapd",
+						"ksoftirqd/", "irq/",  "migration/", "rcu_",
+						"rcuo",       "rcuc/", "xfsaild/" };
+
+	for (size_t i = 0;
+	     (task->pid == TID_UNKNOWN || task->pid == task->tid) && i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(task->comm.text, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return task->kernel_thread;
 }
 
 static void put_actor(struct map *map, uint64_t a, uint64_t b, struct actor actor)

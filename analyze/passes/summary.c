@@ -127,7 +127,7 @@ static void report(void *context)
 	struct summary *self = context;
 	struct run *run = self->run;
 	const char *path = run->trace->path;
-	bool is_default = strcmp(path, "lrec.data") == 0;
+	bool is_default = strcmp(path, "lrec.data") == 0 || strcmp(path, "standard input") == 0;
 
 	model_visit_open(run->model, run->report->period_end_ns, take_open, self);
 	model_visit_tasks(run->model, close_thread, self);

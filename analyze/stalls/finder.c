@@ -76,7 +76,7 @@ static bool is_of_interest(struct finder *finder, struct task *task, int cpu,
 	       (at_ns < 0 || (suspect->start_ns <= at_ns && at_ns < suspect->end_ns)) &&
 	       filter_selects(&run->filter, task, cpu, suspect->start_ns, suspect->end_ns) &&
 	       (run->filter.by_identity ||
-		!(task->kernel_thread || ids_contain(&run->trace->own_pids, task->pid)));
+		!(is_kernel_worker(task) || ids_contain(&run->trace->own_pids, task->pid)));
 }
 
 static void suspect_task(struct finder *finder, struct task *task, int cpu, struct suspect suspect)
@@ -132,6 +132,10 @@ static bool may_be_stall(struct finder *finder, const struct interval *sleep,
 	/* Any futex may be a lock. Elsewhere, a habit that is already known saves the walk. */
 	if (reason->class == WAIT_FUTEX || (!sleep->stack && within_process))
 		return true;
+	/* With no stack to tell its places apart, only an answer from the very thread asked counts.
+	 */
+	if (!sleep->stack && dossier_of(finder, sleep->task)->habits.last_woken != sleep->wake.id)
+		return false;
 	return place->asked * 2 >= place->count &&
 	       (place->count < FEWEST_WAITS_FOR_A_HABIT ||
 		(sleep->end_ns - sleep->start_ns) / UNUSUAL_FACTOR >= place_usual_ns(place));
@@ -220,7 +224,7 @@ static void take_turn(void *self, const struct interval *turn)
 	if (waker && waker->state == TASK_RUNNABLE && waker->preempted) {
 		struct habits *habits = &dossier_of(finder, turn->task)->habits;
 
-		habits->woke_since_sleep |= habits->has_woken;
+		habits->woke_since_sleep |= habits->last_woken == waker->tid;
 	}
 	while (unlikely(turn->end_ns >= finder->due_ns))
 		judge_next(finder);
@@ -250,7 +254,8 @@ static void take_event(void *self, int64_t time_ns, const struct event *event)
 	if (waker && waker->tid == woken->wake.id) {
 		struct habits *habits = &dossier_of(finder, waker)->habits;
 
-		habits->woke_since_sleep = habits->has_woken = true;
+		habits->woke_since_sleep = true;
+		habits->last_woken = woken->tid;
 	}
 }
 

@@ -25,7 +25,7 @@ static struct place *add_place(struct habits *habits, const struct stack *stack)
 			if (habits->places[i].count < place->count)
 				place = &habits->places[i];
 	}
-	*place = (struct place){ .stack = stack, .asked_first = habits->has_woken };
+	*place = (struct place){ .stack = stack, .asked_first = habits->last_woken != 0 };
 	return place;
 }
 

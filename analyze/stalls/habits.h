@@ -19,7 +19,8 @@ struct place {
 struct habits {
 	int64_t asleep_ns;
 	uint32_t cpu_waits;
-	bool woke_since_sleep, has_woken;
+	int32_t last_woken; /* 0 if it has woken nobody */
+	bool woke_since_sleep;
 	uint8_t place_count;
 	struct place *places;
 };

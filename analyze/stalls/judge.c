@@ -21,17 +21,20 @@ static const struct dossier *dossier_of(const struct judge *judge, const struct 
 	return task ? task->slots[judge->slot] : NULL;
 }
 
-/* Time in which the thread that ended the first hop was itself asleep by choice. */
-static int64_t waker_idle_ns(const part_list *parts)
+/* Time in which the path ends at a thread that slept by choice, or of which nothing is known. */
+static int64_t idle_ns(const part_list *parts)
 {
-	int64_t idle_ns = 0;
+	int64_t total_ns = 0;
 
-	for (const struct part *part = parts->at; part < parts->at + parts->count; part++)
-		if (part->parent == 0 &&
-		    (part->kind == PART_BIRTH || part->kind == PART_UNKNOWN ||
-		     (part->state == TASK_SLEEPING && !waits_for_lock(part, false))))
-			idle_ns += part->end_ns - part->start_ns;
-	return idle_ns;
+	for (const struct part *part = parts->at; part < parts->at + parts->count; part++) {
+		bool idle = part->kind == PART_BIRTH || part->kind == PART_UNKNOWN ||
+			    (part->kind == PART_SLEEP && part->state == TASK_SLEEPING);
+
+		for (int32_t up = part->parent; idle && up > 0; up = parts->at[up].parent)
+			idle = parts->at[up].state != TASK_BLOCKED;
+		total_ns += idle ? part->end_ns - part->start_ns : 0;
+	}
+	return total_ns;
 }
 
 /* A lock's holder is at work from before the wait until it ends it, and lives on. */
@@ -42,13 +45,49 @@ static bool looks_like_lock(const struct judge *judge)
 	int64_t exit_ns = waker ? history_exit(judge->walker.history, waker) : -1;
 
 	return waits_for_lock(hop, false) &&
-	       waker_idle_ns(&judge->walker.parts) * 10 < hop->end_ns - hop->start_ns &&
+	       idle_ns(&judge->walker.parts) * 10 < hop->end_ns - hop->start_ns &&
 	       (exit_ns < 0 || llabs(exit_ns - hop->end_ns) > EXIT_WINDOW_NS);
 }
 
 static bool is_trouble(enum cause cause)
 {
 	return cause != CAUSE_UNKNOWN && cause != CAUSE_WAITING_ON_TASK && cause != CAUSE_LOCK;
+}
+
+/* When the thread last came out of a sleep before TIME_NS; any question was asked since then. */
+static int64_t awake_since(const struct judge *judge, struct task *task, int64_t time_ns)
+{
+	enum {
+		FURTHEST_BACK = 16
+	};
+
+	for (int i = 0; i < FURTHEST_BACK; i++) {
+		struct past past = history_of_task(judge->walker.history, task, time_ns - 1);
+
+		if (past.state != TASK_RUNNING && past.state != TASK_RUNNABLE)
+			break;
+		time_ns = past.start_ns;
+	}
+	return time_ns;
+}
+
+/* A thread that has been asleep since before the question cannot be working on the answer. */
+static bool question_reached_cause(const struct judge *judge, struct task *task,
+				   const struct stall *stall)
+{
+	const struct part *parts = judge->walker.parts.at;
+	int64_t asked_ns = awake_since(judge, task, stall->start_ns);
+
+	for (int32_t up = stall->verdict.witness; up > 0; up = parts[up].parent)
+		if (parts[up].state == TASK_SLEEPING && parts[up].asleep_since_ns < asked_ns)
+			return false;
+
+	const struct task *culprit = model_find(judge->run->model, stall->verdict.culprit.tid);
+
+	/* What wakes a kernel thread is news from outside, which nobody is late with. */
+	if (stall->verdict.cause == CAUSE_WAITING_ON_TASK && culprit && is_kernel_worker(culprit))
+		return false;
+	return stall->verdict.cause != CAUSE_UNKNOWN;
 }
 
 /*
@@ -62,7 +101,8 @@ static bool waits_for_answer(const struct judge *judge, struct task *task,
 	const struct part *first = judge->walker.parts.at;
 	bool serves = place && task->born_ns >= 0 && !place->asked_first;
 
-	if (!place || place->asked * 2 < place->count)
+	if (!place || place->asked * 2 < place->count ||
+	    !question_reached_cause(judge, task, stall))
 		return false;
 	/* An event loop is idle unless the other side was in trouble. */
 	if (first->class == WAIT_POLL)

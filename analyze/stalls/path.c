@@ -87,6 +87,7 @@ static void add_sleep(struct walker *walker, struct task *task, const struct pas
 
 	like->class = (uint8_t)reason->class;
 	like->label = sleep->stack || reason->matched ? reason->label : NULL;
+	like->asleep_since_ns = sleep->start_ns;
 	like->file = sleep->name;
 	like->futex_use = sleep->futex_use;
 	like->wake = sleep->wake;

@@ -21,10 +21,11 @@ enum part_kind {
 
 struct part {
 	int64_t start_ns, end_ns;
-	int32_t parent; /* index of the hop that led here, or -1 */
-	uint8_t kind;   /* enum part_kind */
-	uint8_t state;  /* enum task_state */
-	uint8_t class;  /* enum wait_class, of a sleep or a hop */
+	int64_t asleep_since_ns; /* of a sleep or a hop; it may be before the stall */
+	int32_t parent;          /* index of the hop that led here, or -1 */
+	uint8_t kind;            /* enum part_kind */
+	uint8_t state;           /* enum task_state */
+	uint8_t class;           /* enum wait_class, of a sleep or a hop */
 	uint8_t futex_use;
 	int16_t cpu;
 	bool shared; /* `other` only had the largest share of the CPU among many */

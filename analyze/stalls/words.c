@@ -328,6 +328,9 @@ static void advise_on_unknown(const struct trace *trace, const struct stall *sta
 		bytes_puts(out, "record with the stacks profile to see where it slept");
 	else if (witness->kind == PART_SLEEP)
 		bytes_printf(out, "lrec analyze sleep --stacks --tid %d", witness->thread.tid);
+	else if (!trace->lost_events && !trace->has_uncounted_loss)
+		bytes_puts(out, "start recording earlier: this began before the trace knew what "
+				"was going on");
 	else
 		bytes_puts(out,
 			   "'lrec analyze info' shows whether events were lost; a larger -b helps");

@@ -7,6 +7,8 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	stress-ng -q --cpu 1 --cpu-load 30 --pipe 1 --timeout 20 --sched idle 3>&- &
 	load_pid=$!
+	# Whatever else the machine is doing must not outweigh what is planted.
+	renice -n -15 -p $BASHPID >/dev/null || true
 }
 
 teardown() {
@@ -74,6 +76,8 @@ finds() {
 	plant chain 40
 	finds client waiting_on_task last
 	lrec analyze explain --comm client | grep 'client > hop1 > last'
+	lrec record -P sched -- "$WORKLOADS/stalls" chain 30 bare- 4
+	finds bare-client waiting_on_task bare-last
 	plant chain-tcp 60 'a b ' 5
 	finds 'a b client' waiting_on_task 'a b last'
 	finds 'a b client' waiting_on_task 'a b last' --span request
