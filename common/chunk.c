@@ -1,7 +1,6 @@
 #include "common/chunk.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 enum header_offset {
 	AT_VERSION = 4,

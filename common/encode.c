@@ -1,8 +1,7 @@
 #include "common/codec_layout.h"
 #include "common/transpose.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 enum {
 	/* Readers hold a decoded chunk of every stream, so a writer stays below the format's limit.

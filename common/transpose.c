@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { TILE = 16 };
+enum {
+	TILE = 16
+};
 
 static void transpose_bytes(uint8_t *to, const uint8_t *from, size_t rows, size_t columns,
 			    size_t tile_rows, size_t tile_columns)
@@ -28,10 +30,10 @@ static void transpose_tile(uint8_t *to, const uint8_t *from, size_t rows, size_t
 		for (size_t i = 0; i < TILE / 2; i++) {
 			line a = old[i], b = old[i + TILE / 2];
 
-			new[2 * i] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5,
-							     21, 6, 22, 7, 23);
-			new[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12,
-								 28, 13, 29, 14, 30, 15, 31);
+			new[2 * i] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4,
+							     20, 5, 21, 6, 22, 7, 23);
+			new[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27,
+								 12, 28, 13, 29, 14, 30, 15, 31);
 		}
 		memcpy(old, new, sizeof(old));
 	}
@@ -56,7 +58,8 @@ void transpose(uint8_t *restrict to, const uint8_t *restrict from, size_t rows, 
 		for (size_t column = 0; column < columns; column += TILE) {
 			size_t top = MIN(row, rows - TILE), left = MIN(column, columns - TILE);
 
-			transpose_tile(to + left * rows + top, from + top * columns + left, rows, columns);
+			transpose_tile(to + left * rows + top, from + top * columns + left, rows,
+				       columns);
 		}
 	}
 }

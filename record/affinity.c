@@ -2,8 +2,7 @@
 
 #include <sched.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 #include "common/cpuset.h"
 #include "common/notes.h"

@@ -1,7 +1,6 @@
 #include "analyze/base/trace.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 void trace_init(struct trace *trace, const char *path)
 {

@@ -1,7 +1,6 @@
 #include "analyze/model/spans.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 enum {
 	/* Each function has a lane of its own after this one. */

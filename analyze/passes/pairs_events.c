@@ -4,8 +4,7 @@
 #include "common/log.h"
 #include "common/suggest.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 #define ROLE_BIT(role) (1U << (role))
 #define ROLES_KNOWN ROLE_BIT(PAIR_ROLES)

@@ -170,11 +170,11 @@ static void add_charge(const part_list *parts, struct charge *charges, const str
 /* The I/O is that of the outermost wait for a disk; what lies below it only serves that wait. */
 static void blame_disk(struct walker *walker, const struct disks *disks, struct verdict *verdict)
 {
-	const struct part *witness = &walker->parts.at[verdict->witness], *wait = witness;
+	const struct part *wait = &walker->parts.at[verdict->witness];
 
-	for (const struct part *up = witness; up; up = hop_to(&walker->parts, up))
-		if (up->class == WAIT_BLOCK_IO)
-			wait = up;
+	for (int32_t up = wait->parent; up >= 0; up = walker->parts.at[up].parent)
+		if (walker->parts.at[up].class == WAIT_BLOCK_IO)
+			wait = &walker->parts.at[up];
 	verdict->witness = (int32_t)(wait - walker->parts.at);
 	verdict->disk =
 		disks_load(disks, &wait->thread, wait->start_ns, wait->end_ns, &walker->steps);

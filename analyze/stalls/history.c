@@ -147,7 +147,7 @@ static void note_call(const struct history *history, const struct task *task, st
 
 	if (!call || call->start_ns > sleep->start_ns)
 		return;
-	if (call->arg_count >= 3 && strncmp(call->type->name, "futex", 6) == 0)
+	if (call->arg_count >= 3 && strcmp(call->type->name, "futex") == 0)
 		sleep->futex_use = (uint8_t)futex_use_of(call);
 	if (sleep->state == TASK_BLOCKED && call->file)
 		sleep->name = trace_string(history->model->trace, call->file->path);
@@ -160,7 +160,7 @@ static inline void add_turn(struct history *history, int cpu, const struct task 
 		.start_ns = start_ns,
 		.end_ns = end_ns,
 		.wake.id = task ? task->tid : 0,
-		.prio = task ? task->prio : PRIO_UNKNOWN,
+		.prio = (int16_t)(task ? task->prio : PRIO_UNKNOWN),
 		.state = TASK_RUNNING,
 	};
 }
@@ -344,7 +344,7 @@ struct past history_of_cpu(const struct history *history, int cpu, int64_t time_
 		.start_ns = now->since_ns,
 		.end_ns = INT64_MAX,
 		.wake.id = now->current ? now->current->tid : 0,
-		.prio = now->current ? now->current->prio : PRIO_UNKNOWN,
+		.prio = (int16_t)(now->current ? now->current->prio : PRIO_UNKNOWN),
 		.state = now->current || now->idle ? TASK_RUNNING : TASK_UNKNOWN,
 	};
 

@@ -93,8 +93,8 @@ static void add_sleep(struct walker *walker, struct task *task, const struct pas
 	like->wake = sleep->wake;
 	/* A thread that runs timers for others, as on PREEMPT_RT, is not what the sleeper waited
 	 * for. */
-	if (reason->class != WAIT_TIMER && can_follow(walker, like, waker) &&
-	    waker->born_ns <= sleep->end_ns)
+	if (reason->class != WAIT_TIMER && waker && waker->born_ns <= sleep->end_ns &&
+	    can_follow(walker, like, waker))
 		follow(walker, like, PART_HOP, waker);
 	else
 		path_add(walker, like, PART_SLEEP, like->start_ns, like->end_ns);

@@ -1,6 +1,6 @@
 /*
- * one_stall NAME BEFORE_MS AFTER_MS [STALLS [PRIORITY]]: the thread NAME wakes every 5 ms. After BEFORE_MS the
- * thread "NAME-hog" keeps it from their CPU for 20 ms, STALLS times, AFTER_MS apart.
+ * one_stall NAME BEFORE_MS AFTER_MS [STALLS [PRIORITY]]: the thread NAME wakes every 5 ms. After
+ * BEFORE_MS the thread "NAME-hog" keeps it from their CPU for 20 ms, STALLS times, AFTER_MS apart.
  */
 #include <pthread.h>
 #include <semaphore.h>

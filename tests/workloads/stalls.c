@@ -233,7 +233,7 @@ static void serve(int hop, int links[][4])
 
 static void run_chain(void (*connect_ends)(int fds[4]))
 {
-	int links[MAX_HOPS][4];
+	int links[MAX_HOPS][4] = { { 0 } };
 	const char *path = getenv("LREC_MARKER");
 	int marker = path ? open(path, O_WRONLY) : -1;
 

@@ -1,7 +1,6 @@
 #include "analyze/input/ftrace/format.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 enum {
 	FORMAT_IDS = 1 << 16

@@ -154,7 +154,7 @@ void ftrace_parse_layout(struct ftrace_format *format)
 struct value ftrace_value(const struct trace *trace, const struct ftrace_field *field,
 			  const uint8_t *payload, size_t size)
 {
-	if (!field || field->offset > size || field->size > size - field->offset)
+	if (!field || !payload || field->offset > size || field->size > size - field->offset)
 		return (struct value){ 0 };
 
 	size_t offset = field->offset, length = field->size;

@@ -58,7 +58,7 @@ static inline uint64_t ftrace_number(const struct trace *trace, const uint8_t *f
 /* The low SIZE bytes of NUMBER, 1 to 8 of them, widened again. */
 static inline int64_t narrowed(uint64_t number, size_t size, bool is_signed)
 {
-	size_t unused_bits = 64 - 8 * size;
+	size_t unused_bits = (64 - 8 * size) % 64;
 
 	return is_signed ? (int64_t)(number << unused_bits) >> unused_bits
 			 : (int64_t)(number << unused_bits >> unused_bits);

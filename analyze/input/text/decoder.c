@@ -1,7 +1,6 @@
 #include "analyze/input/text/decoder.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "common/hash.h"
 
 #include "analyze/base/fields.h"
 #include "analyze/input/text/payload.h"
