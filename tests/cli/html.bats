@@ -63,8 +63,8 @@ PYTHON
 	for report in info events sleep explain; do
 		lrec-analyze $report --format html -o $report.html "$TRACE"
 	done
-	"$TOOLS/generate" crowd 4 600 8000
-	lrec-analyze explain --tid 1003 --at +20ms --format html -o crowd.html crowd
+	"$TOOLS/generate" crowd 4 600 40000
+	lrec-analyze explain --tid 1003 --at +150ms --format html -o crowd.html crowd
 	planned_trace --inversion inherit >cured
 	lrec-analyze diff --comm high --format html -o diff.html "$TRACE" cured
 	in_browser <<'PYTHON'
