@@ -41,15 +41,15 @@ struct task {
 	int32_t tid;
 	int32_t pid; /* or TID_UNKNOWN */
 	int16_t prio;
-	int16_t cpu;        /* where it runs or last ran; -1 if unknown */
-	uint8_t state;      /* enum task_state */
-	bool preempted : 1; /* runnable without having slept */
-	bool raced : 1;     /* was woken while still on its CPU */
-	bool doubtful : 1;  /* the present state may have begun earlier than `since_ns` */
-	bool confined : 1;  /* runs on recorded CPUs alone */
-	bool kernel_thread : 1;
-	bool kept : 1;      /* set this to keep the task until the model is freed */
-	bool retired : 1;   /* no longer found by its id */
+	int16_t cpu;    /* where it runs or last ran; -1 if unknown */
+	uint8_t state;  /* enum task_state */
+	bool preempted; /* runnable without having slept */
+	bool raced;     /* was woken while still on its CPU */
+	bool doubtful;  /* the present state may have begun earlier than `since_ns` */
+	bool confined;  /* runs on recorded CPUs alone */
+	bool kernel_thread;
+	bool kept;          /* set this to keep the task until the model is freed */
+	bool retired;       /* no longer found by its id */
 	uint8_t held_state; /* a sleep that has ended but awaits its stack; else TASK_UNKNOWN */
 	uint8_t verdict;    /* the filter's; reset whenever the name or the process changes */
 	int64_t since_ns;

@@ -87,7 +87,8 @@ static inline struct past *ring_push(struct history *history, struct ring *ring,
 	return &ring->records[ring->next++];
 }
 
-static const struct past *ring_after(const struct ring *ring, int64_t time_ns)
+/* The index of the first record that ends after TIME_NS, or else the count. */
+static uint32_t ring_search(const struct ring *ring, int64_t time_ns)
 {
 	uint32_t low = 0, high = ring->count;
 
@@ -99,7 +100,14 @@ static const struct past *ring_after(const struct ring *ring, int64_t time_ns)
 		else
 			low = middle + 1;
 	}
-	return low < ring->count ? ring_at(ring, low) : NULL;
+	return low;
+}
+
+static const struct past *ring_after(const struct ring *ring, int64_t time_ns)
+{
+	uint32_t index = ring_search(ring, time_ns);
+
+	return index < ring->count ? ring_at(ring, index) : NULL;
 }
 
 static inline struct thread_history *thread_of(struct history *history, struct task *task)
@@ -114,18 +122,19 @@ static inline struct thread_history *thread_of(struct history *history, struct t
 	return task->slots[history->slot];
 }
 
-static struct past past_of(const struct interval *interval)
+/* Member by member: a whole struct is put together on the stack first, which doubles the cost. */
+static inline void fill_past(struct past *past, const struct interval *interval)
 {
-	return (struct past){
-		.start_ns = interval->start_ns,
-		.end_ns = interval->end_ns,
-		.stack = interval->stack,
-		.wake = interval->wake,
-		.cpu = interval->cpu,
-		.prio = interval->task->prio,
-		.state = interval->damaged ? TASK_UNKNOWN : interval->state,
-		.preempted = interval->preempted,
-	};
+	past->start_ns = interval->start_ns;
+	past->end_ns = interval->end_ns;
+	past->stack = interval->stack;
+	past->name = NULL;
+	past->wake = interval->wake;
+	past->cpu = interval->cpu;
+	past->prio = interval->task->prio;
+	past->state = interval->damaged ? TASK_UNKNOWN : interval->state;
+	past->futex_use = FUTEX_USE_UNKNOWN;
+	past->preempted = interval->preempted;
 }
 
 /* The C libraries' mutexes wait for the value 2, "locked with waiters", and without a bit set. */
@@ -176,7 +185,7 @@ static void take_interval(void *self, const struct interval *interval)
 
 	struct past *past = ring_push(history, &thread_of(history, task)->intervals, THREAD_RING);
 
-	*past = past_of(interval);
+	fill_past(past, interval);
 	if (past->state == TASK_RUNNING)
 		add_turn(history, interval->cpu, task, interval->start_ns, interval->end_ns);
 	else if (past->state >= TASK_SLEEPING && duration_ns >= NOTABLE_SLEEP_NS)
@@ -332,13 +341,18 @@ struct past history_of_task(const struct history *history, struct task *task, in
 	struct interval interval;
 
 	if (!next && model_open_interval(history->model, task, INT64_MAX, &interval))
-		open = past_of(&interval);
+		fill_past(&open, &interval);
 	return covering(next ? next : &open, time_ns);
 }
 
-struct past history_of_cpu(const struct history *history, int cpu, int64_t time_ns)
+struct past history_of_cpu(const struct history *history, int cpu, int64_t time_ns, uint32_t *place)
 {
-	const struct past *next = ring_after(&history->cpus[cpu].turns, time_ns);
+	const struct ring *turns = &history->cpus[cpu].turns;
+	bool follows = *place && *place < turns->count &&
+		       ring_at(turns, *place - 1)->end_ns <= time_ns &&
+		       ring_at(turns, *place)->end_ns > time_ns;
+	uint32_t index = follows ? *place : ring_search(turns, time_ns);
+	const struct past *next = index < turns->count ? ring_at(turns, index) : NULL;
 	const struct cpu *now = &history->model->cpus[cpu];
 	struct past open = {
 		.start_ns = now->since_ns,
@@ -347,6 +361,8 @@ struct past history_of_cpu(const struct history *history, int cpu, int64_t time_
 		.prio = (int16_t)(now->current ? now->current->prio : PRIO_UNKNOWN),
 		.state = now->current || now->idle ? TASK_RUNNING : TASK_UNKNOWN,
 	};
+
+	*place = index + 1;
 
 	return covering(next ? next : &open, time_ns);
 }

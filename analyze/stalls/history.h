@@ -33,7 +33,9 @@ struct history *history_new(struct model *model, const struct syscalls *syscalls
 
 /* What covers TIME_NS. It always ends later than that, at INT64_MAX if it is still going on. */
 struct past history_of_task(const struct history *history, struct task *task, int64_t time_ns);
-struct past history_of_cpu(const struct history *history, int cpu, int64_t time_ns);
+/* *PLACE starts as 0. Passing it again for the next turn saves the search. */
+struct past history_of_cpu(const struct history *history, int cpu, int64_t time_ns,
+			   uint32_t *place);
 /* The first that ends after TIME_NS, or NULL. Only bursts long enough to matter are kept. */
 const struct past *history_next_irq(const struct history *history, int cpu, int64_t time_ns);
 const struct past *history_next_reclaim(const struct history *history, const struct task *task,

@@ -59,10 +59,11 @@ static struct survey survey_cpu(struct walker *walker, int cpu, const struct pas
 				int64_t end_ns)
 {
 	struct survey survey = { .cpu = cpu };
+	uint32_t place = 0;
 	bool real_time = prio_is_real_time(wait->prio);
 
 	for (int64_t time_ns = wait->start_ns; time_ns < end_ns; survey.turns++) {
-		struct past turn = history_of_cpu(walker->history, cpu, time_ns);
+		struct past turn = history_of_cpu(walker->history, cpu, time_ns, &place);
 		int64_t held_ns = MIN(turn.end_ns, end_ns) - time_ns;
 		bool idle = !turn.wake.id;
 
@@ -140,9 +141,9 @@ void path_add_wait(struct walker *walker, struct task *task, const struct past *
 
 	part.cpu = (int16_t)survey.cpu;
 	for (int64_t time_ns = like->start_ns; time_ns < like->end_ns;) {
-		struct past turn = survey.cpu >= 0
-					   ? history_of_cpu(walker->history, survey.cpu, time_ns)
-					   : (struct past){ .end_ns = INT64_MAX };
+		struct past turn = survey.cpu >= 0 ? history_of_cpu(walker->history, survey.cpu,
+								    time_ns, &(uint32_t){ 0 })
+						   : (struct past){ .end_ns = INT64_MAX };
 		int64_t end_ns = MIN(turn.end_ns, like->end_ns);
 
 		part.shared = turn.state != TASK_UNKNOWN && survey.turns > MAX_TURNS_SHOWN;

@@ -37,7 +37,7 @@ static struct mark thread_mark(const struct walker *walker, struct task *task, i
 
 static struct mark cpu_mark(const struct walker *walker, int cpu, int64_t time_ns)
 {
-	struct past turn = history_of_cpu(walker->history, cpu, time_ns);
+	struct past turn = history_of_cpu(walker->history, cpu, time_ns, &(uint32_t){ 0 });
 	struct mark mark = {
 		.end_ns = turn.end_ns,
 		.on_cpu_lane = true,

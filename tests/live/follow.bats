@@ -30,8 +30,8 @@ load ../support/flight
 }
 
 @test "rows come while all is idle, with the host and the time; a killed recorder ends it" {
-	mkfifo go
-	start_recorder lrec.data -P none --threads cpu -- sh -c 'read -r _ <go; echo now >$LREC_MARKER; read -r _ <go'
+	mkfifo go end
+	start_recorder lrec.data -P none --threads cpu -- sh -c 'read -r _ <go; echo now >$LREC_MARKER; read -r _ <end'
 	background lrec analyze events --follow --wall-clock --format jsonl >rows 2>log
 	before=$(date +%s)
 	echo >go
@@ -39,7 +39,7 @@ load ../support/flight
 	expect '.host == $host and (.wall_time | sub("\\.[0-9]{9}Z"; "Z") | fromdate | . >= $before and . <= now)' \
 		--arg host "$(uname -n)" --argjson before "$before" <rows
 	kill -KILL "$RECORDER"
-	echo >go
+	echo >end
 	wait "$PID"
 	grep incomplete log
 }
