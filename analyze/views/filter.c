@@ -33,6 +33,8 @@ void filter_init(struct filter *filter, const struct filter_options *options)
 	*filter = (struct filter){
 		.options = options,
 		.end_ns = INT64_MAX,
+		.min_ns = options->min_ns,
+		.max_ns = options->max_ns,
 		.by_identity = options->tids.count || options->pids.count || options->comms.count,
 		.by_cpu = cpuset_count(&options->cpus) > 0,
 	};

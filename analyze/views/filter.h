@@ -20,6 +20,7 @@ struct filter_options {
 struct filter {
 	const struct filter_options *options;
 	int64_t begin_ns, end_ns; /* known once the trace's start is */
+	int64_t min_ns, max_ns;
 	bool by_identity, by_cpu;
 	bool by_thread_or_cpu;
 };
@@ -53,7 +54,7 @@ static inline bool filter_when(const struct filter *filter, int64_t start_ns, in
 
 static inline bool filter_duration(const struct filter *filter, int64_t duration_ns)
 {
-	return duration_ns >= filter->options->min_ns && duration_ns <= filter->options->max_ns;
+	return duration_ns >= filter->min_ns && duration_ns <= filter->max_ns;
 }
 
 static inline bool filter_selects(const struct filter *filter, struct task *task, int cpu,

@@ -49,7 +49,7 @@ def with_lrec(options: str, workload: str) -> dict[str, float]:
 
 
 def with_perf(workload: str) -> dict[str, float]:
-    used, elapsed, _ = beside(f"{PERF_SCHEDULER} --threads {GATE}", workload)
+    used, elapsed, _ = beside(f"{PERF_SCHEDULER} --threads -o perf.data {GATE}", workload)
     events = perf_events("perf.data")
     return {"cpu": used / events, "bytes": size_of("perf.data") / events, "elapsed": elapsed}
 

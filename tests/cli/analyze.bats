@@ -83,3 +83,12 @@ total_of() {
 	refuses 1 "make one with 'lrec record'" wakeup
 	refuses 1 "cannot write" wakeup -o /dev/full "$MADE"
 }
+
+@test "results do not depend on the number of threads" {
+	"$TOOLS/generate" large 3 30 400000
+	one_cpu=$(awk '/^Cpus_allowed_list/ { sub(/[-,].*/, "", $2); print $2 }' /proc/self/status)
+	for window in +0 +1s; do
+		[ "$(lrec analyze wakeup --begin $window --format json large)" = \
+			"$(taskset -c "$one_cpu" lrec analyze wakeup --begin $window --format json large)" ]
+	done
+}

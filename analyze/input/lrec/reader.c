@@ -1,8 +1,9 @@
 /* The input for lrec's own recordings. docs/format.md describes them. */
 #include "analyze/input/lrec/recording.h"
 
+#include "analyze/input/lrec/loader.h"
 #include "analyze/input/merge.h"
-#include "common/codec.h"
+
 #include "common/log.h"
 
 /* Replayed ahead of --begin, so that the threads' states are known by then. */
@@ -29,8 +30,7 @@ struct reader {
 	const atomic_bool *stop;
 	struct merge *merge;
 	struct cursor *cursors;
-	struct unpacker *unpacker;
-	struct bytes body;
+	struct loader *loader;
 	int64_t start_ns;  /* what came before is no part of a rolling recording */
 	int64_t resume_ns; /* before this, only births, names and execs are delivered */
 	int64_t now_ns;
@@ -75,15 +75,6 @@ static bool give_gap(struct reader *reader, size_t number, const struct piece *p
 	return give_single(cursor, MAX(piece->start_ns, reader->start_ns), run);
 }
 
-static bool times_are_valid(const struct decoded_chunk *chunk)
-{
-	uint64_t bits = 0;
-
-	for (size_t i = 0; i < chunk->times.count; i++)
-		bits |= (uint64_t)chunk->times.at[i];
-	return bits < (uint64_t)MAX_TIME_NS;
-}
-
 static bool is_stopped(const struct reader *reader)
 {
 	return reader->stop && atomic_load(reader->stop);
@@ -95,13 +86,14 @@ static bool unpack_chunk(struct reader *reader, size_t number, const struct piec
 	struct recording *recording = &reader->recording;
 	struct cursor *cursor = &reader->cursors[number];
 	struct decoded_chunk *chunk = &cursor->chunk;
+	const struct stream_index *stream = &recording->streams.at[number];
+	const struct piece *next = stream->next_piece < stream->pieces.count
+					   ? &stream->pieces.at[stream->next_piece]
+					   : NULL;
 
 	cursor->next = 0;
-	if (!recording_read_body(recording, recording->files.at[piece->file].name, piece,
-				 &reader->body) ||
-	    !unpack_events(reader->unpacker, reader->body.data, reader->body.size,
-			   (uint64_t)piece->count, piece->start_ns, chunk) ||
-	    !times_are_valid(chunk)) {
+	if (!loader_take(reader->loader, number, piece, next && !next->is_gap ? next : NULL,
+			 chunk)) {
 		chunk->times.count = 0;
 		return false;
 	}
@@ -353,6 +345,8 @@ static void close_recording(void *context)
 	struct reader *reader = context;
 	struct recording *recording = &reader->recording;
 
+	loader_free(reader->loader);
+
 	for (size_t i = 0; i < recording->streams.count; i++) {
 		free(recording->streams.at[i].pieces.at);
 		if (reader->cursors) {
@@ -372,8 +366,7 @@ static void close_recording(void *context)
 	ftrace_decoder_free(recording->decoder);
 	symbols_free(&recording->symbols);
 	merge_free(reader->merge);
-	unpacker_free(reader->unpacker);
-	bytes_free(&reader->body);
+
 	free(reader->cursors);
 	free(reader);
 }
@@ -448,7 +441,7 @@ static void *open_recording(struct source *source, struct trace *trace,
 	reader->start_ns = reader->resume_ns = reader->now_ns = trace->start_ns;
 	reader->cursors = xcalloc(recording->streams.count, sizeof(*reader->cursors));
 	reader->merge = merge_new(recording->streams.count, refill, reader);
-	reader->unpacker = unpacker_new();
+	reader->loader = loader_new(recording);
 	for (size_t i = 0; i < WINDOW; i++)
 		reader->in_order[i] = (uint16_t)i;
 	for (size_t i = 0; recording->snapshot_end_ns && i < recording->streams.count; i++)
