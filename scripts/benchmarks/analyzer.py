@@ -6,7 +6,8 @@ from functools import partial
 
 from .measure import PERF_SCHEDULER, Bench, lrec_events, mix, perf_events, row, run, size_of, timed
 
-REPORTS = ("wakeup", "summary", "explain", "sleep", "cpu", "info")
+# Those that scheduler events are enough for. `summary` includes `explain`.
+REPORTS = ("wakeup", "summary", "sleep", "cpu", "info")
 
 
 def record_mix(path: str, seconds: int) -> int:
@@ -15,8 +16,8 @@ def record_mix(path: str, seconds: int) -> int:
 
 
 def against_peers(bench: Bench) -> None:
-    events = record_mix("mix", 3)
-    run(f"{PERF_SCHEDULER} -o single.data -- {mix(3)}")
+    events = record_mix("mix", 6)
+    run(f"{PERF_SCHEDULER} -o single.data -- {mix(6)}")
     run("lrec analyze export --to trace.dat -o mix.dat mix")
     run("lrec analyze export --to ftrace -o mix.txt mix")
     got = bench.in_turns(
