@@ -61,7 +61,7 @@ $(COMMON) $(RECORD) $(ANALYZE) $(SUPPORT):
 $(BUILD)/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
 	$(LINK) $^ $(RECORD_LIBS) -o $@
 
-$(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(call objects_of,analyze) $(COMMON)
+$(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(ANALYZE) $(COMMON)
 	$(LINK) $^ $(ANALYZE_LIBS) -o $@
 
 $(BUILD)/ft2csv: | $(BUILD)/lrec-analyze
@@ -71,7 +71,7 @@ $(BUILD)/ft2csv: | $(BUILD)/lrec-analyze
 $(BUILD)/tests/workloads/%: $(BUILD)/tests/workloads/%.o
 	$(LINK) $^ -o $@
 
-$(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(call objects_of,analyze) $(COMMON)
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(ANALYZE) $(COMMON)
 	$(LINK) $(if $(filter tests/fuzz/%,tests/$*),-fsanitize=fuzzer) $^ \
 		$(RECORD_LIBS) $(ANALYZE_LIBS) -lcmocka -o $@
 

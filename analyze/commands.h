@@ -8,7 +8,6 @@
 enum exit_status report_command(const struct pass *pass, int argc, char **argv);
 
 /* These are not one pass over one trace, and have command lines of their own. */
-#define WEAK __attribute__((weak))
-enum exit_status diff_command(int argc, char **argv) WEAK;
-enum exit_status ft2csv_command(int argc, char **argv) WEAK;
-enum exit_status top_command(int argc, char **argv) WEAK;
+enum exit_status diff_command(int argc, char **argv);
+enum exit_status ft2csv_command(int argc, char **argv);
+enum exit_status top_command(int argc, char **argv);

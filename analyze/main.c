@@ -22,7 +22,7 @@ static void print_help(void)
 	     "), another tool's trace, or - for stdin.\n"
 	     "\nReports:");
 	for (size_t i = 0; i < pass_count; i++)
-		if (passes[i] && !(passes[i]->flags & PASS_INTERNAL))
+		if (!(passes[i]->flags & PASS_INTERNAL))
 			printf("  %-10s%s\n", passes[i]->name, passes[i]->summary);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].summary)
@@ -42,8 +42,7 @@ static bool refuse_unknown_report(const char *word, const char *last_word)
 	if (*word == '-' || strpbrk(word, "./") || access(word, F_OK) == 0)
 		return false;
 	for (size_t i = 0; i < pass_count; i++)
-		if (passes[i])
-			suggest_offer(&suggestion, passes[i]->name);
+		suggest_offer(&suggestion, passes[i]->name);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		suggest_offer(&suggestion, commands[i].name);
 	log_error("'%s' is %s.%s See 'lrec analyze --help'.", word,
@@ -71,5 +70,5 @@ int main(int argc, char **argv)
 	}
 	if (argc > 1 && refuse_unknown_report(word, argv[argc - 1]))
 		return STATUS_USAGE;
-	return report_command(passes[0] ? passes[0] : pass_find("wakeup"), argc, argv);
+	return report_command(pass_find("summary"), argc, argv);
 }

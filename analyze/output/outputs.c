@@ -1,8 +1,6 @@
 #include "analyze/output/outputs.h"
 
-#define WEAK __attribute__((weak))
-extern const struct output text_output, json_output, jsonl_output, csv_output;
-extern const struct output html_output WEAK;
+extern const struct output text_output, json_output, jsonl_output, csv_output, html_output;
 
 static const struct output *const outputs[] = {
 	&text_output, &json_output, &jsonl_output, &csv_output, &html_output,
@@ -11,7 +9,7 @@ static const struct output *const outputs[] = {
 const struct output *output_find(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
-		if (outputs[i] && strcmp(outputs[i]->name, name) == 0)
+		if (strcmp(outputs[i]->name, name) == 0)
 			return outputs[i];
 	return NULL;
 }

@@ -1,10 +1,8 @@
 #include "analyze/passes/pass.h"
 
-#define WEAK __attribute__((weak))
-extern const struct pass wakeup_pass, info_pass, events_pass;
-extern const struct pass summary_pass WEAK, explain_pass WEAK, sleep_pass WEAK, io_pass WEAK,
-	block_pass WEAK, syscalls_pass WEAK, irq_pass WEAK, cpu_pass WEAK, mem_pass WEAK,
-	pairs_pass WEAK, export_pass WEAK, watch_pass WEAK;
+extern const struct pass wakeup_pass, info_pass, events_pass, summary_pass, explain_pass,
+	sleep_pass, io_pass, block_pass, syscalls_pass, irq_pass, cpu_pass, mem_pass, pairs_pass,
+	export_pass, watch_pass;
 
 const struct pass *const passes[] = {
 	&summary_pass, &explain_pass,  &wakeup_pass, &sleep_pass,  &io_pass,
@@ -16,7 +14,7 @@ const size_t pass_count = ARRAY_SIZE(passes);
 const struct pass *pass_find(const char *name)
 {
 	for (size_t i = 0; i < pass_count; i++)
-		if (passes[i] && strcmp(passes[i]->name, name) == 0)
+		if (strcmp(passes[i]->name, name) == 0)
 			return passes[i];
 	return NULL;
 }

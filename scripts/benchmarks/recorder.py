@@ -32,7 +32,7 @@ def beside(recorder: str, workload: str) -> tuple[int, float, str]:
     with subprocess.Popen(shlex.split(recorder), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, text=True) as process:
         assert process.stdout and process.stdout.readline() == "ready\n", recorder
-        time.sleep(0.3)
+        time.sleep(1.2)  # until start-up is over, the reading of kernel symbols included
         before = cpu_ns(process.pid)
         elapsed = timed(workload)["ns"]
         time.sleep(0.6)  # until the last events are written
