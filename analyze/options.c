@@ -79,7 +79,6 @@ const struct opt filter_opts[] = {
 
 const struct opt output_opts[] = {
 	{ "format", 0, "FORMAT", opt_format, AT(report.output), "text, json, jsonl, csv or html" },
-	{ "output", 'o', "FILE", opt_text, AT(output_path), "write here instead of stdout" },
 	{ "table", 0, "NAME", opt_text, AT(report.table), "only this table" },
 	{ "sort", 0, "COLUMN", opt_text, AT(report.sort), "such as max, total, p99 or comm" },
 	{ "reverse", 0, NULL, opt_flag, AT(report.reverse), "reverse the order" },
@@ -91,6 +90,11 @@ const struct opt output_opts[] = {
 	{ "interval", 0, "TIME", opt_duration, AT(interval_ns), "one report for each period" },
 	{ "follow", 0, NULL, opt_flag, AT(follow), "keep reading while the recording grows" },
 	{ "fail-if", 0, "EXPR", opt_condition, AT(report), "exit 3 if a row meets it: 'p99>2ms'" },
+	{ 0 },
+};
+
+const struct opt file_opts[] = {
+	{ "output", 'o', "FILE", opt_text, AT(output_path), "write here instead of stdout" },
 	{ "cycles-per-us", 0, "MHZ", opt_rate, AT(cycles_per_us),
 	  "the rate of a clock that counts cycles" },
 	{ 0 },

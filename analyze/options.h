@@ -3,8 +3,8 @@
 
 #include "analyze/views/run.h"
 
-/* All three tables store into a struct run_options. */
-extern const struct opt view_opts[], filter_opts[], output_opts[];
+/* All these tables store into a struct run_options. */
+extern const struct opt view_opts[], filter_opts[], output_opts[], file_opts[];
 
 void run_options_init(struct run_options *options);
 /* After parsing: reports an error if the options contradict each other. */

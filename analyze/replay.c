@@ -73,6 +73,11 @@ static void warn_of_discards(const struct run *run)
 			run->report,
 			"Some CPUs were not recorded, so only threads that were pinned to the "
 			"recorded ones can be measured. Pin them, or record without -C.");
+	else if (discarded && run->trace->complete && !run->trace->lost_events &&
+		 !run->trace->has_uncounted_loss)
+		report_remark(run->report,
+			      "No loss was reported, but some events are missing all the same: a "
+			      "filter hid them, or the kernel did not emit them.");
 	/* These formats have no room for it. */
 	if (discarded && run->options->report.output->one_table)
 		log_warning(

@@ -35,7 +35,8 @@ static enum opts_result parse(const struct pass *pass, void *state, struct run_o
 		{ "Views (the default is statistics)", pass->flags & PASS_VIEWS ? view_opts : NULL,
 		  options },
 		{ "Filters", filter_opts, options },
-		{ "Output", output_opts, options },
+		{ "Output", pass->flags & PASS_NO_TABLES ? NULL : output_opts, options },
+		{ "Files", file_opts, options },
 	};
 	char *name = xasprintf("lrec analyze %s", pass->name);
 	char *usage = xasprintf("Usage: %s [OPTIONS] [INPUT]\nShows %s.\n", name, pass->summary);

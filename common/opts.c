@@ -123,7 +123,9 @@ static bool take_opt(const struct parser *parser, int code, char **argv)
 
 	const char *expected = opt->set(bound->field, optarg);
 
-	return !expected || fail("--%s: '%s' is not %s", opt->name, optarg ? optarg : "", expected);
+	if (expected && !optarg)
+		return fail("--%s is not %s", opt->name, expected);
+	return !expected || fail("--%s: '%s' is not %s", opt->name, optarg, expected);
 }
 
 enum opts_result opts_parse(const struct command_line *command, int argc, char **argv,

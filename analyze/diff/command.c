@@ -39,6 +39,7 @@ static enum opts_result parse(struct diff *diff, enum side side, int argc, char 
 		{ "Options", diff->pass->opts, diff->states[side] },
 		{ "Filters", filter_opts, &diff->options[side] },
 		{ "Output", output_opts, &diff->options[side] },
+		{ "Files", file_opts, &diff->options[side] },
 	};
 
 	return opts_parse(&(struct command_line){ "lrec analyze diff", USAGE, EXAMPLES, groups,

@@ -95,7 +95,10 @@ ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capac
 			merge->end_empty = winner.stream + 1;
 			break;
 		}
-		winner.time = (uint64_t) * ++run->times;
+		run->times++;
+		/* Hardware follows only a few streams by itself. */
+		__builtin_prefetch(run->times + 8);
+		winner.time = (uint64_t)run->times[0];
 		winner = replay_matches(nodes, leaves + winner.stream, winner);
 	}
 	nodes[1] = winner;

@@ -48,7 +48,6 @@ struct task {
 	bool doubtful;  /* the present state may have begun earlier than `since_ns` */
 	bool confined;  /* runs on recorded CPUs alone */
 	bool kernel_thread;
-	bool kept;          /* set this to keep the task until the model is freed */
 	bool retired;       /* no longer found by its id */
 	uint8_t held_state; /* a sleep that has ended but awaits its stack; else TASK_UNKNOWN */
 	uint8_t verdict;    /* the filter's; reset whenever the name or the process changes */
@@ -130,7 +129,7 @@ struct observer {
 	/* A CPU has left the idle thread. */
 	void (*idle)(void *self, int cpu, int64_t start_ns, int64_t end_ns);
 	void (*irq)(void *self, const struct irq_interval *interval);
-	/* The task is about to be freed, unless it is `kept` now: free what you hung on it. */
+	/* The task is about to be freed, unless it is held: free what you hung on it. */
 	void (*retire)(void *self, struct task *task);
 	/* Called last, when the model is freed. */
 	void (*free)(void *self);
@@ -154,7 +153,7 @@ struct model {
 
 	struct task **by_tid; /* MAX_TID of them; only the pages in use take memory */
 	int32_t tid_limit, living;
-	VECTOR(struct task *) kept, dead;
+	VECTOR(struct task *) dead;
 	size_t oldest_dead;
 	VECTOR(struct observer) observers;
 	VECTOR(struct interval_listener) listeners[TASK_STATES];

@@ -22,10 +22,7 @@ static void retire(struct model *model, struct task *task)
 	task->retired = true;
 	task->holds++;
 	tell_retirement(model, task);
-	if (task->kept)
-		*vector_push(&model->kept) = task;
-	else
-		task_release(task);
+	task_release(task);
 }
 
 struct task *tasks_create(struct model *model, int32_t tid)
@@ -77,9 +74,6 @@ void tasks_free(struct model *model)
 	for (int32_t tid = 1; tid < model->tid_limit; tid++)
 		if (model->by_tid[tid])
 			retire(model, model->by_tid[tid]);
-	for (size_t i = 0; i < model->kept.count; i++)
-		task_release(model->kept.at[i]);
-	free(model->kept.at);
 	free(model->dead.at);
 }
 

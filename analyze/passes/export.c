@@ -243,7 +243,7 @@ const struct pass export_pass = {
 	.examples = "  lrec analyze export --to trace.dat -o trace.dat\n"
 		    "  lrec analyze export --to perfetto --begin +2s --end +3s -o stall.pftrace\n"
 		    "  lrec analyze export --to folded --comm 'db*' | flamegraph.pl >off-cpu.svg\n",
-	.flags = PASS_SEEKS | PASS_ANY_CLOCK,
+	.flags = PASS_SEEKS | PASS_ANY_CLOCK | PASS_NO_TABLES,
 	.size = sizeof(struct export),
 	.opts = opts,
 	.start = start,

@@ -90,9 +90,7 @@ static struct group *value_group(struct overheads *self, struct group_key key)
 
 	if (!group) {
 		group = xcalloc(1, sizeof(*group) + sizeof(self->outcomes));
-		group->key = key;
-		if (key.task)
-			key.task->kept = true;
+		group->key = key; /* its task needs no hold: no thread dies in such a trace */
 		map_put(&self->values, first, (uintptr_t)key.name, group);
 	}
 	return group;

@@ -21,10 +21,11 @@ struct need {
 	}
 
 enum pass_flag {
-	PASS_VIEWS = 1,     /* offers --top, --log and --hist */
-	PASS_SEEKS = 2,     /* needs little of what happened before --begin */
-	PASS_ANY_CLOCK = 4, /* makes sense even if the trace's clock is not time */
-	PASS_INTERNAL = 8,  /* run by lrec itself, so left out of the help */
+	PASS_VIEWS = 1,      /* offers --top, --log and --hist */
+	PASS_SEEKS = 2,      /* needs little of what happened before --begin */
+	PASS_ANY_CLOCK = 4,  /* makes sense even if the trace's clock is not time */
+	PASS_INTERNAL = 8,   /* run by lrec itself, so left out of the help */
+	PASS_NO_TABLES = 16, /* writes something else to run->file */
 };
 
 struct pass {

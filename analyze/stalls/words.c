@@ -12,7 +12,7 @@ static const char *name_of(const struct actor *thread)
 }
 
 /* The trace does not tell SCHED_FIFO from SCHED_RR, so both are "RT". */
-void say_thread(const struct trace *trace, const struct actor *thread, struct bytes *out)
+static void say_thread(const struct trace *trace, const struct actor *thread, struct bytes *out)
 {
 	bytes_printf(out, "%s (%d", name_of(thread), thread->tid);
 	if (ids_contain(&trace->own_pids, thread->pid))

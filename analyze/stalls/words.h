@@ -3,11 +3,9 @@
 
 #include "analyze/stalls/stall.h"
 
-/* "high (FIFO 20)" */
-void say_thread(const struct trace *trace, const struct actor *thread, struct bytes *out);
-/* "CPU 1 held by medium (FIFO 10)": what a part adds to its thread and state. */
+/* "CPU 1 held by medium (177, RT 10)": what a part adds to its thread and state. */
 void say_detail(const struct trace *trace, const struct part *part, struct bytes *out);
-/* "high (FIFO 20) blocked 32.2 ms, 4 of 40 times, first at 453.0767" */
+/* "high (178, RT 20) blocked 32.2 ms at 453.076712, 4 of 40 times" */
 void say_headline(const struct trace *trace, const struct stall *stall, int64_t origin_ns,
 		  struct bytes *out);
 /* The cause and the culprit. */
