@@ -5,6 +5,9 @@
 
 #include "analyze/base/fields.h"
 
+/* The library gives some names a meaning of their own. */
+#define NAME_PREFIX "f_"
+
 /* The print format lists the states as { 0x2, "D" }. */
 static void read_state_bits(const char *text, struct state_bits *bits)
 {
@@ -82,8 +85,8 @@ static void append_if_field(struct bytes *layout, const char *line)
 									    : "";
 	char *type = xstrndup(declaration, (size_t)(name - declaration));
 
-	bytes_printf(layout, "\tfield:%s%s%s %s", located, plain_type(type), *located ? "[]" : "",
-		     name);
+	bytes_printf(layout, "\tfield:%s%s%s " NAME_PREFIX "%s", located, plain_type(type),
+		     *located ? "[]" : "", name);
 	if (bracket && !*located)
 		bytes_printf(layout, counted ? "[%ld]" : "[]", count);
 	bytes_printf(layout, ";\toffset:%ld;\tsize:%ld;\tsigned:%s;\n", strtol(offset, NULL, 10),
@@ -94,7 +97,7 @@ static void append_if_field(struct bytes *layout, const char *line)
 static struct ftrace_field field_from(struct trace *trace, const struct tep_format_field *parsed)
 {
 	struct ftrace_field field = {
-		.name = trace_string(trace, parsed->name),
+		.name = trace_string(trace, parsed->name + strlen(NAME_PREFIX)),
 		.offset = (uint32_t)parsed->offset,
 		.size = (uint32_t)parsed->size,
 		.element_size = parsed->elementsize && parsed->elementsize <= 8
