@@ -386,6 +386,22 @@ const struct past *history_next_reclaim(const struct history *history, const str
 	return thread ? ring_after(&thread->reclaims, time_ns) : NULL;
 }
 
+int64_t history_awake_since(const struct history *history, struct task *task, int64_t time_ns)
+{
+	enum {
+		FURTHEST_BACK = 16
+	};
+
+	for (int i = 0; i < FURTHEST_BACK; i++) {
+		struct past past = history_of_task(history, task, time_ns - 1);
+
+		if (past.state != TASK_RUNNING && past.state != TASK_RUNNABLE)
+			break;
+		time_ns = past.start_ns;
+	}
+	return time_ns;
+}
+
 int32_t history_creator(const struct history *history, const struct task *task)
 {
 	const struct thread_history *thread = task->slots[history->slot];

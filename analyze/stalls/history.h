@@ -40,6 +40,8 @@ struct past history_of_cpu(const struct history *history, int cpu, int64_t time_
 const struct past *history_next_irq(const struct history *history, int cpu, int64_t time_ns);
 const struct past *history_next_reclaim(const struct history *history, const struct task *task,
 					int64_t time_ns);
+/* When TASK last came out of a sleep before TIME_NS, looking back a few intervals at most. */
+int64_t history_awake_since(const struct history *history, struct task *task, int64_t time_ns);
 /* The thread that made TASK, or TID_UNKNOWN. */
 int32_t history_creator(const struct history *history, const struct task *task);
 /* When TASK exited, or -1. */

@@ -54,29 +54,12 @@ static bool is_trouble(enum cause cause)
 	return cause != CAUSE_UNKNOWN && cause != CAUSE_WAITING_ON_TASK && cause != CAUSE_LOCK;
 }
 
-/* When the thread last came out of a sleep before TIME_NS; any question was asked since then. */
-static int64_t awake_since(const struct judge *judge, struct task *task, int64_t time_ns)
-{
-	enum {
-		FURTHEST_BACK = 16
-	};
-
-	for (int i = 0; i < FURTHEST_BACK; i++) {
-		struct past past = history_of_task(judge->walker.history, task, time_ns - 1);
-
-		if (past.state != TASK_RUNNING && past.state != TASK_RUNNABLE)
-			break;
-		time_ns = past.start_ns;
-	}
-	return time_ns;
-}
-
 /* A thread that has been asleep since before the question cannot be working on the answer. */
 static bool question_reached_cause(const struct judge *judge, struct task *task,
 				   const struct stall *stall)
 {
 	const struct part *parts = judge->walker.parts.at;
-	int64_t asked_ns = awake_since(judge, task, stall->start_ns);
+	int64_t asked_ns = history_awake_since(judge->walker.history, task, stall->start_ns);
 
 	for (int32_t up = stall->verdict.witness; up > 0; up = parts[up].parent)
 		if (parts[up].state == TASK_SLEEPING && parts[up].asleep_since_ns < asked_ns)
@@ -104,9 +87,10 @@ static bool waits_for_answer(const struct judge *judge, struct task *task,
 	if (!place || place->asked * 2 < place->count ||
 	    !question_reached_cause(judge, task, stall))
 		return false;
-	/* An event loop is idle unless the other side was in trouble. */
+	/* An event loop is idle, unless it is known to be the client and the other side was in
+	 * trouble. */
 	if (first->class == WAIT_POLL)
-		return !serves && is_trouble(stall->verdict.cause);
+		return task->born_ns >= 0 && !serves && is_trouble(stall->verdict.cause);
 	return !serves ||
 	       (first->class != WAIT_FUTEX &&
 		stall->verdict.culprit.tid != history_creator(judge->walker.history, task));

@@ -13,6 +13,8 @@ enum {
 #define SLOWEST_WAKE_NS (20 * NS_PER_MS)
 /* No fair scheduler gives one equal this much while another gets nothing. */
 #define UNFAIR_TURN_NS (30 * NS_PER_MS)
+/* That points to a quota only if the thread had been using one up. */
+#define HUNGRY_NS (15 * NS_PER_MS)
 
 struct holder {
 	int32_t tid;
@@ -113,7 +115,7 @@ static struct survey survey_queue(struct walker *walker, struct task *task, cons
 }
 
 static bool was_throttled(const struct walker *walker, const struct survey *survey,
-			  const struct past *wait, const struct task *task)
+			  const struct past *wait, struct task *task)
 {
 	const struct holder *largest = largest_holder(survey);
 	const struct task *holder = model_find(walker->model, largest->tid);
@@ -121,7 +123,9 @@ static bool was_throttled(const struct walker *walker, const struct survey *surv
 	return survey->passed_over_ns >= PASSED_OVER_NS || survey->idle_ns >= SLOWEST_WAKE_NS ||
 	       (wait->preempted && largest->held_ns >= UNFAIR_TURN_NS && wait->prio > MAX_RT_PRIO &&
 		largest->prio >= wait->prio && holder && !holder->kernel_thread &&
-		task->pid != TID_UNKNOWN && holder->pid != task->pid);
+		task->pid != TID_UNKNOWN && holder->pid != task->pid &&
+		wait->start_ns - history_awake_since(walker->history, task, wait->start_ns) >=
+			HUNGRY_NS);
 }
 
 static void set_holder(const struct walker *walker, struct part *part, int32_t tid, int16_t prio)

@@ -75,6 +75,21 @@ first_stall() {
 	[ "$(first_stall)" = '["app",80,"throttled",null]' ]
 }
 
+@test "a long turn of an equal is throttling only for a thread that was using up a quota" {
+	for busy in 1 20; do
+		{
+			event app-10 0 .... 0 "task_newtask: pid=20 comm=app clone_flags=0 oom_score_adj=0"
+			event app-10 0 .... 0 "task_newtask: pid=21 comm=hog clone_flags=0 oom_score_adj=0"
+			switch 0 1 app-10 S app-20
+			switch 0 $((1 + busy)) app-20 R hog-21
+			switch 0 $((81 + busy)) hog-21 R app-20
+		} >trace
+		first_stall --tid 20
+	done >verdicts
+	[ "$(cat verdicts)" = '["app",80,"preempted","hog"]
+["app",80,"throttled",null]' ]
+}
+
 @test "a thread that is still blocked at the end is reported" {
 	{
 		switch 0 1 app-10 D other-11
