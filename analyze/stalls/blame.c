@@ -167,15 +167,21 @@ static void add_charge(const part_list *parts, struct charge *charges, const str
 		*smallest = *charge;
 }
 
-/* The I/O is that of the outermost wait for a disk; what lies below it only serves that wait. */
+/* The outermost wait of CLASS that leads to a part; what lies below it only serves that wait. */
+static int32_t outermost_wait(const part_list *parts, int32_t index, enum wait_class class)
+{
+	for (int32_t up = index; up >= 0; up = parts->at[up].parent)
+		if (parts->at[up].class == class)
+			index = up;
+	return index;
+}
+
 static void blame_disk(struct walker *walker, const struct disks *disks, struct verdict *verdict)
 {
+	verdict->witness = outermost_wait(&walker->parts, verdict->witness, WAIT_BLOCK_IO);
+
 	const struct part *wait = &walker->parts.at[verdict->witness];
 
-	for (int32_t up = wait->parent; up >= 0; up = walker->parts.at[up].parent)
-		if (walker->parts.at[up].class == WAIT_BLOCK_IO)
-			wait = &walker->parts.at[up];
-	verdict->witness = (int32_t)(wait - walker->parts.at);
 	verdict->disk =
 		disks_load(disks, &wait->thread, wait->start_ns, wait->end_ns, &walker->steps);
 
@@ -222,6 +228,8 @@ struct verdict blame(struct walker *walker, const struct disks *disks)
 
 	verdict.fair_share = verdict.cause == CAUSE_PREEMPTED && waiter->prio > MAX_RT_PRIO &&
 			     !outranks(&verdict.culprit, waiter);
+	if (verdict.cause == CAUSE_MEMORY)
+		verdict.witness = outermost_wait(parts, verdict.witness, WAIT_MEMORY);
 	if (verdict.cause == CAUSE_BLOCK_IO)
 		blame_disk(walker, disks, &verdict);
 	return verdict;
