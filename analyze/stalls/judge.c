@@ -91,9 +91,11 @@ static bool waits_for_answer(const struct judge *judge, struct task *task,
 	 * trouble. */
 	if (first->class == WAIT_POLL)
 		return task->born_ns >= 0 && !serves && is_trouble(stall->verdict.cause);
+	/* So is a parked worker, whose start-up can look like a first question. */
+	if (first->class == WAIT_FUTEX)
+		return !serves && is_trouble(stall->verdict.cause);
 	return !serves ||
-	       (first->class != WAIT_FUTEX &&
-		stall->verdict.culprit.tid != history_creator(judge->walker.history, task));
+	       stall->verdict.culprit.tid != history_creator(judge->walker.history, task);
 }
 
 /* Settles the grounds of an interruptible sleep. False if the thread merely had nothing to do. */
