@@ -17,6 +17,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
 
+#define CACHE_LINE 64
+
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
@@ -33,6 +35,18 @@ enum exit_status {
 static inline int64_t saturating_add(int64_t a, int64_t b)
 {
 	return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
+}
+
+/* SIZE is above 0. */
+static inline void prefetch_lines(const void *data, size_t size)
+{
+	const char *line = (const char *)data - (uintptr_t)data % CACHE_LINE;
+
+	/* GCC drops a call to a function that only prefetches, unless it has a visible effect. */
+	__asm__ volatile("");
+	do
+		__builtin_prefetch(line);
+	while ((line += CACHE_LINE) < (const char *)data + size);
 }
 
 /* CLOCK_MONOTONIC, which is also the clock of every recording. */

@@ -38,18 +38,13 @@ void decoded_chunk_free(struct decoded_chunk *chunk)
 	bytes_free(&chunk->table);
 }
 
-#define vector_resize(vector, size)                                                                \
-	((vector)->at = array_reserve((vector)->at, &(vector)->capacity, (vector)->count = (size), \
-				      sizeof(*(vector)->at)))
-
 /* RECORDS describe groups whose payloads must fill the SIZE bytes at STORED exactly. */
 static bool unpack_table(struct unpacker *unpacker, const uint8_t *records, const uint8_t *stored,
 			 size_t size, struct bytes *table)
 {
 	size_t offset = 0;
 
-	table->size = 0;
-	uint8_t *rows = bytes_extend(table, size);
+	table->data = array_renew(table->data, &table->capacity, table->size = size, 1);
 
 	for (size_t g = 0; g < unpacker->groups.count; g++, records += GROUP_RECORD_SIZE) {
 		size_t width = load_le32(records), count = load_le32(records + 4);
@@ -60,7 +55,7 @@ static bool unpack_table(struct unpacker *unpacker, const uint8_t *records, cons
 			(struct group){ (uint32_t)width, (uint32_t)count, 0, offset };
 
 		const uint8_t *from = stored + offset;
-		uint8_t *to = rows + offset;
+		uint8_t *to = table->data + offset;
 
 		if (records[8] == ARRANGE_ROWS)
 			memcpy(to, from, width * count);
@@ -165,10 +160,10 @@ bool unpack_events(struct unpacker *unpacker, const uint8_t *body, size_t size, 
 	const uint8_t *table = numbers + 2 * payloads;
 	const uint8_t *planes = table + (content->size - fixed);
 
-	vector_resize(&unpacker->groups, groups);
-	vector_resize(&out->payloads, payloads);
-	vector_resize(&out->refs, count);
-	vector_resize(&out->times, count);
+	vector_renew(&unpacker->groups, groups);
+	vector_renew(&out->payloads, payloads);
+	vector_renew(&out->refs, count);
+	vector_renew(&out->times, count);
 	return unpack_table(unpacker, records, table, content->size - fixed, &out->table) &&
 	       locate_payloads(unpacker, numbers, out) && unpack_refs(planes, out) &&
 	       unpack_times(planes + 2 * count, long_deltas, start_ns, out);

@@ -17,6 +17,11 @@ void *xmalloc(size_t size)
 	return checked(malloc(size ? size : 1));
 }
 
+void *xmalloc_lines(size_t size)
+{
+	return checked(aligned_alloc(CACHE_LINE, (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE));
+}
+
 void *xcalloc(size_t count, size_t size)
 {
 	return checked(calloc(count ? count : 1, size));
@@ -65,4 +70,13 @@ void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
 	memset(larger + *capacity * size, 0, (grown - *capacity) * size);
 	*capacity = grown;
 	return larger;
+}
+
+void *array_renew(void *array, size_t *capacity, size_t needed, size_t size)
+{
+	if (array && needed <= *capacity)
+		return array;
+	free(array);
+	*capacity = needed + needed / 16;
+	return xrealloc(NULL, *capacity, size);
 }

@@ -10,6 +10,8 @@
 #include "common/base.h"
 
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
+/* Starts at a cache line. */
+void *xmalloc_lines(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
@@ -19,6 +21,10 @@ char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnul
 
 /* Returns ARRAY with room for NEEDED elements. New elements are zero. */
 void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+	__attribute__((returns_nonnull));
+
+/* The same, but the elements are unspecified, and there is little more room than is needed. */
+void *array_renew(void *array, size_t *capacity, size_t needed, size_t size)
 	__attribute__((returns_nonnull));
 
 /* A growing array: `VECTOR(int) numbers = { 0 }; *vector_push(&numbers) = 7; free(numbers.at);` */
@@ -32,3 +38,8 @@ void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
 	((vector)->at = array_reserve((vector)->at, &(vector)->capacity, (vector)->count + 1,      \
 				      sizeof(*(vector)->at)),                                      \
 	 &(vector)->at[(vector)->count++])
+
+/* Gives it SIZE elements, which are all to be filled in. */
+#define vector_renew(vector, size)                                                                \
+	((vector)->at = array_renew((vector)->at, &(vector)->capacity, (vector)->count = (size), \
+				      sizeof(*(vector)->at)))

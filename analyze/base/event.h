@@ -149,7 +149,11 @@ struct event {
 	uint8_t context; /* enum context */
 	int16_t cpu;     /* below MAX_CPUS, never negative */
 	int32_t tid;     /* the thread on the CPU, or TID_UNKNOWN */
+	/* NULL for what is not in the trace as an event: gaps, ticks and notes. */
+	const struct event_type *type;
 	union {
+		/* An event takes two whole cache lines, and most reports read only the first. */
+		uint8_t details[96];
 		struct {
 			int32_t prev_tid, next_tid; /* never TID_UNKNOWN */
 			int16_t prev_prio, next_prio;
@@ -227,8 +231,6 @@ struct event {
 			uint8_t scope; /* enum gap_scope */
 		} gap;
 	};
-	/* NULL for what is not in the trace as an event: gaps, ticks and notes. */
-	const struct event_type *type;
 	const void *raw; /* for the type's functions */
 	uint32_t raw_size;
 };

@@ -10,11 +10,17 @@
 #define HISTOGRAM_OCTAVES 58
 #define HISTOGRAM_BUCKETS (HISTOGRAM_OCTAVES * HISTOGRAM_STEPS)
 
-/* Starts as { 0 }. */
+#define HISTOGRAM_RECENT 15
+
+/* Starts as { 0 }. Samples gather here first, so that most touch no other memory. */
 struct histogram {
-	uint16_t *list;
-	uint32_t listed, list_capacity;
-	uint64_t **octaves; /* once the list is full; each octave is allocated when first used */
+	union {
+		struct bucket_list *lists;
+		uint64_t **octaves; /* if it is dense; each octave is allocated when first used */
+	};
+	uint16_t recent[HISTOGRAM_RECENT];
+	uint8_t recent_count;
+	uint8_t batches; /* of recent samples in the lists, unless it is dense */
 };
 
 /* VALUE is not negative. */
@@ -26,18 +32,13 @@ static inline uint32_t histogram_bucket(int64_t value)
 }
 
 int64_t histogram_bucket_start(uint32_t bucket);
-void histogram_add_slowly(struct histogram *histogram, uint32_t bucket);
+void histogram_store_recent(struct histogram *histogram);
 
 static inline void histogram_add(struct histogram *histogram, int64_t value)
 {
-	uint32_t bucket = histogram_bucket(value);
-
-	if (histogram->octaves && histogram->octaves[bucket / HISTOGRAM_STEPS])
-		histogram->octaves[bucket / HISTOGRAM_STEPS][bucket % HISTOGRAM_STEPS]++;
-	else if (histogram->listed < histogram->list_capacity)
-		histogram->list[histogram->listed++] = (uint16_t)bucket;
-	else
-		histogram_add_slowly(histogram, bucket);
+	histogram->recent[histogram->recent_count++] = (uint16_t)histogram_bucket(value);
+	if (unlikely(histogram->recent_count == HISTOGRAM_RECENT))
+		histogram_store_recent(histogram);
 }
 
 /* Adds the count of each bucket to COUNTS. */

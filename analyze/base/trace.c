@@ -5,6 +5,7 @@
 void trace_init(struct trace *trace, const char *path)
 {
 	*trace = (struct trace){ .path = path, .start_ns = -1, .end_ns = -1, .complete = true };
+	pthread_mutex_init(&trace->strings_lock, NULL);
 }
 
 void trace_free(struct trace *trace)
@@ -27,12 +28,16 @@ const char *trace_intern(struct trace *trace, const char *text, size_t length)
 	length = strnlen(text, length);
 
 	XXH128_hash_t hash = XXH3_128bits(text, length);
+	
+	pthread_mutex_lock(&trace->strings_lock);
+
 	char *copy = map_get(&trace->strings, hash.low64, hash.high64);
 
 	if (!copy) {
 		copy = xstrndup(text, length);
 		map_put(&trace->strings, hash.low64, hash.high64, copy);
 	}
+	pthread_mutex_unlock(&trace->strings_lock);
 	return copy;
 }
 

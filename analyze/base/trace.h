@@ -1,6 +1,8 @@
 /* What is known about a trace apart from its events. Inputs fill it in; all else reads it. */
 #pragma once
 
+#include <pthread.h>
+
 #include "analyze/base/event.h"
 #include "analyze/base/map.h"
 #include "common/cpuset.h"
@@ -64,13 +66,17 @@ struct trace {
 	VECTOR(struct trace_property) properties; /* anything else for `info` */
 	VECTOR(const struct event_type *) types;
 
+	pthread_mutex_t strings_lock;
 	struct map strings, stacks, disks;
 };
 
 void trace_init(struct trace *trace, const char *path);
 void trace_free(struct trace *trace);
 
-/* A terminated copy that lives as long as the trace. Equal text gives the same address. */
+/*
+ * A terminated copy that lives as long as the trace. Equal text gives the same address. An input's
+ * own thread may call these two.
+ */
 const char *trace_intern(struct trace *trace, const char *text, size_t length);
 const char *trace_string(struct trace *trace, const char *text);
 /* FRAMES are interned, innermost first. Any past MAX_STACK_DEPTH are dropped. */

@@ -15,7 +15,7 @@ struct survey {
 	struct run *run;
 	const struct collector *collector;
 	struct map by_name;
-	size_t descent_slot; /* set in the descendants of a target */
+	struct room descends; /* a bool: it was started by a target */
 	const struct pass *explain;
 	void *explain_state;
 };
@@ -42,7 +42,7 @@ static struct namesakes *namesakes_of(struct survey *self, const struct task *ta
 
 static bool is_target(const struct survey *self, const struct task *task)
 {
-	return task->slots[self->descent_slot] ||
+	return *(const bool *)task_room(task, self->descends) ||
 	       ids_contain(&self->run->trace->target_pids, task->pid);
 }
 
@@ -54,7 +54,7 @@ static void take_birth(void *context, int64_t time_ns, const struct event *event
 
 	(void)time_ns;
 	if (parent && child && is_target(self, parent))
-		child->slots[self->descent_slot] = self;
+		*(bool *)task_room(child, self->descends) = true;
 }
 
 /* Only its last name is a target's own: until it execs, it has that of whatever started it. */
@@ -129,7 +129,7 @@ static enum exit_status start(void *context, struct run *run)
 
 	self->run = run;
 	self->collector = run->options->report.output_context;
-	self->descent_slot = model_claim_slot(run->model);
+	self->descends = model_reserve(run->model, sizeof(bool));
 	self->explain = pass_find("explain");
 	self->explain_state = xcalloc(1, self->explain->size);
 	run_add_reporter(run, (struct reporter){ .self = self, .report = report });

@@ -2,21 +2,27 @@
 
 #include "common/mem.h"
 
-#define ENDED ((uint64_t)INT64_MAX)
+/*
+ * A key is a time above a stream's number, so that one comparison settles a match. That leaves too
+ * few bits for any time, so it counts from a base, which moves on when all that is left is far.
+ */
+#define STREAM_BITS 20
+#define STREAM_MASK ((UINT64_C(1) << STREAM_BITS) - 1)
+#define FAR ((INT64_C(1) << (64 - STREAM_BITS)) - 2)
+#define FIRST_FAR_KEY ((uint64_t)FAR << STREAM_BITS)
+#define ENDED UINT64_MAX
 
-struct contender {
-	uint64_t time;
-	size_t stream;
-};
+_Static_assert(MERGE_MAX_STREAMS == STREAM_MASK + 1, "a key has room for any stream");
 
-/* A tournament: node 1 is the root, and node i holds the earlier of nodes 2i and 2i + 1. */
+/* A tournament: node 1 is the root, and node i holds the lower key of nodes 2i and 2i + 1. */
 struct merge {
 	merge_refill *refill;
 	void *context;
 	size_t streams, leaves;
 	size_t next_empty, end_empty; /* the streams to refill before going on */
+	int64_t base_ns;
 	struct event_run *runs;
-	struct contender *nodes;
+	uint64_t *nodes;
 };
 
 struct merge *merge_new(size_t streams, merge_refill *refill, void *context)
@@ -32,11 +38,11 @@ struct merge *merge_new(size_t streams, merge_refill *refill, void *context)
 		.streams = streams,
 		.leaves = leaves,
 		.end_empty = streams,
+		.base_ns = -FAR,
 		.runs = xcalloc(streams, sizeof(*merge->runs)),
 		.nodes = xcalloc(2 * leaves, sizeof(*merge->nodes)),
 	};
-	for (size_t i = 0; i < 2 * leaves; i++)
-		merge->nodes[i].time = ENDED;
+	memset(merge->nodes, 0xff, 2 * leaves * sizeof(*merge->nodes));
 	return merge;
 }
 
@@ -49,57 +55,89 @@ void merge_free(struct merge *merge)
 	free(merge);
 }
 
-/* Who wins is a coin toss for the branch predictor, so this selects with masks instead. */
-static inline struct contender replay_matches(struct contender *nodes, size_t node,
-					      struct contender winner)
+/* A time that steps back past the base wins at once, as it would with any other key. */
+static inline uint64_t key_of(int64_t time_ns, int64_t base_ns, size_t stream)
+{
+	int64_t offset_ns = time_ns - base_ns;
+
+	if (unlikely((uint64_t)offset_ns > FAR))
+		offset_ns = offset_ns < 0 ? 0 : FAR;
+	return (uint64_t)offset_ns << STREAM_BITS | stream;
+}
+
+/* Who wins is a coin toss for the branch predictor, but a minimum takes no branch. */
+static inline uint64_t replay_matches(uint64_t *nodes, size_t node, uint64_t key)
 {
 	for (; node > 1; node /= 2) {
-		struct contender rival = nodes[node ^ 1];
-		uint64_t rival_wins = -(uint64_t)(rival.time < winner.time + (node & 1));
+		uint64_t rival = nodes[node ^ 1];
 
-		nodes[node] = winner;
-		winner.time ^= (winner.time ^ rival.time) & rival_wins;
-		winner.stream ^= (winner.stream ^ rival.stream) & (size_t)rival_wins;
+		nodes[node] = key;
+		key = MIN(key, rival);
 	}
-	return winner;
+	return key;
+}
+
+static void enter(struct merge *merge, size_t stream)
+{
+	const struct event_run *run = &merge->runs[stream];
+
+	merge->nodes[1] =
+		replay_matches(merge->nodes, merge->leaves + stream,
+			       run->count ? key_of(run->times[0], merge->base_ns, stream) : ENDED);
+}
+
+static void move_base(struct merge *merge)
+{
+	merge->base_ns = INT64_MAX;
+	for (size_t i = 0; i < merge->streams; i++)
+		if (merge->runs[i].count)
+			merge->base_ns = MIN(merge->base_ns, merge->runs[i].times[0] - 1);
+	for (size_t i = 0; i < merge->streams; i++)
+		enter(merge, i);
+}
+
+bool merge_top_up(struct merge *merge)
+{
+	for (; merge->next_empty < merge->end_empty; merge->next_empty++) {
+		if (!merge->refill(merge->context, merge->next_empty,
+				   &merge->runs[merge->next_empty]))
+			return false;
+		enter(merge, merge->next_empty);
+	}
+	if (merge->nodes[1] >= FIRST_FAR_KEY && merge->nodes[1] != ENDED)
+		move_base(merge);
+	return true;
 }
 
 ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capacity,
 		   int64_t until_ns)
 {
-	struct contender *nodes = merge->nodes;
+	if (!merge_top_up(merge))
+		return -1;
+
+	uint64_t *nodes = merge->nodes, winner = nodes[1];
 	struct event_run *runs = merge->runs;
 	size_t leaves = merge->leaves, count = 0;
+	int64_t base_ns = merge->base_ns;
 
-	for (; merge->next_empty < merge->end_empty; merge->next_empty++) {
-		size_t stream = merge->next_empty;
+	while (count < capacity && winner < FIRST_FAR_KEY) {
+		size_t stream = (size_t)(winner & STREAM_MASK);
 		struct event_run *run = &runs[stream];
+		const int64_t *times = run->times;
 
-		if (!merge->refill(merge->context, stream, run))
-			return -1;
-		nodes[1] = replay_matches(
-			nodes, leaves + stream,
-			(struct contender){ run->count ? (uint64_t)run->times[0] : ENDED, stream });
-	}
-
-	struct contender winner = nodes[1];
-
-	while (count < capacity && winner.time < (uint64_t)until_ns) {
-		struct event_run *run = &runs[winner.stream];
-
-		events[count++] =
-			(struct timed_event){ (int64_t)winner.time, &run->events[*run->refs++] };
+		if (unlikely(times[0] >= until_ns))
+			break;
+		events[count++] = (struct timed_event){ times[0], &run->events[*run->refs++] };
 		/* A refill would overwrite events of this batch, so it waits for the next call. */
 		if (unlikely(!--run->count)) {
-			merge->next_empty = winner.stream;
-			merge->end_empty = winner.stream + 1;
+			merge->next_empty = stream;
+			merge->end_empty = stream + 1;
 			break;
 		}
-		run->times++;
+		run->times = times + 1;
 		/* Hardware follows only a few streams by itself. */
-		__builtin_prefetch(run->times + 8);
-		winner.time = (uint64_t)run->times[0];
-		winner = replay_matches(nodes, leaves + winner.stream, winner);
+		__builtin_prefetch(times + 8);
+		winner = replay_matches(nodes, leaves + stream, key_of(times[1], base_ns, stream));
 	}
 	nodes[1] = winner;
 	return (ssize_t)count;

@@ -5,6 +5,8 @@
 
 #include "analyze/base/event.h"
 
+#define MERGE_MAX_STREAMS (1 << 20)
+
 /* Event i is events[refs[i]], at times[i], which is from 0 to MAX_TIME_NS. */
 struct event_run {
 	const int64_t *times;
@@ -22,6 +24,8 @@ typedef bool merge_refill(void *context, size_t stream, struct event_run *run);
 struct merge *merge_new(size_t streams, merge_refill *refill, void *context);
 void merge_free(struct merge *merge);
 
+/* Does the refills that the next read would begin with. False after an error. */
+bool merge_top_up(struct merge *merge);
 /* Like an input's read(), but it stops short of any event at or after UNTIL_NS. */
 ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capacity,
 		   int64_t until_ns);

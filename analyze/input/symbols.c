@@ -24,18 +24,24 @@ static int by_address(const void *left, const void *right)
 					: strcmp(a->name, b->name);
 }
 
+void symbols_settle(struct symbols *symbols)
+{
+	if (symbols->load) {
+		symbols->load(symbols->context);
+		symbols->load = NULL;
+	}
+	if (symbols->sorted != symbols->all.count) {
+		qsort(symbols->all.at, symbols->all.count, sizeof(struct symbol), by_address);
+		symbols->sorted = symbols->all.count;
+	}
+}
+
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
 {
-	if (symbols->load)
-		symbols->load(symbols->context);
-	symbols->load = NULL;
+	symbols_settle(symbols);
 
 	size_t low = 0, high = symbols->all.count;
 
-	if (symbols->sorted != high) {
-		qsort(symbols->all.at, high, sizeof(struct symbol), by_address);
-		symbols->sorted = high;
-	}
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 

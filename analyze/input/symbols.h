@@ -20,6 +20,8 @@ struct symbols {
 void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name);
 /* Has LOAD add the symbols, if one is ever looked for. */
 void symbols_defer(struct symbols *symbols, void (*load)(void *context), void *context);
+/* After this and until the next is added, looking for one changes nothing. */
+void symbols_settle(struct symbols *symbols);
 /* NULL if no symbol holds the address. */
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
 /* The interned name of the function that a return address leads back to, or the address in hex. */

@@ -281,7 +281,7 @@ void caller_return_unseen(struct callers *callers, struct task *task, const stru
 /* Most processes of a machine are not traced, and must cost nothing. */
 static bool has_table(const struct callers *callers, const struct task *task)
 {
-	const struct caller *caller = task ? task->slots[callers->slot] : NULL;
+	const struct caller *caller = task ? *caller_in(callers, task) : NULL;
 
 	return caller && caller->table;
 }
@@ -322,12 +322,12 @@ static void take_exec(struct callers *callers, const struct event *event)
 	if (!task)
 		return;
 	/* The thread has taken over its leader's id, and returns from the call under that. */
-	if (former && former != task && former->slots[callers->slot]) {
-		struct caller *caller = former->slots[callers->slot];
+	if (former && former != task && *caller_in(callers, former)) {
+		struct caller *caller = *caller_in(callers, former);
 
 		callers_retire(callers, task);
-		former->slots[callers->slot] = NULL;
-		task->slots[callers->slot] = caller;
+		*caller_in(callers, former) = NULL;
+		*caller_in(callers, task) = caller;
 		caller->call.task = task;
 	}
 	if (!has_table(callers, task))
@@ -375,12 +375,12 @@ void callers_take_event(struct callers *callers, int64_t time_ns, const struct e
 
 void callers_retire(struct callers *callers, struct task *task)
 {
-	struct caller *caller = task->slots[callers->slot];
+	struct caller *caller = *caller_in(callers, task);
 
 	if (!caller)
 		return;
 	caller_forget_call(caller);
 	fd_table_release(caller->table);
 	free(caller);
-	task->slots[callers->slot] = NULL;
+	*caller_in(callers, task) = NULL;
 }

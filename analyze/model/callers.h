@@ -26,16 +26,23 @@ struct caller {
 
 struct callers {
 	struct model *model;
-	size_t slot;
+	struct room room; /* a pointer to the caller: most threads of a machine are none */
 	/* When a stranger last closed each number. The last entry stands for all higher ones. */
 	int64_t voided_ns[COUNTED_FDS + 1];
 };
 
+static inline struct caller **caller_in(const struct callers *callers, const struct task *task)
+{
+	return task_room(task, callers->room);
+}
+
 static inline struct caller *caller_of(const struct callers *callers, struct task *task)
 {
-	if (unlikely(!task->slots[callers->slot]))
-		task->slots[callers->slot] = xcalloc(1, sizeof(struct caller));
-	return task->slots[callers->slot];
+	struct caller **caller = caller_in(callers, task);
+
+	if (unlikely(!*caller))
+		*caller = xcalloc(1, sizeof(struct caller));
+	return *caller;
 }
 
 /* For EVENT_NEW_TASK, EVENT_EXEC and EVENT_FD_INFO. */

@@ -4,7 +4,7 @@
 
 /* A thread's time in each state, from its first start on. */
 struct thread_clock {
-	uint64_t key;
+	uint64_t key; /* 0 until then */
 	int64_t until_ns;
 	int64_t state_ns[TASK_STATES];
 };
@@ -22,7 +22,8 @@ struct open_start {
 struct matcher {
 	struct model *model;
 	struct pairing *pairing;
-	size_t slot, lanes;
+	struct room clocks;
+	size_t lanes;
 	struct map innermost; /* by key */
 	struct open_start *unused;
 	int64_t open;
@@ -43,20 +44,18 @@ static void advance(struct thread_clock *clock, const struct interval *interval)
 static void take_interval(void *self, const struct interval *interval)
 {
 	const struct matcher *matcher = self;
-	struct thread_clock *clock = interval->task->slots[matcher->slot];
+	struct thread_clock *clock = task_room(interval->task, matcher->clocks);
 
-	if (clock)
+	if (clock->key)
 		advance(clock, interval);
 }
 
 static struct thread_clock *clock_of(struct matcher *matcher, struct task *task)
 {
-	struct thread_clock *clock = task->slots[matcher->slot];
+	struct thread_clock *clock = task_room(task, matcher->clocks);
 
-	if (!clock) {
-		clock = task->slots[matcher->slot] = xcalloc(1, sizeof(*clock));
+	if (!clock->key)
 		clock->key = ++matcher->threads;
-	}
 	return clock;
 }
 
@@ -244,13 +243,11 @@ int64_t matcher_open_count(const struct matcher *matcher)
 static void retire(void *self, struct task *task)
 {
 	struct matcher *matcher = self;
-	struct thread_clock *clock = task->slots[matcher->slot];
+	const struct thread_clock *clock = task_room(task, matcher->clocks);
 
-	for (size_t lane = 0; clock && lane < matcher->lanes; lane++)
+	for (size_t lane = 0; clock->key && lane < matcher->lanes; lane++)
 		while (innermost(matcher, (struct match_key){ clock->key, lane }))
 			matcher_abandon(matcher, (struct match_key){ clock->key, lane });
-	free(clock);
-	task->slots[matcher->slot] = NULL;
 }
 
 static void free_chain(void *first)
@@ -277,7 +274,7 @@ struct matcher *matcher_new(struct model *model, struct pairing *pairing, size_t
 	*matcher = (struct matcher){
 		.model = model,
 		.pairing = pairing,
-		.slot = model_claim_slot(model),
+		.clocks = model_reserve(model, sizeof(struct thread_clock)),
 		.lanes = lanes,
 	};
 	model_observe(model, &(struct observer){

@@ -2,10 +2,12 @@
 
 #include <assert.h>
 
+#include "analyze/model/lookahead.h"
+
 enum {
-	CACHE_LINE = 64,
-	WARM_EVENTS = 64,
-	TASKS_THAT_FIT_A_CACHE = 4096,
+	TASKS_THAT_FIT_A_CACHE = 2048,
+	/* Events that go through the model after each round of prefetching. */
+	STRIDE = 4,
 };
 
 struct model *model_new(struct trace *trace)
@@ -13,6 +15,7 @@ struct model *model_new(struct trace *trace)
 	struct model *model = xcalloc(1, sizeof(*model));
 
 	model->trace = trace;
+	model->task_size = sizeof(struct task);
 	model->cpus = xcalloc(MAX_CPUS, sizeof(*model->cpus));
 	model->by_tid = xcalloc(MAX_TID, sizeof(*model->by_tid));
 	return model;
@@ -26,6 +29,7 @@ void model_free(struct model *model)
 			model->observers.at[i].free(model->observers.at[i].self);
 	for (size_t state = 0; state < TASK_STATES; state++)
 		free(model->listeners[state].at);
+	free(model->warmers.at);
 	free(model->observers.at);
 	free(model->by_tid);
 	free(model->cpus);
@@ -36,6 +40,8 @@ void model_observe(struct model *model, const struct observer *observer)
 {
 	*vector_push(&model->observers) = *observer;
 	model->observed_kinds |= observer->kinds;
+	if (observer->warm)
+		*vector_push(&model->warmers) = (struct warmer){ observer->warm, observer->self };
 	model->observes_idle |= observer->idle != NULL;
 	for (size_t state = 0; observer->interval && state < TASK_STATES; state++)
 		if (!observer->states || (observer->states & STATE(state)))
@@ -43,10 +49,13 @@ void model_observe(struct model *model, const struct observer *observer)
 				(struct interval_listener){ observer->interval, observer->self };
 }
 
-size_t model_claim_slot(struct model *model)
+struct room model_reserve(struct model *model, size_t size)
 {
-	assert(model->slots_claimed < TASK_SLOTS);
-	return model->slots_claimed++;
+	struct room room = { model->task_size };
+
+	assert(!model->tid_limit);
+	model->task_size += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+	return room;
 }
 
 struct task *model_task_of(struct model *model, const struct event *event)
@@ -141,59 +150,18 @@ static void take_events(struct model *model, const struct timed_event *events, s
 	}
 }
 
-/* Fetches the threads of a few events, and what hangs on them, all at once instead of in turn. */
-static void warm_cache(const struct model *model, const struct timed_event *events, size_t count)
-{
-	struct task *const *entries[2 * WARM_EVENTS];
-	size_t wanted = 0;
-
-	/* GCC drops a call to a function that only prefetches, unless it has a visible effect. */
-	__asm__ volatile("");
-
-	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(events[i].event);
-		__builtin_prefetch((const char *)events[i].event + CACHE_LINE);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct event *event = events[i].event;
-
-		if (event->kind == EVENT_SWITCH) {
-			entries[wanted++] = &model->by_tid[event->sched_switch.prev_tid];
-			entries[wanted++] = &model->by_tid[event->sched_switch.next_tid];
-		} else if (event->kind == EVENT_WAKEUP) {
-			entries[wanted++] = &model->by_tid[MAX(event->wakeup.tid, 0)];
-		}
-	}
-	for (size_t i = 0; i < wanted; i++)
-		__builtin_prefetch(entries[i]);
-	for (size_t i = 0; i < wanted; i++) {
-		if (!*entries[i])
-			continue;
-		__builtin_prefetch(*entries[i]);
-		__builtin_prefetch(&(*entries[i])->slots[0]);
-		__builtin_prefetch(&(*entries[i])->slots[model->slots_claimed]);
-	}
-	for (size_t i = 0; i < wanted; i++) {
-		for (size_t slot = 0; *entries[i] && slot < model->slots_claimed; slot++) {
-			const char *data = (*entries[i])->slots[slot];
-
-			if (!data)
-				continue;
-			__builtin_prefetch(data);
-			__builtin_prefetch(data + CACHE_LINE);
-		}
-	}
-}
-
 void model_feed(struct model *model, const struct timed_event *events, size_t count)
 {
 	if (model->living < TASKS_THAT_FIT_A_CACHE) {
 		take_events(model, events, count);
 		return;
 	}
-	for (size_t done = 0; done < count; done += WARM_EVENTS) {
-		warm_cache(model, events + done, MIN(count - done, WARM_EVENTS));
-		take_events(model, events + done, MIN(count - done, WARM_EVENTS));
+
+	struct lookahead ahead = { model, events, .count = count };
+
+	for (size_t done = 0; done < count; done += STRIDE) {
+		lookahead_advance(&ahead, done + STRIDE);
+		take_events(model, events + done, MIN(count - done, STRIDE));
 	}
 }
 

@@ -6,8 +6,6 @@
 
 #include "analyze/base/trace.h"
 
-#define TASK_SLOTS 16
-
 enum task_state {
 	TASK_UNKNOWN,
 	TASK_RUNNING,
@@ -55,11 +53,23 @@ struct task {
 	struct wake wake; /* the latest */
 	struct comm comm;
 	const struct stack *stack; /* of the present or latest sleep; may be NULL */
-	void *slots[TASK_SLOTS];   /* see model_claim_slot() */
+
+	/* What is above fills one cache line, and is all that most events touch. */
 	int64_t held_since_ns;
 	int64_t born_ns; /* -1 if before the trace */
 	uint32_t holds;  /* raise this to keep the task until task_release() */
+	uint64_t rooms[];
 };
+
+/* A part of every task that one observer has to itself. See model_reserve(). */
+struct room {
+	size_t offset;
+};
+
+static inline void *task_room(const struct task *task, struct room room)
+{
+	return (char *)task + room.offset;
+}
 
 static inline void task_release(struct task *task)
 {
@@ -129,6 +139,11 @@ struct observer {
 	/* A CPU has left the idle thread. */
 	void (*idle)(void *self, int cpu, int64_t start_ns, int64_t end_ns);
 	void (*irq)(void *self, const struct irq_interval *interval);
+	/*
+	 * With very many threads: TASK is soon to be woken, or to run again. Prefetch what its room
+	 * points to.
+	 */
+	void (*warm)(void *self, const struct task *task);
 	/* The task is about to be freed, unless it is held: free what you hung on it. */
 	void (*retire)(void *self, struct task *task);
 	/* Called last, when the model is freed. */
@@ -139,6 +154,11 @@ struct observer {
 
 struct interval_listener {
 	void (*call)(void *self, const struct interval *interval);
+	void *self;
+};
+
+struct warmer {
+	void (*call)(void *self, const struct task *task);
 	void *self;
 };
 
@@ -158,7 +178,8 @@ struct model {
 	VECTOR(struct observer) observers;
 	VECTOR(struct interval_listener) listeners[TASK_STATES];
 	kind_set observed_kinds;
-	size_t slots_claimed;
+	VECTOR(struct warmer) warmers;
+	size_t task_size;
 	bool has_waking, observes_idle;
 	int cpus_seen;
 };
@@ -168,8 +189,8 @@ void model_free(struct model *model);
 
 /* Observers are called in the order in which they were added. */
 void model_observe(struct model *model, const struct observer *observer);
-/* The index of a pointer in every task that is the caller's to use. It starts as NULL. */
-size_t model_claim_slot(struct model *model);
+/* Before the first event: adds SIZE bytes, which start as zeros, to every task. */
+struct room model_reserve(struct model *model, size_t size);
 
 void model_feed(struct model *model, const struct timed_event *events, size_t count);
 

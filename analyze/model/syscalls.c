@@ -170,6 +170,14 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 			  event->string.length);
 }
 
+static void warm(void *context, const struct task *task)
+{
+	const struct caller *caller = *caller_in(&((struct syscalls *)context)->callers, task);
+
+	if (caller)
+		prefetch_lines(caller, sizeof(*caller));
+}
+
 static void retire(void *context, struct task *task)
 {
 	callers_retire(&((struct syscalls *)context)->callers, task);
@@ -188,7 +196,7 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 	struct syscalls *self = xcalloc(1, sizeof(*self));
 
 	self->callers.model = model;
-	self->callers.slot = model_claim_slot(model);
+	self->callers.room = model_reserve(model, sizeof(struct caller *));
 	self->names.trace = model->trace;
 	self->finished = finished;
 	self->context = context;
@@ -198,7 +206,8 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 					      KIND(EVENT_PATH) | KIND(EVENT_NEW_TASK) |
 					      KIND(EVENT_EXEC) | KIND(EVENT_FD_INFO),
 				     .event = take_event,
-				     .retire = retire,
+				     .warm = warm,
+.retire = retire,
 				     .free = free_syscalls,
 			     });
 	return self;
@@ -206,7 +215,7 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 
 const struct call *syscalls_current(const struct syscalls *syscalls, const struct task *task)
 {
-	const struct caller *caller = task->slots[syscalls->callers.slot];
+	const struct caller *caller = *caller_in(&syscalls->callers, task);
 
 	return caller && caller->opening.open && caller->opening.start_ns >= gap_end(syscalls, task)
 		       ? &caller->call

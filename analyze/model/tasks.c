@@ -27,7 +27,7 @@ static void retire(struct model *model, struct task *task)
 
 struct task *tasks_create(struct model *model, int32_t tid)
 {
-	struct task *task = xmalloc(sizeof(*task));
+	struct task *task = memset(xmalloc_lines(model->task_size), 0, model->task_size);
 	const struct task *predecessor = model->by_tid[tid];
 
 	*task = (struct task){

@@ -18,6 +18,7 @@ struct loss {
 
 /* What the target was last told about a thread. */
 struct identity {
+	bool introduced;
 	int32_t pid;
 	bool kernel_thread;
 	struct comm comm;
@@ -28,7 +29,7 @@ struct export
 	const struct target *target;
 	void *writer;
 	struct run *run;
-	size_t slot;
+	struct room identities;
 	int64_t events;
 	struct loss losses[MAX_CPUS];
 };
@@ -54,23 +55,13 @@ static void introduce(struct export *self, int64_t time_ns, struct task *task)
 	if (!task || !self->target->thread)
 		return;
 
-	struct identity *known = task->slots[self->slot];
+	struct identity *known = task_room(task, self->identities);
 
-	if (!known)
-		known = task->slots[self->slot] = xmalloc(sizeof(*known));
-	else if (known->pid == task->pid && known->kernel_thread == task->kernel_thread &&
+	if (known->introduced && known->pid == task->pid && known->kernel_thread == task->kernel_thread &&
 		 memcmp(&known->comm, &task->comm, sizeof(known->comm)) == 0)
 		return;
-	*known = (struct identity){ task->pid, task->kernel_thread, task->comm };
+	*known = (struct identity){ true, task->pid, task->kernel_thread, task->comm };
 	self->target->thread(self->writer, time_ns, task);
-}
-
-static void forget(void *context, struct task *task)
-{
-	const struct export *self = context;
-
-	free(task->slots[self->slot]);
-	task->slots[self->slot] = NULL;
 }
 
 /* The thread that an event is about, apart from the one on its CPU. */
@@ -220,12 +211,11 @@ static enum exit_status start(void *context, struct run *run)
 	self->writer = self->target->open(run);
 	if (!self->writer)
 		return STATUS_FAILED;
-	self->slot = model_claim_slot(run->model);
+	self->identities = model_reserve(run->model, sizeof(struct identity));
 	if (self->target->event)
 		model_observe(run->model, &(struct observer){ .self = self,
 							      .kinds = ALL_KINDS,
-							      .event = take_event,
-							      .retire = forget });
+							      .event = take_event, });
 	run_add_reporter(run, (struct reporter){ .self = self, .report = finish });
 	run_add_reporter(run,
 			 (struct reporter){ .self = self->writer, .free = self->target->free });

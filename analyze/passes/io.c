@@ -193,7 +193,8 @@ static void declare_latencies(struct io *self, struct run *run)
 			     .columns_after = sum_columns,
 			     .describe = describe,
 			     .context = self,
-			     .extra_size = sizeof(struct sums),
+			     .keys = self->by == BY_THREAD ? KEYS_TASK_AND_NAME : KEYS_WITHOUT_TASK,
+.extra_size = sizeof(struct sums),
 			     .histogram = by_class ? HISTOGRAM_PER_GROUP : HISTOGRAM_MERGED,
 			     .show_empty_groups = by_class,
 		     });

@@ -17,7 +17,7 @@ struct summary {
 	struct story_options story;
 	struct run *run;
 	struct table *threads;
-	size_t slot;
+	struct room times;
 	bool finished;
 };
 
@@ -43,10 +43,8 @@ static inline struct thread_times *add_time(struct summary *self, const struct i
 
 	if (interval->end_ns <= start_ns || !filter_where(&self->run->filter, task, interval->cpu))
 		return NULL;
-	if (unlikely(!task->slots[self->slot]))
-		task->slots[self->slot] = xcalloc(1, sizeof(struct thread_times));
-
-	struct thread_times *times = task->slots[self->slot];
+	
+	struct thread_times *times = task_room(task, self->times);
 
 	times->in_state_ns[interval->damaged ? TASK_UNKNOWN : interval->state] +=
 		interval->end_ns - start_ns;
@@ -89,15 +87,12 @@ static void add_row(struct summary *self, const struct task *task, const struct 
 static void close_thread(void *context, struct task *task)
 {
 	struct summary *self = context;
-	struct thread_times *times = task->slots[self->slot];
+	struct thread_times *times = task_room(task, self->times);
 
-	if (!times)
-		return;
 	if (!self->finished)
 		add_row(self, task, times);
 	stats_clear(&times->waits);
-	free(times);
-	task->slots[self->slot] = NULL;
+	memset(times->in_state_ns, 0, sizeof(times->in_state_ns));
 }
 
 static void take_open(void *context, const struct interval *interval)
@@ -143,7 +138,7 @@ static enum exit_status start(void *context, struct run *run)
 	const struct report_options *options = &run->options->report;
 
 	self->run = run;
-	self->slot = model_claim_slot(run->model);
+	self->times = model_reserve(run->model, sizeof(struct thread_times));
 	self->story.told = 3;
 	self->story.branches = 5;
 	story_start(run, &self->story);

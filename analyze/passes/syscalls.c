@@ -221,7 +221,8 @@ static enum exit_status start(void *context, struct run *run)
 			     .columns_after = error_summary,
 			     .describe = describe,
 			     .context = self,
-			     .extra_size = sizeof(struct failures),
+			     .keys = self->by_call ? KEYS_WITHOUT_TASK : KEYS_TASK_AND_NAME,
+.extra_size = sizeof(struct failures),
 			     .histogram = self->by_call ? HISTOGRAM_PER_GROUP : HISTOGRAM_MERGED,
 		     });
 	if (run->options->view == VIEW_STATS)

@@ -138,7 +138,8 @@ static enum exit_status start(void *context, struct run *run)
 					.columns = groupings[self->by].columns },
 			     .describe = describe,
 			     .context = self,
-			     .extra_size = self->by == BY_PROCESS ? sizeof(struct comm) : 0,
+			     .keys = self->by == BY_THREAD ? KEYS_TASK_ALONE : KEYS_WITHOUT_TASK,
+.extra_size = self->by == BY_PROCESS ? sizeof(struct comm) : 0,
 			     .histogram = self->by == BY_THREAD || self->by == BY_TOTAL
 						  ? HISTOGRAM_MERGED
 						  : HISTOGRAM_PER_GROUP,

@@ -32,19 +32,9 @@ int64_t finder_threshold(const struct run *run, const struct finder_options *opt
 	return run->filter.by_identity ? SHORTEST_CHOSEN_STALL_NS : SHORTEST_STALL_NS;
 }
 
-static struct dossier *open_dossier(struct finder *finder, struct task *task)
+static inline struct dossier *dossier_of(const struct finder *finder, const struct task *task)
 {
-	struct dossier *dossier = xcalloc(1, sizeof(*dossier));
-
-	dossier->sleep_end_ns = -1;
-	return task->slots[finder->judge.slot] = dossier;
-}
-
-static inline struct dossier *dossier_of(struct finder *finder, struct task *task)
-{
-	struct dossier *dossier = task->slots[finder->judge.slot];
-
-	return likely(dossier) ? dossier : open_dossier(finder, task);
+	return task_room(task, finder->judge.dossiers);
 }
 
 static bool is_target(struct finder *finder, struct task *task)
@@ -173,11 +163,16 @@ static void take_sleep(void *self, const struct interval *sleep)
 					       .place = sleep->stack });
 }
 
+static inline bool follows_long_sleep(const struct dossier *dossier, const struct interval *wait)
+{
+	return dossier->sleep_end_ns == wait->start_ns && dossier->sleep_end_ns;
+}
+
 /* A wait for the CPU is a part of the stall that came before it, if that one is certain. */
 static void suspect_wait(struct finder *finder, const struct dossier *dossier,
 			 const struct interval *wait)
 {
-	bool follows_sleep = !wait->preempted && dossier->sleep_end_ns == wait->start_ns;
+	bool follows_sleep = !wait->preempted && follows_long_sleep(dossier, wait);
 	bool sleep_is_longer = follows_sleep && wait->start_ns - dossier->sleep_start_ns >
 							wait->end_ns - wait->start_ns;
 
@@ -208,7 +203,7 @@ static void take_wait(void *self, const struct interval *wait)
 	if (unlikely(wait->damaged))
 		run_accepts(finder->run, wait);
 	else if (unlikely(wait->end_ns - wait->start_ns >= finder->shortest_real_time_ns ||
-			  dossier->sleep_end_ns == wait->start_ns))
+			  follows_long_sleep(dossier, wait)))
 		suspect_wait(finder, dossier, wait);
 }
 
@@ -327,17 +322,17 @@ static void conclude(void *self)
 	}
 }
 
+static void warm(void *self, const struct task *task)
+{
+	habits_warm(&dossier_of(self, task)->habits);
+}
+
 static void retire(void *self, struct task *task)
 {
 	struct finder *finder = self;
-	struct dossier *dossier = task->slots[finder->judge.slot];
 
-	if (!dossier)
-		return;
 	judge_release(&finder->judge, task);
-	free(dossier->habits.places);
-	free(dossier);
-	task->slots[finder->judge.slot] = NULL;
+	habits_free(&dossier_of(finder, task)->habits);
 }
 
 static void reset(void *self)
@@ -362,7 +357,8 @@ static void observe(struct finder *finder, struct model *model)
 						 .event = take_event,
 						 .states = STATE(TASK_RUNNABLE),
 						 .interval = take_wait,
-						 .retire = retire });
+						 .warm = warm,
+.retire = retire });
 	model_observe(model,
 		      &(struct observer){ .self = finder,
 					  .states = STATE(TASK_SLEEPING) | STATE(TASK_BLOCKED),
@@ -392,7 +388,7 @@ struct judge *finder_new(struct run *run, const struct finder_options *options)
 	finder->judge.run = run;
 	finder->judge.walker = (struct walker){ model, history, reasons_new(run->trace), { 0 }, 0 };
 	finder->judge.disks = disks_new(model);
-	finder->judge.slot = model_claim_slot(model);
+	finder->judge.dossiers = model_reserve(model, sizeof(struct dossier));
 
 	if (options->span)
 		finder->spans = spans_new(model, take_span, finder);

@@ -54,3 +54,15 @@ int64_t place_usual_ns(const struct place *place)
 		bucket++;
 	return INT64_C(3) << (bucket + MICROSECOND_BITS - 1);
 }
+
+void habits_warm(const struct habits *habits)
+{
+	if (habits->place_count)
+		prefetch_lines(habits->places, habits->place_count * sizeof(*habits->places));
+}
+
+void habits_free(struct habits *habits)
+{
+	free(habits->places);
+	*habits = (struct habits){ 0 };
+}

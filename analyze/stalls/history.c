@@ -27,11 +27,17 @@ struct ring {
 	uint32_t count, next;
 };
 
-struct thread_history {
-	struct ring intervals, reclaims;
+/* What few threads have. */
+struct thread_extras {
+	struct ring reclaims;
 	struct opening reclaim;
 	int32_t creator;
 	int64_t exit_ns;
+};
+
+struct thread_history {
+	struct ring intervals;
+	struct thread_extras *extras; /* may be NULL */
 };
 
 struct cpu_history {
@@ -43,7 +49,7 @@ struct cpu_history {
 struct history {
 	struct model *model;
 	const struct syscalls *syscalls;
-	size_t slot;
+	struct room threads;
 	int64_t records; /* in all rings */
 	struct pairing reclaims;
 	holdup_listener *listener;
@@ -110,16 +116,20 @@ static const struct past *ring_after(const struct ring *ring, int64_t time_ns)
 	return index < ring->count ? ring_at(ring, index) : NULL;
 }
 
-static inline struct thread_history *thread_of(struct history *history, struct task *task)
+static inline struct thread_history *thread_of(const struct history *history, const struct task *task)
 {
-	if (unlikely(!task->slots[history->slot])) {
-		struct thread_history *thread = xcalloc(1, sizeof(*thread));
+	return task_room(task, history->threads);
+}
 
-		thread->creator = TID_UNKNOWN;
-		thread->exit_ns = -1;
-		task->slots[history->slot] = thread;
+static struct thread_extras *extras_of(const struct history *history, const struct task *task)
+{
+	struct thread_history *thread = thread_of(history, task);
+
+	if (!thread->extras) {
+		thread->extras = xmalloc(sizeof(*thread->extras));
+		*thread->extras = (struct thread_extras){ .creator = TID_UNKNOWN, .exit_ns = -1 };
 	}
-	return task->slots[history->slot];
+	return thread->extras;
 }
 
 /* Member by member: a whole struct is put together on the stack first, which doubles the cost. */
@@ -240,7 +250,7 @@ static void take_irq(void *self, const struct irq_interval *irq)
 
 static void take_reclaim_end(struct history *history, struct task *task, int64_t time_ns)
 {
-	struct thread_history *thread = thread_of(history, task);
+	struct thread_extras *thread = extras_of(history, task);
 	int64_t start_ns = thread->reclaim.start_ns;
 
 	if (!pairing_end(&history->reclaims, &thread->reclaim, time_ns,
@@ -262,27 +272,39 @@ static void take_event(void *self, int64_t time_ns, const struct event *event)
 	if (!task)
 		return;
 	if (child)
-		thread_of(history, child)->creator = task->tid;
+		extras_of(history, child)->creator = task->tid;
 	else if (event->kind == EVENT_EXIT)
-		thread_of(history, task)->exit_ns = time_ns;
+		extras_of(history, task)->exit_ns = time_ns;
 	else if (event->kind == EVENT_RECLAIM_BEGIN)
-		pairing_begin(&history->reclaims, &thread_of(history, task)->reclaim, time_ns);
+		pairing_begin(&history->reclaims, &extras_of(history, task)->reclaim, time_ns);
 	else if (event->kind == EVENT_RECLAIM_END)
 		take_reclaim_end(history, task, time_ns);
 }
 
+/* Its sleep, its wait for the CPU and its turn are about to be written. */
+static void warm(void *self, const struct task *task)
+{
+	const struct ring *ring = &thread_of(self, task)->intervals;
+
+	for (uint32_t i = 0; i < MIN(ring->capacity, 3); i++)
+		prefetch_lines(&ring->records[(ring->next + i) & (ring->capacity - 1)], sizeof(struct past));
+}
+
+static void ring_free(struct history *history, struct ring *ring)
+{
+	history->records -= ring->capacity;
+	free(ring->records);
+}
+
 static void retire(void *self, struct task *task)
 {
-	struct history *history = self;
-	struct thread_history *thread = task->slots[history->slot];
+	struct thread_history *thread = thread_of(self, task);
 
-	if (!thread)
-		return;
-	history->records -= thread->intervals.capacity + thread->reclaims.capacity;
-	free(thread->intervals.records);
-	free(thread->reclaims.records);
-	free(thread);
-	task->slots[history->slot] = NULL;
+	ring_free(self, &thread->intervals);
+	if (thread->extras)
+		ring_free(self, &thread->extras->reclaims);
+	free(thread->extras);
+	*thread = (struct thread_history){ 0 };
 }
 
 static void free_history(void *self)
@@ -303,7 +325,7 @@ struct history *history_new(struct model *model, const struct syscalls *syscalls
 
 	history->model = model;
 	history->syscalls = syscalls;
-	history->slot = model_claim_slot(model);
+	history->threads = model_reserve(model, sizeof(struct thread_history));
 	history->cpus = xcalloc(MAX_CPUS, sizeof(*history->cpus));
 	model_observe(model, &(struct observer){
 				     .self = history,
@@ -313,7 +335,8 @@ struct history *history_new(struct model *model, const struct syscalls *syscalls
 				     .interval = take_interval,
 				     .idle = take_idle,
 				     .irq = take_irq,
-				     .retire = retire,
+				     .warm = warm,
+.retire = retire,
 				     .free = free_history,
 			     });
 	return history;
@@ -335,8 +358,7 @@ static struct past covering(const struct past *next, int64_t time_ns)
 
 struct past history_of_task(const struct history *history, struct task *task, int64_t time_ns)
 {
-	const struct thread_history *thread = task->slots[history->slot];
-	const struct past *next = thread ? ring_after(&thread->intervals, time_ns) : NULL;
+	const struct past *next = ring_after(&thread_of(history, task)->intervals, time_ns);
 	struct past open = { .start_ns = time_ns, .end_ns = INT64_MAX, .cpu = -1 };
 	struct interval interval;
 
@@ -381,7 +403,7 @@ const struct past *history_next_irq(const struct history *history, int cpu, int6
 const struct past *history_next_reclaim(const struct history *history, const struct task *task,
 					int64_t time_ns)
 {
-	const struct thread_history *thread = task->slots[history->slot];
+	const struct thread_extras *thread = thread_of(history, task)->extras;
 
 	return thread ? ring_after(&thread->reclaims, time_ns) : NULL;
 }
@@ -404,14 +426,14 @@ int64_t history_awake_since(const struct history *history, struct task *task, in
 
 int32_t history_creator(const struct history *history, const struct task *task)
 {
-	const struct thread_history *thread = task->slots[history->slot];
+	const struct thread_extras *thread = thread_of(history, task)->extras;
 
 	return thread ? thread->creator : TID_UNKNOWN;
 }
 
 int64_t history_exit(const struct history *history, const struct task *task)
 {
-	const struct thread_history *thread = task->slots[history->slot];
+	const struct thread_extras *thread = thread_of(history, task)->extras;
 
 	return thread ? thread->exit_ns : -1;
 }

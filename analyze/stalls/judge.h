@@ -23,7 +23,7 @@ struct suspect {
 struct dossier {
 	struct habits habits;
 	bool is_target;
-	/* The sleep that has just ended, if it was long enough to look at. */
+	/* The sleep that has just ended, if it was long enough to look at; at first 0 to 0. */
 	int64_t sleep_start_ns, sleep_end_ns;
 	enum grounds sleep_grounds;
 	int64_t blocked_in_call_ns;
@@ -37,7 +37,7 @@ struct judge {
 	struct run *run;
 	struct walker walker;
 	struct disks *disks;
-	size_t slot; /* of each task's dossier */
+	struct room dossiers;
 	struct ranking ranking;
 	struct cause_total causes[CAUSES];
 	int64_t spans_seen;

@@ -1,64 +1,53 @@
 #include "analyze/views/ledger.h"
 
+/* It lies in the task's room, and holds the task while it is listed. */
 struct entry {
-	struct task *task; /* a copy of our own, once the model's is gone */
-	bool owns_task;
+	bool listed;
 	int64_t sums[];
 };
 
 struct ledger {
 	struct ledger_spec spec;
 	struct table *table;
-	size_t slot;
-	void *nobody;
-	VECTOR(struct entry *) entries;
+	struct room entries;
+	struct entry *nobody;
+	VECTOR(struct task *) listed;
 };
 
-static void **home_of(struct ledger *ledger, struct task *task)
+static inline struct entry *entry_of(const struct ledger *ledger, const struct task *task)
 {
-	return task ? &task->slots[ledger->slot] : &ledger->nobody;
+	return task ? task_room(task, ledger->entries) : ledger->nobody;
 }
 
 void *ledger_sums(struct ledger *ledger, struct task *task)
 {
-	void **home = home_of(ledger, task);
-	struct entry *entry = *home;
+	struct entry *entry = entry_of(ledger, task);
 
-	if (unlikely(!entry)) {
-		*home = entry = xcalloc(1, sizeof(*entry) + ledger->spec.size);
-		entry->task = task;
-		*vector_push(&ledger->entries) = entry;
+	if (unlikely(!entry->listed)) {
+		entry->listed = true;
+		*vector_push(&ledger->listed) = task;
+		if (task)
+			task->holds++;
 	}
 	return entry->sums;
 }
 
 void *ledger_find(struct ledger *ledger, struct task *task)
 {
-	struct entry *entry = *home_of(ledger, task);
+	struct entry *entry = entry_of(ledger, task);
 
-	return entry ? entry->sums : NULL;
-}
-
-static void retire(void *self, struct task *task)
-{
-	struct entry *entry = *home_of(self, task);
-
-	if (!entry)
-		return;
-	entry->task = xmalloc(sizeof(*task));
-	*entry->task = *task;
-	entry->owns_task = true;
+	return entry->listed ? entry->sums : NULL;
 }
 
 static void report(void *self)
 {
 	const struct ledger *ledger = self;
 
-	for (size_t i = 0; i < ledger->entries.count; i++) {
-		const struct entry *entry = ledger->entries.at[i];
+	for (size_t i = 0; i < ledger->listed.count; i++) {
+		struct task *task = ledger->listed.at[i];
 		struct cell cells[MAX_COLUMNS];
 
-		if (ledger->spec.describe(ledger->spec.context, entry->task, entry->sums, cells))
+		if (ledger->spec.describe(ledger->spec.context, task, entry_of(ledger, task)->sums, cells))
 			table_add(ledger->table, cells);
 	}
 }
@@ -67,14 +56,12 @@ static void reset(void *self)
 {
 	struct ledger *ledger = self;
 
-	while (ledger->entries.count) {
-		struct entry *entry = ledger->entries.at[--ledger->entries.count];
+	while (ledger->listed.count) {
+		struct task *task = ledger->listed.at[--ledger->listed.count];
 
-		if (entry->owns_task)
-			free(entry->task);
-		else
-			*home_of(ledger, entry->task) = NULL;
-		free(entry);
+		memset(entry_of(ledger, task), 0, sizeof(struct entry) + ledger->spec.size);
+		if (task)
+			task_release(task);
 	}
 }
 
@@ -83,7 +70,8 @@ static void free_ledger(void *self)
 	struct ledger *ledger = self;
 
 	reset(ledger);
-	free(ledger->entries.at);
+	free(ledger->listed.at);
+	free(ledger->nobody);
 	free(ledger);
 }
 
@@ -93,8 +81,8 @@ struct ledger *ledger_new(struct run *run, const struct ledger_spec *spec)
 
 	ledger->spec = *spec;
 	ledger->table = report_table(run->report, &spec->table);
-	ledger->slot = model_claim_slot(run->model);
-	model_observe(run->model, &(struct observer){ .self = ledger, .retire = retire });
+	ledger->entries = model_reserve(run->model, sizeof(struct entry) + spec->size);
+	ledger->nobody = xcalloc(1, sizeof(struct entry) + spec->size);
 	run_add_reporter(run, (struct reporter){ ledger, report, reset, free_ledger });
 	return ledger;
 }

@@ -2,50 +2,87 @@
 
 #include "analyze/base/cell_text.h"
 
+enum {
+	SHORTLIST = 4
+};
+
+/* Some of a task's groups, which are found without the map, and can be fetched beforehand. */
+struct shortlist {
+	const char *names[SHORTLIST];
+	struct group *groups[SHORTLIST];
+};
+
 struct tally {
 	struct run *run;
 	struct tally_spec spec;
 	struct table *table; /* in the statistics view */
 	struct column key_columns[MAX_COLUMNS];
 	size_t before, after; /* columns around the statistics */
-	size_t slot;
-	bool has_slot;
+	struct room room; /* by `keys`: the group itself, or a struct shortlist */
 	struct map by_key;
 	VECTOR(struct group *) groups;
 };
 
-static struct group *add_group(struct tally *tally, struct group_key key)
+static size_t group_size(const struct tally *tally)
 {
-	struct group *group = xcalloc(1, sizeof(*group) + tally->spec.extra_size);
+	return sizeof(struct group) + tally->spec.extra_size;
+}
 
+static void add_group(struct tally *tally, struct group *group, struct group_key key)
+{
 	group->key = key;
 	if (key.task)
 		key.task->holds++;
 	*vector_push(&tally->groups) = group;
-	return group;
 }
 
-struct group *tally_group(struct tally *tally, struct group_key key)
+static struct group *mapped_group(struct tally *tally, struct group_key key)
 {
 	uint64_t first = key.task ? (uintptr_t)key.task : (uint64_t)key.number;
 	struct group *group = map_get(&tally->by_key, first, (uintptr_t)key.name);
 
 	if (unlikely(!group)) {
-		group = add_group(tally, key);
+		group = xcalloc(1, group_size(tally));
+		add_group(tally, group, key);
 		map_put(&tally->by_key, first, (uintptr_t)key.name, group);
 	}
 	return group;
 }
 
+struct group *tally_group(struct tally *tally, struct group_key key)
+{
+	if (tally->spec.keys != KEYS_TASK_AND_NAME || !key.task)
+		return mapped_group(tally, key);
+
+	struct shortlist *list = task_room(key.task, tally->room);
+
+	for (size_t i = 0; i < SHORTLIST; i++)
+		if (list->names[i] == key.name && list->groups[i])
+			return list->groups[i];
+	for (size_t i = SHORTLIST - 1; i > 0; i--) {
+		list->names[i] = list->names[i - 1];
+		list->groups[i] = list->groups[i - 1];
+	}
+	list->names[0] = key.name;
+	return list->groups[0] = mapped_group(tally, key);
+}
+
 struct group *tally_task_group(struct tally *tally, struct task *task)
 {
-	if (unlikely(!tally->has_slot)) {
-		tally->slot = model_claim_slot(tally->run->model);
-		tally->has_slot = true;
-	}
-	if (unlikely(!task->slots[tally->slot]))
-		task->slots[tally->slot] = add_group(tally, (struct group_key){ .task = task });
-	return task->slots[tally->slot];
+	struct group *group = task_room(task, tally->room);
+
+	if (unlikely(!group->stats.count) && !group->key.task)
+		add_group(tally, group, (struct group_key){ .task = task });
+	return group;
+}
+
+static void warm(void *self, const struct task *task)
+{
+	const struct tally *tally = self;
+	const struct shortlist *list = task_room(task, tally->room);
+
+	for (size_t i = 0; i < SHORTLIST && list->groups[i]; i++)
+		prefetch_lines(list->groups[i], group_size(tally));
 }
 
 static void report_group(struct tally *tally, const struct group *group)
@@ -136,11 +173,18 @@ static void report(void *self)
 			report_group(tally, tally->groups.at[i]);
 }
 
-static void free_group(struct group *group)
+static void free_group(const struct tally *tally, struct group *group)
 {
-	if (group->key.task)
-		task_release(group->key.task);
-	free(group);
+	struct task *task = group->key.task;
+
+	if (tally->spec.keys == KEYS_TASK_ALONE)
+		group->key.task = NULL;
+	else
+		free(group);
+	if (task && tally->spec.keys == KEYS_TASK_AND_NAME)
+		memset(task_room(task, tally->room), 0, sizeof(struct shortlist));
+	if (task)
+		task_release(task);
 }
 
 /* Forgets the threads that are gone, so that following a recording takes bounded memory. */
@@ -159,9 +203,7 @@ static void reset(void *self)
 			continue;
 		}
 		map_remove(&tally->by_key, (uintptr_t)group->key.task, (uintptr_t)group->key.name);
-		if (tally->has_slot && group->key.task->slots[tally->slot] == group)
-			group->key.task->slots[tally->slot] = NULL;
-		free_group(group);
+		free_group(tally, group);
 	}
 	tally->groups.count = kept;
 }
@@ -170,9 +212,10 @@ static void free_tally(void *self)
 {
 	struct tally *tally = self;
 
-	reset(tally);
-	for (size_t i = 0; i < tally->groups.count; i++)
-		free_group(tally->groups.at[i]);
+	for (size_t i = 0; i < tally->groups.count; i++) {
+		stats_clear(&tally->groups.at[i]->stats);
+		free_group(tally, tally->groups.at[i]);
+	}
 	free(tally->groups.at);
 	map_clear(&tally->by_key, NULL);
 	free(tally);
@@ -219,6 +262,12 @@ struct tally *tally_new(struct run *run, const struct tally_spec *spec)
 	tally->run = run;
 	tally->spec = *spec;
 	tally->before = columns_append(tally->key_columns, 0, spec->table.columns);
+	if (spec->keys == KEYS_TASK_ALONE)
+		tally->room = model_reserve(run->model, group_size(tally));
+	if (spec->keys == KEYS_TASK_AND_NAME) {
+		tally->room = model_reserve(run->model, sizeof(struct shortlist));
+		model_observe(run->model, &(struct observer){ .self = tally, .warm = warm });
+	}
 	if (view == VIEW_STATS)
 		declare_statistics(tally);
 	if (!run->histogram && spec->histogram != HISTOGRAM_NONE &&

@@ -28,6 +28,12 @@ enum histogram_style {
 	HISTOGRAM_NONE,
 };
 
+enum tally_keys {
+	KEYS_WITHOUT_TASK,
+	KEYS_TASK_ALONE,
+	KEYS_TASK_AND_NAME,
+};
+
 struct tally_spec {
 	/* `columns` are those before the statistics. Rows are sorted by max unless it says
 	 * otherwise. */
@@ -36,6 +42,7 @@ struct tally_spec {
 	/* Fills the cells of `columns`, then straight after them those of `columns_after`. */
 	void (*describe)(void *context, const struct group *group, struct cell *cells);
 	void *context;
+	enum tally_keys keys; /* only a matter of speed, unless it is KEYS_TASK_ALONE */
 	size_t extra_size;
 	enum histogram_style histogram;
 	bool show_empty_groups;
@@ -49,5 +56,5 @@ struct tally *tally_new(struct run *run, const struct tally_spec *spec);
 
 /* Finds or makes the group. Add to it with stats_add(). */
 struct group *tally_group(struct tally *tally, struct group_key key);
-/* The same for a key that is a task alone, but faster. */
+/* The same for KEYS_TASK_ALONE. */
 struct group *tally_task_group(struct tally *tally, struct task *task);

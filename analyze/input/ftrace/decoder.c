@@ -27,6 +27,7 @@ struct ftrace_decoder *ftrace_decoder_new(struct trace *trace, struct symbols *s
 {
 	struct ftrace_decoder *decoder = xcalloc(1, sizeof(*decoder));
 
+	tep_set_loglevel(TEP_LOG_NONE);
 	decoder->trace = trace;
 	decoder->symbols = symbols;
 	decoder->by_id = xcalloc(FORMAT_IDS, sizeof(*decoder->by_id));

@@ -30,10 +30,23 @@ struct tep_handle *ftrace_new_handle(const struct trace *trace)
 
 	if (!handle)
 		abort();
-	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(handle, trace->long_size);
 	tep_set_file_bigendian(handle, trace->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	return handle;
+}
+
+struct tep_event *ftrace_parse(struct tep_handle *handle, const char *text, const char *system)
+{
+	/* The library's parser keeps its place in global variables. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct tep_event *event = NULL;
+
+	pthread_mutex_lock(&lock);
+
+	enum tep_errno error = tep_parse_format(handle, &event, text, strlen(text), system);
+
+	pthread_mutex_unlock(&lock);
+	return error ? NULL : event;
 }
 
 /* A type of the same size that the library knows. Only text is a char. */
@@ -118,7 +131,6 @@ static struct ftrace_field field_from(struct trace *trace, const struct tep_form
 static void parse_fields(struct ftrace_format *format, char *lines)
 {
 	struct tep_handle *handle = ftrace_new_handle(format->decoder->trace);
-	struct tep_event *event = NULL;
 	struct bytes layout = { 0 };
 
 	bytes_puts(&layout, "name: layout\nID: 1\nformat:\n"
@@ -126,7 +138,10 @@ static void parse_fields(struct ftrace_format *format, char *lines)
 	while (lines)
 		append_if_field(&layout, strsep(&lines, "\n"));
 	bytes_puts(&layout, "\nprint fmt: \"\"\n");
-	if (tep_parse_format(handle, &event, bytes_text(&layout), layout.size, "") == 0)
+	
+	const struct tep_event *event = ftrace_parse(handle, bytes_text(&layout), "");
+
+	if (event)
 		for (const struct tep_format_field *field = event->format.fields; field;
 		     field = field->next)
 			*vector_push(&format->fields) = field_from(format->decoder->trace, field);

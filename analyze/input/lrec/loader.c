@@ -1,26 +1,23 @@
 #include "analyze/input/lrec/loader.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 enum {
-	/* Working ahead doubles the memory of each stream, and a thread takes time to start. */
-	MOST_STREAMS = 64,
-	FEWEST_EVENTS = 100000,
+	/* All streams end their chunks at about the same time, and this spreads out the work. */
+	MOST_LOADED_AHEAD = 64,
 };
 
 enum job_state {
 	JOB_NONE,
-	JOB_QUEUED,
-	JOB_RUNNING, /* the helper thread owns it */
+	JOB_EXPECTED,
+	JOB_RUNNING,
 	JOB_DONE,
 };
 
 struct job {
 	enum job_state state;
 	struct piece piece;
-	struct decoded_chunk chunk;
-	bool intact;
+	struct loaded_chunk *chunk; /* once done; NULL if the piece is damaged */
 };
 
 struct tools {
@@ -29,21 +26,44 @@ struct tools {
 };
 
 struct loader {
-	const struct recording *recording; /* its files do not change while there is a helper */
-	struct tools own, helpers;
-	bool has_helper;
-	pthread_t helper;
-	pthread_mutex_t lock; /* guards what follows */
-	pthread_cond_t changed;
-	bool stopping;
-	struct job jobs[MOST_STREAMS];
+	const struct recording *recording; /* its files do not change while there is a guest */
+	struct tools tools[2];             /* by whether they are the guest's */
+	pthread_mutex_t lock;              /* guards what follows */
+	pthread_cond_t job_done;
+	struct loaded_chunk *spare;
+	size_t loaded_ahead;
+	size_t streams;
+	struct job jobs[];
 };
 
-static bool load(const struct recording *recording, struct tools *tools, const struct piece *piece,
-		 struct decoded_chunk *chunk)
+struct loader *loader_new(const struct recording *recording)
+{
+	size_t streams = recording->streams.count;
+	struct loader *loader = xcalloc(1, sizeof(*loader) + streams * sizeof(*loader->jobs));
+
+	loader->recording = recording;
+	loader->streams = streams;
+	pthread_mutex_init(&loader->lock, NULL);
+	pthread_cond_init(&loader->job_done, NULL);
+	return loader;
+}
+
+/* The lock is held. */
+static void put_aside(struct loader *loader, struct loaded_chunk *chunk)
+{
+	if (!chunk)
+		return;
+	chunk->next = loader->spare;
+	loader->spare = chunk;
+}
+
+static bool unpack(const struct recording *recording, struct tools *tools,
+		   const struct piece *piece, struct decoded_chunk *chunk)
 {
 	uint64_t bits = 0;
 
+	if (!tools->unpacker)
+		tools->unpacker = unpacker_new();
 	if (!recording_read_body(recording, recording->files.at[piece->file].name, piece,
 				 &tools->body) ||
 	    !unpack_events(tools->unpacker, tools->body.data, tools->body.size,
@@ -54,121 +74,122 @@ static bool load(const struct recording *recording, struct tools *tools, const s
 	return bits < (uint64_t)MAX_TIME_NS;
 }
 
-static struct job *earliest_queued(struct loader *loader)
+/* This and the next three are called with the lock held. It is let go while a piece is unpacked. */
+static void run_job(struct loader *loader, struct job *job, bool is_guest)
+{
+	struct loaded_chunk *chunk = loader->spare ? loader->spare : xcalloc(1, sizeof(*chunk));
+
+	loader->spare = chunk->next;
+	loader->loaded_ahead++;
+	job->state = JOB_RUNNING;
+	pthread_mutex_unlock(&loader->lock);
+
+	bool intact =
+		unpack(loader->recording, &loader->tools[is_guest], &job->piece, &chunk->content);
+
+	pthread_mutex_lock(&loader->lock);
+	job->state = JOB_DONE;
+	job->chunk = intact ? chunk : NULL;
+	put_aside(loader, intact ? NULL : chunk);
+	pthread_cond_signal(&loader->job_done);
+}
+
+static bool run_earliest_job(struct loader *loader, bool is_guest)
 {
 	struct job *earliest = NULL;
 
-	for (struct job *job = loader->jobs; job < loader->jobs + MOST_STREAMS; job++)
-		if (job->state == JOB_QUEUED &&
+	if (loader->loaded_ahead >= MOST_LOADED_AHEAD)
+		return false;
+	for (struct job *job = loader->jobs; job < loader->jobs + loader->streams; job++)
+		if (job->state == JOB_EXPECTED &&
 		    (!earliest || job->piece.start_ns < earliest->piece.start_ns))
 			earliest = job;
+	if (earliest)
+		run_job(loader, earliest, is_guest);
 	return earliest;
 }
 
-static void *help(void *context)
+/* Ends the job, and returns what it has loaded. */
+static struct loaded_chunk *collect(struct loader *loader, struct job *job)
 {
-	struct loader *loader = context;
+	while (job->state == JOB_RUNNING)
+		if (!run_earliest_job(loader, false))
+			pthread_cond_wait(&loader->job_done, &loader->lock);
+
+	struct loaded_chunk *chunk = job->chunk;
+
+	loader->loaded_ahead -= job->state == JOB_DONE;
+	job->state = JOB_NONE;
+	job->chunk = NULL;
+	return chunk;
+}
+
+static void expect(struct loader *loader, struct job *job, const struct piece *piece)
+{
+	if (job->state != JOB_NONE && job->piece.file == piece->file &&
+	    job->piece.offset == piece->offset)
+		return;
+	put_aside(loader, collect(loader, job));
+	job->state = JOB_EXPECTED;
+	job->piece = *piece;
+}
+
+void loader_expect(struct loader *loader, size_t stream, const struct piece *piece)
+{
+	pthread_mutex_lock(&loader->lock);
+	expect(loader, &loader->jobs[stream], piece);
+	pthread_mutex_unlock(&loader->lock);
+}
+
+struct loaded_chunk *loader_take(struct loader *loader, size_t stream, const struct piece *piece)
+{
+	struct job *job = &loader->jobs[stream];
 
 	pthread_mutex_lock(&loader->lock);
-	while (!loader->stopping) {
-		struct job *job = earliest_queued(loader);
+	expect(loader, job, piece);
+	if (job->state == JOB_EXPECTED)
+		run_job(loader, job, false);
 
-		if (!job) {
-			pthread_cond_wait(&loader->changed, &loader->lock);
-			continue;
-		}
-		job->state = JOB_RUNNING;
-		pthread_mutex_unlock(&loader->lock);
-		job->intact = load(loader->recording, &loader->helpers, &job->piece, &job->chunk);
-		pthread_mutex_lock(&loader->lock);
-		job->state = JOB_DONE;
-		pthread_cond_signal(&loader->changed);
-	}
+	struct loaded_chunk *chunk = collect(loader, job);
+
 	pthread_mutex_unlock(&loader->lock);
-	return NULL;
+	return chunk;
 }
 
-/* Left to itself, the scheduler wakes the helper on the reader's own CPU, where it gains nothing.
- */
-static bool start_helper(struct loader *loader)
+void loader_give_back(struct loader *loader, struct loaded_chunk *chunk)
 {
-	pthread_attr_t attributes;
-	cpu_set_t others;
-	int here = sched_getcpu();
-
-	if (here < 0 || sched_getaffinity(0, sizeof(others), &others) < 0 || CPU_COUNT(&others) < 2)
-		return false;
-	CPU_CLR((size_t)here, &others);
-	loader->helpers.unpacker = unpacker_new();
-	pthread_attr_init(&attributes);
-	pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
-
-	bool started = pthread_create(&loader->helper, &attributes, help, loader) == 0;
-
-	pthread_attr_destroy(&attributes);
-	return started;
+	if (!chunk)
+		return;
+	pthread_mutex_lock(&loader->lock);
+	put_aside(loader, chunk);
+	pthread_mutex_unlock(&loader->lock);
 }
 
-struct loader *loader_new(const struct recording *recording)
+bool loader_work_ahead(struct loader *loader, bool is_guest)
 {
-	struct loader *loader = xcalloc(1, sizeof(*loader));
+	pthread_mutex_lock(&loader->lock);
 
-	loader->recording = recording;
-	loader->own.unpacker = unpacker_new();
-	pthread_mutex_init(&loader->lock, NULL);
-	pthread_cond_init(&loader->changed, NULL);
-	loader->has_helper = !recording->following && recording->streams.count <= MOST_STREAMS &&
-			     recording->trace->events >= FEWEST_EVENTS && start_helper(loader);
-	return loader;
-}
+	bool worked = run_earliest_job(loader, is_guest);
 
-static void free_tools(struct tools *tools)
-{
-	unpacker_free(tools->unpacker);
-	bytes_free(&tools->body);
+	pthread_mutex_unlock(&loader->lock);
+	return worked;
 }
 
 void loader_free(struct loader *loader)
 {
-	if (!loader)
-		return;
-	pthread_mutex_lock(&loader->lock);
-	loader->stopping = true;
-	pthread_cond_signal(&loader->changed);
-	pthread_mutex_unlock(&loader->lock);
-	if (loader->has_helper)
-		pthread_join(loader->helper, NULL);
-	for (size_t i = 0; i < MOST_STREAMS; i++)
-		decoded_chunk_free(&loader->jobs[i].chunk);
-	free_tools(&loader->own);
-	free_tools(&loader->helpers);
-	free(loader);
-}
+	for (size_t i = 0; i < loader->streams; i++)
+		put_aside(loader, loader->jobs[i].chunk);
+	while (loader->spare) {
+		struct loaded_chunk *chunk = loader->spare;
 
-bool loader_take(struct loader *loader, size_t stream, const struct piece *piece,
-		 const struct piece *next, struct decoded_chunk *chunk)
-{
-	if (!loader->has_helper)
-		return load(loader->recording, &loader->own, piece, chunk);
-
-	struct job *job = &loader->jobs[stream];
-
-	pthread_mutex_lock(&loader->lock);
-	while (job->state == JOB_RUNNING)
-		pthread_cond_wait(&loader->changed, &loader->lock);
-
-	bool ready = job->state == JOB_DONE && job->intact && job->piece.file == piece->file &&
-		     job->piece.offset == piece->offset;
-
-	if (ready) {
-		struct decoded_chunk used = *chunk;
-
-		*chunk = job->chunk;
-		job->chunk = used;
+		loader->spare = chunk->next;
+		decoded_chunk_free(&chunk->content);
+		free(chunk->events.at);
+		free(chunk);
 	}
-	job->state = next ? JOB_QUEUED : JOB_NONE;
-	job->piece = next ? *next : *piece;
-	pthread_cond_signal(&loader->changed);
-	pthread_mutex_unlock(&loader->lock);
-	return ready || load(loader->recording, &loader->own, piece, chunk);
+	for (size_t i = 0; i < ARRAY_SIZE(loader->tools); i++) {
+		unpacker_free(loader->tools[i].unpacker);
+		bytes_free(&loader->tools[i].body);
+	}
+	free(loader);
 }

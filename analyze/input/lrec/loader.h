@@ -1,16 +1,28 @@
-/* Reads and unpacks chunks, on a second thread and one ahead where that pays. Private to this
- * folder. */
+/* Reads and unpacks chunks, ahead of their use when a thread has time. Private to this folder. */
 #pragma once
 
 #include "analyze/input/lrec/recording.h"
 #include "common/codec.h"
 
+struct loaded_chunk {
+	struct decoded_chunk content;
+	VECTOR(struct event) events; /* for the taker to use; it only keeps its memory here */
+	struct loaded_chunk *next;
+};
+
 struct loader *loader_new(const struct recording *recording);
 void loader_free(struct loader *loader);
 
+/* These three are for one thread. */
+/* PIECE is what the stream will probably take next. */
+void loader_expect(struct loader *loader, size_t stream, const struct piece *piece);
+/* NULL if the piece is damaged. */
+struct loaded_chunk *loader_take(struct loader *loader, size_t stream, const struct piece *piece);
+/* CHUNK may be NULL. */
+void loader_give_back(struct loader *loader, struct loaded_chunk *chunk);
+
 /*
- * Replaces CHUNK with the content of the stream's PIECE; false if that is damaged. NEXT, which may
- * be NULL, is the piece that the stream is expected to ask for after it.
+ * Loads the earliest piece that is expected; false if there is none, or no memory to spare. That
+ * thread may call it, and one guest.
  */
-bool loader_take(struct loader *loader, size_t stream, const struct piece *piece,
-		 const struct piece *next, struct decoded_chunk *chunk);
+bool loader_work_ahead(struct loader *loader, bool is_guest);

@@ -3,7 +3,6 @@
 enum {
 	KEPT_TEXT_CAPACITY = 1024,
 	PREFETCH_DISTANCE = 4,
-	CACHE_LINE = 64,
 };
 
 static struct queued *new_entry(struct queue *queue)

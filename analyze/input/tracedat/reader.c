@@ -267,7 +267,7 @@ static void silence_twin(struct reader *reader, int64_t time_ns, struct event *e
 				 sizeof(*cursor)];
 	struct latest *latest = map_get(&reader->latest, (uint64_t)event->cpu, event->type->index);
 	struct latest now = { *event, cursor->ring->instance, time_ns };
-	size_t start = offsetof(struct event, tid), end = offsetof(struct event, type);
+	
 
 	if (event->kind == EVENT_SYSCALL_ENTRY)
 		now.event.syscall.path = NULL;
@@ -275,8 +275,7 @@ static void silence_twin(struct reader *reader, int64_t time_ns, struct event *e
 		latest = xcalloc(1, sizeof(*latest));
 		map_put(&reader->latest, (uint64_t)event->cpu, event->type->index, latest);
 	} else if (latest->instance != now.instance && time_ns - latest->time_ns < TWIN_NS &&
-		   !memcmp((char *)&latest->event + start, (char *)&now.event + start,
-			   end - start)) {
+		   latest->event.tid == event->tid && !memcmp(latest->event.details, now.event.details, sizeof(event->details))) {
 		event->kind = EVENT_OTHER;
 		return;
 	}

@@ -1,0 +1,447 @@
+#include "analyze/input/lrec/cursors.h"
+
+#include "analyze/input/lrec/loader.h"
+
+/* Some addresses have no symbol at all. For the first one, the recorder must read kallsyms. */
+#define SYMBOL_PATIENCE_NS (2 * NS_PER_S)
+#define FIRST_SYMBOL_PATIENCE_NS (20 * NS_PER_S)
+
+#ifndef WINDOW
+#define WINDOW 64
+#endif
+enum {
+	MOST_WINDOWS_IN_TRAIL = 128,
+};
+
+/* Where payloads seldom repeat, they are decoded a few at a time, just before they are needed. */
+struct window {
+	struct event events[WINDOW];
+};
+
+struct cursor {
+	struct loaded_chunk *chunk; /* may be NULL */
+	struct window *window;      /* that of the latest run; may be NULL */
+	size_t next, end;           /* the chunk's events that are not yet handed over */
+	int cpu;
+	bool windowed; /* otherwise the chunk's `events` has one for each payload */
+	bool lent;     /* events that were handed over point into the chunk */
+	bool ticked;   /* the latest run was a tick */
+	int64_t single_ns;
+};
+
+struct cursors {
+	struct recording *recording;
+	const atomic_bool *stop;
+	struct loader *loader;
+	struct trail *trail; /* during a refill */
+	int64_t start_ns;    /* what came before is no part of a rolling recording */
+	int64_t resume_ns;
+	uint16_t in_order[WINDOW];
+	VECTOR(struct window *) spare_windows;
+	struct map nameless; /* addresses that no symbol came for, by their interned text */
+	struct cursor at[];
+};
+
+static void correct(struct cursors *cursors, struct correction correction)
+{
+	struct trail *trail = cursors->trail;
+	struct correction *last =
+		trail->corrections.count ? &trail->corrections.at[trail->corrections.count - 1] : NULL;
+
+	if (last && last->stream == correction.stream && !last->lost && !correction.lost &&
+	    !correction.is_damaged)
+		last->events = -saturating_add(-last->events, -correction.events);
+	else if (correction.events || correction.lost)
+		*vector_push(&trail->corrections) = correction;
+}
+
+static struct event *new_window(struct cursors *cursors, struct cursor *cursor)
+{
+	if (cursor->window)
+		*vector_push(&cursors->trail->windows) = cursor->window;
+	cursor->window = cursors->spare_windows.count
+				 ? cursors->spare_windows.at[--cursors->spare_windows.count]
+				 : xmalloc_lines(sizeof(struct window));
+	return cursor->window->events;
+}
+
+static bool give_single(struct cursors *cursors, struct cursor *cursor, int64_t time_ns,
+			const struct event *event, struct event_run *run)
+{
+	struct event *copy = new_window(cursors, cursor);
+
+	*copy = *event;
+	cursor->single_ns = MAX(time_ns, cursors->start_ns);
+	cursor->ticked = event->kind == EVENT_TICK;
+	*run = (struct event_run){ &cursor->single_ns, cursors->in_order, copy, 1 };
+	return true;
+}
+
+static bool give_gap(struct cursors *cursors, size_t number, const struct piece *piece,
+		     struct event_run *run)
+{
+	struct cursor *cursor = &cursors->at[number];
+	struct event gap = {
+		.kind = EVENT_GAP,
+		.cpu = (int16_t)cursor->cpu,
+		.tid = TID_UNKNOWN,
+		.gap = { piece->end_ns, piece->count,
+			 (uint8_t)cursors->recording->streams.at[number].scope },
+	};
+
+	return give_single(cursors, cursor, piece->start_ns, &gap, run);
+}
+
+static bool is_skipped(const struct cursors *cursors, const struct piece *piece)
+{
+	return piece->end_ns < cursors->resume_ns && !piece->has_lifecycle &&
+	       (piece->end_ns < cursors->start_ns || piece->start_ns >= cursors->start_ns);
+}
+
+static void expect_next_chunk(struct cursors *cursors, size_t number)
+{
+	const struct stream_index *stream = &cursors->recording->streams.at[number];
+
+	for (size_t i = stream->next_piece; i < stream->pieces.count; i++) {
+		if (!stream->pieces.at[i].is_gap && !is_skipped(cursors, &stream->pieces.at[i])) {
+			loader_expect(cursors->loader, number, &stream->pieces.at[i]);
+			return;
+		}
+	}
+}
+
+static void drop_chunk(struct cursors *cursors, struct cursor *cursor)
+{
+	if (cursor->lent) {
+		cursor->chunk->next = cursors->trail->chunks;
+		cursors->trail->chunks = cursor->chunk;
+	} else {
+		loader_give_back(cursors->loader, cursor->chunk);
+	}
+	cursor->chunk = NULL;
+	cursor->next = cursor->end = 0;
+	cursor->lent = false;
+}
+
+/* Leaves out what came after the end of a snapshot. */
+static bool load_chunk(struct cursors *cursors, size_t number, const struct piece *piece)
+{
+	int64_t snapshot_end_ns = cursors->recording->snapshot_end_ns;
+	struct cursor *cursor = &cursors->at[number];
+
+	drop_chunk(cursors, cursor);
+	cursor->chunk = loader_take(cursors->loader, number, piece);
+	if (!cursor->chunk)
+		return false;
+	cursor->end = cursor->chunk->content.times.count;
+	while (snapshot_end_ns && cursor->end &&
+	       cursor->chunk->content.times.at[cursor->end - 1] > snapshot_end_ns)
+		cursor->end--;
+	return true;
+}
+
+static void decode(const struct cursors *cursors, const struct cursor *cursor, size_t number,
+		   struct event *event)
+{
+	const struct payload *payload = &cursor->chunk->content.payloads.at[number];
+
+	ftrace_decode(cursors->recording->decoder, payload->data, payload->size, cursor->cpu, event);
+}
+
+static void decode_payloads(const struct cursors *cursors, struct cursor *cursor)
+{
+	struct loaded_chunk *chunk = cursor->chunk;
+	size_t payloads = chunk->content.payloads.count;
+
+	cursor->windowed = !cursors->recording->following && payloads * 2 > cursor->end;
+	if (cursor->windowed)
+		return;
+	vector_renew(&chunk->events, payloads);
+	for (size_t i = 0; i < payloads; i++)
+		decode(cursors, cursor, i, &chunk->events.at[i]);
+}
+
+/* Looks at the chunk's stacks from FIRST_ID on. With GIVE_UP, such addresses count only once. */
+static bool lacks_symbols(struct cursors *cursors, const struct loaded_chunk *chunk,
+			  size_t first_id, bool give_up)
+{
+	bool lacks = false;
+
+	for (size_t i = 0; i < chunk->events.count; i++) {
+		const struct event *event = &chunk->events.at[i];
+
+		if (event->kind != EVENT_STACK || event->stack->id < first_id)
+			continue;
+		for (uint32_t depth = 0; depth < event->stack->depth; depth++) {
+			const char *frame = event->stack->frames[depth];
+
+			if (*frame != '0' || map_get(&cursors->nameless, (uintptr_t)frame, 0))
+				continue;
+			lacks = true;
+			if (give_up)
+				map_put(&cursors->nameless, (uintptr_t)frame, 0, (void *)frame);
+		}
+	}
+	return lacks;
+}
+
+/* The recorder notes a symbol shortly after the first event that needs it, so a follower waits. */
+static void decode_chunk(struct cursors *cursors, struct cursor *cursor)
+{
+	struct recording *recording = cursors->recording;
+	const struct trace *trace = recording->trace;
+	size_t known_stacks = trace->stacks.count;
+
+	decode_payloads(cursors, cursor);
+	if (!recording->following || trace->stacks.count == known_stacks)
+		return;
+
+	int64_t deadline_ns =
+		monotonic_ns() +
+		(recording->symbols.all.count ? SYMBOL_PATIENCE_NS : FIRST_SYMBOL_PATIENCE_NS);
+
+	for (bool last = false; lacks_symbols(cursors, cursor->chunk, known_stacks, last) && !last;) {
+		last = recording->is_sealed || trace->symbols_hidden ||
+		       (cursors->stop && atomic_load(cursors->stop)) ||
+		       !recording_await(recording) || monotonic_ns() > deadline_ns;
+		decode_payloads(cursors, cursor);
+	}
+}
+
+static struct event_run next_run(struct cursors *cursors, struct cursor *cursor)
+{
+	const struct decoded_chunk *chunk = &cursor->chunk->content;
+	struct event_run run = { &chunk->times.at[cursor->next], &chunk->refs.at[cursor->next],
+				 cursor->chunk->events.at, cursor->end - cursor->next };
+
+	if (cursor->windowed) {
+		struct event *events = new_window(cursors, cursor);
+
+		run.count = MIN(run.count, WINDOW);
+		__builtin_prefetch(run.times);
+		for (size_t i = 0; i < run.count; i++)
+			__builtin_prefetch(chunk->payloads.at[run.refs[i]].data);
+		for (size_t i = 0; i < run.count; i++)
+			decode(cursors, cursor, run.refs[i], &events[i]);
+		run.refs = cursors->in_order;
+		run.events = events;
+	}
+	cursor->next += run.count;
+	cursor->lent = true;
+	return run;
+}
+
+/* False when the chunk is used up. */
+static bool give_events(struct cursors *cursors, size_t number, struct event_run *run)
+{
+	const kind_set identities = KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC);
+	struct cursor *cursor = &cursors->at[number];
+
+	while (cursor->next < cursor->end) {
+		int64_t time_ns = cursor->chunk->content.times.at[cursor->next];
+
+		if (time_ns >= cursors->resume_ns) {
+			*run = next_run(cursors, cursor);
+			return true;
+		}
+
+		uint16_t ref = cursor->chunk->content.refs.at[cursor->next++];
+		struct event decoded, *event = &decoded;
+
+		if (cursor->windowed)
+			decode(cursors, cursor, ref, &decoded);
+		else
+			event = &cursor->chunk->events.at[ref];
+		if (time_ns < cursors->start_ns)
+			correct(cursors, (struct correction){ number, .events = -1 });
+		if (KIND(event->kind) & identities) {
+			struct event identity = *event;
+
+			identity.type = NULL;
+			return give_single(cursors, cursor, time_ns, &identity, run);
+		}
+	}
+	return false;
+}
+
+static void leave_out(struct cursors *cursors, size_t number, const struct piece *piece)
+{
+	int64_t count = MAX(piece->count, 0);
+
+	correct(cursors, (struct correction){ number, .events = piece->is_gap ? 0 : -count,
+					      .lost = piece->is_gap ? -count : 0 });
+}
+
+/* False if the piece has nothing to hand over by itself. */
+static bool take_piece(struct cursors *cursors, size_t number, struct piece piece,
+		       struct event_run *run)
+{
+	if (!piece.is_gap)
+		cursors->recording->files.at[piece.file].unread--;
+	if (is_skipped(cursors, &piece)) {
+		if (piece.end_ns < cursors->start_ns)
+			leave_out(cursors, number, &piece);
+		return false;
+	}
+	if (piece.is_gap)
+		return give_gap(cursors, number, &piece, run);
+
+	bool intact = load_chunk(cursors, number, &piece);
+
+	expect_next_chunk(cursors, number);
+	if (intact) {
+		decode_chunk(cursors, &cursors->at[number]);
+		return false;
+	}
+	correct(cursors, (struct correction){ number, -piece.count, piece.count, true, piece });
+	return give_gap(cursors, number, &piece, run);
+}
+
+bool cursors_refill(struct cursors *cursors, size_t number, struct event_run *run,
+		    struct trail *trail)
+{
+	static const struct event tick = { .kind = EVENT_TICK, .tid = TID_UNKNOWN };
+	struct cursor *cursor = &cursors->at[number];
+	struct stream_index *stream = &cursors->recording->streams.at[number];
+
+	cursors->trail = trail;
+	while (!give_events(cursors, number, run)) {
+		if (stream->next_piece < stream->pieces.count) {
+			if (take_piece(cursors, number, stream->pieces.at[stream->next_piece++], run))
+				return true;
+			continue;
+		}
+		stream->next_piece = stream->pieces.count = 0;
+		if (!stream->declared || stream->ended) {
+			run->count = 0;
+			return true;
+		}
+		/* An idle stream lets the others go on as far as it has promised to be empty. */
+		if (!cursor->ticked || cursor->single_ns < stream->end_ns)
+			return give_single(cursors, cursor, stream->end_ns, &tick, run);
+		/* The same tick again lets new notes go first, and the caller stop. */
+		return recording_await(cursors->recording) &&
+		       give_single(cursors, cursor, cursor->single_ns, &tick, run);
+	}
+	return true;
+}
+
+/* The streams of a snapshot all go on a little past its end, each to a different time. */
+static void cut_at_snapshot_end(struct cursors *cursors, size_t number)
+{
+	struct stream_index *stream = &cursors->recording->streams.at[number];
+	struct cursor *cursor = &cursors->at[number];
+	int64_t end_ns = cursors->recording->snapshot_end_ns;
+
+	for (; stream->pieces.count; stream->pieces.count--) {
+		struct piece *last = &stream->pieces.at[stream->pieces.count - 1];
+
+		if (last->start_ns > end_ns) {
+			leave_out(cursors, number, last);
+			continue;
+		}
+		if (last->is_gap)
+			last->end_ns = MIN(last->end_ns, end_ns);
+		else if (load_chunk(cursors, number, last))
+			correct(cursors, (struct correction){
+						 number, .events = (int64_t)cursor->end - last->count });
+		drop_chunk(cursors, cursor);
+		return;
+	}
+}
+
+struct cursors *cursors_new(struct recording *recording, const atomic_bool *stop)
+{
+	size_t count = recording->streams.count;
+	struct cursors *cursors = xcalloc(1, sizeof(*cursors) + count * sizeof(*cursors->at));
+	struct trail trail = { 0 };
+
+	cursors->recording = recording;
+	cursors->stop = stop;
+	cursors->loader = loader_new(recording);
+	cursors->trail = &trail;
+	cursors->start_ns = recording->trace->start_ns;
+	for (size_t i = 0; i < WINDOW; i++)
+		cursors->in_order[i] = (uint16_t)i;
+	for (size_t i = 0; i < count; i++) {
+		const struct stream_index *stream = &recording->streams.at[i];
+
+		if (stream->declared)
+			cursors->at[i].cpu = recording->trace->streams.at[stream->row].cpu;
+		if (recording->snapshot_end_ns)
+			cut_at_snapshot_end(cursors, i);
+	}
+	trail_correct_totals(&trail, recording);
+	trail_free(&trail, cursors);
+	cursors->trail = NULL;
+	return cursors;
+}
+
+void cursors_free(struct cursors *cursors)
+{
+	for (size_t i = 0; i < cursors->recording->streams.count; i++) {
+		loader_give_back(cursors->loader, cursors->at[i].chunk);
+		free(cursors->at[i].window);
+	}
+	for (size_t i = 0; i < cursors->spare_windows.count; i++)
+		free(cursors->spare_windows.at[i]);
+	free(cursors->spare_windows.at);
+	map_clear(&cursors->nameless, NULL);
+	loader_free(cursors->loader);
+	free(cursors);
+}
+
+void cursors_begin(struct cursors *cursors, int64_t resume_ns)
+{
+	cursors->resume_ns = MAX(resume_ns, cursors->start_ns);
+	for (size_t i = 0; i < cursors->recording->streams.count; i++)
+		expect_next_chunk(cursors, i);
+}
+
+bool cursors_work_ahead(struct cursors *cursors, bool is_guest)
+{
+	return loader_work_ahead(cursors->loader, is_guest);
+}
+
+bool trail_is_full(const struct trail *trail)
+{
+	return trail->chunks || trail->corrections.count ||
+	       trail->windows.count >= MOST_WINDOWS_IN_TRAIL;
+}
+
+void trail_correct_totals(const struct trail *trail, struct recording *recording)
+{
+	struct trace *trace = recording->trace;
+
+	for (size_t i = 0; i < trail->corrections.count; i++) {
+		const struct correction *by = &trail->corrections.at[i];
+		struct trace_stream *row = &trace->streams.at[recording->streams.at[by->stream].row];
+
+		if (by->is_damaged)
+			recording_name_absence(recording, &by->piece, "is damaged");
+		row->events = MAX(row->events + by->events, 0);
+		trace->events = MAX(trace->events + by->events, 0);
+		row->lost_events = MAX(saturating_add(row->lost_events, by->lost), 0);
+		trace->lost_events = MAX(saturating_add(trace->lost_events, by->lost), 0);
+	}
+}
+
+void trail_clear(struct trail *trail, struct cursors *cursors)
+{
+	while (trail->chunks) {
+		struct loaded_chunk *chunk = trail->chunks;
+
+		trail->chunks = chunk->next;
+		loader_give_back(cursors->loader, chunk);
+	}
+	while (trail->windows.count)
+		*vector_push(&cursors->spare_windows) = trail->windows.at[--trail->windows.count];
+	trail->corrections.count = 0;
+}
+
+void trail_free(struct trail *trail, struct cursors *cursors)
+{
+	trail_clear(trail, cursors);
+	free(trail->windows.at);
+	free(trail->corrections.at);
+}

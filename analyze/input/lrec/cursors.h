@@ -1,0 +1,46 @@
+/* Walks through each stream's pieces, and decodes them for the merge. Private to this folder. */
+#pragma once
+
+#include "analyze/input/lrec/recording.h"
+#include "analyze/input/merge.h"
+
+/* The totals come from the index, and reading may show them to be wrong. */
+struct correction {
+	size_t stream;
+	int64_t events, lost;
+	bool is_damaged;
+	struct piece piece; /* the damaged one */
+};
+
+/*
+ * What the cursors have moved past. Events that were handed over may still point into it, and
+ * another thread may be reading the totals, so it stays here until they are done. Starts as { 0 }.
+ */
+struct trail {
+	struct loaded_chunk *chunks;
+	VECTOR(struct window *) windows;
+	VECTOR(struct correction) corrections;
+};
+
+struct cursors;
+
+/* The recording's start is settled. STOP may be NULL. */
+struct cursors *cursors_new(struct recording *recording, const atomic_bool *stop);
+/* All trails have been freed. */
+void cursors_free(struct cursors *cursors);
+
+/* Before the first refill: until RESUME_NS, only births, names and execs are wanted. */
+void cursors_begin(struct cursors *cursors, int64_t resume_ns);
+/* Like a merge_refill. */
+bool cursors_refill(struct cursors *cursors, size_t stream, struct event_run *run,
+		    struct trail *trail);
+/* See loader_work_ahead(). */
+bool cursors_work_ahead(struct cursors *cursors, bool is_guest);
+
+/* True if it holds so much that it should be cleared soon, or has corrections. */
+bool trail_is_full(const struct trail *trail);
+/* On the thread that reads the trace's totals. */
+void trail_correct_totals(const struct trail *trail, struct recording *recording);
+/* On the thread that refills. */
+void trail_clear(struct trail *trail, struct cursors *cursors);
+void trail_free(struct trail *trail, struct cursors *cursors);
