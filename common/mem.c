@@ -1,7 +1,10 @@
 #include "common/mem.h"
 
+#include <malloc.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *memory)
 {
@@ -19,7 +22,8 @@ void *xmalloc(size_t size)
 
 void *xmalloc_lines(size_t size)
 {
-	return checked(aligned_alloc(CACHE_LINE, (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE));
+	return checked(
+		aligned_alloc(CACHE_LINE, (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE));
 }
 
 void *xcalloc(size_t count, size_t size)
@@ -57,6 +61,31 @@ char *xasprintf(const char *format, ...)
 	char *text = xvasprintf(format, args);
 	va_end(args);
 	return text;
+}
+
+/* Grows the heap at once, by addresses that take no memory until they are used, and marks those. */
+static void mark_heap(void)
+{
+#ifdef M_ARENA_MAX
+	const size_t size = (size_t)512 << 20, huge_page = 2 << 20;
+
+	if (sizeof(size) < 8 || !mallopt(M_TRIM_THRESHOLD, -1) || !mallopt(M_ARENA_MAX, 1) ||
+	    !mallopt(M_MMAP_MAX, 0))
+		return;
+
+	char *block = malloc(size + huge_page);
+
+	if (block)
+		madvise(block + (huge_page - (uintptr_t)block % huge_page), size, MADV_HUGEPAGE);
+	free(block);
+#endif
+}
+
+void heap_prefer_huge_pages(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, mark_heap);
 }
 
 void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)

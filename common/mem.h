@@ -19,6 +19,12 @@ char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull))
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnull));
 
+/*
+ * For a process that will reach all over a large heap, and so spend much of its time translating
+ * addresses. What threads allocate from now on lies in huge pages, if the system offers them.
+ */
+void heap_prefer_huge_pages(void);
+
 /* Returns ARRAY with room for NEEDED elements. New elements are zero. */
 void *array_reserve(void *array, size_t *capacity, size_t needed, size_t size)
 	__attribute__((returns_nonnull));
@@ -40,6 +46,6 @@ void *array_renew(void *array, size_t *capacity, size_t needed, size_t size)
 	 &(vector)->at[(vector)->count++])
 
 /* Gives it SIZE elements, which are all to be filled in. */
-#define vector_renew(vector, size)                                                                \
-	((vector)->at = array_renew((vector)->at, &(vector)->capacity, (vector)->count = (size), \
-				      sizeof(*(vector)->at)))
+#define vector_renew(vector, size)                                                                 \
+	((vector)->at = array_renew((vector)->at, &(vector)->capacity, (vector)->count = (size),   \
+				    sizeof(*(vector)->at)))

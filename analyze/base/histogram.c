@@ -114,7 +114,8 @@ void histogram_sum(const struct histogram *histogram, uint64_t counts[HISTOGRAM_
 		for (size_t i = 0; i < at.count; i++)
 			counts[at.buckets[i]]++;
 	for (size_t octave = 0; octave < HISTOGRAM_OCTAVES; octave++)
-		for (size_t step = 0; octave_of(histogram, octave) && step < HISTOGRAM_STEPS; step++)
+		for (size_t step = 0; octave_of(histogram, octave) && step < HISTOGRAM_STEPS;
+		     step++)
 			counts[octave * HISTOGRAM_STEPS + step] += histogram->octaves[octave][step];
 }
 
@@ -145,7 +146,8 @@ int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)
 		memcpy(steps, histogram->octaves[octave], sizeof(steps));
 	for (struct stretch at = first_stretch(histogram); at.buckets; at = next_stretch(at))
 		for (size_t i = 0; i < at.count; i++)
-			steps[at.buckets[i] % HISTOGRAM_STEPS] += at.buckets[i] / HISTOGRAM_STEPS == octave;
+			steps[at.buckets[i] % HISTOGRAM_STEPS] +=
+				at.buckets[i] / HISTOGRAM_STEPS == octave;
 
 	uint32_t bucket = octave * HISTOGRAM_STEPS + find_rank(steps, HISTOGRAM_STEPS, &rank);
 

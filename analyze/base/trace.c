@@ -28,7 +28,7 @@ const char *trace_intern(struct trace *trace, const char *text, size_t length)
 	length = strnlen(text, length);
 
 	XXH128_hash_t hash = XXH3_128bits(text, length);
-	
+
 	pthread_mutex_lock(&trace->strings_lock);
 
 	char *copy = map_get(&trace->strings, hash.low64, hash.high64);

@@ -23,6 +23,9 @@ struct merge {
 	int64_t base_ns;
 	struct event_run *runs;
 	uint64_t *nodes;
+	/* The key of each run's second event. Fetching it only when it is needed would hold all up.
+	 */
+	uint64_t *seconds;
 };
 
 struct merge *merge_new(size_t streams, merge_refill *refill, void *context)
@@ -40,6 +43,7 @@ struct merge *merge_new(size_t streams, merge_refill *refill, void *context)
 		.end_empty = streams,
 		.base_ns = -FAR,
 		.runs = xcalloc(streams, sizeof(*merge->runs)),
+		.seconds = xcalloc(streams, sizeof(*merge->seconds)),
 		.nodes = xcalloc(2 * leaves, sizeof(*merge->nodes)),
 	};
 	memset(merge->nodes, 0xff, 2 * leaves * sizeof(*merge->nodes));
@@ -51,6 +55,7 @@ void merge_free(struct merge *merge)
 	if (!merge)
 		return;
 	free(merge->runs);
+	free(merge->seconds);
 	free(merge->nodes);
 	free(merge);
 }
@@ -81,6 +86,8 @@ static void enter(struct merge *merge, size_t stream)
 {
 	const struct event_run *run = &merge->runs[stream];
 
+	if (run->count > 1)
+		merge->seconds[stream] = key_of(run->times[1], merge->base_ns, stream);
 	merge->nodes[1] =
 		replay_matches(merge->nodes, merge->leaves + stream,
 			       run->count ? key_of(run->times[0], merge->base_ns, stream) : ENDED);
@@ -109,13 +116,13 @@ bool merge_top_up(struct merge *merge)
 	return true;
 }
 
-ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capacity,
-		   int64_t until_ns)
+/* Fills EVENTS or PICKS, whichever is not NULL. */
+static inline __attribute__((always_inline)) size_t play(struct merge *merge,
+							 struct timed_event *events,
+							 struct pick *picks, size_t capacity,
+							 int64_t until_ns)
 {
-	if (!merge_top_up(merge))
-		return -1;
-
-	uint64_t *nodes = merge->nodes, winner = nodes[1];
+	uint64_t *nodes = merge->nodes, *seconds = merge->seconds, winner = nodes[1];
 	struct event_run *runs = merge->runs;
 	size_t leaves = merge->leaves, count = 0;
 	int64_t base_ns = merge->base_ns;
@@ -127,18 +134,40 @@ ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capac
 
 		if (unlikely(times[0] >= until_ns))
 			break;
-		events[count++] = (struct timed_event){ times[0], &run->events[*run->refs++] };
+
+		size_t remaining = --run->count;
+
+		if (picks)
+			picks[count++] =
+				(struct pick){ times[0], (uint32_t)stream, (uint32_t)remaining };
+		else
+			events[count++] =
+				(struct timed_event){ times[0], &run->events[*run->refs++] };
 		/* A refill would overwrite events of this batch, so it waits for the next call. */
-		if (unlikely(!--run->count)) {
+		if (unlikely(!remaining)) {
 			merge->next_empty = stream;
 			merge->end_empty = stream + 1;
 			break;
 		}
 		run->times = times + 1;
 		/* Hardware follows only a few streams by itself. */
-		__builtin_prefetch(times + 8);
-		winner = replay_matches(nodes, leaves + stream, key_of(times[1], base_ns, stream));
+		__builtin_prefetch(times + 6);
+		winner = replay_matches(nodes, leaves + stream, seconds[stream]);
+		if (likely(remaining > 1))
+			seconds[stream] = key_of(times[2], base_ns, stream);
 	}
 	nodes[1] = winner;
-	return (ssize_t)count;
+	return count;
+}
+
+__attribute__((nonnull)) ssize_t merge_read(struct merge *merge, struct timed_event *events,
+					    size_t capacity, int64_t until_ns)
+{
+	return merge_top_up(merge) ? (ssize_t)play(merge, events, NULL, capacity, until_ns) : -1;
+}
+
+__attribute__((nonnull)) size_t merge_pick(struct merge *merge, struct pick *picks, size_t capacity,
+					   int64_t until_ns)
+{
+	return play(merge, NULL, picks, capacity, until_ns);
 }

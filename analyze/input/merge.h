@@ -29,3 +29,13 @@ bool merge_top_up(struct merge *merge);
 /* Like an input's read(), but it stops short of any event at or after UNTIL_NS. */
 ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capacity,
 		   int64_t until_ns);
+
+/* For an input that decodes after merging. Its runs need no `refs` and no `events`. */
+struct pick {
+	int64_t time_ns;
+	uint32_t stream;
+	uint32_t remaining; /* the events of its run that come after it */
+};
+
+/* Like merge_read(), after merge_top_up(). */
+size_t merge_pick(struct merge *merge, struct pick *picks, size_t capacity, int64_t until_ns);

@@ -5,9 +5,7 @@
 #include "analyze/model/lookahead.h"
 
 enum {
-	TASKS_THAT_FIT_A_CACHE = 2048,
-	/* Events that go through the model after each round of prefetching. */
-	STRIDE = 4,
+	TASKS_THAT_FIT_A_CACHE = 2048
 };
 
 struct model *model_new(struct trace *trace)
@@ -121,47 +119,40 @@ static void take_rare_event(struct model *model, int64_t time_ns, const struct e
 	}
 }
 
-static void take_events(struct model *model, const struct timed_event *events, size_t count)
+static inline void take_event(struct model *model, int64_t time_ns, const struct event *event)
 {
-	for (const struct timed_event *next = events; next < events + count; next++) {
-		const struct event *event = next->event;
-		const struct cpu *cpu = &model->cpus[event->cpu];
-		int64_t time_ns = next->time_ns;
+	const struct cpu *cpu = &model->cpus[event->cpu];
 
-		model->now_ns = time_ns;
-		if (unlikely(!((uintptr_t)cpu->current | cpu->idle)))
-			learn_about_cpu(model, time_ns, event);
+	model->now_ns = time_ns;
+	if (unlikely(!((uintptr_t)cpu->current | cpu->idle)))
+		learn_about_cpu(model, time_ns, event);
 
-		if (event->kind == EVENT_SWITCH)
-			states_switch(model, time_ns, event);
-		else if (event->kind == EVENT_WAKEUP)
-			states_wakeup(model, time_ns, event);
-		else
-			take_rare_event(model, time_ns, event);
+	if (event->kind == EVENT_SWITCH)
+		states_switch(model, time_ns, event);
+	else if (event->kind == EVENT_WAKEUP)
+		states_wakeup(model, time_ns, event);
+	else
+		take_rare_event(model, time_ns, event);
 
-		if (!(model->observed_kinds & KIND(event->kind)))
-			continue;
-		for (size_t i = 0; i < model->observers.count; i++) {
-			const struct observer *observer = &model->observers.at[i];
+	if (!(model->observed_kinds & KIND(event->kind)))
+		return;
+	for (size_t i = 0; i < model->observers.count; i++) {
+		const struct observer *observer = &model->observers.at[i];
 
-			if (observer->kinds & KIND(event->kind))
-				observer->event(observer->self, time_ns, event);
-		}
+		if (observer->kinds & KIND(event->kind))
+			observer->event(observer->self, time_ns, event);
 	}
 }
 
 void model_feed(struct model *model, const struct timed_event *events, size_t count)
 {
-	if (model->living < TASKS_THAT_FIT_A_CACHE) {
-		take_events(model, events, count);
-		return;
-	}
+	bool looks_ahead = model->living >= TASKS_THAT_FIT_A_CACHE;
 
-	struct lookahead ahead = { model, events, .count = count };
-
-	for (size_t done = 0; done < count; done += STRIDE) {
-		lookahead_advance(&ahead, done + STRIDE);
-		take_events(model, events + done, MIN(count - done, STRIDE));
+	for (ptrdiff_t i = looks_ahead ? -EVENT_DISTANCE : 0; i < (ptrdiff_t)count; i++) {
+		if (looks_ahead)
+			look_ahead(model, events, count, i);
+		if (i >= 0)
+			take_event(model, events[i].time_ns, events[i].event);
 	}
 }
 

@@ -207,7 +207,7 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 					      KIND(EVENT_EXEC) | KIND(EVENT_FD_INFO),
 				     .event = take_event,
 				     .warm = warm,
-.retire = retire,
+				     .retire = retire,
 				     .free = free_syscalls,
 			     });
 	return self;

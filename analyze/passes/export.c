@@ -57,8 +57,9 @@ static void introduce(struct export *self, int64_t time_ns, struct task *task)
 
 	struct identity *known = task_room(task, self->identities);
 
-	if (known->introduced && known->pid == task->pid && known->kernel_thread == task->kernel_thread &&
-		 memcmp(&known->comm, &task->comm, sizeof(known->comm)) == 0)
+	if (known->introduced && known->pid == task->pid &&
+	    known->kernel_thread == task->kernel_thread &&
+	    memcmp(&known->comm, &task->comm, sizeof(known->comm)) == 0)
 		return;
 	*known = (struct identity){ true, task->pid, task->kernel_thread, task->comm };
 	self->target->thread(self->writer, time_ns, task);
@@ -213,9 +214,11 @@ static enum exit_status start(void *context, struct run *run)
 		return STATUS_FAILED;
 	self->identities = model_reserve(run->model, sizeof(struct identity));
 	if (self->target->event)
-		model_observe(run->model, &(struct observer){ .self = self,
-							      .kinds = ALL_KINDS,
-							      .event = take_event, });
+		model_observe(run->model, &(struct observer){
+						  .self = self,
+						  .kinds = ALL_KINDS,
+						  .event = take_event,
+					  });
 	run_add_reporter(run, (struct reporter){ .self = self, .report = finish });
 	run_add_reporter(run,
 			 (struct reporter){ .self = self->writer, .free = self->target->free });

@@ -292,7 +292,7 @@ static void declare_tables(struct sleep *self, struct run *run)
 						  .columns = thread_columns },
 				       .columns_after = self->by_stack ? stack_heading : NULL,
 				       .describe = describe_thread,
-.keys = KEYS_TASK_ALONE,
+				       .keys = KEYS_TASK_ALONE,
 			       });
 	reasons.keys = KEYS_TASK_AND_NAME;
 	self->thread_reasons = tally_new(run, &reasons);

@@ -43,7 +43,7 @@ static inline struct thread_times *add_time(struct summary *self, const struct i
 
 	if (interval->end_ns <= start_ns || !filter_where(&self->run->filter, task, interval->cpu))
 		return NULL;
-	
+
 	struct thread_times *times = task_room(task, self->times);
 
 	times->in_state_ns[interval->damaged ? TASK_UNKNOWN : interval->state] +=

@@ -139,7 +139,7 @@ static enum exit_status start(void *context, struct run *run)
 			     .describe = describe,
 			     .context = self,
 			     .keys = self->by == BY_THREAD ? KEYS_TASK_ALONE : KEYS_WITHOUT_TASK,
-.extra_size = self->by == BY_PROCESS ? sizeof(struct comm) : 0,
+			     .extra_size = self->by == BY_PROCESS ? sizeof(struct comm) : 0,
 			     .histogram = self->by == BY_THREAD || self->by == BY_TOTAL
 						  ? HISTOGRAM_MERGED
 						  : HISTOGRAM_PER_GROUP,

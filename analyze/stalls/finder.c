@@ -358,7 +358,7 @@ static void observe(struct finder *finder, struct model *model)
 						 .states = STATE(TASK_RUNNABLE),
 						 .interval = take_wait,
 						 .warm = warm,
-.retire = retire });
+						 .retire = retire });
 	model_observe(model,
 		      &(struct observer){ .self = finder,
 					  .states = STATE(TASK_SLEEPING) | STATE(TASK_BLOCKED),

@@ -116,7 +116,8 @@ static const struct past *ring_after(const struct ring *ring, int64_t time_ns)
 	return index < ring->count ? ring_at(ring, index) : NULL;
 }
 
-static inline struct thread_history *thread_of(const struct history *history, const struct task *task)
+static inline struct thread_history *thread_of(const struct history *history,
+					       const struct task *task)
 {
 	return task_room(task, history->threads);
 }
@@ -287,7 +288,8 @@ static void warm(void *self, const struct task *task)
 	const struct ring *ring = &thread_of(self, task)->intervals;
 
 	for (uint32_t i = 0; i < MIN(ring->capacity, 3); i++)
-		prefetch_lines(&ring->records[(ring->next + i) & (ring->capacity - 1)], sizeof(struct past));
+		prefetch_lines(&ring->records[(ring->next + i) & (ring->capacity - 1)],
+			       sizeof(struct past));
 }
 
 static void ring_free(struct history *history, struct ring *ring)
@@ -336,7 +338,7 @@ struct history *history_new(struct model *model, const struct syscalls *syscalls
 				     .idle = take_idle,
 				     .irq = take_irq,
 				     .warm = warm,
-.retire = retire,
+				     .retire = retire,
 				     .free = free_history,
 			     });
 	return history;

@@ -47,7 +47,8 @@ static void report(void *self)
 		struct task *task = ledger->listed.at[i];
 		struct cell cells[MAX_COLUMNS];
 
-		if (ledger->spec.describe(ledger->spec.context, task, entry_of(ledger, task)->sums, cells))
+		if (ledger->spec.describe(ledger->spec.context, task, entry_of(ledger, task)->sums,
+					  cells))
 			table_add(ledger->table, cells);
 	}
 }

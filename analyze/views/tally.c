@@ -18,7 +18,7 @@ struct tally {
 	struct table *table; /* in the statistics view */
 	struct column key_columns[MAX_COLUMNS];
 	size_t before, after; /* columns around the statistics */
-	struct room room; /* by `keys`: the group itself, or a struct shortlist */
+	struct room room;     /* by `keys`: the group itself, or a struct shortlist */
 	struct map by_key;
 	VECTOR(struct group *) groups;
 };

@@ -138,7 +138,7 @@ static void parse_fields(struct ftrace_format *format, char *lines)
 	while (lines)
 		append_if_field(&layout, strsep(&lines, "\n"));
 	bytes_puts(&layout, "\nprint fmt: \"\"\n");
-	
+
 	const struct tep_event *event = ftrace_parse(handle, bytes_text(&layout), "");
 
 	if (event)

@@ -88,7 +88,8 @@ static bool can_print(struct ftrace_format *format, const struct event *event)
 	const char *text = format->type.format;
 
 	if (!format->printer_tried && text && is_safe_to_evaluate(format->print_format))
-		format->printer = ftrace_parse(printers_of(format->decoder), text, format->type.system);
+		format->printer =
+			ftrace_parse(printers_of(format->decoder), text, format->type.system);
 	format->printer_tried = true;
 	if (!format->printer || ((unsigned)format->printer->flags & TEP_EVENT_FL_FAILED))
 		return false;

@@ -6,27 +6,39 @@
 #define SYMBOL_PATIENCE_NS (2 * NS_PER_S)
 #define FIRST_SYMBOL_PATIENCE_NS (20 * NS_PER_S)
 
-#ifndef WINDOW
-#define WINDOW 64
-#endif
 enum {
-	MOST_WINDOWS_IN_TRAIL = 128,
+	PREFETCH_DISTANCE = 16
 };
 
-/* Where payloads seldom repeat, they are decoded a few at a time, just before they are needed. */
-struct window {
-	struct event events[WINDOW];
+enum run_kind {
+	RUN_SINGLE,
+	RUN_DECODED, /* the chunk's `events` has one for each payload */
+	RUN_RAW,     /* payloads seldom repeat, so each is decoded when its turn comes */
+};
+
+/* What cursors_resolve() needs of a stream's latest run, packed tightly. */
+struct origin {
+	const uint16_t *last_ref;
+	union {
+		const struct event *events;
+		const struct payload *payloads;
+	};
+	int cpu;
+	enum run_kind kind;
 };
 
 struct cursor {
 	struct loaded_chunk *chunk; /* may be NULL */
-	struct window *window;      /* that of the latest run; may be NULL */
 	size_t next, end;           /* the chunk's events that are not yet handed over */
-	int cpu;
-	bool windowed; /* otherwise the chunk's `events` has one for each payload */
-	bool lent;     /* events that were handed over point into the chunk */
-	bool ticked;   /* the latest run was a tick */
+	bool is_raw;
+	bool lent;           /* events that were handed over point into the chunk */
+	struct event single; /* a gap, a tick, or an event from before the seek */
 	int64_t single_ns;
+};
+
+struct undecoded {
+	struct payload payload;
+	int cpu;
 };
 
 struct cursors {
@@ -36,17 +48,18 @@ struct cursors {
 	struct trail *trail; /* during a refill */
 	int64_t start_ns;    /* what came before is no part of a rolling recording */
 	int64_t resume_ns;
-	uint16_t in_order[WINDOW];
-	VECTOR(struct window *) spare_windows;
 	struct map nameless; /* addresses that no symbol came for, by their interned text */
+	struct origin *origins;
+	struct undecoded undecoded[MOST_PICKS + PREFETCH_DISTANCE];
 	struct cursor at[];
 };
 
 static void correct(struct cursors *cursors, struct correction correction)
 {
 	struct trail *trail = cursors->trail;
-	struct correction *last =
-		trail->corrections.count ? &trail->corrections.at[trail->corrections.count - 1] : NULL;
+	struct correction *last = trail->corrections.count
+					  ? &trail->corrections.at[trail->corrections.count - 1]
+					  : NULL;
 
 	if (last && last->stream == correction.stream && !last->lost && !correction.lost &&
 	    !correction.is_damaged)
@@ -55,25 +68,17 @@ static void correct(struct cursors *cursors, struct correction correction)
 		*vector_push(&trail->corrections) = correction;
 }
 
-static struct event *new_window(struct cursors *cursors, struct cursor *cursor)
+static struct origin *origin_of(const struct cursors *cursors, const struct cursor *cursor)
 {
-	if (cursor->window)
-		*vector_push(&cursors->trail->windows) = cursor->window;
-	cursor->window = cursors->spare_windows.count
-				 ? cursors->spare_windows.at[--cursors->spare_windows.count]
-				 : xmalloc_lines(sizeof(struct window));
-	return cursor->window->events;
+	return &cursors->origins[cursor - cursors->at];
 }
 
 static bool give_single(struct cursors *cursors, struct cursor *cursor, int64_t time_ns,
-			const struct event *event, struct event_run *run)
+			struct event_run *run)
 {
-	struct event *copy = new_window(cursors, cursor);
-
-	*copy = *event;
+	origin_of(cursors, cursor)->kind = RUN_SINGLE;
 	cursor->single_ns = MAX(time_ns, cursors->start_ns);
-	cursor->ticked = event->kind == EVENT_TICK;
-	*run = (struct event_run){ &cursor->single_ns, cursors->in_order, copy, 1 };
+	*run = (struct event_run){ &cursor->single_ns, .count = 1 };
 	return true;
 }
 
@@ -81,15 +86,15 @@ static bool give_gap(struct cursors *cursors, size_t number, const struct piece 
 		     struct event_run *run)
 {
 	struct cursor *cursor = &cursors->at[number];
-	struct event gap = {
+
+	cursor->single = (struct event){
 		.kind = EVENT_GAP,
-		.cpu = (int16_t)cursor->cpu,
+		.cpu = (int16_t)cursors->origins[number].cpu,
 		.tid = TID_UNKNOWN,
 		.gap = { piece->end_ns, piece->count,
 			 (uint8_t)cursors->recording->streams.at[number].scope },
 	};
-
-	return give_single(cursors, cursor, piece->start_ns, &gap, run);
+	return give_single(cursors, cursor, piece->start_ns, run);
 }
 
 static bool is_skipped(const struct cursors *cursors, const struct piece *piece)
@@ -145,7 +150,8 @@ static void decode(const struct cursors *cursors, const struct cursor *cursor, s
 {
 	const struct payload *payload = &cursor->chunk->content.payloads.at[number];
 
-	ftrace_decode(cursors->recording->decoder, payload->data, payload->size, cursor->cpu, event);
+	ftrace_decode(cursors->recording->decoder, payload->data, payload->size,
+		      origin_of(cursors, cursor)->cpu, event);
 }
 
 static void decode_payloads(const struct cursors *cursors, struct cursor *cursor)
@@ -153,8 +159,8 @@ static void decode_payloads(const struct cursors *cursors, struct cursor *cursor
 	struct loaded_chunk *chunk = cursor->chunk;
 	size_t payloads = chunk->content.payloads.count;
 
-	cursor->windowed = !cursors->recording->following && payloads * 2 > cursor->end;
-	if (cursor->windowed)
+	cursor->is_raw = !cursors->recording->following && payloads * 2 > cursor->end;
+	if (cursor->is_raw)
 		return;
 	vector_renew(&chunk->events, payloads);
 	for (size_t i = 0; i < payloads; i++)
@@ -200,7 +206,8 @@ static void decode_chunk(struct cursors *cursors, struct cursor *cursor)
 		monotonic_ns() +
 		(recording->symbols.all.count ? SYMBOL_PATIENCE_NS : FIRST_SYMBOL_PATIENCE_NS);
 
-	for (bool last = false; lacks_symbols(cursors, cursor->chunk, known_stacks, last) && !last;) {
+	for (bool last = false;
+	     lacks_symbols(cursors, cursor->chunk, known_stacks, last) && !last;) {
 		last = recording->is_sealed || trace->symbols_hidden ||
 		       (cursors->stop && atomic_load(cursors->stop)) ||
 		       !recording_await(recording) || monotonic_ns() > deadline_ns;
@@ -208,27 +215,22 @@ static void decode_chunk(struct cursors *cursors, struct cursor *cursor)
 	}
 }
 
-static struct event_run next_run(struct cursors *cursors, struct cursor *cursor)
+static bool give_rest(struct cursors *cursors, struct cursor *cursor, struct event_run *run)
 {
 	const struct decoded_chunk *chunk = &cursor->chunk->content;
-	struct event_run run = { &chunk->times.at[cursor->next], &chunk->refs.at[cursor->next],
-				 cursor->chunk->events.at, cursor->end - cursor->next };
+	struct origin *origin = origin_of(cursors, cursor);
 
-	if (cursor->windowed) {
-		struct event *events = new_window(cursors, cursor);
-
-		run.count = MIN(run.count, WINDOW);
-		__builtin_prefetch(run.times);
-		for (size_t i = 0; i < run.count; i++)
-			__builtin_prefetch(chunk->payloads.at[run.refs[i]].data);
-		for (size_t i = 0; i < run.count; i++)
-			decode(cursors, cursor, run.refs[i], &events[i]);
-		run.refs = cursors->in_order;
-		run.events = events;
-	}
-	cursor->next += run.count;
+	origin->kind = cursor->is_raw ? RUN_RAW : RUN_DECODED;
+	origin->last_ref = &chunk->refs.at[cursor->end - 1];
+	if (cursor->is_raw)
+		origin->payloads = chunk->payloads.at;
+	else
+		origin->events = cursor->chunk->events.at;
+	*run = (struct event_run){ &chunk->times.at[cursor->next],
+				   .count = cursor->end - cursor->next };
+	cursor->next = cursor->end;
 	cursor->lent = true;
-	return run;
+	return true;
 }
 
 /* False when the chunk is used up. */
@@ -240,25 +242,22 @@ static bool give_events(struct cursors *cursors, size_t number, struct event_run
 	while (cursor->next < cursor->end) {
 		int64_t time_ns = cursor->chunk->content.times.at[cursor->next];
 
-		if (time_ns >= cursors->resume_ns) {
-			*run = next_run(cursors, cursor);
-			return true;
-		}
+		if (time_ns >= cursors->resume_ns)
+			return give_rest(cursors, cursor, run);
 
 		uint16_t ref = cursor->chunk->content.refs.at[cursor->next++];
-		struct event decoded, *event = &decoded;
+		const struct event *event =
+			cursor->is_raw ? &cursor->single : &cursor->chunk->events.at[ref];
 
-		if (cursor->windowed)
-			decode(cursors, cursor, ref, &decoded);
-		else
-			event = &cursor->chunk->events.at[ref];
+		if (cursor->is_raw)
+			decode(cursors, cursor, ref, &cursor->single);
 		if (time_ns < cursors->start_ns)
 			correct(cursors, (struct correction){ number, .events = -1 });
 		if (KIND(event->kind) & identities) {
-			struct event identity = *event;
-
-			identity.type = NULL;
-			return give_single(cursors, cursor, time_ns, &identity, run);
+			if (!cursor->is_raw)
+				cursor->single = *event;
+			cursor->single.type = NULL;
+			return give_single(cursors, cursor, time_ns, run);
 		}
 	}
 	return false;
@@ -300,14 +299,14 @@ static bool take_piece(struct cursors *cursors, size_t number, struct piece piec
 bool cursors_refill(struct cursors *cursors, size_t number, struct event_run *run,
 		    struct trail *trail)
 {
-	static const struct event tick = { .kind = EVENT_TICK, .tid = TID_UNKNOWN };
 	struct cursor *cursor = &cursors->at[number];
 	struct stream_index *stream = &cursors->recording->streams.at[number];
 
 	cursors->trail = trail;
 	while (!give_events(cursors, number, run)) {
 		if (stream->next_piece < stream->pieces.count) {
-			if (take_piece(cursors, number, stream->pieces.at[stream->next_piece++], run))
+			if (take_piece(cursors, number, stream->pieces.at[stream->next_piece++],
+				       run))
 				return true;
 			continue;
 		}
@@ -317,13 +316,56 @@ bool cursors_refill(struct cursors *cursors, size_t number, struct event_run *ru
 			return true;
 		}
 		/* An idle stream lets the others go on as far as it has promised to be empty. */
-		if (!cursor->ticked || cursor->single_ns < stream->end_ns)
-			return give_single(cursors, cursor, stream->end_ns, &tick, run);
+		if (cursor->single.kind != EVENT_TICK || cursor->single_ns < stream->end_ns) {
+			cursor->single = (struct event){ .kind = EVENT_TICK, .tid = TID_UNKNOWN };
+			return give_single(cursors, cursor, stream->end_ns, run);
+		}
 		/* The same tick again lets new notes go first, and the caller stop. */
 		return recording_await(cursors->recording) &&
-		       give_single(cursors, cursor, cursor->single_ns, &tick, run);
+		       give_single(cursors, cursor, cursor->single_ns, run);
 	}
 	return true;
+}
+
+size_t cursors_resolve(struct cursors *cursors, const struct pick *picks, size_t count,
+		       struct timed_event *events, struct event *space)
+{
+	struct undecoded *undecoded = cursors->undecoded;
+	size_t raw = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct origin *origin = &cursors->origins[picks[i].stream];
+
+		events[i].time_ns = picks[i].time_ns;
+		/* A single is a run of its own, and the end of a run ends the picks. */
+		if (unlikely(origin->kind == RUN_SINGLE))
+			break;
+
+		uint16_t ref = *(origin->last_ref - picks[i].remaining);
+
+		if (origin->kind == RUN_DECODED) {
+			events[i].event = &origin->events[ref];
+		} else {
+			/* Most of these payloads are used once, in order. */
+			__builtin_prefetch(&origin->payloads[ref] + 4);
+			__builtin_prefetch(origin->last_ref - picks[i].remaining + 8);
+			events[i].event = &space[raw];
+			undecoded[raw++] = (struct undecoded){ origin->payloads[ref], origin->cpu };
+		}
+	}
+	for (size_t i = 0; i < raw; i++) {
+		const struct payload *later = &undecoded[i + PREFETCH_DISTANCE].payload;
+
+		__builtin_prefetch(later->data);
+		__builtin_prefetch((const void *)((uintptr_t)later->data + later->size - 1));
+		ftrace_decode(cursors->recording->decoder, undecoded[i].payload.data,
+			      undecoded[i].payload.size, undecoded[i].cpu, &space[i]);
+	}
+	if (count && cursors->origins[picks[count - 1].stream].kind == RUN_SINGLE) {
+		space[raw] = cursors->at[picks[count - 1].stream].single;
+		events[count - 1].event = &space[raw++];
+	}
+	return raw;
 }
 
 /* The streams of a snapshot all go on a little past its end, each to a different time. */
@@ -343,8 +385,9 @@ static void cut_at_snapshot_end(struct cursors *cursors, size_t number)
 		if (last->is_gap)
 			last->end_ns = MIN(last->end_ns, end_ns);
 		else if (load_chunk(cursors, number, last))
-			correct(cursors, (struct correction){
-						 number, .events = (int64_t)cursor->end - last->count });
+			correct(cursors,
+				(struct correction){ number, .events = (int64_t)cursor->end -
+								       last->count });
 		drop_chunk(cursors, cursor);
 		return;
 	}
@@ -361,13 +404,12 @@ struct cursors *cursors_new(struct recording *recording, const atomic_bool *stop
 	cursors->loader = loader_new(recording);
 	cursors->trail = &trail;
 	cursors->start_ns = recording->trace->start_ns;
-	for (size_t i = 0; i < WINDOW; i++)
-		cursors->in_order[i] = (uint16_t)i;
+	cursors->origins = xcalloc(count, sizeof(*cursors->origins));
 	for (size_t i = 0; i < count; i++) {
 		const struct stream_index *stream = &recording->streams.at[i];
 
 		if (stream->declared)
-			cursors->at[i].cpu = recording->trace->streams.at[stream->row].cpu;
+			cursors->origins[i].cpu = recording->trace->streams.at[stream->row].cpu;
 		if (recording->snapshot_end_ns)
 			cut_at_snapshot_end(cursors, i);
 	}
@@ -379,13 +421,9 @@ struct cursors *cursors_new(struct recording *recording, const atomic_bool *stop
 
 void cursors_free(struct cursors *cursors)
 {
-	for (size_t i = 0; i < cursors->recording->streams.count; i++) {
+	for (size_t i = 0; i < cursors->recording->streams.count; i++)
 		loader_give_back(cursors->loader, cursors->at[i].chunk);
-		free(cursors->at[i].window);
-	}
-	for (size_t i = 0; i < cursors->spare_windows.count; i++)
-		free(cursors->spare_windows.at[i]);
-	free(cursors->spare_windows.at);
+	free(cursors->origins);
 	map_clear(&cursors->nameless, NULL);
 	loader_free(cursors->loader);
 	free(cursors);
@@ -403,10 +441,9 @@ bool cursors_work_ahead(struct cursors *cursors, bool is_guest)
 	return loader_work_ahead(cursors->loader, is_guest);
 }
 
-bool trail_is_full(const struct trail *trail)
+bool trail_is_empty(const struct trail *trail)
 {
-	return trail->chunks || trail->corrections.count ||
-	       trail->windows.count >= MOST_WINDOWS_IN_TRAIL;
+	return !trail->chunks && !trail->corrections.count;
 }
 
 void trail_correct_totals(const struct trail *trail, struct recording *recording)
@@ -415,7 +452,8 @@ void trail_correct_totals(const struct trail *trail, struct recording *recording
 
 	for (size_t i = 0; i < trail->corrections.count; i++) {
 		const struct correction *by = &trail->corrections.at[i];
-		struct trace_stream *row = &trace->streams.at[recording->streams.at[by->stream].row];
+		struct trace_stream *row =
+			&trace->streams.at[recording->streams.at[by->stream].row];
 
 		if (by->is_damaged)
 			recording_name_absence(recording, &by->piece, "is damaged");
@@ -434,14 +472,11 @@ void trail_clear(struct trail *trail, struct cursors *cursors)
 		trail->chunks = chunk->next;
 		loader_give_back(cursors->loader, chunk);
 	}
-	while (trail->windows.count)
-		*vector_push(&cursors->spare_windows) = trail->windows.at[--trail->windows.count];
 	trail->corrections.count = 0;
 }
 
 void trail_free(struct trail *trail, struct cursors *cursors)
 {
 	trail_clear(trail, cursors);
-	free(trail->windows.at);
 	free(trail->corrections.at);
 }

@@ -4,6 +4,8 @@
 #include "analyze/input/lrec/recording.h"
 #include "analyze/input/merge.h"
 
+#define MOST_PICKS 2048
+
 /* The totals come from the index, and reading may show them to be wrong. */
 struct correction {
 	size_t stream;
@@ -18,7 +20,6 @@ struct correction {
  */
 struct trail {
 	struct loaded_chunk *chunks;
-	VECTOR(struct window *) windows;
 	VECTOR(struct correction) corrections;
 };
 
@@ -34,11 +35,16 @@ void cursors_begin(struct cursors *cursors, int64_t resume_ns);
 /* Like a merge_refill. */
 bool cursors_refill(struct cursors *cursors, size_t stream, struct event_run *run,
 		    struct trail *trail);
+/*
+ * Turns picks into EVENTS, before the next refill. Those that are decoded only now go to SPACE,
+ * which has room for all. Returns how many did.
+ */
+size_t cursors_resolve(struct cursors *cursors, const struct pick *picks, size_t count,
+		       struct timed_event *events, struct event *space);
 /* See loader_work_ahead(). */
 bool cursors_work_ahead(struct cursors *cursors, bool is_guest);
 
-/* True if it holds so much that it should be cleared soon, or has corrections. */
-bool trail_is_full(const struct trail *trail);
+bool trail_is_empty(const struct trail *trail);
 /* On the thread that reads the trace's totals. */
 void trail_correct_totals(const struct trail *trail, struct recording *recording);
 /* On the thread that refills. */

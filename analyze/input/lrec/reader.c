@@ -10,13 +10,15 @@
 #define BATCHES 16
 #endif
 enum {
-	BATCH_EVENTS = 2048,
+	BATCH_EVENTS = MOST_PICKS,
 	FEWEST_EVENTS_FOR_A_THREAD = 100000,
+	FEWEST_STREAMS_FOR_HUGE_PAGES = 32,
 };
 
 /* Where a batch ends does not depend on whether a second thread fills it, so neither do results. */
 struct batch {
-	size_t count;
+	size_t count, decoded;
+	struct event *space; /* for as many decoded events as it can have */
 	bool is_last, failed;
 	struct trail trail; /* its corrections hold once the events are used up */
 	struct timed_event events[BATCH_EVENTS];
@@ -34,6 +36,7 @@ struct reader {
 	struct trail *trail;
 	int64_t merged_ns;
 	size_t next_note;
+	struct pick picks[BATCH_EVENTS];
 
 	/* For the caller's thread. */
 	struct batch *taken; /* NULL before the first read */
@@ -79,13 +82,16 @@ static bool add_events(struct reader *reader, struct batch *batch)
 	int64_t until_ns = has_note ? recording->notes.at[reader->next_note].time_ns : INT64_MAX;
 
 	batch->is_last = batch->failed = !merge_top_up(reader->merge);
-	if (batch->failed || trail_is_full(&batch->trail))
+	if (batch->failed || !trail_is_empty(&batch->trail))
 		return false;
 
-	ssize_t count = merge_read(reader->merge, batch->events + batch->count,
-				   BATCH_EVENTS - batch->count, until_ns);
+	size_t count =
+		merge_pick(reader->merge, reader->picks, BATCH_EVENTS - batch->count, until_ns);
 
-	batch->count += (size_t)count;
+	batch->decoded +=
+		cursors_resolve(reader->cursors, reader->picks, count, batch->events + batch->count,
+				batch->space + batch->decoded);
+	batch->count += count;
 	batch->is_last = !count && (!has_note || until_ns > recording->trace->end_ns);
 	reader->merged_ns = count ? batch->events[batch->count - 1].time_ns : until_ns;
 	return !batch->is_last;
@@ -96,7 +102,9 @@ static bool fill_batch(void *context, size_t slot)
 	struct reader *reader = context;
 	struct batch *batch = &reader->batches[slot];
 
-	batch->count = 0;
+	if (!batch->space)
+		batch->space = xmalloc_lines(BATCH_EVENTS * sizeof(*batch->space));
+	batch->count = batch->decoded = 0;
 	reader->trail = &batch->trail;
 	trail_clear(&batch->trail, reader->cursors);
 	/* A follower hands over what it has, since going on may mean waiting. */
@@ -118,8 +126,11 @@ static void begin_reading(struct reader *reader)
 	cursors_begin(reader->cursors, reader->resume_ns);
 	if (recording->following || recording->trace->events < FEWEST_EVENTS_FOR_A_THREAD)
 		return;
+	if (recording->streams.count >= FEWEST_STREAMS_FOR_HUGE_PAGES)
+		heap_prefer_huge_pages();
 	symbols_settle(&recording->symbols);
-	reader->relay = relay_start(&(struct relay_spec){ reader, BATCHES, fill_batch, work_ahead });
+	reader->relay =
+		relay_start(&(struct relay_spec){ reader, BATCHES, fill_batch, work_ahead });
 }
 
 static void take_batch(struct reader *reader)
@@ -174,8 +185,10 @@ static void close_recording(void *context)
 	struct recording *recording = &reader->recording;
 
 	relay_stop(reader->relay);
-	for (size_t i = 0; reader->cursors && i < (reader->relay ? BATCHES : 1); i++)
+	for (size_t i = 0; reader->cursors && i < (reader->relay ? BATCHES : 1); i++) {
 		trail_free(&reader->batches[i].trail, reader->cursors);
+		free(reader->batches[i].space);
+	}
 	if (reader->cursors)
 		cursors_free(reader->cursors);
 	merge_free(reader->merge);

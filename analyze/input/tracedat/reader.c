@@ -267,7 +267,6 @@ static void silence_twin(struct reader *reader, int64_t time_ns, struct event *e
 				 sizeof(*cursor)];
 	struct latest *latest = map_get(&reader->latest, (uint64_t)event->cpu, event->type->index);
 	struct latest now = { *event, cursor->ring->instance, time_ns };
-	
 
 	if (event->kind == EVENT_SYSCALL_ENTRY)
 		now.event.syscall.path = NULL;
@@ -275,7 +274,8 @@ static void silence_twin(struct reader *reader, int64_t time_ns, struct event *e
 		latest = xcalloc(1, sizeof(*latest));
 		map_put(&reader->latest, (uint64_t)event->cpu, event->type->index, latest);
 	} else if (latest->instance != now.instance && time_ns - latest->time_ns < TWIN_NS &&
-		   latest->event.tid == event->tid && !memcmp(latest->event.details, now.event.details, sizeof(event->details))) {
+		   latest->event.tid == event->tid &&
+		   !memcmp(latest->event.details, now.event.details, sizeof(event->details))) {
 		event->kind = EVENT_OTHER;
 		return;
 	}
