@@ -11,7 +11,7 @@
 #include "common/units.h"
 
 enum {
-	BATCH = 2048
+	BATCH = 4096
 };
 
 #define PROGRESS_AFTER_NS NS_PER_S

@@ -37,16 +37,21 @@ static inline int64_t saturating_add(int64_t a, int64_t b)
 	return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
 }
 
+/* GCC drops a call to a function that only prefetches, unless that has a visible effect. */
+static inline void prefetch(uintptr_t address)
+{
+	__asm__ volatile("");
+	__builtin_prefetch((const void *)address);
+}
+
 /* SIZE is above 0. */
 static inline void prefetch_lines(const void *data, size_t size)
 {
-	const char *line = (const char *)data - (uintptr_t)data % CACHE_LINE;
+	uintptr_t line = (uintptr_t)data - (uintptr_t)data % CACHE_LINE;
 
-	/* GCC drops a call to a function that only prefetches, unless it has a visible effect. */
-	__asm__ volatile("");
 	do
-		__builtin_prefetch(line);
-	while ((line += CACHE_LINE) < (const char *)data + size);
+		prefetch(line);
+	while ((line += CACHE_LINE) < (uintptr_t)data + size);
 }
 
 /* CLOCK_MONOTONIC, which is also the clock of every recording. */

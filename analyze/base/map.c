@@ -27,6 +27,11 @@ void *map_get(const struct map *map, uint64_t a, uint64_t b)
 	return map->count ? probe(map, a, b)->value : NULL;
 }
 
+const struct map_slot *map_home(const struct map *map, uint64_t a, uint64_t b)
+{
+	return &map->slots[home_of(map, a, b)];
+}
+
 static void grow(struct map *map)
 {
 	struct map old = *map;

@@ -249,6 +249,18 @@ void table_add_keyed(struct table *table, const void *key, const struct cell *ce
 	}
 }
 
+bool table_wants(struct table *table, const void *key, int64_t value)
+{
+	if (table->report->options->sort || gate_is_armed(table->report->gate))
+		return true;
+
+	bool wanted = table->streaming ? !table->limit || table->added < table->limit
+				       : table_could_hold(table, key, value);
+
+	table->omitted += !wanted;
+	return wanted;
+}
+
 void table_add(struct table *table, const struct cell *cells)
 {
 	table_add_keyed(table, NULL, cells);

@@ -75,6 +75,11 @@ struct table *report_table(struct report *report, const struct table_spec *spec)
 /* Reports an error if --table, --sort or --fail-if names something that no table has. */
 bool report_check_options(struct report *report);
 
+/*
+ * False if a row with this key, and this value in the table's default order, would be left out. It
+ * is then counted as omitted, and need not be made. A parent has all of its rows by now.
+ */
+bool table_wants(struct table *table, const void *key, int64_t value);
 void table_add(struct table *table, const struct cell *cells);
 /* KEY ties a row to the rows of a parent or child table. */
 void table_add_keyed(struct table *table, const void *key, const struct cell *cells);

@@ -2,6 +2,10 @@
 
 #include "analyze/base/map.h"
 
+enum {
+	MOST_ROWS_TO_SEARCH = 100
+};
+
 int columns_find(const struct column *columns, size_t count, const char *name)
 {
 	size_t length = strlen(name);
@@ -102,8 +106,20 @@ void table_hold(struct table *table, const void *key, const struct cell *cells)
 	}
 }
 
-bool table_could_hold(const struct table *table, int64_t value)
+static bool may_have_key(const struct table *table, const void *key)
 {
+	if (!table->limit || table->limit > MOST_ROWS_TO_SEARCH)
+		return true;
+	for (size_t i = 0; i < table->rows.count; i++)
+		if (table->rows.at[i]->key == key)
+			return true;
+	return false;
+}
+
+bool table_could_hold(const struct table *table, const void *key, int64_t value)
+{
+	if (table->spec.parent)
+		return may_have_key(table->spec.parent, key);
 	if (!table->cutoff || table->reversed || table->sort_column < 0)
 		return true;
 

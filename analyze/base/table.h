@@ -141,8 +141,8 @@ size_t columns_append(struct column *all, size_t count, const struct column *mor
 
 /* Keeps a copy of the row. Rows that can no longer be within the limit are dropped. */
 void table_hold(struct table *table, const void *key, const struct cell *cells);
-/* False if a row with this value in the sort column would be dropped anyway. */
-bool table_could_hold(const struct table *table, int64_t value);
+/* False if a row with this key, and this value in the sort column, would be dropped anyway. */
+bool table_could_hold(const struct table *table, const void *key, int64_t value);
 /* Sorts the rows and cuts them to the limit. Its parent must have been through this. */
 void table_arrange(struct table *table);
 void table_empty(struct table *table);

@@ -116,10 +116,9 @@ bool merge_top_up(struct merge *merge)
 	return true;
 }
 
-/* Fills EVENTS or PICKS, whichever is not NULL. */
+/* STREAMS may be NULL, and the compiler makes a version for either case. */
 static inline __attribute__((always_inline)) size_t play(struct merge *merge,
-							 struct timed_event *events,
-							 struct pick *picks, size_t capacity,
+							 struct timed_event *events, uint32_t *streams, size_t capacity,
 							 int64_t until_ns)
 {
 	uint64_t *nodes = merge->nodes, *seconds = merge->seconds, winner = nodes[1];
@@ -137,12 +136,11 @@ static inline __attribute__((always_inline)) size_t play(struct merge *merge,
 
 		size_t remaining = --run->count;
 
-		if (picks)
-			picks[count++] =
-				(struct pick){ times[0], (uint32_t)stream, (uint32_t)remaining };
+		if (streams)
+			streams[count] = (uint32_t)stream;
 		else
-			events[count++] =
-				(struct timed_event){ times[0], &run->events[*run->refs++] };
+			events[count].event = &run->events[*run->refs++];
+		events[count++].time_ns = times[0];
 		/* A refill would overwrite events of this batch, so it waits for the next call. */
 		if (unlikely(!remaining)) {
 			merge->next_empty = stream;
@@ -151,7 +149,7 @@ static inline __attribute__((always_inline)) size_t play(struct merge *merge,
 		}
 		run->times = times + 1;
 		/* Hardware follows only a few streams by itself. */
-		__builtin_prefetch(times + 6);
+		prefetch((uintptr_t)times + 10 * sizeof(*times));
 		winner = replay_matches(nodes, leaves + stream, seconds[stream]);
 		if (likely(remaining > 1))
 			seconds[stream] = key_of(times[2], base_ns, stream);
@@ -160,14 +158,18 @@ static inline __attribute__((always_inline)) size_t play(struct merge *merge,
 	return count;
 }
 
-__attribute__((nonnull)) ssize_t merge_read(struct merge *merge, struct timed_event *events,
+ssize_t merge_read(struct merge *merge, struct timed_event *events,
 					    size_t capacity, int64_t until_ns)
 {
 	return merge_top_up(merge) ? (ssize_t)play(merge, events, NULL, capacity, until_ns) : -1;
 }
 
-__attribute__((nonnull)) size_t merge_pick(struct merge *merge, struct pick *picks, size_t capacity,
-					   int64_t until_ns)
+__attribute__((nonnull)) size_t merge_pick(struct merge *merge, struct timed_event *events, uint32_t *streams,
+		  size_t capacity, int64_t until_ns)
 {
-	return play(merge, NULL, picks, capacity, until_ns);
+	/* The caller's work since the last call has pushed these out of the cache. */
+	for (size_t i = 0; merge->streams <= capacity / 4 && i < merge->streams; i++)
+		if (merge->runs[i].count)
+			prefetch_lines(merge->runs[i].times, 8 * sizeof(int64_t));
+	return play(merge, events, streams, capacity, until_ns);
 }

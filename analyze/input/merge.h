@@ -30,12 +30,9 @@ bool merge_top_up(struct merge *merge);
 ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capacity,
 		   int64_t until_ns);
 
-/* For an input that decodes after merging. Its runs need no `refs` and no `events`. */
-struct pick {
-	int64_t time_ns;
-	uint32_t stream;
-	uint32_t remaining; /* the events of its run that come after it */
-};
-
-/* Like merge_read(), after merge_top_up(). */
-size_t merge_pick(struct merge *merge, struct pick *picks, size_t capacity, int64_t until_ns);
+/*
+ * The same after merge_top_up(), for runs that have only times. Of EVENTS it fills in only those,
+ * and STREAMS tells whose each is.
+ */
+size_t merge_pick(struct merge *merge, struct timed_event *events, uint32_t *streams,
+		  size_t capacity, int64_t until_ns);

@@ -190,7 +190,7 @@ static bool fill_irq(struct trace *trace, int variant, const struct value *value
 	bool timer = variant == IRQ_LOCAL_TIMER;
 
 	event->irq.number = timer ? IRQ_LOCAL_TIMER : int_of(&values[0], 0);
-	event->irq.name = timer            ? trace_string(trace, "local_timer")
+	event->irq.name = timer            ? trace_string(trace, LOCAL_TIMER_NAME)
 			  : values[1].text ? trace_intern(trace, values[1].text, values[1].length)
 					   : NULL;
 	return timer || values[0].present;

@@ -7,6 +7,7 @@
 #include "analyze/base/trace.h"
 
 #define TRACEPOINT_FIELDS 7
+#define LOCAL_TIMER_NAME "local_timer"
 
 struct tracepoint {
 	const char *name; /* a trailing '*' matches any rest */

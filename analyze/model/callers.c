@@ -52,7 +52,33 @@ static size_t void_index(int32_t fd)
 	return MIN((uint32_t)fd, COUNTED_FDS);
 }
 
-static struct file *hold_file(const struct callers *callers, const struct caller *caller,
+static void note_route(const struct callers *callers, const struct caller *caller, int32_t fd,
+		       const struct descriptor *descriptor)
+{
+	struct caller_link *link = task_room(caller->call.task, callers->links);
+
+	if (likely(link->descriptor == (uintptr_t)descriptor))
+		return;
+	link->table = (uintptr_t)caller->table;
+	link->slot = (uintptr_t)map_home(&caller->table->by_fd, (uint32_t)fd, 0);
+	link->descriptor = (uintptr_t)descriptor;
+	link->file = (uintptr_t)descriptor->file;
+}
+
+void callers_warm(const struct callers *callers, const struct task *task)
+{
+	const struct caller_link *link = task_room(task, callers->links);
+
+	if (!link->caller)
+		return;
+	prefetch_lines(link->caller, sizeof(*link->caller));
+	prefetch(link->table);
+	prefetch(link->slot);
+	prefetch(link->descriptor);
+	prefetch(link->file);
+}
+
+static inline struct file *hold_file(const struct callers *callers, const struct caller *caller,
 			      int32_t fd)
 {
 	const struct descriptor *descriptor = fd >= 0 ? fd_table_find(caller->table, fd) : NULL;
@@ -60,6 +86,7 @@ static struct file *hold_file(const struct callers *callers, const struct caller
 	if (!descriptor || descriptor->since_ns < callers->voided_ns[void_index(fd)] ||
 	    descriptor->since_ns < model_gap_end(callers->model, caller->call.task, GAP_SYSCALLS))
 		return NULL;
+	note_route(callers, caller, fd, descriptor);
 	return file_hold(descriptor->file);
 }
 

@@ -24,16 +24,23 @@ struct caller {
 	uint64_t serial;        /* the table's, at the entry */
 };
 
+/* In each task's room. Most threads of a machine are no callers, so it is small. */
+struct caller_link {
+	struct caller *caller;
+	/* What the latest descriptor was reached through. Only to prefetch: any may be gone. */
+	uintptr_t table, slot, descriptor, file;
+};
+
 struct callers {
 	struct model *model;
-	struct room room; /* a pointer to the caller: most threads of a machine are none */
+	struct room links;
 	/* When a stranger last closed each number. The last entry stands for all higher ones. */
 	int64_t voided_ns[COUNTED_FDS + 1];
 };
 
 static inline struct caller **caller_in(const struct callers *callers, const struct task *task)
 {
-	return task_room(task, callers->room);
+	return &((struct caller_link *)task_room(task, callers->links))->caller;
 }
 
 static inline struct caller *caller_of(const struct callers *callers, struct task *task)
@@ -47,6 +54,7 @@ static inline struct caller *caller_of(const struct callers *callers, struct tas
 
 /* For EVENT_NEW_TASK, EVENT_EXEC and EVENT_FD_INFO. */
 void callers_take_event(struct callers *callers, int64_t time_ns, const struct event *event);
+void callers_warm(const struct callers *callers, const struct task *task);
 void callers_retire(struct callers *callers, struct task *task);
 
 /* Finds the files of the caller's new call. */

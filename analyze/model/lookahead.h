@@ -7,57 +7,99 @@
 
 #include "analyze/model/model.h"
 
-/* In events. */
 enum {
-	EVENT_DISTANCE = 32,
-	ID_DISTANCE = 20,
-	TASK_DISTANCE = 14,
-	WARM_DISTANCE = 6,
+	/* In events. */
+	SORT_DISTANCE = 96,
+	EVENT_DISTANCE = SORT_DISTANCE + 32,
+	/* In events of one kind. */
+	ID_DISTANCE = 12,
+	TASK_DISTANCE = 8,
+	WARM_DISTANCE = 3,
+	QUEUE_SIZE = 128,
 };
 
-/* The thread that the event is the first to touch in a while. Kinds alternate at random. */
-static inline int32_t newcomer_of(const struct event *event)
-{
-	static const uint8_t after_tid[EVENT_KINDS] = {
-		[EVENT_SWITCH] =
-			offsetof(struct event, sched_switch.next_tid) - offsetof(struct event, tid),
-		[EVENT_WAKEUP] = offsetof(struct event, wakeup.tid) - offsetof(struct event, tid),
-	};
-	int32_t tid;
+/* The coming events of one kind. */
+struct event_queue {
+	size_t added, taken;
+	const struct event *events[QUEUE_SIZE];
+};
 
-	memcpy(&tid, (const char *)event + offsetof(struct event, tid) + after_tid[event->kind],
-	       sizeof(tid));
-	return MAX(tid, 0);
+/* Kinds alternate at random, so they are sorted once, without a branch. */
+struct lookahead {
+	struct event_queue wakeups, switches;
+};
+
+static inline void queue_offer(struct event_queue *queue, const struct event *event, bool belongs)
+{
+	queue->events[queue->added % QUEUE_SIZE] = event;
+	queue->added += belongs;
 }
 
-static inline void fetch_tasks(const struct model *model, const struct event *event)
+/* NULL if it is not known yet. */
+static inline const struct event *queue_peek(const struct event_queue *queue, size_t distance)
 {
-	const struct task *newcomer = model->by_tid[newcomer_of(event)];
+	size_t number = queue->taken + distance;
 
-	if (newcomer)
-		prefetch_lines(newcomer, model->task_size);
-	__builtin_prefetch(model->cpus[event->cpu].current);
+	return likely(number < queue->added) ? queue->events[number % QUEUE_SIZE] : NULL;
 }
 
-static inline void warm_task(const struct model *model, const struct event *event)
+/* Call it for each NEXT in turn, from -EVENT_DISTANCE on. */
+static inline void look_ahead(struct lookahead *ahead, const struct model *model,
+			      const struct timed_event *events, size_t count, ptrdiff_t next)
 {
-	const struct task *task = model->by_tid[newcomer_of(event)];
+	if (likely((size_t)(next + EVENT_DISTANCE) < count))
+		prefetch((uintptr_t)events[next + EVENT_DISTANCE].event);
+	if (unlikely((size_t)(next + SORT_DISTANCE) >= count))
+		return;
 
-	if (task && (event->kind == EVENT_WAKEUP || task->preempted))
-		for (size_t i = 0; i < model->warmers.count; i++)
-			model->warmers.at[i].call(model->warmers.at[i].self, task);
+	const struct event *event = events[next + SORT_DISTANCE].event;
+
+	queue_offer(&ahead->wakeups, event, event->kind == EVENT_WAKEUP);
+	queue_offer(&ahead->switches, event, event->kind == EVENT_SWITCH);
+	if (model->observed_kinds & KIND(EVENT_SYSCALL_ENTRY))
+		prefetch((uintptr_t)event + (size_t)(event->kind == EVENT_SYSCALL_ENTRY) * CACHE_LINE);
 }
 
-/* EVENTS[NEXT] is about to be taken. Before the first, call it from -EVENT_DISTANCE on. */
-static inline void look_ahead(const struct model *model, const struct timed_event *events,
-			      size_t count, ptrdiff_t next)
+static inline void fetch_task(const struct model *model, const struct task *task)
 {
-	if ((size_t)(next + EVENT_DISTANCE) < count)
-		prefetch_lines(events[next + EVENT_DISTANCE].event, 1);
-	if ((size_t)(next + ID_DISTANCE) < count)
-		__builtin_prefetch(&model->by_tid[newcomer_of(events[next + ID_DISTANCE].event)]);
-	if ((size_t)(next + TASK_DISTANCE) < count)
-		fetch_tasks(model, events[next + TASK_DISTANCE].event);
-	if ((size_t)(next + WARM_DISTANCE) < count && model->warmers.count)
-		warm_task(model, events[next + WARM_DISTANCE].event);
+	if (likely(task))
+		prefetch_lines(task, model->task_size);
+}
+
+static inline void warm_task(const struct model *model, const struct task *task)
+{
+	for (size_t i = 0; task && i < model->warmers.count; i++)
+		model->warmers.at[i].call(model->warmers.at[i].self, task);
+}
+
+/* Call these two as such an event is taken. */
+static inline void look_past_wakeup(struct event_queue *wakeups, const struct model *model)
+{
+	const struct event *event;
+
+	if ((event = queue_peek(wakeups, ID_DISTANCE)))
+		prefetch((uintptr_t)&model->by_tid[MAX(event->wakeup.tid, 0)]);
+	if ((event = queue_peek(wakeups, TASK_DISTANCE)))
+		fetch_task(model, model_find(model, event->wakeup.tid));
+	if (model->warmers.count && (event = queue_peek(wakeups, WARM_DISTANCE)))
+		warm_task(model, model_find(model, event->wakeup.tid));
+	wakeups->taken++;
+}
+
+/* A thread that was woken was fetched then. One that was preempted may have waited for long. */
+static inline void look_past_switch(struct event_queue *switches, const struct model *model)
+{
+	const struct event *event;
+	const struct task *next;
+
+	if ((event = queue_peek(switches, ID_DISTANCE)))
+		prefetch((uintptr_t)&model->by_tid[event->sched_switch.next_tid]);
+	if ((event = queue_peek(switches, TASK_DISTANCE))) {
+		fetch_task(model, model->by_tid[event->sched_switch.next_tid]);
+		prefetch((uintptr_t)model->cpus[event->cpu].current);
+	}
+	if (model->warmers.count && (event = queue_peek(switches, WARM_DISTANCE)) &&
+	    (next = model->by_tid[event->sched_switch.next_tid]) && next->preempted)
+		warm_task(model, next);
+	switches->taken++;
 }

@@ -92,34 +92,24 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 		states_discover(model, event->cpu, event->tid, time_ns);
 }
 
+#define RARE_KINDS (KIND(EVENT_STACK) | KIND(EVENT_GAP) | TASK_KINDS | IRQ_KINDS)
+#define TASK_KINDS (KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC) | KIND(EVENT_TASK_INFO))
+#define IRQ_KINDS (KIND(EVENT_IRQ_ENTRY) | KIND(EVENT_IRQ_EXIT) | KIND(EVENT_SOFTIRQ_RAISE) | KIND(EVENT_SOFTIRQ_ENTRY) | KIND(EVENT_SOFTIRQ_EXIT))
+
 static void take_rare_event(struct model *model, int64_t time_ns, const struct event *event)
 {
-	switch (event->kind) {
-	case EVENT_STACK:
+	if (event->kind == EVENT_STACK)
 		states_stack(model, event);
-		break;
-	case EVENT_GAP:
-		states_gap(model, time_ns, event);
-		break;
-	case EVENT_NEW_TASK:
-	case EVENT_RENAME:
-	case EVENT_EXEC:
-	case EVENT_TASK_INFO:
-		tasks_take_event(model, time_ns, event);
-		break;
-	case EVENT_IRQ_ENTRY:
-	case EVENT_IRQ_EXIT:
-	case EVENT_SOFTIRQ_RAISE:
-	case EVENT_SOFTIRQ_ENTRY:
-	case EVENT_SOFTIRQ_EXIT:
+	else if (KIND(event->kind) & IRQ_KINDS)
 		irqs_take_event(model, time_ns, event);
-		break;
-	default:
-		break;
-	}
+	else if (KIND(event->kind) & TASK_KINDS)
+		tasks_take_event(model, time_ns, event);
+	else
+		states_gap(model, time_ns, event);
 }
 
-static inline void take_event(struct model *model, int64_t time_ns, const struct event *event)
+/* AHEAD may be NULL, and the compiler makes a version for either case. */
+static inline __attribute__((always_inline)) void take_event(struct model *model, int64_t time_ns, const struct event *event, struct lookahead *ahead)
 {
 	const struct cpu *cpu = &model->cpus[event->cpu];
 
@@ -127,12 +117,17 @@ static inline void take_event(struct model *model, int64_t time_ns, const struct
 	if (unlikely(!((uintptr_t)cpu->current | cpu->idle)))
 		learn_about_cpu(model, time_ns, event);
 
-	if (event->kind == EVENT_SWITCH)
+	if (event->kind == EVENT_SWITCH) {
+		if (ahead)
+			look_past_switch(&ahead->switches, model);
 		states_switch(model, time_ns, event);
-	else if (event->kind == EVENT_WAKEUP)
+	} else if (event->kind == EVENT_WAKEUP) {
+		if (ahead)
+			look_past_wakeup(&ahead->wakeups, model);
 		states_wakeup(model, time_ns, event);
-	else
+	} else if (KIND(event->kind) & RARE_KINDS) {
 		take_rare_event(model, time_ns, event);
+	}
 
 	if (!(model->observed_kinds & KIND(event->kind)))
 		return;
@@ -146,13 +141,19 @@ static inline void take_event(struct model *model, int64_t time_ns, const struct
 
 void model_feed(struct model *model, const struct timed_event *events, size_t count)
 {
-	bool looks_ahead = model->living >= TASKS_THAT_FIT_A_CACHE;
+	if (model->living < TASKS_THAT_FIT_A_CACHE) {
+		for (size_t i = 0; i < count; i++)
+			take_event(model, events[i].time_ns, events[i].event, NULL);
+		return;
+	}
 
-	for (ptrdiff_t i = looks_ahead ? -EVENT_DISTANCE : 0; i < (ptrdiff_t)count; i++) {
-		if (looks_ahead)
-			look_ahead(model, events, count, i);
-		if (i >= 0)
-			take_event(model, events[i].time_ns, events[i].event);
+	struct lookahead ahead = { 0 };
+
+	for (ptrdiff_t i = -EVENT_DISTANCE; i < 0; i++)
+		look_ahead(&ahead, model, events, count, i);
+	for (size_t i = 0; i < count; i++) {
+		look_ahead(&ahead, model, events, count, (ptrdiff_t)i);
+		take_event(model, events[i].time_ns, events[i].event, &ahead);
 	}
 }
 

@@ -188,6 +188,12 @@ const struct call_type *call_type_of(struct call_names *names, const char *name,
 {
 	number = number >= 0 && number < MAX_CALL_NUMBER ? number : -1;
 
+	if (!name && (uint32_t)number < ARRAY_SIZE(names->by_low_number)) {
+		if (unlikely(!names->by_low_number[number]))
+			names->by_low_number[number] = type_numbered(names, number);
+		return names->by_low_number[number];
+	}
+
 	struct map *cache = name ? &names->by_text : &names->by_number;
 	uint64_t key = name ? (uintptr_t)name : (uint64_t)number;
 	struct call_type *type = map_get(cache, key, 0);

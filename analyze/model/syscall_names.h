@@ -56,6 +56,7 @@ struct call_type {
 /* Starts as { .trace = ... }. */
 struct call_names {
 	struct trace *trace;
+	const struct call_type *by_low_number[512];
 	struct map by_number, by_text, by_name;
 	bool lacks_architecture; /* some number went without a name for that reason */
 };

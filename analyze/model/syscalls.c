@@ -172,10 +172,7 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 
 static void warm(void *context, const struct task *task)
 {
-	const struct caller *caller = *caller_in(&((struct syscalls *)context)->callers, task);
-
-	if (caller)
-		prefetch_lines(caller, sizeof(*caller));
+	callers_warm(&((struct syscalls *)context)->callers, task);
 }
 
 static void retire(void *context, struct task *task)
@@ -196,7 +193,7 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 	struct syscalls *self = xcalloc(1, sizeof(*self));
 
 	self->callers.model = model;
-	self->callers.room = model_reserve(model, sizeof(struct caller *));
+	self->callers.links = model_reserve(model, sizeof(struct caller_link));
 	self->names.trace = model->trace;
 	self->finished = finished;
 	self->context = context;

@@ -68,9 +68,7 @@ static void add_row(struct summary *self, const struct task *task, const struct 
 	int64_t waited_ns = times->in_state_ns[TASK_RUNNABLE] + times->in_state_ns[TASK_BLOCKED];
 	struct cell cells[ARRAY_SIZE(columns)], *cell = task_cells(task, cells);
 
-	if (!waited_ns ||
-	    (!self->run->options->report.sort && !self->run->options->report.fail_if.count &&
-	     !table_could_hold(self->threads, waited_ns)))
+	if (!waited_ns || !table_wants(self->threads, NULL, waited_ns))
 		return;
 	for (int state = TASK_RUNNING; state < TASK_STATES; state++)
 		*cell++ = cell_integer(times->in_state_ns[state]);

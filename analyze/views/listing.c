@@ -1,7 +1,5 @@
 #include "analyze/views/listing.h"
 
-#include "analyze/base/gate.h"
-
 struct table *listing_new(struct run *run, const char *name, const struct column *columns)
 {
 	enum view view = run->options->view;
@@ -18,14 +16,5 @@ struct table *listing_new(struct run *run, const char *name, const struct column
 
 bool listing_wants(struct table *listing, int64_t duration_ns)
 {
-	if (!listing)
-		return false;
-	if (listing->report->options->sort || gate_is_armed(listing->report->gate))
-		return true;
-
-	bool wanted = listing->streaming ? !listing->limit || listing->added < listing->limit
-					 : table_could_hold(listing, duration_ns);
-
-	listing->omitted += !wanted;
-	return wanted;
+	return listing && table_wants(listing, NULL, duration_ns);
 }

@@ -85,8 +85,22 @@ static void warm(void *self, const struct task *task)
 		prefetch_lines(list->groups[i], group_size(tally));
 }
 
+/* Percentiles are costly, and of many thousand rows most are never shown. */
+static bool is_wanted(const struct tally *tally, const struct group *group)
+{
+	const char *order = tally->table->spec.sort_by;
+
+	if (!order || (strcmp(order, "max") != 0 && strcmp(order, "total") != 0))
+		return true;
+	return table_wants(tally->table, group->key.task,
+			   *order == 'm' ? group->stats.max_ns : group->stats.total_ns);
+}
+
 static void report_group(struct tally *tally, const struct group *group)
 {
+	if (!is_wanted(tally, group))
+		return;
+
 	struct cell cells[MAX_COLUMNS] = { 0 };
 
 	if (tally->spec.describe)

@@ -10,13 +10,6 @@
 enum {
 	SWITCH_ID = 1,
 	FIRST_WAKEUP_ID = 2,
-	IN_HARDIRQ = 0x08
-};
-
-struct common_fields {
-	uint16_t type;
-	uint8_t flags, preempt_count;
-	int32_t tid;
 };
 
 struct switch_payload {
@@ -48,10 +41,6 @@ struct builder {
 	int cpus;
 	struct built_stream streams[];
 };
-
-#define FIELD(declaration, offset, size)                                                           \
-	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:1;\n"
-#define COMMON_FIELDS FIELD("unsigned short common_type", 0, 2) FIELD("int common_pid", 4, 4) "\n"
 
 static void add_formats(struct bytes *notes)
 {
@@ -108,6 +97,12 @@ static FILE *start_file(struct builder *builder, const char *directory, const ch
 struct builder *builder_new(const char *directory, int cpus, int64_t start_ns,
 			    uint32_t chunk_events)
 {
+	return builder_new_with(directory, cpus, start_ns, chunk_events, &(struct bytes){ 0 });
+}
+
+struct builder *builder_new_with(const char *directory, int cpus, int64_t start_ns,
+			    uint32_t chunk_events, const struct bytes *header)
+{
 	struct builder *builder = xcalloc(1, sizeof(*builder) + cpus * sizeof(builder->streams[0]));
 	char *list = xasprintf("0-%d", cpus - 1);
 	struct bytes notes = { 0 };
@@ -125,12 +120,20 @@ struct builder *builder_new(const char *directory, int cpus, int64_t start_ns,
 			(struct built_stream){ encoder_new(), 0, start_ns, start_ns };
 	}
 	add_formats(&notes);
+	bytes_append(&notes, header->data, header->size);
 	notes_pack(&notes, CHUNK_HEADER, &builder->out);
 	builder->notes = start_file(builder, directory, RECORDING_NOTES_FILE);
 	builder->events = start_file(builder, directory, RECORDING_EVENTS_PREFIX "0");
 	bytes_free(&notes);
 	free(list);
 	return builder;
+}
+
+void builder_notes(struct builder *builder, const struct bytes *notes)
+{
+	builder->out.size = 0;
+	notes_pack(notes, CHUNK_NOTES, &builder->out);
+	put(builder, builder->notes);
 }
 
 /* CHUNK has its type, flags, count and end. */
@@ -160,7 +163,7 @@ static void flush(struct builder *builder, int cpu, int64_t end_ns, uint8_t flag
 				    .end_ns = end_ns });
 }
 
-static void add(struct builder *builder, int cpu, int64_t time_ns, const void *payload,
+void builder_payload(struct builder *builder, int cpu, int64_t time_ns, const void *payload,
 		uint32_t size)
 {
 	struct built_stream *stream = &builder->streams[cpu];
@@ -186,7 +189,7 @@ void builder_switch(struct builder *builder, int cpu, int64_t time_ns,
 
 	memcpy(payload.prev_comm, prev->comm, sizeof(payload.prev_comm));
 	memcpy(payload.next_comm, next->comm, sizeof(payload.next_comm));
-	add(builder, cpu, time_ns, &payload, sizeof(payload));
+	builder_payload(builder, cpu, time_ns, &payload, sizeof(payload));
 }
 
 void builder_wakeup(struct builder *builder, int cpu, int64_t time_ns, enum built_wakeup step,
@@ -200,7 +203,7 @@ void builder_wakeup(struct builder *builder, int cpu, int64_t time_ns, enum buil
 	};
 
 	memcpy(payload.comm, woken->comm, sizeof(payload.comm));
-	add(builder, cpu, time_ns, &payload, sizeof(payload));
+	builder_payload(builder, cpu, time_ns, &payload, sizeof(payload));
 }
 
 void builder_gap(struct builder *builder, int cpu, int64_t end_ns, uint64_t lost)
@@ -219,9 +222,7 @@ void builder_finish(struct builder *builder, int64_t end_ns)
 		encoder_free(builder->streams[cpu].encoder);
 	}
 	note_add(&notes, "end", "ls", end_ns, "");
-	builder->out.size = 0;
-	notes_pack(&notes, CHUNK_NOTES, &builder->out);
-	put(builder, builder->notes);
+	builder_notes(builder, &notes);
 	fclose(builder->notes);
 	fclose(builder->events);
 	packer_free(builder->packer);

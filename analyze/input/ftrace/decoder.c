@@ -1,4 +1,4 @@
-#include "analyze/input/ftrace/format.h"
+#include "analyze/input/ftrace/usual.h"
 
 #include "common/hash.h"
 
@@ -78,7 +78,6 @@ enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *sy
 	return format->tracepoint->kind;
 }
 
-/* A line is: 0xffffffc000a1b2c0 : "text\n" */
 /* The format says caller[8], but the real number is in the first field. */
 static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_format *format,
 			 struct event *event)
@@ -146,86 +145,29 @@ static void decode_arguments(const struct trace *trace, const struct ftrace_form
 	event->syscall.arg_count = count;
 }
 
-/* Like comm_from(), for 16 bytes that can all be read, without a branch or a call. */
-static inline struct comm whole_comm(const uint8_t *from)
-{
-	const uint64_t ones = UINT64_MAX / 255, tops = ones << 7;
-	uint64_t low = load_le64(from), high = load_le64(from + 8) & UINT64_MAX >> 8;
-	/* The lowest bit of each is in the half's first NUL. */
-	uint64_t low_nuls = (low - ones) & ~low & tops, high_nuls = (high - ones) & ~high & tops;
-	struct comm comm;
-
-	store_le64(comm.text, low & (low_nuls ^ (low_nuls - 1)));
-	store_le64(comm.text + 8, high & (high_nuls ^ (high_nuls - 1)) & -(uint64_t)!low_nuls);
-	return comm;
-}
-
-/* Most events of most traces take this short cut past tracepoint_fill(). */
-static inline bool decode_usual(const struct ftrace_format *format, const uint8_t *payload,
-				struct event *event)
-{
-	const uint32_t *at = format->offsets;
-	uint32_t tid = load_le32(payload + at[0]);
-
-	if (format->tracepoint->kind == EVENT_WAKEUP) {
-		event->kind = EVENT_WAKEUP;
-		event->wakeup.step = (uint8_t)format->tracepoint->variant;
-		event->wakeup.tid = (int32_t)tid;
-		event->wakeup.comm = whole_comm(payload + at[1]);
-		event->wakeup.prio = (int16_t)load_le32(payload + at[2]);
-		event->wakeup.target_cpu = (int32_t)load_le32(payload + at[3]);
-		return tid < MAX_TID;
-	}
-
-	uint32_t next_tid = load_le32(payload + at[1]);
-
-	event->kind = EVENT_SWITCH;
-	event->sched_switch.prev_tid = (int32_t)tid;
-	event->sched_switch.next_tid = (int32_t)next_tid;
-	event->sched_switch.leaving =
-		(uint8_t)leaving_from_bits(load_le32(payload + at[2]), &format->state_bits);
-	event->sched_switch.prev_comm = whole_comm(payload + at[3]);
-	event->sched_switch.next_comm = whole_comm(payload + at[4]);
-	event->sched_switch.prev_prio = (int16_t)load_le32(payload + at[5]);
-	event->sched_switch.next_prio = (int16_t)load_le32(payload + at[6]);
-	return (tid | next_tid) < MAX_TID;
-}
-
-static void find_usual_layout(const struct trace *trace, struct ftrace_format *format)
-{
-	/* The least size of each field, in the tracepoint's order. A long is read as its low half.
-	 */
-	static const uint8_t switch_sizes[TRACEPOINT_FIELDS] = { 4, 4, 4, 16, 16, 4, 4 };
-	static const uint8_t wakeup_sizes[TRACEPOINT_FIELDS] = { 4, 16, 4, 4 };
-	enum event_kind kind = format->tracepoint ? format->tracepoint->kind : EVENT_OTHER;
-	const uint8_t *sizes = kind == EVENT_SWITCH ? switch_sizes : wakeup_sizes;
-	uint32_t end = 0;
-
-	if (trace->big_endian || (kind != EVENT_SWITCH && kind != EVENT_WAKEUP))
-		return;
-	for (size_t i = 0; i < TRACEPOINT_FIELDS && sizes[i]; i++) {
-		const struct ftrace_field *field = format->known[i];
-
-		if (!field || field->size < sizes[i] || field->place > PLACE_ARRAY)
-			return;
-		format->offsets[i] = field->offset;
-		end = MAX(end, field->offset + field->size);
-	}
-	format->usual_size = end;
-}
-
-static void decode_meaning(struct ftrace_decoder *decoder, const struct ftrace_format *format,
+static __attribute__((noinline)) void decode_meaning(struct ftrace_decoder *decoder, struct ftrace_format *format,
 			   struct event *event)
 {
 	struct value values[TRACEPOINT_FIELDS];
+
+	if (unlikely(!format->parsed)) {
+		ftrace_parse_layout(format);
+		ftrace_find_short_cut(format);
+	}
+	if (!format->tracepoint)
+		return;
+	/* It has none of the tracepoint's fields. */
+	if (format->tracepoint->kind == EVENT_STACK) {
+		event->kind = decode_stack(decoder, format, event) ? EVENT_STACK : EVENT_OTHER;
+		return;
+	}
 
 	for (size_t i = 0; i < TRACEPOINT_FIELDS; i++)
 		values[i] =
 			ftrace_value(decoder->trace, format->known[i], event->raw, event->raw_size);
 	tracepoint_fill(decoder->trace, format->tracepoint, values, &format->state_bits, event);
 
-	if (event->kind == EVENT_STACK && !decode_stack(decoder, format, event))
-		event->kind = EVENT_OTHER;
+	
 	if (event->kind == EVENT_SYSCALL_ENTRY)
 		decode_arguments(decoder->trace, format, event);
 	if ((event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_EXIT) &&
@@ -255,14 +197,9 @@ void ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *payload, uint3
 						       : CONTEXT_TASK;
 	if (!format)
 		return;
-	if (unlikely(!format->parsed)) {
-		ftrace_parse_layout(format);
-		find_usual_layout(decoder->trace, format);
-	}
 	event->type = &format->type;
-	if (format->usual_size && size >= format->usual_size &&
-	    decode_usual(format, payload, event))
-		return;
-	if (format->tracepoint)
+	event->kind = (uint8_t)format->usual.kind;
+	if (unlikely(!format->usual.decode || size < format->usual.size ||
+		     !format->usual.decode(&format->usual, payload, event)))
 		decode_meaning(decoder, format, event);
 }

@@ -22,6 +22,21 @@ struct ftrace_field {
 	bool is_signed, is_text;
 };
 
+struct usual_layout;
+/* False if the event has to go the long way after all. */
+typedef bool usual_decoder(const struct usual_layout *layout, const uint8_t *payload, struct event *event);
+
+/* See usual.h. All zero if the format has no short cut. */
+struct usual_layout {
+	usual_decoder *decode;
+	enum event_kind kind;
+	int variant;
+	uint32_t size; /* the least that a payload has */
+	uint32_t offsets[TRACEPOINT_FIELDS];
+	const struct state_bits *state_bits;
+	const char *timer_name;
+};
+
 struct ftrace_format {
 	struct event_type type; /* first, so that an event's type leads back here */
 	struct ftrace_decoder *decoder;
@@ -29,9 +44,7 @@ struct ftrace_format {
 	bool parsed;
 	VECTOR(struct ftrace_field) fields; /* those that are not common */
 	const struct ftrace_field *known[TRACEPOINT_FIELDS];
-	/* Of a switch or wakeup whose fields have the usual sizes: their offsets, and their end. */
-	uint32_t offsets[TRACEPOINT_FIELDS];
-	uint32_t usual_size; /* 0 for any other event */
+	struct usual_layout usual;
 	struct state_bits state_bits;
 	const char *syscall;
 	const char *print_format; /* within the type's format */

@@ -67,6 +67,7 @@ static struct tep_handle *printers_of(struct ftrace_decoder *decoder)
 	return decoder->printers;
 }
 
+/* A line is: 0xffffffc000a1b2c0 : "text\n" */
 void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_t length)
 {
 	char *copy = xstrndup(lines, length);

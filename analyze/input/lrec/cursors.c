@@ -6,39 +6,13 @@
 #define SYMBOL_PATIENCE_NS (2 * NS_PER_S)
 #define FIRST_SYMBOL_PATIENCE_NS (20 * NS_PER_S)
 
-enum {
-	PREFETCH_DISTANCE = 16
-};
-
-enum run_kind {
-	RUN_SINGLE,
-	RUN_DECODED, /* the chunk's `events` has one for each payload */
-	RUN_RAW,     /* payloads seldom repeat, so each is decoded when its turn comes */
-};
-
-/* What cursors_resolve() needs of a stream's latest run, packed tightly. */
-struct origin {
-	const uint16_t *last_ref;
-	union {
-		const struct event *events;
-		const struct payload *payloads;
-	};
-	int cpu;
-	enum run_kind kind;
-};
-
 struct cursor {
 	struct loaded_chunk *chunk; /* may be NULL */
 	size_t next, end;           /* the chunk's events that are not yet handed over */
-	bool is_raw;
+	int cpu;
 	bool lent;           /* events that were handed over point into the chunk */
 	struct event single; /* a gap, a tick, or an event from before the seek */
 	int64_t single_ns;
-};
-
-struct undecoded {
-	struct payload payload;
-	int cpu;
 };
 
 struct cursors {
@@ -49,8 +23,7 @@ struct cursors {
 	int64_t start_ns;    /* what came before is no part of a rolling recording */
 	int64_t resume_ns;
 	struct map nameless; /* addresses that no symbol came for, by their interned text */
-	struct origin *origins;
-	struct undecoded undecoded[MOST_PICKS + PREFETCH_DISTANCE];
+	
 	struct cursor at[];
 };
 
@@ -68,28 +41,22 @@ static void correct(struct cursors *cursors, struct correction correction)
 		*vector_push(&trail->corrections) = correction;
 }
 
-static struct origin *origin_of(const struct cursors *cursors, const struct cursor *cursor)
+static bool give_single(const struct cursors *cursors, struct cursor *cursor, int64_t time_ns,
+			struct packed_run *run)
 {
-	return &cursors->origins[cursor - cursors->at];
-}
-
-static bool give_single(struct cursors *cursors, struct cursor *cursor, int64_t time_ns,
-			struct event_run *run)
-{
-	origin_of(cursors, cursor)->kind = RUN_SINGLE;
 	cursor->single_ns = MAX(time_ns, cursors->start_ns);
-	*run = (struct event_run){ &cursor->single_ns, .count = 1 };
+	*run = (struct packed_run){ &cursor->single_ns, 1, .events = &cursor->single };
 	return true;
 }
 
 static bool give_gap(struct cursors *cursors, size_t number, const struct piece *piece,
-		     struct event_run *run)
+		     struct packed_run *run)
 {
 	struct cursor *cursor = &cursors->at[number];
 
 	cursor->single = (struct event){
 		.kind = EVENT_GAP,
-		.cpu = (int16_t)cursors->origins[number].cpu,
+		.cpu = (int16_t)cursor->cpu,
 		.tid = TID_UNKNOWN,
 		.gap = { piece->end_ns, piece->count,
 			 (uint8_t)cursors->recording->streams.at[number].scope },
@@ -145,26 +112,21 @@ static bool load_chunk(struct cursors *cursors, size_t number, const struct piec
 	return true;
 }
 
-static void decode(const struct cursors *cursors, const struct cursor *cursor, size_t number,
+static void decode(const struct cursors *cursors, const struct cursor *cursor, struct payload payload,
 		   struct event *event)
 {
-	const struct payload *payload = &cursor->chunk->content.payloads.at[number];
-
-	ftrace_decode(cursors->recording->decoder, payload->data, payload->size,
-		      origin_of(cursors, cursor)->cpu, event);
+	ftrace_decode(cursors->recording->decoder, payload.data, payload.size, cursor->cpu, event);
 }
 
 static void decode_payloads(const struct cursors *cursors, struct cursor *cursor)
 {
 	struct loaded_chunk *chunk = cursor->chunk;
-	size_t payloads = chunk->content.payloads.count;
 
-	cursor->is_raw = !cursors->recording->following && payloads * 2 > cursor->end;
-	if (cursor->is_raw)
+	if (chunk->is_raw)
 		return;
-	vector_renew(&chunk->events, payloads);
-	for (size_t i = 0; i < payloads; i++)
-		decode(cursors, cursor, i, &chunk->events.at[i]);
+	vector_renew(&chunk->events, chunk->content.payloads.count);
+	for (size_t i = 0; i < chunk->events.count; i++)
+		decode(cursors, cursor, chunk->content.payloads.at[i], &chunk->events.at[i]);
 }
 
 /* Looks at the chunk's stacks from FIRST_ID on. With GIVE_UP, such addresses count only once. */
@@ -215,26 +177,38 @@ static void decode_chunk(struct cursors *cursors, struct cursor *cursor)
 	}
 }
 
-static bool give_rest(struct cursors *cursors, struct cursor *cursor, struct event_run *run)
+static bool give_rest(struct cursor *cursor, struct packed_run *run)
 {
-	const struct decoded_chunk *chunk = &cursor->chunk->content;
-	struct origin *origin = origin_of(cursors, cursor);
+	const struct loaded_chunk *chunk = cursor->chunk;
 
-	origin->kind = cursor->is_raw ? RUN_RAW : RUN_DECODED;
-	origin->last_ref = &chunk->refs.at[cursor->end - 1];
-	if (cursor->is_raw)
-		origin->payloads = chunk->payloads.at;
-	else
-		origin->events = cursor->chunk->events.at;
-	*run = (struct event_run){ &chunk->times.at[cursor->next],
-				   .count = cursor->end - cursor->next };
+	*run = (struct packed_run){
+		.times = &chunk->content.times.at[cursor->next],
+		.count = cursor->end - cursor->next,
+		.refs = chunk->is_raw ? NULL : &chunk->content.refs.at[cursor->next],
+		.events = chunk->events.at,
+		.locators = chunk->is_raw ? &chunk->locators.at[cursor->next] : NULL,
+		.table = chunk->content.table.data,
+		.cpu = cursor->cpu,
+	};
 	cursor->next = cursor->end;
 	cursor->lent = true;
 	return true;
 }
 
+/* It may be put in the cursor's `single`. */
+static const struct event *take_one(const struct cursors *cursors, struct cursor *cursor)
+{
+	const struct loaded_chunk *chunk = cursor->chunk;
+	size_t number = cursor->next++;
+
+	if (!chunk->is_raw)
+		return &chunk->events.at[chunk->content.refs.at[number]];
+	decode(cursors, cursor, payload_at(chunk->content.table.data, chunk->locators.at[number]), &cursor->single);
+	return &cursor->single;
+}
+
 /* False when the chunk is used up. */
-static bool give_events(struct cursors *cursors, size_t number, struct event_run *run)
+static bool give_events(struct cursors *cursors, size_t number, struct packed_run *run)
 {
 	const kind_set identities = KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC);
 	struct cursor *cursor = &cursors->at[number];
@@ -243,19 +217,14 @@ static bool give_events(struct cursors *cursors, size_t number, struct event_run
 		int64_t time_ns = cursor->chunk->content.times.at[cursor->next];
 
 		if (time_ns >= cursors->resume_ns)
-			return give_rest(cursors, cursor, run);
+			return give_rest(cursor, run);
 
-		uint16_t ref = cursor->chunk->content.refs.at[cursor->next++];
-		const struct event *event =
-			cursor->is_raw ? &cursor->single : &cursor->chunk->events.at[ref];
+		const struct event *event = take_one(cursors, cursor);
 
-		if (cursor->is_raw)
-			decode(cursors, cursor, ref, &cursor->single);
 		if (time_ns < cursors->start_ns)
 			correct(cursors, (struct correction){ number, .events = -1 });
 		if (KIND(event->kind) & identities) {
-			if (!cursor->is_raw)
-				cursor->single = *event;
+			cursor->single = *event;
 			cursor->single.type = NULL;
 			return give_single(cursors, cursor, time_ns, run);
 		}
@@ -273,7 +242,7 @@ static void leave_out(struct cursors *cursors, size_t number, const struct piece
 
 /* False if the piece has nothing to hand over by itself. */
 static bool take_piece(struct cursors *cursors, size_t number, struct piece piece,
-		       struct event_run *run)
+		       struct packed_run *run)
 {
 	if (!piece.is_gap)
 		cursors->recording->files.at[piece.file].unread--;
@@ -296,7 +265,7 @@ static bool take_piece(struct cursors *cursors, size_t number, struct piece piec
 	return give_gap(cursors, number, &piece, run);
 }
 
-bool cursors_refill(struct cursors *cursors, size_t number, struct event_run *run,
+bool cursors_refill(struct cursors *cursors, size_t number, struct packed_run *run,
 		    struct trail *trail)
 {
 	struct cursor *cursor = &cursors->at[number];
@@ -325,47 +294,6 @@ bool cursors_refill(struct cursors *cursors, size_t number, struct event_run *ru
 		       give_single(cursors, cursor, cursor->single_ns, run);
 	}
 	return true;
-}
-
-size_t cursors_resolve(struct cursors *cursors, const struct pick *picks, size_t count,
-		       struct timed_event *events, struct event *space)
-{
-	struct undecoded *undecoded = cursors->undecoded;
-	size_t raw = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		const struct origin *origin = &cursors->origins[picks[i].stream];
-
-		events[i].time_ns = picks[i].time_ns;
-		/* A single is a run of its own, and the end of a run ends the picks. */
-		if (unlikely(origin->kind == RUN_SINGLE))
-			break;
-
-		uint16_t ref = *(origin->last_ref - picks[i].remaining);
-
-		if (origin->kind == RUN_DECODED) {
-			events[i].event = &origin->events[ref];
-		} else {
-			/* Most of these payloads are used once, in order. */
-			__builtin_prefetch(&origin->payloads[ref] + 4);
-			__builtin_prefetch(origin->last_ref - picks[i].remaining + 8);
-			events[i].event = &space[raw];
-			undecoded[raw++] = (struct undecoded){ origin->payloads[ref], origin->cpu };
-		}
-	}
-	for (size_t i = 0; i < raw; i++) {
-		const struct payload *later = &undecoded[i + PREFETCH_DISTANCE].payload;
-
-		__builtin_prefetch(later->data);
-		__builtin_prefetch((const void *)((uintptr_t)later->data + later->size - 1));
-		ftrace_decode(cursors->recording->decoder, undecoded[i].payload.data,
-			      undecoded[i].payload.size, undecoded[i].cpu, &space[i]);
-	}
-	if (count && cursors->origins[picks[count - 1].stream].kind == RUN_SINGLE) {
-		space[raw] = cursors->at[picks[count - 1].stream].single;
-		events[count - 1].event = &space[raw++];
-	}
-	return raw;
 }
 
 /* The streams of a snapshot all go on a little past its end, each to a different time. */
@@ -404,12 +332,12 @@ struct cursors *cursors_new(struct recording *recording, const atomic_bool *stop
 	cursors->loader = loader_new(recording);
 	cursors->trail = &trail;
 	cursors->start_ns = recording->trace->start_ns;
-	cursors->origins = xcalloc(count, sizeof(*cursors->origins));
+	
 	for (size_t i = 0; i < count; i++) {
 		const struct stream_index *stream = &recording->streams.at[i];
 
 		if (stream->declared)
-			cursors->origins[i].cpu = recording->trace->streams.at[stream->row].cpu;
+			cursors->at[i].cpu = recording->trace->streams.at[stream->row].cpu;
 		if (recording->snapshot_end_ns)
 			cut_at_snapshot_end(cursors, i);
 	}
@@ -423,7 +351,6 @@ void cursors_free(struct cursors *cursors)
 {
 	for (size_t i = 0; i < cursors->recording->streams.count; i++)
 		loader_give_back(cursors->loader, cursors->at[i].chunk);
-	free(cursors->origins);
 	map_clear(&cursors->nameless, NULL);
 	loader_free(cursors->loader);
 	free(cursors);

@@ -1,10 +1,8 @@
-/* Walks through each stream's pieces, and decodes them for the merge. Private to this folder. */
+/* Walks through each stream's pieces, and gives their events in runs. Private to this folder. */
 #pragma once
 
 #include "analyze/input/lrec/recording.h"
-#include "analyze/input/merge.h"
-
-#define MOST_PICKS 2048
+#include "analyze/input/lrec/weave.h"
 
 /* The totals come from the index, and reading may show them to be wrong. */
 struct correction {
@@ -32,15 +30,9 @@ void cursors_free(struct cursors *cursors);
 
 /* Before the first refill: until RESUME_NS, only births, names and execs are wanted. */
 void cursors_begin(struct cursors *cursors, int64_t resume_ns);
-/* Like a merge_refill. */
-bool cursors_refill(struct cursors *cursors, size_t stream, struct event_run *run,
+/* Like a weave_refill. */
+bool cursors_refill(struct cursors *cursors, size_t stream, struct packed_run *run,
 		    struct trail *trail);
-/*
- * Turns picks into EVENTS, before the next refill. Those that are decoded only now go to SPACE,
- * which has room for all. Returns how many did.
- */
-size_t cursors_resolve(struct cursors *cursors, const struct pick *picks, size_t count,
-		       struct timed_event *events, struct event *space);
 /* See loader_work_ahead(). */
 bool cursors_work_ahead(struct cursors *cursors, bool is_guest);
 

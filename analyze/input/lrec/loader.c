@@ -5,6 +5,7 @@
 enum {
 	/* All streams end their chunks at about the same time, and this spreads out the work. */
 	MOST_LOADED_AHEAD = 64,
+	MOST_DECODED_PAYLOADS = 1 << 17, /* of all streams together */
 };
 
 enum job_state {
@@ -23,6 +24,7 @@ struct job {
 struct tools {
 	struct unpacker *unpacker;
 	struct bytes body;
+	struct decoded_chunk scratch; /* for the references and payloads of raw chunks */
 };
 
 struct loader {
@@ -57,20 +59,62 @@ static void put_aside(struct loader *loader, struct loaded_chunk *chunk)
 	loader->spare = chunk;
 }
 
-static bool unpack(const struct recording *recording, struct tools *tools,
-		   const struct piece *piece, struct decoded_chunk *chunk)
+static void swap_references(struct decoded_chunk *a, struct decoded_chunk *b)
 {
+	struct decoded_chunk old = *a;
+
+	a->refs = b->refs;
+	a->payloads = b->payloads;
+	b->refs = old.refs;
+	b->payloads = old.payloads;
+}
+
+static bool should_stay_raw(const struct recording *recording, const struct decoded_chunk *content)
+{
+	size_t payloads = content->payloads.count;
+	uint32_t sizes = 0;
+
+	if (recording->following || (payloads * 2 <= content->times.count &&
+				     payloads * recording->streams.count <= MOST_DECODED_PAYLOADS))
+		return false;
+	for (size_t i = 0; i < payloads; i++)
+		sizes |= content->payloads.at[i].size;
+	return sizes < 1U << LOCATOR_SIZE_BITS;
+}
+
+static void make_locators(struct loaded_chunk *chunk)
+{
+	const struct decoded_chunk *content = &chunk->content;
+
+	vector_renew(&chunk->locators, content->refs.count);
+	for (size_t i = 0; i < content->refs.count; i++) {
+		const struct payload *payload = &content->payloads.at[content->refs.at[i]];
+
+		chunk->locators.at[i] = locator_of((size_t)(payload->data - content->table.data), payload->size);
+	}
+}
+
+static bool unpack(const struct recording *recording, struct tools *tools,
+		   const struct piece *piece, struct loaded_chunk *chunk)
+{
+	struct decoded_chunk *content = &chunk->content;
 	uint64_t bits = 0;
 
 	if (!tools->unpacker)
 		tools->unpacker = unpacker_new();
+	swap_references(content, &tools->scratch);
 	if (!recording_read_body(recording, recording->files.at[piece->file].name, piece,
 				 &tools->body) ||
 	    !unpack_events(tools->unpacker, tools->body.data, tools->body.size,
-			   (uint64_t)piece->count, piece->start_ns, chunk))
+			   (uint64_t)piece->count, piece->start_ns, content))
 		return false;
-	for (size_t i = 0; i < chunk->times.count; i++)
-		bits |= (uint64_t)chunk->times.at[i];
+	for (size_t i = 0; i < content->times.count; i++)
+		bits |= (uint64_t)content->times.at[i];
+	chunk->is_raw = should_stay_raw(recording, content);
+	if (chunk->is_raw) {
+		make_locators(chunk);
+		swap_references(content, &tools->scratch);
+	}
 	return bits < (uint64_t)MAX_TIME_NS;
 }
 
@@ -85,7 +129,7 @@ static void run_job(struct loader *loader, struct job *job, bool is_guest)
 	pthread_mutex_unlock(&loader->lock);
 
 	bool intact =
-		unpack(loader->recording, &loader->tools[is_guest], &job->piece, &chunk->content);
+		unpack(loader->recording, &loader->tools[is_guest], &job->piece, chunk);
 
 	pthread_mutex_lock(&loader->lock);
 	job->state = JOB_DONE;
@@ -184,12 +228,14 @@ void loader_free(struct loader *loader)
 
 		loader->spare = chunk->next;
 		decoded_chunk_free(&chunk->content);
+		free(chunk->locators.at);
 		free(chunk->events.at);
 		free(chunk);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(loader->tools); i++) {
 		unpacker_free(loader->tools[i].unpacker);
 		bytes_free(&loader->tools[i].body);
+		decoded_chunk_free(&loader->tools[i].scratch);
 	}
 	free(loader);
 }

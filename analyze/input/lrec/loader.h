@@ -2,9 +2,16 @@
 #pragma once
 
 #include "analyze/input/lrec/recording.h"
+#include "analyze/input/lrec/weave.h"
 #include "common/codec.h"
 
 struct loaded_chunk {
+	/*
+	 * Payloads that seldom repeat are decoded as their turn comes, and so are any that would take
+	 * too much memory. The content then has no `refs` and no `payloads`, but each event a locator.
+	 */
+	bool is_raw;
+	VECTOR(struct locator) locators;
 	struct decoded_chunk content;
 	VECTOR(struct event) events; /* for the taker to use; it only keeps its memory here */
 	struct loaded_chunk *next;

@@ -7,17 +7,17 @@
 #define LEAD_IN_NS (250 * NS_PER_MS)
 
 #ifndef BATCHES
-#define BATCHES 16
+#define BATCHES 8
 #endif
 enum {
-	BATCH_EVENTS = MOST_PICKS,
+	BATCH_EVENTS = WEAVE_MOST_EVENTS,
 	FEWEST_EVENTS_FOR_A_THREAD = 100000,
 	FEWEST_STREAMS_FOR_HUGE_PAGES = 32,
 };
 
 /* Where a batch ends does not depend on whether a second thread fills it, so neither do results. */
 struct batch {
-	size_t count, decoded;
+	size_t count;
 	struct event *space; /* for as many decoded events as it can have */
 	bool is_last, failed;
 	struct trail trail; /* its corrections hold once the events are used up */
@@ -27,7 +27,7 @@ struct batch {
 struct reader {
 	struct recording recording;
 	struct cursors *cursors;
-	struct merge *merge;
+	struct weave *weave;
 	struct relay *relay; /* NULL if there is no second thread */
 	struct batch *batches;
 	int64_t resume_ns;
@@ -36,7 +36,7 @@ struct reader {
 	struct trail *trail;
 	int64_t merged_ns;
 	size_t next_note;
-	struct pick picks[BATCH_EVENTS];
+	struct event *free_space;
 
 	/* For the caller's thread. */
 	struct batch *taken; /* NULL before the first read */
@@ -44,7 +44,7 @@ struct reader {
 	int64_t now_ns;
 };
 
-static bool refill(void *context, size_t stream, struct event_run *run)
+static bool refill(void *context, size_t stream, struct packed_run *run)
 {
 	struct reader *reader = context;
 
@@ -81,16 +81,12 @@ static bool add_events(struct reader *reader, struct batch *batch)
 	bool has_note = reader->next_note < recording->notes.count;
 	int64_t until_ns = has_note ? recording->notes.at[reader->next_note].time_ns : INT64_MAX;
 
-	batch->is_last = batch->failed = !merge_top_up(reader->merge);
+	batch->is_last = batch->failed = !weave_top_up(reader->weave);
 	if (batch->failed || !trail_is_empty(&batch->trail))
 		return false;
 
-	size_t count =
-		merge_pick(reader->merge, reader->picks, BATCH_EVENTS - batch->count, until_ns);
+	size_t count = weave_read(reader->weave, batch->events + batch->count, BATCH_EVENTS - batch->count, until_ns, &reader->free_space);
 
-	batch->decoded +=
-		cursors_resolve(reader->cursors, reader->picks, count, batch->events + batch->count,
-				batch->space + batch->decoded);
 	batch->count += count;
 	batch->is_last = !count && (!has_note || until_ns > recording->trace->end_ns);
 	reader->merged_ns = count ? batch->events[batch->count - 1].time_ns : until_ns;
@@ -104,7 +100,8 @@ static bool fill_batch(void *context, size_t slot)
 
 	if (!batch->space)
 		batch->space = xmalloc_lines(BATCH_EVENTS * sizeof(*batch->space));
-	batch->count = batch->decoded = 0;
+	batch->count = 0;
+	reader->free_space = batch->space;
 	reader->trail = &batch->trail;
 	trail_clear(&batch->trail, reader->cursors);
 	/* A follower hands over what it has, since going on may mean waiting. */
@@ -191,7 +188,7 @@ static void close_recording(void *context)
 	}
 	if (reader->cursors)
 		cursors_free(reader->cursors);
-	merge_free(reader->merge);
+	weave_free(reader->weave);
 	free(reader->batches);
 
 	for (size_t i = 0; i < recording->streams.count; i++)
@@ -251,7 +248,7 @@ static void *open_recording(struct source *source, struct trace *trace,
 		recording_seal(recording);
 	reader->resume_ns = reader->merged_ns = reader->now_ns = trace->start_ns;
 	reader->cursors = cursors_new(recording, request->stop);
-	reader->merge = merge_new(recording->streams.count, refill, reader);
+	reader->weave = weave_new(recording->streams.count, recording->decoder, refill, reader);
 	reader->batches = xcalloc(BATCHES, sizeof(*reader->batches));
 	return reader;
 }
