@@ -52,33 +52,28 @@ static size_t void_index(int32_t fd)
 	return MIN((uint32_t)fd, COUNTED_FDS);
 }
 
-static void note_route(const struct callers *callers, const struct caller *caller, int32_t fd,
-		       const struct descriptor *descriptor)
+static void note_route(struct caller *caller, int32_t fd, const struct descriptor *descriptor)
 {
-	struct caller_link *link = task_room(caller->call.task, callers->links);
-
-	if (likely(link->descriptor == (uintptr_t)descriptor))
+	if (likely(caller->last_descriptor == (uintptr_t)descriptor))
 		return;
-	link->table = (uintptr_t)caller->table;
-	link->slot = (uintptr_t)map_home(&caller->table->by_fd, (uint32_t)fd, 0);
-	link->descriptor = (uintptr_t)descriptor;
-	link->file = (uintptr_t)descriptor->file;
+	caller->last_slot = (uintptr_t)map_home(&caller->table->by_fd, (uint32_t)fd, 0);
+	caller->last_descriptor = (uintptr_t)descriptor;
+	caller->last_file = (uintptr_t)descriptor->file;
 }
 
 void callers_warm(const struct callers *callers, const struct task *task)
 {
-	const struct caller_link *link = task_room(task, callers->links);
+	const struct caller *caller = caller_of(callers, task);
 
-	if (!link->caller)
+	if (!caller->last_descriptor)
 		return;
-	prefetch_lines(link->caller, sizeof(*link->caller));
-	prefetch(link->table);
-	prefetch(link->slot);
-	prefetch(link->descriptor);
-	prefetch(link->file);
+	prefetch((uintptr_t)caller->table);
+	prefetch(caller->last_slot);
+	prefetch(caller->last_descriptor);
+	prefetch(caller->last_file);
 }
 
-static inline struct file *hold_file(const struct callers *callers, const struct caller *caller,
+static inline struct file *hold_file(const struct callers *callers, struct caller *caller,
 			      int32_t fd)
 {
 	const struct descriptor *descriptor = fd >= 0 ? fd_table_find(caller->table, fd) : NULL;
@@ -86,7 +81,7 @@ static inline struct file *hold_file(const struct callers *callers, const struct
 	if (!descriptor || descriptor->since_ns < callers->voided_ns[void_index(fd)] ||
 	    descriptor->since_ns < model_gap_end(callers->model, caller->call.task, GAP_SYSCALLS))
 		return NULL;
-	note_route(callers, caller, fd, descriptor);
+	note_route(caller, fd, descriptor);
 	return file_hold(descriptor->file);
 }
 
@@ -308,9 +303,7 @@ void caller_return_unseen(struct callers *callers, struct task *task, const stru
 /* Most processes of a machine are not traced, and must cost nothing. */
 static bool has_table(const struct callers *callers, const struct task *task)
 {
-	const struct caller *caller = task ? *caller_in(callers, task) : NULL;
-
-	return caller && caller->table;
+	return task && caller_of(callers, task)->table;
 }
 
 static void take_new_task(struct callers *callers, const struct event *event)
@@ -349,13 +342,11 @@ static void take_exec(struct callers *callers, const struct event *event)
 	if (!task)
 		return;
 	/* The thread has taken over its leader's id, and returns from the call under that. */
-	if (former && former != task && *caller_in(callers, former)) {
-		struct caller *caller = *caller_in(callers, former);
-
+	if (former && former != task && (has_table(callers, former) || caller_of(callers, former)->call.type)) {
 		callers_retire(callers, task);
-		*caller_in(callers, former) = NULL;
-		*caller_in(callers, task) = caller;
-		caller->call.task = task;
+		*caller_of(callers, task) = *caller_of(callers, former);
+		*caller_of(callers, former) = (struct caller){ 0 };
+		caller_of(callers, task)->call.task = task;
 	}
 	if (!has_table(callers, task))
 		return;
@@ -402,12 +393,9 @@ void callers_take_event(struct callers *callers, int64_t time_ns, const struct e
 
 void callers_retire(struct callers *callers, struct task *task)
 {
-	struct caller *caller = *caller_in(callers, task);
+	struct caller *caller = caller_of(callers, task);
 
-	if (!caller)
-		return;
 	caller_forget_call(caller);
 	fd_table_release(caller->table);
-	free(caller);
-	*caller_in(callers, task) = NULL;
+	*caller = (struct caller){ 0 };
 }

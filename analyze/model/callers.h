@@ -11,45 +11,30 @@ enum flavour {
 	FLAVOUR_NAMED = 2,
 };
 
-/* A thread that makes system calls or has descriptors. */
+/* What a thread is calling, and its descriptors. It lies in the task's room. */
 struct caller {
-	struct call call;
 	struct opening opening;
 	int32_t number;         /* of the call; -1 if unknown */
 	uint8_t entries, exits; /* the flavours seen of the latest call */
-
-	struct fd_table *table; /* NULL until it is needed */
 	bool stranger;          /* its process is unknown, so it may share anyone's table */
 	bool changing;          /* is counted in the table's `changing` */
+	struct fd_table *table; /* NULL until it is needed */
 	uint64_t serial;        /* the table's, at the entry */
-};
-
-/* In each task's room. Most threads of a machine are no callers, so it is small. */
-struct caller_link {
-	struct caller *caller;
 	/* What the latest descriptor was reached through. Only to prefetch: any may be gone. */
-	uintptr_t table, slot, descriptor, file;
+	uintptr_t last_slot, last_descriptor, last_file;
+	struct call call;
 };
 
 struct callers {
 	struct model *model;
-	struct room links;
+	struct room room;
 	/* When a stranger last closed each number. The last entry stands for all higher ones. */
 	int64_t voided_ns[COUNTED_FDS + 1];
 };
 
-static inline struct caller **caller_in(const struct callers *callers, const struct task *task)
+static inline struct caller *caller_of(const struct callers *callers, const struct task *task)
 {
-	return &((struct caller_link *)task_room(task, callers->links))->caller;
-}
-
-static inline struct caller *caller_of(const struct callers *callers, struct task *task)
-{
-	struct caller **caller = caller_in(callers, task);
-
-	if (unlikely(!*caller))
-		*caller = xcalloc(1, sizeof(struct caller));
-	return *caller;
+	return task_room(task, callers->room);
 }
 
 /* For EVENT_NEW_TASK, EVENT_EXEC and EVENT_FD_INFO. */

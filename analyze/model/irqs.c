@@ -49,6 +49,7 @@ static void take_exit(struct model *model, int64_t time_ns, const struct event *
 static void take_softirq_entry(struct model *model, int64_t time_ns, const struct event *event)
 {
 	struct cpu *cpu = &model->cpus[event->cpu];
+	struct opening *raises = model->raises[event->cpu];
 	uint32_t vector = (uint32_t)event->irq.number;
 
 	pairing_begin(&model->irq_pairing, &cpu->softirq, time_ns);
@@ -59,14 +60,15 @@ static void take_softirq_entry(struct model *model, int64_t time_ns, const struc
 		cpu->softirq_sender = cpu->pending_sender;
 		cpu->pending_sender = 0;
 	}
-	if (vector < SOFTIRQ_VECTORS && cpu->raises[vector].open &&
-	    pairing_end(&model->irq_pairing, &cpu->raises[vector], time_ns, cpu->gap_end_ns))
-		cpu->softirq_raised_ns = cpu->raises[vector].start_ns;
+	if (vector < SOFTIRQ_VECTORS && raises[vector].open &&
+	    pairing_end(&model->irq_pairing, &raises[vector], time_ns, cpu->gap_end_ns))
+		cpu->softirq_raised_ns = raises[vector].start_ns;
 }
 
 void irqs_take_event(struct model *model, int64_t time_ns, const struct event *event)
 {
 	struct cpu *cpu = &model->cpus[event->cpu];
+	struct opening *raises = model->raises[event->cpu];
 	uint32_t vector = (uint32_t)event->irq.number;
 
 	switch (event->kind) {
@@ -79,8 +81,8 @@ void irqs_take_event(struct model *model, int64_t time_ns, const struct event *e
 		if (vector == NET_RX_SOFTIRQ)
 			cpu->pending_sender = event->context == CONTEXT_TASK ? event->tid : 0;
 		/* Further raises before the entry collapse into the first. */
-		if (vector < SOFTIRQ_VECTORS && !cpu->raises[vector].open)
-			cpu->raises[vector] = (struct opening){ time_ns, true };
+		if (vector < SOFTIRQ_VECTORS && !raises[vector].open)
+			raises[vector] = (struct opening){ time_ns, true };
 		break;
 	case EVENT_SOFTIRQ_ENTRY:
 		take_softirq_entry(model, time_ns, event);

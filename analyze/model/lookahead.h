@@ -9,6 +9,7 @@
 
 enum {
 	/* In events. */
+	CURRENT_DISTANCE = 8,
 	SORT_DISTANCE = 96,
 	EVENT_DISTANCE = SORT_DISTANCE + 32,
 	/* In events of one kind. */
@@ -49,6 +50,8 @@ static inline void look_ahead(struct lookahead *ahead, const struct model *model
 {
 	if (likely((size_t)(next + EVENT_DISTANCE) < count))
 		prefetch((uintptr_t)events[next + EVENT_DISTANCE].event);
+	if (likely((size_t)(next + CURRENT_DISTANCE) < count))
+		prefetch((uintptr_t)model->cpus[events[next + CURRENT_DISTANCE].event->cpu].current);
 	if (unlikely((size_t)(next + SORT_DISTANCE) >= count))
 		return;
 
@@ -94,12 +97,11 @@ static inline void look_past_switch(struct event_queue *switches, const struct m
 
 	if ((event = queue_peek(switches, ID_DISTANCE)))
 		prefetch((uintptr_t)&model->by_tid[event->sched_switch.next_tid]);
-	if ((event = queue_peek(switches, TASK_DISTANCE))) {
-		fetch_task(model, model->by_tid[event->sched_switch.next_tid]);
-		prefetch((uintptr_t)model->cpus[event->cpu].current);
-	}
-	if (model->warmers.count && (event = queue_peek(switches, WARM_DISTANCE)) &&
-	    (next = model->by_tid[event->sched_switch.next_tid]) && next->preempted)
+	if ((event = queue_peek(switches, TASK_DISTANCE)))
+		prefetch((uintptr_t)model->by_tid[event->sched_switch.next_tid]);
+	if ((event = queue_peek(switches, WARM_DISTANCE)) && (next = model->by_tid[event->sched_switch.next_tid]) && next->preempted)
+		fetch_task(model, next);
+	if ((event = queue_peek(switches, 1)) && (next = model->by_tid[event->sched_switch.next_tid]) && next->preempted)
 		warm_task(model, next);
 	switches->taken++;
 }

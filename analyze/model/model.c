@@ -1,7 +1,5 @@
 #include "analyze/model/internal.h"
 
-#include <assert.h>
-
 #include "analyze/model/lookahead.h"
 
 enum {
@@ -15,6 +13,7 @@ struct model *model_new(struct trace *trace)
 	model->trace = trace;
 	model->task_size = sizeof(struct task);
 	model->cpus = xcalloc(MAX_CPUS, sizeof(*model->cpus));
+	model->raises = xcalloc(MAX_CPUS, sizeof(*model->raises));
 	model->by_tid = xcalloc(MAX_TID, sizeof(*model->by_tid));
 	return model;
 }
@@ -30,6 +29,7 @@ void model_free(struct model *model)
 	free(model->warmers.at);
 	free(model->observers.at);
 	free(model->by_tid);
+	free(model->raises);
 	free(model->cpus);
 	free(model);
 }
@@ -47,19 +47,12 @@ void model_observe(struct model *model, const struct observer *observer)
 				(struct interval_listener){ observer->interval, observer->self };
 }
 
-struct room model_reserve(struct model *model, size_t size)
-{
-	struct room room = { model->task_size };
-
-	assert(!model->tid_limit);
-	model->task_size += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
-	return room;
-}
-
 struct task *model_task_of(struct model *model, const struct event *event)
 {
-	if (event->tid == TID_UNKNOWN)
-		return model->cpus[event->cpu].current;
+	struct task *current = model->cpus[event->cpu].current;
+
+	if (likely(current && current->tid == event->tid) || event->tid == TID_UNKNOWN)
+		return current;
 	if (!event->tid)
 		return NULL;
 

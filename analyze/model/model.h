@@ -58,6 +58,7 @@ struct task {
 	int64_t held_since_ns;
 	int64_t born_ns; /* -1 if before the trace */
 	uint32_t holds;  /* raise this to keep the task until task_release() */
+	uint16_t yard_next, yard_end; /* offsets from the task's start */
 	uint64_t rooms[];
 };
 
@@ -70,6 +71,14 @@ static inline void *task_room(const struct task *task, struct room room)
 {
 	return (char *)task + room.offset;
 }
+
+/*
+ * Memory in the task's yard while that lasts, and else on the heap. A yard is mostly in its task's
+ * page, and with very many threads each further page costs more than the work done in it.
+ */
+void *task_alloc(struct task *task, size_t size) __attribute__((returns_nonnull));
+/* MEMORY may be NULL, or from the heap. What is freed in a yard is not used again. */
+void task_free(const struct task *task, void *memory);
 
 static inline void task_release(struct task *task)
 {
@@ -123,7 +132,6 @@ struct cpu {
 	int32_t hardirq_number, softirq_vector;
 	const char *hardirq_name;
 	int64_t softirq_raised_ns;
-	struct opening raises[SOFTIRQ_VECTORS];
 	/* The thread whose own packet raised NET_RX, as on loopback; otherwise 0. */
 	int32_t pending_sender, softirq_sender;
 };
@@ -171,6 +179,7 @@ struct model {
 	int cpu_limit;         /* above the highest CPU seen */
 	struct pairing irq_pairing;
 
+	struct opening (*raises)[SOFTIRQ_VECTORS]; /* by CPU; kept apart, since few events need them */
 	struct task **by_tid; /* MAX_TID of them; only the pages in use take memory */
 	int32_t tid_limit, living;
 	VECTOR(struct task *) dead;
@@ -179,7 +188,7 @@ struct model {
 	VECTOR(struct interval_listener) listeners[TASK_STATES];
 	kind_set observed_kinds;
 	VECTOR(struct warmer) warmers;
-	size_t task_size;
+	size_t task_size, yard_size; /* the first is with the rooms */
 	bool has_waking, observes_idle;
 	int cpus_seen;
 };
@@ -191,6 +200,9 @@ void model_free(struct model *model);
 void model_observe(struct model *model, const struct observer *observer);
 /* Before the first event: adds SIZE bytes, which start as zeros, to every task. */
 struct room model_reserve(struct model *model, size_t size);
+
+/* Likewise, makes the yard of every task large enough for one more task_alloc() of SIZE. */
+void model_extend_yard(struct model *model, size_t size);
 
 void model_feed(struct model *model, const struct timed_event *events, size_t count);
 

@@ -5,7 +5,10 @@ enum {
 	MAX_ERRNO = 4095
 };
 
+#define CALL_KINDS (KIND(EVENT_SYSCALL_ENTRY) | KIND(EVENT_SYSCALL_EXIT) | KIND(EVENT_PATH))
+
 struct syscalls {
+	bool has_calls; /* otherwise tasks have no room for a caller */
 	struct callers callers;
 	struct call_names names;
 	struct pairing pairing;
@@ -151,8 +154,7 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 {
 	struct syscalls *self = context;
 
-	if (event->kind != EVENT_SYSCALL_ENTRY && event->kind != EVENT_SYSCALL_EXIT &&
-	    event->kind != EVENT_PATH) {
+	if (!(KIND(event->kind) & CALL_KINDS)) {
 		callers_take_event(&self->callers, time_ns, event);
 		return;
 	}
@@ -193,14 +195,19 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 	struct syscalls *self = xcalloc(1, sizeof(*self));
 
 	self->callers.model = model;
-	self->callers.links = model_reserve(model, sizeof(struct caller_link));
+	
 	self->names.trace = model->trace;
 	self->finished = finished;
 	self->context = context;
+	self->has_calls = !model->trace->declares_kinds || (model->trace->kinds & CALL_KINDS);
+	if (!self->has_calls) {
+		model_observe(model, &(struct observer){ .self = self, .free = free_syscalls });
+		return self;
+	}
+	self->callers.room = model_reserve(model, sizeof(struct caller));
 	model_observe(model, &(struct observer){
 				     .self = self,
-				     .kinds = KIND(EVENT_SYSCALL_ENTRY) | KIND(EVENT_SYSCALL_EXIT) |
-					      KIND(EVENT_PATH) | KIND(EVENT_NEW_TASK) |
+				     .kinds = CALL_KINDS | KIND(EVENT_NEW_TASK) |
 					      KIND(EVENT_EXEC) | KIND(EVENT_FD_INFO),
 				     .event = take_event,
 				     .warm = warm,
@@ -212,7 +219,7 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 
 const struct call *syscalls_current(const struct syscalls *syscalls, const struct task *task)
 {
-	const struct caller *caller = *caller_in(&syscalls->callers, task);
+	const struct caller *caller = syscalls->has_calls ? caller_of(&syscalls->callers, task) : NULL;
 
 	return caller && caller->opening.open && caller->opening.start_ns >= gap_end(syscalls, task)
 		       ? &caller->call

@@ -1,12 +1,48 @@
 /* Which thread an id stands for: births, names, processes and deaths. */
 #include "analyze/model/internal.h"
 
+#include <assert.h>
 #include <sched.h>
 
 /* The dead are kept for a while, since they may have woken a thread that is still waiting. */
 enum {
 	REMEMBERED_DEAD = 1024
 };
+
+static size_t in_words(size_t size)
+{
+	return (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+}
+
+struct room model_reserve(struct model *model, size_t size)
+{
+	struct room room = { model->task_size };
+
+	assert(!model->tid_limit);
+	model->task_size += in_words(size);
+	return room;
+}
+
+void model_extend_yard(struct model *model, size_t size)
+{
+	model->yard_size += in_words(size);
+}
+
+void *task_alloc(struct task *task, size_t size)
+{
+	size_t offset = task->yard_next;
+
+	if (in_words(size) > task->yard_end - offset)
+		return xmalloc(size);
+	task->yard_next = (uint16_t)(offset + in_words(size));
+	return (char *)task + offset;
+}
+
+void task_free(const struct task *task, void *memory)
+{
+	if ((uintptr_t)memory - (uintptr_t)task >= task->yard_end)
+		free(memory);
+}
 
 static void tell_retirement(const struct model *model, struct task *task)
 {
@@ -27,7 +63,7 @@ static void retire(struct model *model, struct task *task)
 
 struct task *tasks_create(struct model *model, int32_t tid)
 {
-	struct task *task = memset(xmalloc_lines(model->task_size), 0, model->task_size);
+	struct task *task = memset(xmalloc_lines(model->task_size + model->yard_size), 0, model->task_size);
 	const struct task *predecessor = model->by_tid[tid];
 
 	*task = (struct task){
@@ -37,6 +73,8 @@ struct task *tasks_create(struct model *model, int32_t tid)
 		.cpu = -1,
 		.since_ns = predecessor ? predecessor->since_ns : model->trace->start_ns,
 		.born_ns = -1,
+.yard_next = (uint16_t)model->task_size,
+.yard_end = (uint16_t)(model->task_size + model->yard_size),
 	};
 	model->by_tid[tid] = task;
 	model->living++;

@@ -194,7 +194,8 @@ static void declare_latencies(struct io *self, struct run *run)
 			     .describe = describe,
 			     .context = self,
 			     .keys = self->by == BY_THREAD ? KEYS_TASK_AND_NAME : KEYS_WITHOUT_TASK,
-			     .extra_size = sizeof(struct sums),
+			     .usual_names = 2,
+.extra_size = sizeof(struct sums),
 			     .histogram = by_class ? HISTOGRAM_PER_GROUP : HISTOGRAM_MERGED,
 			     .show_empty_groups = by_class,
 		     });

@@ -295,6 +295,7 @@ static void declare_tables(struct sleep *self, struct run *run)
 				       .keys = KEYS_TASK_ALONE,
 			       });
 	reasons.keys = KEYS_TASK_AND_NAME;
+	reasons.usual_names = run->trace->kinds & KIND(EVENT_STACK) ? 2 : 1;
 	self->thread_reasons = tally_new(run, &reasons);
 }
 

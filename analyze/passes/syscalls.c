@@ -222,7 +222,8 @@ static enum exit_status start(void *context, struct run *run)
 			     .describe = describe,
 			     .context = self,
 			     .keys = self->by_call ? KEYS_WITHOUT_TASK : KEYS_TASK_AND_NAME,
-			     .extra_size = sizeof(struct failures),
+			     .usual_names = 4,
+.extra_size = sizeof(struct failures),
 			     .histogram = self->by_call ? HISTOGRAM_PER_GROUP : HISTOGRAM_MERGED,
 		     });
 	if (run->options->view == VIEW_STATS)

@@ -75,10 +75,22 @@ static void suspect_task(struct finder *finder, struct task *task, int cpu, stru
 		return;
 	if (finder->queued == QUEUE_SIZE)
 		judge_next(finder);
-	is_target(finder, task);
 	suspect.tid = task->tid;
+	suspect.prio = task->prio;
+	suspect.is_target = is_target(finder, task);
 	finder->queue[(finder->first + finder->queued++) % QUEUE_SIZE] = suspect;
 	finder->due_ns = MIN(finder->due_ns, suspect.end_ns + SETTLE_NS);
+}
+
+static bool is_woken_within_process(const struct finder *finder, const struct interval *sleep)
+{
+	const struct model *model = finder->run->model;
+	const struct task *waker = model->cpus[sleep->wake.cpu].current;
+
+	/* It is nearly always still there, which saves looking for it. */
+	if (!waker || waker->tid != sleep->wake.id)
+		waker = model_find(model, sleep->wake.id);
+	return waker && waker->pid == sleep->task->pid && waker->pid != TID_UNKNOWN;
 }
 
 /* False for a sleep that is plainly the thread's own choice. PLACE may be NULL. */
@@ -116,11 +128,8 @@ static bool may_be_stall(struct finder *finder, const struct interval *sleep,
 	if (!place || sleep->wake.source != WAKE_TASK)
 		return false;
 
-	const struct task *waker = model_find(finder->run->model, sleep->wake.id);
-	bool within_process = waker && waker->pid == sleep->task->pid && waker->pid != TID_UNKNOWN;
-
 	/* Any futex may be a lock. Elsewhere, a habit that is already known saves the walk. */
-	if (reason->class == WAIT_FUTEX || (!sleep->stack && within_process))
+	if (reason->class == WAIT_FUTEX || (!sleep->stack && is_woken_within_process(finder, sleep)))
 		return true;
 	/* With no stack to tell its places apart, only an answer from the very thread asked counts.
 	 */
@@ -211,15 +220,13 @@ static void take_wait(void *self, const struct interval *wait)
 static void take_turn(void *self, const struct interval *turn)
 {
 	struct finder *finder = self;
-	const struct task *waker = turn->wake.source == WAKE_TASK
-					   ? model_find(finder->run->model, turn->wake.id)
-					   : NULL;
+	struct habits *habits = &dossier_of(finder, turn->task)->habits;
 
 	/* A partner that was preempted as it answered takes the next question without a wakeup. */
-	if (waker && waker->state == TASK_RUNNABLE && waker->preempted) {
-		struct habits *habits = &dossier_of(finder, turn->task)->habits;
+	if (turn->wake.source == WAKE_TASK && turn->wake.id == habits->last_woken && !habits->woke_since_sleep) {
+		const struct task *waker = model_find(finder->run->model, turn->wake.id);
 
-		habits->woke_since_sleep |= habits->last_woken == waker->tid;
+		habits->woke_since_sleep = waker && waker->state == TASK_RUNNABLE && waker->preempted;
 	}
 	while (unlikely(turn->end_ns >= finder->due_ns))
 		judge_next(finder);
@@ -332,7 +339,7 @@ static void retire(void *self, struct task *task)
 	struct finder *finder = self;
 
 	judge_release(&finder->judge, task);
-	habits_free(&dossier_of(finder, task)->habits);
+	habits_free(&dossier_of(finder, task)->habits, task);
 }
 
 static void reset(void *self)
@@ -389,6 +396,7 @@ struct judge *finder_new(struct run *run, const struct finder_options *options)
 	finder->judge.walker = (struct walker){ model, history, reasons_new(run->trace), { 0 }, 0 };
 	finder->judge.disks = disks_new(model);
 	finder->judge.dossiers = model_reserve(model, sizeof(struct dossier));
+	habits_prepare(model);
 
 	if (options->span)
 		finder->spans = spans_new(model, take_span, finder);

@@ -1,7 +1,8 @@
 #include "analyze/stalls/habits.h"
 
 enum {
-	MICROSECOND_BITS = 10
+	MICROSECOND_BITS = 10,
+	USUAL_PLACES = 4,
 };
 
 const struct place *habits_place(const struct habits *habits, const struct stack *stack)
@@ -12,20 +13,39 @@ const struct place *habits_place(const struct habits *habits, const struct stack
 	return NULL;
 }
 
+void habits_prepare(struct model *model)
+{
+	model_extend_yard(model, (model->trace->kinds & KIND(EVENT_STACK) ? USUAL_PLACES : 1) * sizeof(struct place));
+}
+
+/* Without stacks, a thread has but one place. */
+static void make_room(struct habits *habits, const struct interval *sleep)
+{
+	uint8_t capacity = habits->place_count >= USUAL_PLACES ? PLACES_PER_THREAD : sleep->stack || habits->place_count ? USUAL_PLACES : 1;
+	struct place *places = task_alloc(sleep->task, capacity * sizeof(*places));
+
+	for (size_t i = 0; i < habits->place_count; i++)
+		places[i] = habits->places[i];
+	task_free(sleep->task, habits->places);
+	habits->places = places;
+	habits->place_capacity = capacity;
+}
+
 /* When there are too many, the least used makes way. */
-static struct place *add_place(struct habits *habits, const struct stack *stack)
+static struct place *add_place(struct habits *habits, const struct interval *sleep)
 {
 	struct place *place = habits->places;
 
 	if (habits->place_count < PLACES_PER_THREAD) {
-		habits->places = xrealloc(habits->places, ++habits->place_count, sizeof(*place));
-		place = &habits->places[habits->place_count - 1];
+		if (habits->place_count == habits->place_capacity)
+			make_room(habits, sleep);
+		place = &habits->places[habits->place_count++];
 	} else {
 		for (size_t i = 1; i < PLACES_PER_THREAD; i++)
 			if (habits->places[i].count < place->count)
 				place = &habits->places[i];
 	}
-	*place = (struct place){ .stack = stack, .asked_first = habits->last_woken != 0 };
+	*place = (struct place){ .stack = sleep->stack, .asked_first = habits->last_woken != 0 };
 	return place;
 }
 
@@ -36,7 +56,7 @@ struct place *habits_add(struct habits *habits, const struct interval *sleep)
 	int bucket = 63 - __builtin_clzll(duration_ns >> MICROSECOND_BITS | 1);
 
 	if (unlikely(!place))
-		place = add_place(habits, sleep->stack);
+		place = add_place(habits, sleep);
 	place->count++;
 	place->asked += habits->woke_since_sleep;
 	place->buckets[MIN(bucket, HABIT_BUCKETS - 1)]++;
@@ -61,8 +81,8 @@ void habits_warm(const struct habits *habits)
 		prefetch_lines(habits->places, habits->place_count * sizeof(*habits->places));
 }
 
-void habits_free(struct habits *habits)
+void habits_free(struct habits *habits, const struct task *task)
 {
-	free(habits->places);
+	task_free(task, habits->places);
 	*habits = (struct habits){ 0 };
 }

@@ -21,10 +21,12 @@ struct habits {
 	uint32_t cpu_waits;
 	int32_t last_woken; /* 0 if it has woken nobody */
 	bool woke_since_sleep;
-	uint8_t place_count;
+	uint8_t place_count, place_capacity;
 	struct place *places;
 };
 
+/* Before the first event: makes room in each task for the places of most threads. */
+void habits_prepare(struct model *model);
 /* Counts a sleep, and returns its place. */
 struct place *habits_add(struct habits *habits, const struct interval *sleep);
 /* NULL if it was forgotten. */
@@ -32,4 +34,4 @@ const struct place *habits_place(const struct habits *habits, const struct stack
 /* The median, to within a factor of 1.5. */
 int64_t place_usual_ns(const struct place *place);
 void habits_warm(const struct habits *habits);
-void habits_free(struct habits *habits);
+void habits_free(struct habits *habits, const struct task *task);

@@ -5,7 +5,7 @@
 #include "analyze/model/pairing.h"
 
 enum {
-	FIRST_RING = 4,
+	FIRST_RING = 8,
 	THREAD_RING = 1 << 12,
 	CPU_RING = 1 << 15,
 	IRQ_RING = 1 << 10,
@@ -62,34 +62,41 @@ static const struct past *ring_at(const struct ring *ring, uint32_t index)
 	return &ring->records[(ring->next - ring->count + index) & (ring->capacity - 1)];
 }
 
-static void ring_grow(struct history *history, struct ring *ring)
+/* OWNER may be NULL. */
+static void ring_grow(struct history *history, struct ring *ring, struct task *owner)
 {
 	uint32_t capacity = MAX(ring->capacity * 2, FIRST_RING);
-	struct past *records = xmalloc(capacity * sizeof(*records));
+	size_t size = capacity * sizeof(struct past);
+	struct past *records = owner ? task_alloc(owner, size) : xmalloc(size);
 
 	for (uint32_t i = 0; i < ring->count; i++)
 		records[i] = *ring_at(ring, i);
 	history->records += capacity - ring->capacity;
-	free(ring->records);
+	if (owner)
+		task_free(owner, ring->records);
+	else
+		free(ring->records);
 	*ring = (struct ring){ records, capacity, ring->count, ring->count };
 }
 
-/* Whether to grow is asked once a lap. Small rings may always, so that no thread goes without. */
-static inline struct past *ring_push(struct history *history, struct ring *ring, uint32_t limit)
+/* Whether to grow is asked once a lap. No thread goes without a first ring. */
+static inline struct past *ring_push(struct history *history, struct ring *ring, uint32_t limit, struct task *owner)
 {
 	if (unlikely(ring->next == ring->capacity)) {
 		int64_t budget = SHARED_RECORDS +
 				 (int64_t)RECORDS_PER_CPU * history->model->trace->cpu_count;
 
 		if (!ring->capacity ||
-		    (ring->capacity < limit && (ring->capacity < 8 || history->records < budget) &&
+		    (ring->capacity < limit && history->records < budget &&
 		     history->model->now_ns - ring->records[0].end_ns < HORIZON_NS))
-			ring_grow(history, ring);
+			ring_grow(history, ring, owner);
 		else
 			ring->next = 0;
 	}
 	ring->count += ring->count < ring->capacity;
-	__builtin_prefetch(&ring->records[(ring->next + 2) & (ring->capacity - 1)], 1);
+	/* A small ring is in the cache, or has been warmed. */
+	if (ring->capacity > FIRST_RING)
+		prefetch((uintptr_t)&ring->records[(ring->next + 2) & (ring->capacity - 1)]);
 	return &ring->records[ring->next++];
 }
 
@@ -176,7 +183,7 @@ static void note_call(const struct history *history, const struct task *task, st
 static inline void add_turn(struct history *history, int cpu, const struct task *task,
 			    int64_t start_ns, int64_t end_ns)
 {
-	*ring_push(history, &history->cpus[cpu].turns, CPU_RING) = (struct past){
+	*ring_push(history, &history->cpus[cpu].turns, CPU_RING, NULL) = (struct past){
 		.start_ns = start_ns,
 		.end_ns = end_ns,
 		.wake.id = task ? task->tid : 0,
@@ -194,7 +201,7 @@ static void take_interval(void *self, const struct interval *interval)
 	if (unlikely(duration_ns <= 0))
 		return;
 
-	struct past *past = ring_push(history, &thread_of(history, task)->intervals, THREAD_RING);
+	struct past *past = ring_push(history, &thread_of(history, task)->intervals, THREAD_RING, task);
 
 	fill_past(past, interval);
 	if (past->state == TASK_RUNNING)
@@ -215,7 +222,7 @@ static void end_burst(struct history *history, struct cpu_history *cpu)
 
 	if (burst->end_ns - burst->start_ns < SHORTEST_BURST_NS)
 		return;
-	*ring_push(history, &cpu->bursts, IRQ_RING) = *burst;
+	*ring_push(history, &cpu->bursts, IRQ_RING, NULL) = *burst;
 	if (task && history->listener)
 		history->listener(history->context, task, burst->start_ns, burst->end_ns);
 }
@@ -257,7 +264,7 @@ static void take_reclaim_end(struct history *history, struct task *task, int64_t
 	if (!pairing_end(&history->reclaims, &thread->reclaim, time_ns,
 			 model_gap_end(history->model, task, GAP_ALL_EVENTS)))
 		return;
-	*ring_push(history, &thread->reclaims, THREAD_RING) =
+	*ring_push(history, &thread->reclaims, THREAD_RING, task) =
 		(struct past){ .start_ns = start_ns, .end_ns = time_ns };
 	if (history->listener)
 		history->listener(history->context, task, start_ns, time_ns);
@@ -292,19 +299,19 @@ static void warm(void *self, const struct task *task)
 			       sizeof(struct past));
 }
 
-static void ring_free(struct history *history, struct ring *ring)
+static void ring_free(struct history *history, struct ring *ring, const struct task *owner)
 {
 	history->records -= ring->capacity;
-	free(ring->records);
+	task_free(owner, ring->records);
 }
 
 static void retire(void *self, struct task *task)
 {
 	struct thread_history *thread = thread_of(self, task);
 
-	ring_free(self, &thread->intervals);
+	ring_free(self, &thread->intervals, task);
 	if (thread->extras)
-		ring_free(self, &thread->extras->reclaims);
+		ring_free(self, &thread->extras->reclaims, task);
 	free(thread->extras);
 	*thread = (struct thread_history){ 0 };
 }
@@ -328,6 +335,7 @@ struct history *history_new(struct model *model, const struct syscalls *syscalls
 	history->model = model;
 	history->syscalls = syscalls;
 	history->threads = model_reserve(model, sizeof(struct thread_history));
+	model_extend_yard(model, FIRST_RING * sizeof(struct past));
 	history->cpus = xcalloc(MAX_CPUS, sizeof(*history->cpus));
 	model_observe(model, &(struct observer){
 				     .self = history,

@@ -135,26 +135,34 @@ static double weight_of(const struct stall *stall, const struct suspect *suspect
 }
 
 /* Past the allowance only the larger ones of their sort are followed, and then only new records. */
-static bool can_afford(struct judge *judge, const struct stall *stall)
+static bool can_afford(struct judge *judge, const struct suspect *suspect, double score)
 {
-	double *top = &judge->top_scores[stall->is_target][stall->grounds == GROUNDS_UNUSUAL];
-	int64_t spent = judge->steps[stall->is_target];
-	int64_t allowance = (stall->is_target || judge->run->filter.by_identity ? CHOSEN_ALLOWANCE
+	double *top = &judge->top_scores[suspect->is_target][suspect->grounds == GROUNDS_UNUSUAL];
+	int64_t spent = judge->steps[suspect->is_target];
+	int64_t allowance = (suspect->is_target || judge->run->filter.by_identity ? CHOSEN_ALLOWANCE
 										: FIRST_ALLOWANCE) +
 			    judge->waits_seen / WAITS_PER_STEP;
-	bool affordable = spent < allowance || stall->score > *top ||
-			  (spent < 2 * allowance && stall->score * 2 > *top);
+	bool affordable = spent < allowance || score > *top ||
+			  (spent < 2 * allowance && score * 2 > *top);
 
-	*top = MAX(*top, stall->score);
+	*top = MAX(*top, score);
 	return affordable;
 }
 
 void judge_suspect(struct judge *judge, const struct suspect *suspect)
 {
-	struct task *task = model_find(judge->run->model, suspect->tid);
-	const struct dossier *dossier = dossier_of(judge, task);
+	double score = score_of(suspect->prio, suspect);
 
-	if (!dossier || suspect->end_ns <= suspect->start_ns)
+	if (suspect->end_ns <= suspect->start_ns)
+		return;
+	if (!can_afford(judge, suspect, score)) {
+		judge->skipped += suspect->grounds != GROUNDS_UNUSUAL;
+		return;
+	}
+
+	struct task *task = model_find(judge->run->model, suspect->tid);
+
+	if (!task)
 		return;
 
 	struct stall stall = {
@@ -164,14 +172,9 @@ void judge_suspect(struct judge *judge, const struct suspect *suspect)
 		.unfinished = suspect->unfinished,
 		.span = suspect->span,
 		.place = suspect->place,
-		.is_target = dossier->is_target,
-		.score = score_of(task->prio, suspect),
+		.is_target = suspect->is_target,
 	};
 
-	if (!can_afford(judge, &stall)) {
-		judge->skipped += stall.grounds != GROUNDS_UNUSUAL;
-		return;
-	}
 	judge->walker.steps = 4 + (int64_t)judge->ranking.count / 16; /* for finding its group */
 	path_walk(&judge->walker, task, stall.start_ns, stall.end_ns);
 	stall.victim = judge->walker.parts.at[0].thread;
@@ -181,7 +184,6 @@ void judge_suspect(struct judge *judge, const struct suspect *suspect)
 	if (stall.grounds == GROUNDS_UNUSUAL && !is_unwanted_sleep(judge, task, &stall))
 		return;
 	if (stall.grounds < GROUNDS_LIKELY_LOCK) {
-
 		judge->causes[stall.verdict.cause].count++;
 		judge->causes[stall.verdict.cause].total_ns = saturating_add(
 			judge->causes[stall.verdict.cause].total_ns, stall.end_ns - stall.start_ns);

@@ -11,6 +11,8 @@
 
 struct suspect {
 	int32_t tid;
+	int16_t prio; /* at its end */
+	bool is_target;
 	int64_t start_ns, end_ns;
 	enum grounds grounds; /* GROUNDS_UNUSUAL for any interruptible sleep */
 	bool was_running;     /* it lost the CPU in mid-work, rather than waiting to respond */

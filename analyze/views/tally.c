@@ -42,7 +42,8 @@ static struct group *mapped_group(struct tally *tally, struct group_key key)
 	struct group *group = map_get(&tally->by_key, first, (uintptr_t)key.name);
 
 	if (unlikely(!group)) {
-		group = xcalloc(1, group_size(tally));
+		group = key.task ? task_alloc(key.task, group_size(tally)) : xmalloc(group_size(tally));
+		memset(group, 0, group_size(tally));
 		add_group(tally, group, key);
 		map_put(&tally->by_key, first, (uintptr_t)key.name, group);
 	}
@@ -193,6 +194,8 @@ static void free_group(const struct tally *tally, struct group *group)
 
 	if (tally->spec.keys == KEYS_TASK_ALONE)
 		group->key.task = NULL;
+	else if (task)
+		task_free(task, group);
 	else
 		free(group);
 	if (task && tally->spec.keys == KEYS_TASK_AND_NAME)
@@ -280,6 +283,8 @@ struct tally *tally_new(struct run *run, const struct tally_spec *spec)
 		tally->room = model_reserve(run->model, group_size(tally));
 	if (spec->keys == KEYS_TASK_AND_NAME) {
 		tally->room = model_reserve(run->model, sizeof(struct shortlist));
+		for (size_t i = 0; i < spec->usual_names; i++)
+			model_extend_yard(run->model, group_size(tally));
 		model_observe(run->model, &(struct observer){ .self = tally, .warm = warm });
 	}
 	if (view == VIEW_STATS)

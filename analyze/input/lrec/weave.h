@@ -8,7 +8,7 @@
 #include "common/codec.h"
 
 #ifndef WEAVE_MOST_EVENTS
-#define WEAVE_MOST_EVENTS 4096
+#define WEAVE_MOST_EVENTS 2048
 #endif
 
 #define LOCATOR_SIZE_BITS 12
