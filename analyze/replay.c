@@ -11,7 +11,7 @@
 #include "common/units.h"
 
 enum {
-	BATCH = 4096
+	BATCH = 2048
 };
 
 #define PROGRESS_AFTER_NS NS_PER_S

@@ -118,7 +118,8 @@ bool merge_top_up(struct merge *merge)
 
 /* STREAMS may be NULL, and the compiler makes a version for either case. */
 static inline __attribute__((always_inline)) size_t play(struct merge *merge,
-							 struct timed_event *events, uint32_t *streams, size_t capacity,
+							 struct timed_event *events,
+							 uint32_t *streams, size_t capacity,
 							 int64_t until_ns)
 {
 	uint64_t *nodes = merge->nodes, *seconds = merge->seconds, winner = nodes[1];
@@ -158,14 +159,14 @@ static inline __attribute__((always_inline)) size_t play(struct merge *merge,
 	return count;
 }
 
-ssize_t merge_read(struct merge *merge, struct timed_event *events,
-					    size_t capacity, int64_t until_ns)
+ssize_t merge_read(struct merge *merge, struct timed_event *events, size_t capacity,
+		   int64_t until_ns)
 {
 	return merge_top_up(merge) ? (ssize_t)play(merge, events, NULL, capacity, until_ns) : -1;
 }
 
-__attribute__((nonnull)) size_t merge_pick(struct merge *merge, struct timed_event *events, uint32_t *streams,
-		  size_t capacity, int64_t until_ns)
+__attribute__((nonnull)) size_t merge_pick(struct merge *merge, struct timed_event *events,
+					   uint32_t *streams, size_t capacity, int64_t until_ns)
 {
 	/* The caller's work since the last call has pushed these out of the cache. */
 	for (size_t i = 0; merge->streams <= capacity / 4 && i < merge->streams; i++)

@@ -74,7 +74,7 @@ void callers_warm(const struct callers *callers, const struct task *task)
 }
 
 static inline struct file *hold_file(const struct callers *callers, struct caller *caller,
-			      int32_t fd)
+				     int32_t fd)
 {
 	const struct descriptor *descriptor = fd >= 0 ? fd_table_find(caller->table, fd) : NULL;
 
@@ -342,7 +342,8 @@ static void take_exec(struct callers *callers, const struct event *event)
 	if (!task)
 		return;
 	/* The thread has taken over its leader's id, and returns from the call under that. */
-	if (former && former != task && (has_table(callers, former) || caller_of(callers, former)->call.type)) {
+	if (former && former != task &&
+	    (has_table(callers, former) || caller_of(callers, former)->call.type)) {
 		callers_retire(callers, task);
 		*caller_of(callers, task) = *caller_of(callers, former);
 		*caller_of(callers, former) = (struct caller){ 0 };

@@ -86,8 +86,11 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 }
 
 #define RARE_KINDS (KIND(EVENT_STACK) | KIND(EVENT_GAP) | TASK_KINDS | IRQ_KINDS)
-#define TASK_KINDS (KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC) | KIND(EVENT_TASK_INFO))
-#define IRQ_KINDS (KIND(EVENT_IRQ_ENTRY) | KIND(EVENT_IRQ_EXIT) | KIND(EVENT_SOFTIRQ_RAISE) | KIND(EVENT_SOFTIRQ_ENTRY) | KIND(EVENT_SOFTIRQ_EXIT))
+#define TASK_KINDS                                                                                 \
+	(KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC) | KIND(EVENT_TASK_INFO))
+#define IRQ_KINDS                                                                                  \
+	(KIND(EVENT_IRQ_ENTRY) | KIND(EVENT_IRQ_EXIT) | KIND(EVENT_SOFTIRQ_RAISE) |                \
+	 KIND(EVENT_SOFTIRQ_ENTRY) | KIND(EVENT_SOFTIRQ_EXIT))
 
 static void take_rare_event(struct model *model, int64_t time_ns, const struct event *event)
 {
@@ -101,8 +104,7 @@ static void take_rare_event(struct model *model, int64_t time_ns, const struct e
 		states_gap(model, time_ns, event);
 }
 
-/* AHEAD may be NULL, and the compiler makes a version for either case. */
-static inline __attribute__((always_inline)) void take_event(struct model *model, int64_t time_ns, const struct event *event, struct lookahead *ahead)
+static inline void take_event(struct model *model, int64_t time_ns, const struct event *event)
 {
 	const struct cpu *cpu = &model->cpus[event->cpu];
 
@@ -110,17 +112,12 @@ static inline __attribute__((always_inline)) void take_event(struct model *model
 	if (unlikely(!((uintptr_t)cpu->current | cpu->idle)))
 		learn_about_cpu(model, time_ns, event);
 
-	if (event->kind == EVENT_SWITCH) {
-		if (ahead)
-			look_past_switch(&ahead->switches, model);
+	if (event->kind == EVENT_SWITCH)
 		states_switch(model, time_ns, event);
-	} else if (event->kind == EVENT_WAKEUP) {
-		if (ahead)
-			look_past_wakeup(&ahead->wakeups, model);
+	else if (event->kind == EVENT_WAKEUP)
 		states_wakeup(model, time_ns, event);
-	} else if (KIND(event->kind) & RARE_KINDS) {
+	else if (KIND(event->kind) & RARE_KINDS)
 		take_rare_event(model, time_ns, event);
-	}
 
 	if (!(model->observed_kinds & KIND(event->kind)))
 		return;
@@ -132,21 +129,26 @@ static inline __attribute__((always_inline)) void take_event(struct model *model
 	}
 }
 
+static void take_events(struct model *model, const struct timed_event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		take_event(model, events[i].time_ns, events[i].event);
+}
+
 void model_feed(struct model *model, const struct timed_event *events, size_t count)
 {
 	if (model->living < TASKS_THAT_FIT_A_CACHE) {
-		for (size_t i = 0; i < count; i++)
-			take_event(model, events[i].time_ns, events[i].event, NULL);
+		take_events(model, events, count);
 		return;
 	}
 
-	struct lookahead ahead = { 0 };
+	struct lookahead ahead = { model, events, .count = count };
 
-	for (ptrdiff_t i = -EVENT_DISTANCE; i < 0; i++)
-		look_ahead(&ahead, model, events, count, i);
-	for (size_t i = 0; i < count; i++) {
-		look_ahead(&ahead, model, events, count, (ptrdiff_t)i);
-		take_event(model, events[i].time_ns, events[i].event, &ahead);
+	for (ptrdiff_t stride = -STRIDES_AHEAD; stride < 0; stride++)
+		look_ahead(&ahead, stride);
+	for (size_t done = 0; done < count; done += STRIDE) {
+		look_ahead(&ahead, (ptrdiff_t)(done / STRIDE));
+		take_events(model, events + done, MIN(count - done, STRIDE));
 	}
 }
 

@@ -56,8 +56,8 @@ struct task {
 
 	/* What is above fills one cache line, and is all that most events touch. */
 	int64_t held_since_ns;
-	int64_t born_ns; /* -1 if before the trace */
-	uint32_t holds;  /* raise this to keep the task until task_release() */
+	int64_t born_ns;              /* -1 if before the trace */
+	uint32_t holds;               /* raise this to keep the task until task_release() */
 	uint16_t yard_next, yard_end; /* offsets from the task's start */
 	uint64_t rooms[];
 };
@@ -179,8 +179,9 @@ struct model {
 	int cpu_limit;         /* above the highest CPU seen */
 	struct pairing irq_pairing;
 
-	struct opening (*raises)[SOFTIRQ_VECTORS]; /* by CPU; kept apart, since few events need them */
-	struct task **by_tid; /* MAX_TID of them; only the pages in use take memory */
+	struct opening (
+		*raises)[SOFTIRQ_VECTORS]; /* by CPU; kept apart, since few events need them */
+	struct task **by_tid;              /* MAX_TID of them; only the pages in use take memory */
 	int32_t tid_limit, living;
 	VECTOR(struct task *) dead;
 	size_t oldest_dead;

@@ -195,7 +195,7 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 	struct syscalls *self = xcalloc(1, sizeof(*self));
 
 	self->callers.model = model;
-	
+
 	self->names.trace = model->trace;
 	self->finished = finished;
 	self->context = context;
@@ -207,8 +207,8 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 	self->callers.room = model_reserve(model, sizeof(struct caller));
 	model_observe(model, &(struct observer){
 				     .self = self,
-				     .kinds = CALL_KINDS | KIND(EVENT_NEW_TASK) |
-					      KIND(EVENT_EXEC) | KIND(EVENT_FD_INFO),
+				     .kinds = CALL_KINDS | KIND(EVENT_NEW_TASK) | KIND(EVENT_EXEC) |
+					      KIND(EVENT_FD_INFO),
 				     .event = take_event,
 				     .warm = warm,
 				     .retire = retire,
@@ -219,7 +219,8 @@ struct syscalls *syscalls_new(struct model *model, call_listener *finished, void
 
 const struct call *syscalls_current(const struct syscalls *syscalls, const struct task *task)
 {
-	const struct caller *caller = syscalls->has_calls ? caller_of(&syscalls->callers, task) : NULL;
+	const struct caller *caller =
+		syscalls->has_calls ? caller_of(&syscalls->callers, task) : NULL;
 
 	return caller && caller->opening.open && caller->opening.start_ns >= gap_end(syscalls, task)
 		       ? &caller->call

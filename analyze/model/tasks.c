@@ -63,7 +63,8 @@ static void retire(struct model *model, struct task *task)
 
 struct task *tasks_create(struct model *model, int32_t tid)
 {
-	struct task *task = memset(xmalloc_lines(model->task_size + model->yard_size), 0, model->task_size);
+	struct task *task =
+		memset(xmalloc_lines(model->task_size + model->yard_size), 0, model->task_size);
 	const struct task *predecessor = model->by_tid[tid];
 
 	*task = (struct task){
@@ -73,8 +74,8 @@ struct task *tasks_create(struct model *model, int32_t tid)
 		.cpu = -1,
 		.since_ns = predecessor ? predecessor->since_ns : model->trace->start_ns,
 		.born_ns = -1,
-.yard_next = (uint16_t)model->task_size,
-.yard_end = (uint16_t)(model->task_size + model->yard_size),
+		.yard_next = (uint16_t)model->task_size,
+		.yard_end = (uint16_t)(model->task_size + model->yard_size),
 	};
 	model->by_tid[tid] = task;
 	model->living++;

@@ -195,7 +195,7 @@ static void declare_latencies(struct io *self, struct run *run)
 			     .context = self,
 			     .keys = self->by == BY_THREAD ? KEYS_TASK_AND_NAME : KEYS_WITHOUT_TASK,
 			     .usual_names = 2,
-.extra_size = sizeof(struct sums),
+			     .extra_size = sizeof(struct sums),
 			     .histogram = by_class ? HISTOGRAM_PER_GROUP : HISTOGRAM_MERGED,
 			     .show_empty_groups = by_class,
 		     });

@@ -223,7 +223,7 @@ static enum exit_status start(void *context, struct run *run)
 			     .context = self,
 			     .keys = self->by_call ? KEYS_WITHOUT_TASK : KEYS_TASK_AND_NAME,
 			     .usual_names = 4,
-.extra_size = sizeof(struct failures),
+			     .extra_size = sizeof(struct failures),
 			     .histogram = self->by_call ? HISTOGRAM_PER_GROUP : HISTOGRAM_MERGED,
 		     });
 	if (run->options->view == VIEW_STATS)

@@ -129,7 +129,8 @@ static bool may_be_stall(struct finder *finder, const struct interval *sleep,
 		return false;
 
 	/* Any futex may be a lock. Elsewhere, a habit that is already known saves the walk. */
-	if (reason->class == WAIT_FUTEX || (!sleep->stack && is_woken_within_process(finder, sleep)))
+	if (reason->class == WAIT_FUTEX ||
+	    (!sleep->stack && is_woken_within_process(finder, sleep)))
 		return true;
 	/* With no stack to tell its places apart, only an answer from the very thread asked counts.
 	 */
@@ -223,10 +224,12 @@ static void take_turn(void *self, const struct interval *turn)
 	struct habits *habits = &dossier_of(finder, turn->task)->habits;
 
 	/* A partner that was preempted as it answered takes the next question without a wakeup. */
-	if (turn->wake.source == WAKE_TASK && turn->wake.id == habits->last_woken && !habits->woke_since_sleep) {
+	if (turn->wake.source == WAKE_TASK && turn->wake.id == habits->last_woken &&
+	    !habits->woke_since_sleep) {
 		const struct task *waker = model_find(finder->run->model, turn->wake.id);
 
-		habits->woke_since_sleep = waker && waker->state == TASK_RUNNABLE && waker->preempted;
+		habits->woke_since_sleep =
+			waker && waker->state == TASK_RUNNABLE && waker->preempted;
 	}
 	while (unlikely(turn->end_ns >= finder->due_ns))
 		judge_next(finder);

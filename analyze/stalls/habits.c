@@ -15,13 +15,16 @@ const struct place *habits_place(const struct habits *habits, const struct stack
 
 void habits_prepare(struct model *model)
 {
-	model_extend_yard(model, (model->trace->kinds & KIND(EVENT_STACK) ? USUAL_PLACES : 1) * sizeof(struct place));
+	model_extend_yard(model, (model->trace->kinds & KIND(EVENT_STACK) ? USUAL_PLACES : 1) *
+					 sizeof(struct place));
 }
 
 /* Without stacks, a thread has but one place. */
 static void make_room(struct habits *habits, const struct interval *sleep)
 {
-	uint8_t capacity = habits->place_count >= USUAL_PLACES ? PLACES_PER_THREAD : sleep->stack || habits->place_count ? USUAL_PLACES : 1;
+	uint8_t capacity = habits->place_count >= USUAL_PLACES   ? PLACES_PER_THREAD
+			   : sleep->stack || habits->place_count ? USUAL_PLACES
+								 : 1;
 	struct place *places = task_alloc(sleep->task, capacity * sizeof(*places));
 
 	for (size_t i = 0; i < habits->place_count; i++)

@@ -80,7 +80,8 @@ static void ring_grow(struct history *history, struct ring *ring, struct task *o
 }
 
 /* Whether to grow is asked once a lap. No thread goes without a first ring. */
-static inline struct past *ring_push(struct history *history, struct ring *ring, uint32_t limit, struct task *owner)
+static inline struct past *ring_push(struct history *history, struct ring *ring, uint32_t limit,
+				     struct task *owner)
 {
 	if (unlikely(ring->next == ring->capacity)) {
 		int64_t budget = SHARED_RECORDS +
@@ -201,7 +202,8 @@ static void take_interval(void *self, const struct interval *interval)
 	if (unlikely(duration_ns <= 0))
 		return;
 
-	struct past *past = ring_push(history, &thread_of(history, task)->intervals, THREAD_RING, task);
+	struct past *past =
+		ring_push(history, &thread_of(history, task)->intervals, THREAD_RING, task);
 
 	fill_past(past, interval);
 	if (past->state == TASK_RUNNING)

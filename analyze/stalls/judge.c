@@ -139,11 +139,12 @@ static bool can_afford(struct judge *judge, const struct suspect *suspect, doubl
 {
 	double *top = &judge->top_scores[suspect->is_target][suspect->grounds == GROUNDS_UNUSUAL];
 	int64_t spent = judge->steps[suspect->is_target];
-	int64_t allowance = (suspect->is_target || judge->run->filter.by_identity ? CHOSEN_ALLOWANCE
-										: FIRST_ALLOWANCE) +
-			    judge->waits_seen / WAITS_PER_STEP;
-	bool affordable = spent < allowance || score > *top ||
-			  (spent < 2 * allowance && score * 2 > *top);
+	int64_t allowance =
+		(suspect->is_target || judge->run->filter.by_identity ? CHOSEN_ALLOWANCE
+								      : FIRST_ALLOWANCE) +
+		judge->waits_seen / WAITS_PER_STEP;
+	bool affordable =
+		spent < allowance || score > *top || (spent < 2 * allowance && score * 2 > *top);
 
 	*top = MAX(*top, score);
 	return affordable;

@@ -42,7 +42,8 @@ static struct group *mapped_group(struct tally *tally, struct group_key key)
 	struct group *group = map_get(&tally->by_key, first, (uintptr_t)key.name);
 
 	if (unlikely(!group)) {
-		group = key.task ? task_alloc(key.task, group_size(tally)) : xmalloc(group_size(tally));
+		group = key.task ? task_alloc(key.task, group_size(tally))
+				 : xmalloc(group_size(tally));
 		memset(group, 0, group_size(tally));
 		add_group(tally, group, key);
 		map_put(&tally->by_key, first, (uintptr_t)key.name, group);

@@ -43,7 +43,7 @@ struct tally_spec {
 	void (*describe)(void *context, const struct group *group, struct cell *cells);
 	void *context;
 	enum tally_keys keys; /* only a matter of speed, unless it is KEYS_TASK_ALONE */
-	size_t usual_names; /* for KEYS_TASK_AND_NAME: how many groups most tasks have */
+	size_t usual_names;   /* for KEYS_TASK_AND_NAME: how many groups most tasks have */
 	size_t extra_size;
 	enum histogram_style histogram;
 	bool show_empty_groups;

@@ -101,7 +101,7 @@ struct builder *builder_new(const char *directory, int cpus, int64_t start_ns,
 }
 
 struct builder *builder_new_with(const char *directory, int cpus, int64_t start_ns,
-			    uint32_t chunk_events, const struct bytes *header)
+				 uint32_t chunk_events, const struct bytes *header)
 {
 	struct builder *builder = xcalloc(1, sizeof(*builder) + cpus * sizeof(builder->streams[0]));
 	char *list = xasprintf("0-%d", cpus - 1);
@@ -164,7 +164,7 @@ static void flush(struct builder *builder, int cpu, int64_t end_ns, uint8_t flag
 }
 
 void builder_payload(struct builder *builder, int cpu, int64_t time_ns, const void *payload,
-		uint32_t size)
+		     uint32_t size)
 {
 	struct built_stream *stream = &builder->streams[cpu];
 

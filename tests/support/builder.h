@@ -44,10 +44,10 @@ struct builder *builder_new(const char *directory, int cpus, int64_t start_ns,
 			    uint32_t chunk_events);
 /* The same with further notes in the header, such as formats. */
 struct builder *builder_new_with(const char *directory, int cpus, int64_t start_ns,
-			    uint32_t chunk_events, const struct bytes *header);
+				 uint32_t chunk_events, const struct bytes *header);
 void builder_notes(struct builder *builder, const struct bytes *notes);
 void builder_payload(struct builder *builder, int cpu, int64_t time_ns, const void *payload,
-		uint32_t size);
+		     uint32_t size);
 void builder_switch(struct builder *builder, int cpu, int64_t time_ns,
 		    const struct built_thread *prev, int64_t state,
 		    const struct built_thread *next);

@@ -38,8 +38,9 @@ enum step {
 };
 
 #define BLOCK_FIELDS                                                                               \
-	FIELD("dev_t dev", 8, 4) FIELD("sector_t sector", 16, 8)                                   \
-	FIELD("unsigned int nr_sector", 24, 4) FIELD("char rwbs[8]", 32, 8)
+	FIELD("dev_t dev", 8, 4)                                                                   \
+	FIELD("sector_t sector", 16, 8) FIELD("unsigned int nr_sector", 24, 4)                     \
+		FIELD("char rwbs[8]", 32, 8)
 
 /* Each field lies in a word of its own. */
 static const struct {
@@ -48,9 +49,11 @@ static const struct {
 } formats[] = {
 	[STEP_ENTER] = { "raw_syscalls", "sys_enter",
 			 FIELD("long id", 8, 8) FIELD("unsigned long args[6]", 16, 48), 7 },
-	[STEP_EXIT] = { "raw_syscalls", "sys_exit", FIELD("long id", 8, 8) FIELD("long ret", 16, 8), 2 },
+	[STEP_EXIT] = { "raw_syscalls", "sys_exit", FIELD("long id", 8, 8) FIELD("long ret", 16, 8),
+			2 },
 	[STEP_STACK] = { "ftrace", "kernel_stack",
-			 FIELD("int size", 8, 4) FIELD("unsigned long caller[8]", 16, 64), 1 + STACK_DEPTH },
+			 FIELD("int size", 8, 4) FIELD("unsigned long caller[8]", 16, 64),
+			 1 + STACK_DEPTH },
 	[STEP_ALLOC] = { "kmem", "mm_page_alloc",
 			 FIELD("unsigned long pfn", 8, 8) FIELD("unsigned int order", 16, 4), 2 },
 	[STEP_FREE] = { "kmem", "mm_page_free",
@@ -68,9 +71,14 @@ static const struct {
 	const char *stack[STACK_DEPTH];
 } calls[CALL_KINDS] = {
 	{ 0, { "__schedule", "schedule", "pipe_read", "vfs_read", "ksys_read", "do_syscall_64" } },
-	{ 1, { "__schedule", "schedule", "pipe_write", "vfs_write", "ksys_write", "do_syscall_64" } },
-	{ 202, { "__schedule", "schedule", "futex_wait_queue", "futex_wait", "do_futex", "do_syscall_64" } },
-	{ 232, { "__schedule", "schedule", "ep_poll", "do_epoll_wait", "__x64_sys_epoll_wait", "do_syscall_64" } },
+	{ 1,
+	  { "__schedule", "schedule", "pipe_write", "vfs_write", "ksys_write", "do_syscall_64" } },
+	{ 202,
+	  { "__schedule", "schedule", "futex_wait_queue", "futex_wait", "do_futex",
+	    "do_syscall_64" } },
+	{ 232,
+	  { "__schedule", "schedule", "ep_poll", "do_epoll_wait", "__x64_sys_epoll_wait",
+	    "do_syscall_64" } },
 };
 
 struct member {
@@ -114,8 +122,9 @@ static uint64_t address_of(int call, int frame)
 static void add_formats(struct bytes *notes)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		char *text = xasprintf("name: %s\nID: %zu\nformat:\n" COMMON_FIELDS "%s\nprint fmt: \"\"\n",
-				       formats[i].name, FIRST_FREE_FORMAT_ID + i, formats[i].fields);
+		char *text = xasprintf(
+			"name: %s\nID: %zu\nformat:\n" COMMON_FIELDS "%s\nprint fmt: \"\"\n",
+			formats[i].name, FIRST_FREE_FORMAT_ID + i, formats[i].fields);
 
 		note_add(notes, "format", "ss", formats[i].system, text);
 		free(text);
@@ -185,7 +194,9 @@ static void wake_next(struct crowd *crowd, int cpu)
 {
 	struct processor *own = &crowd->processors[cpu];
 	int step = 1 + (int)random_below(&crowd->seed, crowd->per_cpu - 1);
-	int from = random_below(&crowd->seed, 8) ? cpu : (int)random_below(&crowd->seed, crowd->options->cpus);
+	int from = random_below(&crowd->seed, 8)
+			   ? cpu
+			   : (int)random_below(&crowd->seed, crowd->options->cpus);
 
 	own->woken = cpu * crowd->per_cpu + (own->running + step) % crowd->per_cpu;
 	own->woken_ns = crowd->now_ns;
@@ -213,7 +224,8 @@ static void fill_call(struct crowd *crowd, int number, enum step step, uint64_t 
 	struct member *member = &crowd->members[number];
 
 	if (step == STEP_ENTER) {
-		*member = (struct member){ crowd->now_ns, (int)random_below(&crowd->seed, CALL_KINDS) };
+		*member = (struct member){ crowd->now_ns,
+					   (int)random_below(&crowd->seed, CALL_KINDS) };
 		words[1] = FIRST_FD + number % FDS;
 		words[2] = UINT64_C(0x7f0000000000) + ((uint64_t)number << 16);
 		words[3] = 4096;
@@ -255,7 +267,8 @@ static void add_event(struct crowd *crowd, int cpu, enum step step)
 	} else if (step == STEP_STACK) {
 		payload.words[0] = STACK_DEPTH;
 		for (int frame = 0; frame < STACK_DEPTH; frame++)
-			payload.words[1 + frame] = address_of(crowd->members[number].call, frame) + 1;
+			payload.words[1 + frame] =
+				address_of(crowd->members[number].call, frame) + 1;
 	} else if (step <= STEP_FREE) {
 		payload.words[0] = random_below(&crowd->seed, 1 << 24);
 		crowd->truth.pages_allocated += step == STEP_ALLOC;
@@ -297,7 +310,8 @@ struct crowd_truth crowd_record(const char *directory, const struct crowd_option
 
 	if (options->all_profiles)
 		add_formats(&header);
-	crowd.builder = builder_new_with(directory, cpus, crowd.now_ns, options->chunk_events, &header);
+	crowd.builder =
+		builder_new_with(directory, cpus, crowd.now_ns, options->chunk_events, &header);
 	crowd.members = xcalloc((size_t)crowd.per_cpu * cpus, sizeof(*crowd.members));
 	crowd.processors = xcalloc(cpus, sizeof(*crowd.processors));
 	for (int cpu = 0; cpu < cpus; cpu++)

@@ -145,8 +145,8 @@ static void decode_arguments(const struct trace *trace, const struct ftrace_form
 	event->syscall.arg_count = count;
 }
 
-static __attribute__((noinline)) void decode_meaning(struct ftrace_decoder *decoder, struct ftrace_format *format,
-			   struct event *event)
+static __attribute__((noinline)) void
+decode_meaning(struct ftrace_decoder *decoder, struct ftrace_format *format, struct event *event)
 {
 	struct value values[TRACEPOINT_FIELDS];
 
@@ -167,7 +167,6 @@ static __attribute__((noinline)) void decode_meaning(struct ftrace_decoder *deco
 			ftrace_value(decoder->trace, format->known[i], event->raw, event->raw_size);
 	tracepoint_fill(decoder->trace, format->tracepoint, values, &format->state_bits, event);
 
-	
 	if (event->kind == EVENT_SYSCALL_ENTRY)
 		decode_arguments(decoder->trace, format, event);
 	if ((event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_EXIT) &&

@@ -24,7 +24,8 @@ struct ftrace_field {
 
 struct usual_layout;
 /* False if the event has to go the long way after all. */
-typedef bool usual_decoder(const struct usual_layout *layout, const uint8_t *payload, struct event *event);
+typedef bool usual_decoder(const struct usual_layout *layout, const uint8_t *payload,
+			   struct event *event);
 
 /* See usual.h. All zero if the format has no short cut. */
 struct usual_layout {

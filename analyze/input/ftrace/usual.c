@@ -14,7 +14,8 @@ static inline struct comm whole_comm(const uint8_t *from)
 	return comm;
 }
 
-static bool decode_switch(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_switch(const struct usual_layout *layout, const uint8_t *payload,
+			  struct event *event)
 {
 	const uint32_t *at = layout->offsets;
 	uint32_t prev_tid = load_le32(payload + at[0]), next_tid = load_le32(payload + at[1]);
@@ -30,7 +31,8 @@ static bool decode_switch(const struct usual_layout *layout, const uint8_t *payl
 	return (prev_tid | next_tid) < MAX_TID;
 }
 
-static bool decode_wakeup(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_wakeup(const struct usual_layout *layout, const uint8_t *payload,
+			  struct event *event)
 {
 	const uint32_t *at = layout->offsets;
 	uint32_t tid = load_le32(payload + at[0]);
@@ -43,14 +45,16 @@ static bool decode_wakeup(const struct usual_layout *layout, const uint8_t *payl
 	return tid < MAX_TID;
 }
 
-static inline void begin_raw_call(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static inline void begin_raw_call(const struct usual_layout *layout, const uint8_t *payload,
+				  struct event *event)
 {
 	event->syscall.number = (int32_t)load_le32(payload + layout->offsets[0]);
 	event->syscall.name = event->syscall.path = NULL;
 	event->syscall.path_length = 0;
 }
 
-static bool decode_raw_entry(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_raw_entry(const struct usual_layout *layout, const uint8_t *payload,
+			     struct event *event)
 {
 	const uint8_t *args = payload + layout->offsets[1];
 
@@ -63,7 +67,8 @@ static bool decode_raw_entry(const struct usual_layout *layout, const uint8_t *p
 	return true;
 }
 
-static bool decode_raw_exit(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_raw_exit(const struct usual_layout *layout, const uint8_t *payload,
+			    struct event *event)
 {
 	begin_raw_call(layout, payload, event);
 	event->syscall.result = (int64_t)load_le64(payload + layout->offsets[1]);
@@ -72,20 +77,23 @@ static bool decode_raw_exit(const struct usual_layout *layout, const uint8_t *pa
 	return true;
 }
 
-static bool decode_freed_pages(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_freed_pages(const struct usual_layout *layout, const uint8_t *payload,
+			       struct event *event)
 {
 	event->page_order = load_le32(payload + layout->offsets[0]);
 	return event->page_order < 32;
 }
 
 /* What may be a failed allocation goes the long way. */
-static bool decode_new_pages(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_new_pages(const struct usual_layout *layout, const uint8_t *payload,
+			     struct event *event)
 {
 	return decode_freed_pages(layout, payload, event) &&
 	       load_le32(payload + layout->offsets[1]) != UINT32_MAX;
 }
 
-static bool decode_timer(const struct usual_layout *layout, const uint8_t *payload, struct event *event)
+static bool decode_timer(const struct usual_layout *layout, const uint8_t *payload,
+			 struct event *event)
 {
 	(void)payload;
 	event->irq.number = IRQ_LOCAL_TIMER;
@@ -99,7 +107,8 @@ static const struct short_cut {
 	enum event_kind kind;
 	int variant;
 	usual_decoder *decode;
-	/* The least size of each field, in the tracepoint's order. A long may be read as its low half. */
+	/* The least size of each field, in the tracepoint's order. A long may be read as its low
+	 * half. */
 	uint8_t sizes[TRACEPOINT_FIELDS];
 } short_cuts[] = {
 	{ EVENT_SWITCH, ANY_VARIANT, decode_switch, { 4, 4, 4, 16, 16, 4, 4 } },
@@ -128,7 +137,8 @@ static void try_short_cut(struct ftrace_format *format, const struct short_cut *
 				       .kind = short_cut->kind,
 				       .variant = format->tracepoint->variant,
 				       .state_bits = &format->state_bits,
-				       .timer_name = trace_string(format->decoder->trace, LOCAL_TIMER_NAME) };
+				       .timer_name = trace_string(format->decoder->trace,
+								  LOCAL_TIMER_NAME) };
 
 	for (size_t i = 0; i < TRACEPOINT_FIELDS && short_cut->sizes[i]; i++) {
 		const struct ftrace_field *field = field_of(format, i);
@@ -148,7 +158,8 @@ void ftrace_find_short_cut(struct ftrace_format *format)
 
 	if (!tracepoint || format->decoder->trace->big_endian)
 		return;
-	for (const struct short_cut *next = short_cuts; next < short_cuts + ARRAY_SIZE(short_cuts); next++)
+	for (const struct short_cut *next = short_cuts; next < short_cuts + ARRAY_SIZE(short_cuts);
+	     next++)
 		if (next->kind == tracepoint->kind &&
 		    (next->variant == ANY_VARIANT || next->variant == tracepoint->variant))
 			try_short_cut(format, next);

@@ -23,7 +23,7 @@ struct cursors {
 	int64_t start_ns;    /* what came before is no part of a rolling recording */
 	int64_t resume_ns;
 	struct map nameless; /* addresses that no symbol came for, by their interned text */
-	
+
 	struct cursor at[];
 };
 
@@ -112,8 +112,8 @@ static bool load_chunk(struct cursors *cursors, size_t number, const struct piec
 	return true;
 }
 
-static void decode(const struct cursors *cursors, const struct cursor *cursor, struct payload payload,
-		   struct event *event)
+static void decode(const struct cursors *cursors, const struct cursor *cursor,
+		   struct payload payload, struct event *event)
 {
 	ftrace_decode(cursors->recording->decoder, payload.data, payload.size, cursor->cpu, event);
 }
@@ -203,7 +203,8 @@ static const struct event *take_one(const struct cursors *cursors, struct cursor
 
 	if (!chunk->is_raw)
 		return &chunk->events.at[chunk->content.refs.at[number]];
-	decode(cursors, cursor, payload_at(chunk->content.table.data, chunk->locators.at[number]), &cursor->single);
+	decode(cursors, cursor, payload_at(chunk->content.table.data, chunk->locators.at[number]),
+	       &cursor->single);
 	return &cursor->single;
 }
 
@@ -332,7 +333,7 @@ struct cursors *cursors_new(struct recording *recording, const atomic_bool *stop
 	cursors->loader = loader_new(recording);
 	cursors->trail = &trail;
 	cursors->start_ns = recording->trace->start_ns;
-	
+
 	for (size_t i = 0; i < count; i++) {
 		const struct stream_index *stream = &recording->streams.at[i];
 

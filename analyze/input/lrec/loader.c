@@ -90,7 +90,8 @@ static void make_locators(struct loaded_chunk *chunk)
 	for (size_t i = 0; i < content->refs.count; i++) {
 		const struct payload *payload = &content->payloads.at[content->refs.at[i]];
 
-		chunk->locators.at[i] = locator_of((size_t)(payload->data - content->table.data), payload->size);
+		chunk->locators.at[i] =
+			locator_of((size_t)(payload->data - content->table.data), payload->size);
 	}
 }
 
@@ -128,8 +129,7 @@ static void run_job(struct loader *loader, struct job *job, bool is_guest)
 	job->state = JOB_RUNNING;
 	pthread_mutex_unlock(&loader->lock);
 
-	bool intact =
-		unpack(loader->recording, &loader->tools[is_guest], &job->piece, chunk);
+	bool intact = unpack(loader->recording, &loader->tools[is_guest], &job->piece, chunk);
 
 	pthread_mutex_lock(&loader->lock);
 	job->state = JOB_DONE;

@@ -7,8 +7,9 @@
 
 struct loaded_chunk {
 	/*
-	 * Payloads that seldom repeat are decoded as their turn comes, and so are any that would take
-	 * too much memory. The content then has no `refs` and no `payloads`, but each event a locator.
+	 * Payloads that seldom repeat are decoded as their turn comes, and so are any that would
+	 * take too much memory. The content then has no `refs` and no `payloads`, but each event a
+	 * locator.
 	 */
 	bool is_raw;
 	VECTOR(struct locator) locators;

@@ -6,10 +6,8 @@
 /* Replayed ahead of --begin, so that the threads' states are known by then. */
 #define LEAD_IN_NS (250 * NS_PER_MS)
 
-#ifndef BATCHES
-#define BATCHES 8
-#endif
 enum {
+	BATCHES = 16,
 	BATCH_EVENTS = WEAVE_MOST_EVENTS,
 	FEWEST_EVENTS_FOR_A_THREAD = 100000,
 	FEWEST_STREAMS_FOR_HUGE_PAGES = 32,
@@ -85,7 +83,8 @@ static bool add_events(struct reader *reader, struct batch *batch)
 	if (batch->failed || !trail_is_empty(&batch->trail))
 		return false;
 
-	size_t count = weave_read(reader->weave, batch->events + batch->count, BATCH_EVENTS - batch->count, until_ns, &reader->free_space);
+	size_t count = weave_read(reader->weave, batch->events + batch->count,
+				  BATCH_EVENTS - batch->count, until_ns, &reader->free_space);
 
 	batch->count += count;
 	batch->is_last = !count && (!has_note || until_ns > recording->trace->end_ns);

@@ -23,7 +23,8 @@ struct weave {
 	struct packed_run *runs; /* their references and locators move on as they are read */
 
 	/* During a read. */
-	uint32_t *shares; /* for each stream: how many are picked, then where in `found` the next is */
+	uint32_t *shares; /* for each stream: how many are picked, then where in `found` the next is
+			   */
 	uint32_t picks[WEAVE_MOST_EVENTS];
 	uint32_t picked_streams[WEAVE_MOST_EVENTS];
 	const struct event *found[WEAVE_MOST_EVENTS]; /* stream by stream */
@@ -129,8 +130,8 @@ static void decode_until(struct weave *weave, size_t end, struct event *space)
 		prefetch((uintptr_t)later->data + later->size - 1);
 		prefetch(later_space);
 		prefetch(later_space + CACHE_LINE);
-		ftrace_decode(weave->decoder, undecoded[i].data, undecoded[i].size, undecoded[i].cpu,
-			      &space[i]);
+		ftrace_decode(weave->decoder, undecoded[i].data, undecoded[i].size,
+			      undecoded[i].cpu, &space[i]);
 	}
 	weave->decoded_count = i;
 }
@@ -138,14 +139,15 @@ static void decode_until(struct weave *weave, size_t end, struct event *space)
 size_t weave_read(struct weave *weave, struct timed_event *events, size_t capacity,
 		  int64_t until_ns, struct event **space)
 {
-	size_t count = merge_pick(weave->merge, events, weave->picks, MIN(capacity, WEAVE_MOST_EVENTS), until_ns);
+	size_t count = merge_pick(weave->merge, events, weave->picks,
+				  MIN(capacity, WEAVE_MOST_EVENTS), until_ns);
 	size_t streams = count_shares(weave, count);
 	uint32_t place = 0;
 
 	weave->undecoded_count = weave->decoded_count = 0;
 	for (size_t i = 0; i < streams; i++) {
 		uint32_t stream = weave->picked_streams[i], share = weave->shares[stream];
-		
+
 		uint32_t later = weave->picked_streams[MIN(i + STREAMS_AHEAD, streams - 1)];
 
 		prefetch((uintptr_t)weave->runs[later].locators);
@@ -153,10 +155,13 @@ size_t weave_read(struct weave *weave, struct timed_event *events, size_t capaci
 		find_events(weave, &weave->runs[stream], share, &weave->found[place], *space);
 		weave->shares[stream] = place;
 		place += share;
-		decode_until(weave, weave->undecoded_count - MIN(weave->undecoded_count, PAYLOADS_AHEAD), *space);
+		decode_until(weave,
+			     weave->undecoded_count - MIN(weave->undecoded_count, PAYLOADS_AHEAD),
+			     *space);
 	}
 	decode_until(weave, weave->undecoded_count, *space);
-	*space += weave->undecoded_count + (count && is_lone(&weave->runs[weave->picks[count - 1]]));
+	*space +=
+		weave->undecoded_count + (count && is_lone(&weave->runs[weave->picks[count - 1]]));
 	for (size_t i = 0; i < count; i++)
 		events[i].event = weave->found[weave->shares[weave->picks[i]]++];
 	for (size_t i = 0; i < streams; i++)

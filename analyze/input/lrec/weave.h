@@ -1,15 +1,13 @@
 /*
- * Merges streams whose events may still be undecoded. It settles their order first, and then decodes
- * stream by stream, where payloads lie side by side. Private to this folder.
+ * Merges streams whose events may still be undecoded. It settles their order first, and then
+ * decodes stream by stream, where payloads lie side by side. Private to this folder.
  */
 #pragma once
 
 #include "analyze/input/ftrace/decoder.h"
 #include "common/codec.h"
 
-#ifndef WEAVE_MOST_EVENTS
 #define WEAVE_MOST_EVENTS 2048
-#endif
 
 #define LOCATOR_SIZE_BITS 12
 
