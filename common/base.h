@@ -44,6 +44,17 @@ static inline void prefetch(uintptr_t address)
 	__builtin_prefetch((const void *)address);
 }
 
+/* Also takes the line away from other CPUs. For x86, compilers do so only if told the model. */
+static inline void prefetch_to_write(uintptr_t address)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+	__asm__ volatile("");
+	__builtin_prefetch((const void *)address, 1);
+#endif
+}
+
 /* SIZE is above 0. */
 static inline void prefetch_lines(const void *data, size_t size)
 {

@@ -18,10 +18,11 @@ static void transpose_bytes(uint8_t *to, const uint8_t *from, size_t rows, size_
 typedef uint8_t line __attribute__((vector_size(TILE)));
 
 /* Four rounds of interleaving, each one instruction a line with SSE2 or NEON. */
-static void transpose_tile(uint8_t *to, const uint8_t *from, size_t rows, size_t columns)
+static inline void transpose_tile(uint8_t *to, const uint8_t *from, size_t rows, size_t columns)
 {
 	line old[TILE], new[TILE];
 
+#pragma GCC unroll 16
 	for (size_t i = 0; i < TILE; i++)
 		memcpy(&old[i], from + i * columns, TILE);
 #pragma GCC unroll 4
@@ -37,11 +38,12 @@ static void transpose_tile(uint8_t *to, const uint8_t *from, size_t rows, size_t
 		}
 		memcpy(old, new, sizeof(old));
 	}
+#pragma GCC unroll 16
 	for (size_t i = 0; i < TILE; i++)
 		memcpy(to + i * rows, &old[i], TILE);
 }
 #else
-static void transpose_tile(uint8_t *to, const uint8_t *from, size_t rows, size_t columns)
+static inline void transpose_tile(uint8_t *to, const uint8_t *from, size_t rows, size_t columns)
 {
 	transpose_bytes(to, from, rows, columns, TILE, TILE);
 }
@@ -53,10 +55,14 @@ void transpose(uint8_t *restrict to, const uint8_t *restrict from, size_t rows, 
 		transpose_bytes(to, from, rows, columns, rows, columns);
 		return;
 	}
-	/* The last tile of each direction overlaps the one before it. */
-	for (size_t row = 0; row < rows; row += TILE) {
-		for (size_t column = 0; column < columns; column += TILE) {
-			size_t top = MIN(row, rows - TILE), left = MIN(column, columns - TILE);
+
+	size_t longer = MAX(rows, columns), shorter = MIN(rows, columns);
+
+	/* One sweep along the longer side. The last tile of each direction overlaps the one before. */
+	for (size_t along = 0; along < longer; along += TILE) {
+		for (size_t across = 0; across < shorter; across += TILE) {
+			size_t top = MIN(rows == longer ? along : across, rows - TILE);
+			size_t left = MIN(rows == longer ? across : along, columns - TILE);
 
 			transpose_tile(to + left * rows + top, from + top * columns + left, rows,
 				       columns);

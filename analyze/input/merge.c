@@ -137,6 +137,10 @@ static inline __attribute__((always_inline)) size_t play(struct merge *merge,
 
 		size_t remaining = --run->count;
 
+		/* Another thread may have been the last to read them. */
+		if (streams)
+			prefetch_to_write((uintptr_t)&events[count] + 8 * CACHE_LINE);
+
 		if (streams)
 			streams[count] = (uint32_t)stream;
 		else

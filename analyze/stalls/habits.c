@@ -47,22 +47,36 @@ static struct place *add_place(struct habits *habits, const struct interval *sle
 		for (size_t i = 1; i < PLACES_PER_THREAD; i++)
 			if (habits->places[i].count < place->count)
 				place = &habits->places[i];
+		free(place->carries);
 	}
 	*place = (struct place){ .stack = sleep->stack, .asked_first = habits->last_woken != 0 };
 	return place;
+}
+
+static void carry(struct place *place, int bucket)
+{
+	if (!place->carries)
+		place->carries = xcalloc(HABIT_BUCKETS, sizeof(*place->carries));
+	place->carries[bucket]++;
+}
+
+static uint64_t waits_in(const struct place *place, int bucket)
+{
+	return (place->carries ? (uint64_t)place->carries[bucket] << 8 : 0) | place->low_bytes[bucket];
 }
 
 struct place *habits_add(struct habits *habits, const struct interval *sleep)
 {
 	struct place *place = (struct place *)habits_place(habits, sleep->stack);
 	uint64_t duration_ns = (uint64_t)(sleep->end_ns - sleep->start_ns);
-	int bucket = 63 - __builtin_clzll(duration_ns >> MICROSECOND_BITS | 1);
+	int bucket = MIN(63 - __builtin_clzll(duration_ns >> MICROSECOND_BITS | 1), HABIT_BUCKETS - 1);
 
 	if (unlikely(!place))
 		place = add_place(habits, sleep);
 	place->count++;
 	place->asked += habits->woke_since_sleep;
-	place->buckets[MIN(bucket, HABIT_BUCKETS - 1)]++;
+	if (unlikely(!++place->low_bytes[bucket]))
+		carry(place, bucket);
 	habits->woke_since_sleep = false;
 	habits->asleep_ns += (int64_t)duration_ns;
 	return place;
@@ -73,7 +87,7 @@ int64_t place_usual_ns(const struct place *place)
 	uint64_t seen = 0;
 	int bucket = 0;
 
-	while (bucket < HABIT_BUCKETS - 1 && (seen += place->buckets[bucket]) * 2 < place->count)
+	while (bucket < HABIT_BUCKETS - 1 && (seen += waits_in(place, bucket)) * 2 < place->count)
 		bucket++;
 	return INT64_C(3) << (bucket + MICROSECOND_BITS - 1);
 }
@@ -86,6 +100,8 @@ void habits_warm(const struct habits *habits)
 
 void habits_free(struct habits *habits, const struct task *task)
 {
+	for (size_t i = 0; i < habits->place_count; i++)
+		free(habits->places[i].carries);
 	task_free(task, habits->places);
 	*habits = (struct habits){ 0 };
 }

@@ -23,8 +23,8 @@ enum {
 
 struct ring {
 	struct past *records;
-	uint32_t capacity; /* a power of two */
-	uint32_t count, next;
+	uint16_t capacity; /* a power of two */
+	uint16_t count, next;
 };
 
 /* What few threads have. */
@@ -59,13 +59,13 @@ struct history {
 
 static const struct past *ring_at(const struct ring *ring, uint32_t index)
 {
-	return &ring->records[(ring->next - ring->count + index) & (ring->capacity - 1)];
+	return &ring->records[(ring->next + index - ring->count) & (ring->capacity - 1U)];
 }
 
 /* OWNER may be NULL. */
 static void ring_grow(struct history *history, struct ring *ring, struct task *owner)
 {
-	uint32_t capacity = MAX(ring->capacity * 2, FIRST_RING);
+	uint16_t capacity = (uint16_t)MAX(ring->capacity * 2, FIRST_RING);
 	size_t size = capacity * sizeof(struct past);
 	struct past *records = owner ? task_alloc(owner, size) : xmalloc(size);
 
@@ -94,7 +94,7 @@ static inline struct past *ring_push(struct history *history, struct ring *ring,
 		else
 			ring->next = 0;
 	}
-	ring->count += ring->count < ring->capacity;
+	ring->count = (uint16_t)MIN(ring->count + 1, ring->capacity);
 	/* A small ring is in the cache, or has been warmed. */
 	if (ring->capacity > FIRST_RING)
 		prefetch((uintptr_t)&ring->records[(ring->next + 2) & (ring->capacity - 1)]);
@@ -296,8 +296,8 @@ static void warm(void *self, const struct task *task)
 {
 	const struct ring *ring = &thread_of(self, task)->intervals;
 
-	for (uint32_t i = 0; i < MIN(ring->capacity, 3); i++)
-		prefetch_lines(&ring->records[(ring->next + i) & (ring->capacity - 1)],
+	for (uint32_t i = 0; i < MIN(ring->capacity, 3U); i++)
+		prefetch_lines(&ring->records[(ring->next + i) & (ring->capacity - 1U)],
 			       sizeof(struct past));
 }
 

@@ -6,7 +6,7 @@
 enum {
 	STREAMS_AHEAD = 3,
 	PAYLOADS_AHEAD = 24,
-	SPACE_AHEAD = 6,
+	SPACE_AHEAD = 12,
 };
 
 struct undecoded {
@@ -128,8 +128,8 @@ static void decode_until(struct weave *weave, size_t end, struct event *space)
 
 		prefetch((uintptr_t)later->data);
 		prefetch((uintptr_t)later->data + later->size - 1);
-		prefetch(later_space);
-		prefetch(later_space + CACHE_LINE);
+		prefetch_to_write(later_space);
+		prefetch_to_write(later_space + CACHE_LINE);
 		ftrace_decode(weave->decoder, undecoded[i].data, undecoded[i].size,
 			      undecoded[i].cpu, &space[i]);
 	}
