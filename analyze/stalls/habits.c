@@ -62,14 +62,16 @@ static void carry(struct place *place, int bucket)
 
 static uint64_t waits_in(const struct place *place, int bucket)
 {
-	return (place->carries ? (uint64_t)place->carries[bucket] << 8 : 0) | place->low_bytes[bucket];
+	return (place->carries ? (uint64_t)place->carries[bucket] << 8 : 0) |
+	       place->low_bytes[bucket];
 }
 
 struct place *habits_add(struct habits *habits, const struct interval *sleep)
 {
 	struct place *place = (struct place *)habits_place(habits, sleep->stack);
 	uint64_t duration_ns = (uint64_t)(sleep->end_ns - sleep->start_ns);
-	int bucket = MIN(63 - __builtin_clzll(duration_ns >> MICROSECOND_BITS | 1), HABIT_BUCKETS - 1);
+	int bucket =
+		MIN(63 - __builtin_clzll(duration_ns >> MICROSECOND_BITS | 1), HABIT_BUCKETS - 1);
 
 	if (unlikely(!place))
 		place = add_place(habits, sleep);

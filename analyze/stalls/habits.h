@@ -12,7 +12,8 @@ struct place {
 	uint32_t count;
 	uint32_t asked;   /* the thread had just woken another: it may be waiting for the answer */
 	bool asked_first; /* it had woken another before it ever waited here */
-	/* How many waits of each length. Few places need more than a byte, and they must be small. */
+	/* How many waits of each length. Few places need more than a byte, and they must be small.
+	 */
 	uint8_t low_bytes[HABIT_BUCKETS];
 	uint32_t *carries; /* NULL, or as many */
 };

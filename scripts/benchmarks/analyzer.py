@@ -2,22 +2,31 @@
 
 import shutil
 import statistics
+import time
 from functools import partial
 
-from .measure import PERF_SCHEDULER, Bench, lrec_events, mix, perf_events, row, run, size_of, timed
+from .measure import (PERF_SCHEDULER, Bench, lrec_events, mix, perf_events, row, run, size_of, spread,
+                      timed)
 
-# Those that scheduler events are enough for. `summary` includes `explain`.
-REPORTS = ("wakeup", "summary", "sleep", "cpu", "info")
+MIX_SECONDS = 6
+ALL_PROFILES = "sched,stacks,irq,block,syscalls,io,mem"
+# Each report, on the fewest events that it can work with. Stacks and calls add to the work of two.
+REPORTS = {
+    "sched": ("summary", "explain", "wakeup", "sleep", "cpu", "info", "events",
+              "pairs --start sched_waking --stop sched_switch --match any --key pid=next_pid",
+              "export --to perfetto"),
+    ALL_PROFILES: ("io", "block", "syscalls", "irq", "mem", "summary", "sleep"),
+}
 
 
-def record_mix(path: str, seconds: int) -> int:
-    run(f"lrec record -P sched -o {path} -- {mix(seconds)}")
+def record_mix(path: str, seconds: int, profiles: str = "sched") -> int:
+    run(f"lrec record -P {profiles} -o {path} -- {mix(seconds)}")
     return lrec_events(path)
 
 
 def against_peers(bench: Bench) -> None:
-    events = record_mix("mix", 6)
-    run(f"{PERF_SCHEDULER} -o single.data -- {mix(6)}")
+    events = record_mix("mix", MIX_SECONDS)
+    run(f"{PERF_SCHEDULER} -o single.data -- {mix(MIX_SECONDS)}")
     run("lrec analyze export --to trace.dat -o mix.dat mix")
     run("lrec analyze export --to ftrace -o mix.txt mix")
     got = bench.in_turns(
@@ -52,16 +61,31 @@ def against_length(bench: Bench) -> None:
     row("`wakeup` on one second of those 30, ms", got["window.ms"], "all 30", got["whole.ms"])
 
 
+def typical(command: str, events: int) -> dict[str, float]:
+    """The machine's speed changes from second to second, so a short run is repeated for two."""
+    end = time.monotonic() + 2
+    times = [timed(command, events)["ns"]]
+    while time.monotonic() < end:
+        times.append(timed(command, events)["ns"])
+    return {"ns": statistics.mean(times)}
+
+
 def at_scale(bench: Bench) -> None:
-    """Runs on the generated traces take so long that each is measured once."""
-    events = record_mix("mix", 3)
-    for millions in (10, 100):
-        run(f"generate made-{millions} 256 100000 {millions}000000")
-    for report in REPORTS:
-        command = f"lrec analyze {report}"
-        on_mix = bench.in_turns(mix=partial(timed, f"{command} mix", events))["mix.ns"]
-        small, large = timed(f"{command} made-10", 10**7), timed(f"{command} made-100", 10**8)
-        row(f"`{report}`, ns per event, 100 million ({large['MiB']:.0f} MiB; "
-            f"{small['ns']:.0f} ns at 10 million)", [large["ns"]], "mix", [statistics.median(on_mix)])
-    for millions in (10, 100):
-        shutil.rmtree(f"made-{millions}")
+    print("\n| Report | ns per event: mix | 10 million | 100 million | Times the mix | MiB |\n"
+          "|---|---|---|---|---|---|")
+    for profiles, reports in REPORTS.items():
+        events = record_mix("mix", MIX_SECONDS, profiles)
+        has_all = profiles == ALL_PROFILES
+        for millions in (10, 100):
+            run(f"generate made-{millions} 256 100000 {millions}000000 {'all' * has_all}")
+        for report in reports:
+            command = f"lrec analyze {report}"
+            got = bench.in_turns(mix=partial(typical, f"{command} mix", events),
+                                 large=partial(timed, f"{command} made-100", 10**8),
+                                 small=partial(timed, f"{command} made-10", 10**7))
+            factor = statistics.median(got["large.ns"]) / statistics.median(got["mix.ns"])
+            print(f"| `{report.split()[0]}`{', all profiles' * has_all} | {spread(got['mix.ns'])} "
+                  f"| {spread(got['small.ns'])} | {spread(got['large.ns'])} | {factor:.1f} "
+                  f"| {max(got['large.MiB']):.0f} |", flush=True)
+        for millions in (10, 100):
+            shutil.rmtree(f"made-{millions}")

@@ -39,8 +39,8 @@ enum step {
 
 #define BLOCK_FIELDS                                                                               \
 	FIELD("dev_t dev", 8, 4)                                                                   \
-	FIELD("sector_t sector", 16, 8) FIELD("unsigned int nr_sector", 24, 4)                     \
-		FIELD("char rwbs[8]", 32, 8)
+	FIELD("sector_t sector", 16, 8)                                                            \
+	FIELD("unsigned int nr_sector", 24, 4) FIELD("char rwbs[8]", 32, 8)
 
 /* Each field lies in a word of its own. */
 static const struct {

@@ -20,10 +20,10 @@ const char *report_messages(void)
 	return messages;
 }
 
-yajl_val report_json(const char *arguments, const char *path)
+char *report_output(const char *arguments, const char *path)
 {
 	int result = memfd_create("report", 0), argc = 0;
-	char *line = xasprintf("%s --format json -o /proc/self/fd/%d", arguments, result);
+	char *line = xasprintf("%s -o /proc/self/fd/%d", arguments, result);
 	char *argv[32] = { 0 }, *rest = line;
 
 	while (rest)
@@ -35,12 +35,22 @@ yajl_val report_json(const char *arguments, const char *path)
 	enum exit_status status = report_command(pass_find(argv[0]), argc, argv);
 	size_t size = lseek(result, 0, SEEK_END);
 	char *text = xcalloc(1, size + 1);
-	yajl_val json = status == STATUS_OK && pread(result, text, size, 0) > 0
-				? yajl_tree_parse(text, NULL, 0)
-				: NULL;
+	bool ok = status == STATUS_OK && pread(result, text, size, 0) > 0;
 
 	log_set_sink(NULL);
 	close(result);
+	free(line);
+	if (ok)
+		return text;
+	free(text);
+	return NULL;
+}
+
+yajl_val report_json(const char *arguments, const char *path)
+{
+	char *line = xasprintf("%s --format json", arguments), *text = report_output(line, path);
+	yajl_val json = text ? yajl_tree_parse(text, NULL, 0) : NULL;
+
 	free(text);
 	free(line);
 	return json;

@@ -10,6 +10,8 @@
  * What it said on stderr is in report_messages(). Free the result with yajl_tree_free().
  */
 yajl_val report_json(const char *arguments, const char *path);
+/* The same, but unparsed and in any format. Free it with free(). */
+char *report_output(const char *arguments, const char *path);
 const char *report_messages(void);
 
 /* PATH is like "trace.events". */
