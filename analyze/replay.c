@@ -11,7 +11,7 @@
 #include "common/units.h"
 
 enum {
-	BATCH = 2048
+	BATCH = 4096
 };
 
 #define PROGRESS_AFTER_NS NS_PER_S
@@ -290,6 +290,8 @@ static enum exit_status run_pass(struct replay *replay)
 		start_clock(replay);
 	if (replay->started && replay->input->seek && (request->pass->flags & PASS_SEEKS))
 		replay->input->seek(replay->reader, run->filter.begin_ns);
+	if (replay->input->skim_calls && !(run->model->observed_kinds & SYSCALL_KINDS))
+		replay->input->skim_calls(replay->reader);
 	if (!read_events(replay) || !finish(replay))
 		return STATUS_FAILED;
 	return gate_failed(run->report->gate) ? STATUS_FAIL_IF : STATUS_OK;

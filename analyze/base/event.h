@@ -48,6 +48,7 @@ enum event_kind {
 /* A set of kinds. */
 typedef uint64_t kind_set;
 #define KIND(kind) (UINT64_C(1) << (kind))
+#define SYSCALL_KINDS (KIND(EVENT_SYSCALL_ENTRY) | KIND(EVENT_SYSCALL_EXIT))
 #define ALL_KINDS (KIND(EVENT_KINDS) - 1)
 
 enum context {

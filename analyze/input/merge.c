@@ -1,5 +1,7 @@
 #include "analyze/input/merge.h"
 
+#include <assert.h>
+
 #include "common/mem.h"
 
 /*
@@ -32,6 +34,8 @@ struct merge *merge_new(size_t streams, merge_refill *refill, void *context)
 {
 	struct merge *merge = xmalloc(sizeof(*merge));
 	size_t leaves = 1;
+
+	assert(streams <= MERGE_MAX_STREAMS);
 
 	while (leaves < streams)
 		leaves *= 2;

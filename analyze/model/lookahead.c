@@ -19,7 +19,7 @@ static inline struct slice events_of(const struct lookahead *ahead, ptrdiff_t st
 
 static inline struct arrivals *arrivals_of(struct lookahead *ahead, ptrdiff_t stride)
 {
-	return &ahead->arrivals[(size_t)stride % STRIDES_AHEAD];
+	return &ahead->arrivals[(size_t)stride % ARRAY_SIZE(ahead->arrivals)];
 }
 
 static inline void fetch_events(struct slice slice)
@@ -70,8 +70,13 @@ static inline void fetch_arrivals(const struct model *model, const struct arriva
 static inline void fetch_running(const struct model *model, struct slice slice, size_t start,
 				 size_t end)
 {
+	kind_set kinds = model->observed_kinds | KIND(EVENT_SWITCH);
+
 	for (const struct timed_event *at = slice.first; at < slice.end; at++) {
-		uintptr_t task = (uintptr_t)model->cpus[at->event->cpu].current;
+		/* Where it does not matter, the first CPU's thread is fetched again, for next to
+		 * nothing. */
+		int cpu = at->event->cpu & -(int)(kinds >> at->event->kind & 1);
+		uintptr_t task = (uintptr_t)model->cpus[cpu].current;
 
 		for (size_t offset = start; task && offset < end; offset += CACHE_LINE)
 			prefetch(task + offset);
@@ -101,7 +106,7 @@ void look_ahead(struct lookahead *ahead, ptrdiff_t stride)
 	find_arrivals(model, events_of(ahead, stride + 3), arrivals_of(ahead, stride + 3));
 	fetch_arrivals(model, arrivals_of(ahead, stride + 2), 0, CACHE_LINE);
 	fetch_running(model, events_of(ahead, stride + 1), 0, CACHE_LINE);
-	fetch_events(events_of(ahead, stride + 4));
+	fetch_events(events_of(ahead, stride + STRIDES_AHEAD));
 	fetch_arrivals(model, arrivals_of(ahead, stride + 1), CACHE_LINE, model->task_size);
 	if (!model->warmers.count)
 		return;

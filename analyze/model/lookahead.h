@@ -8,7 +8,7 @@
 
 /* A step is taken for this many events at once, so that their addresses are translated together. */
 #define STRIDE 8
-#define STRIDES_AHEAD 4
+#define STRIDES_AHEAD 8
 
 /* The threads that the events of one stride wake or switch to. */
 struct arrivals {
@@ -22,7 +22,7 @@ struct lookahead {
 	const struct model *model;
 	const struct timed_event *events;
 	size_t count;
-	struct arrivals arrivals[STRIDES_AHEAD];
+	struct arrivals arrivals[4]; /* of the next strides */
 };
 
 /* The events of STRIDE are about to be taken. Call it for each in turn, from -STRIDES_AHEAD on. */

@@ -39,33 +39,44 @@ static inline void emit(const struct model *model, struct task *task, enum task_
 	if (!model->listeners[state].count)
 		return;
 
+	const struct interval_listener *listener = model->listeners[state].at;
+	const struct interval_listener *end = listener + model->listeners[state].count;
 	struct interval interval = interval_of(model, task, state, start_ns, end_ns);
 
 	interval.damaged |= damaged;
-	for (size_t i = 0; i < model->listeners[state].count; i++)
-		model->listeners[state].at[i].call(model->listeners[state].at[i].self, &interval);
+	do
+		listener->call(listener->self, &interval);
+	while (++listener < end);
 }
 
-static void release_held_sleep(const struct model *model, struct task *task)
+static COLD void release_held_sleep(const struct model *model, struct task *task)
 {
 	emit(model, task, task->held_state, task->held_since_ns, task->since_ns, false);
 	task->held_state = TASK_UNKNOWN;
+}
+
+/* STATE is the task's. Where it is a constant, most of this folds away. */
+static inline void leave_known_state(const struct model *model, struct task *task,
+				     enum task_state state, int64_t time_ns, bool damaged)
+{
+	if (unlikely(task->held_state))
+		release_held_sleep(model, task);
+	if (likely(state < TASK_STATES))
+		emit(model, task, state, task->since_ns, time_ns, damaged);
+	task->since_ns = time_ns;
+	task->doubtful = false;
 }
 
 /* Ends the present interval. DAMAGED says that its true end was not seen. */
 static inline void leave_state(const struct model *model, struct task *task, int64_t time_ns,
 			       bool damaged)
 {
-	if (unlikely(task->held_state))
-		release_held_sleep(model, task);
-	if (likely(task->state < TASK_STATES))
-		emit(model, task, task->state, task->since_ns, time_ns, damaged);
-	task->since_ns = time_ns;
-	task->doubtful = false;
+	leave_known_state(model, task, task->state, time_ns, damaged);
 }
 
 /* From here on, nothing is known about who is on the CPU. */
-static void vacate_cpu(struct model *model, int number, int64_t time_ns, bool damaged)
+static __attribute__((noinline)) void vacate_cpu(struct model *model, int number, int64_t time_ns,
+						 bool damaged)
 {
 	struct cpu *cpu = &model->cpus[number];
 
@@ -95,9 +106,11 @@ static void correct_state(struct model *model, struct task *task, int64_t time_n
 
 static inline void start_running(struct model *model, struct task *task, int cpu, int64_t time_ns)
 {
-	model->cpus[cpu].current = task;
-	model->cpus[cpu].idle = !task;
-	model->cpus[cpu].since_ns = time_ns;
+	struct cpu *state = &model->cpus[cpu];
+
+	state->current = task;
+	state->idle = !task;
+	state->since_ns = time_ns;
 	if (task) {
 		task->state = TASK_RUNNING;
 		task->cpu = (int16_t)cpu;
@@ -151,7 +164,7 @@ static inline void switch_out(struct model *model, struct cpu *cpu, int64_t time
 
 	task_rename(task, &event->sched_switch.prev_comm);
 	task->prio = event->sched_switch.prev_prio;
-	leave_state(model, task, time_ns, false);
+	leave_known_state(model, task, TASK_RUNNING, time_ns, false);
 	task->state = next_state[event->sched_switch.leaving];
 	task->preempted = task->state == TASK_RUNNABLE;
 	task->stack = NULL;
@@ -161,7 +174,7 @@ static inline void switch_out(struct model *model, struct cpu *cpu, int64_t time
 }
 
 /* TASK is switched in, but was not seen to be runnable. */
-static void skip_to_running(struct model *model, struct task *task, int64_t time_ns)
+static COLD void skip_to_running(struct model *model, struct task *task, int64_t time_ns)
 {
 	bool has_wakeups = model->trace->kinds & KIND(EVENT_WAKEUP);
 
@@ -209,7 +222,7 @@ void states_switch(struct model *model, int64_t time_ns, const struct event *eve
 		if (next->state != TASK_RUNNING)
 			next->cpu = event->cpu;
 		if (likely(next->state == TASK_RUNNABLE))
-			leave_state(model, next, time_ns, false);
+			leave_known_state(model, next, TASK_RUNNABLE, time_ns, false);
 		else
 			skip_to_running(model, next, time_ns);
 	}

@@ -5,7 +5,7 @@ enum {
 	MAX_ERRNO = 4095
 };
 
-#define CALL_KINDS (KIND(EVENT_SYSCALL_ENTRY) | KIND(EVENT_SYSCALL_EXIT) | KIND(EVENT_PATH))
+#define CALL_KINDS (SYSCALL_KINDS | KIND(EVENT_PATH))
 
 struct syscalls {
 	bool has_calls; /* otherwise tasks have no room for a caller */

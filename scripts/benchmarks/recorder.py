@@ -1,12 +1,16 @@
 """What recording costs."""
 
 import os
+import re
+import resource
 import shlex
 import shutil
+import statistics
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +19,10 @@ from .measure import (PERF_SCHEDULER, SCHEDULER_EVENTS, Bench, lrec_events, lrec
 
 # As a recorder's COMMAND it keeps the recorder going, while the workload runs beside it.
 GATE = "-- sh -c 'echo ready; cat'"
+PERF_THREADS = f"{PERF_SCHEDULER} --threads -o perf.data {GATE}"
 PIPE_LOOPS = 100_000
 PIPE = f"taskset -c 0 perf bench sched pipe -l {PIPE_LOOPS}"
-PIPE_EVENTS = 4 * PIPE_LOOPS
+EVENTS_PER_LOOP = 4
 FIO = ("fio --name=job --filename=fio.dat --size=16m --rw=randrw --bs=4k --invalidate=0 "
        "--time_based --runtime=1 --output=/dev/null")
 
@@ -26,32 +31,55 @@ def cpu_ns(pid: int) -> int:
     return time.clock_gettime_ns(~pid << 3 | 2)  # what clock_getcpuclockid() gives
 
 
-def beside(recorder: str, workload: str) -> tuple[int, float, str]:
-    """The recorder's CPU time during the workload, the workload's time, and the recorder's output."""
+@contextmanager
+def running(recorder: str, settle_seconds: float) -> Iterator["subprocess.Popen[str]"]:
     shutil.rmtree("perf.data", ignore_errors=True)
     with subprocess.Popen(shlex.split(recorder), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, text=True) as process:
         assert process.stdout and process.stdout.readline() == "ready\n", recorder
-        time.sleep(1.2)  # until start-up is over, the reading of kernel symbols included
+        time.sleep(settle_seconds)
+        yield process
+        if process.returncode is None:
+            process.communicate()
+
+
+@dataclass(frozen=True)
+class Cost:
+    during_ns: int  # of the recorder's CPU time
+    whole_ns: float
+    workload_ns: float
+    output: str
+
+
+def children_cpu_ns() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1e9
+
+
+def beside(recorder: str, workload: str) -> Cost:
+    with running(recorder, 1.2) as process:  # until start-up is over, kernel symbols included
         before = cpu_ns(process.pid)
         elapsed = timed(workload)["ns"]
         time.sleep(0.6)  # until the last events are written
-        used = cpu_ns(process.pid) - before
-        return used, elapsed, process.communicate()[0]
+        during, others = cpu_ns(process.pid) - before, children_cpu_ns()
+        output = process.communicate()[0]
+        return Cost(during, children_cpu_ns() - others, elapsed, output)
 
 
 def with_lrec(options: str, workload: str) -> dict[str, float]:
-    used, elapsed, _ = beside(f"lrec record {options} {GATE}", workload)
+    cost = beside(f"lrec record {options} {GATE}", workload)
     events = lrec_events("lrec.data", SCHEDULER_EVENTS)
-    return {"cpu": used / events, "bytes": size_of("lrec.data") / events, "elapsed": elapsed,
-            "lost": lrec_lost("lrec.data"), "rate": lrec_events("lrec.data") / elapsed * 1e3,
-            "share": 100 * used / (elapsed + 0.6e9)}
+    return {"cpu": cost.during_ns / events, "whole": cost.whole_ns / 1e6,
+            "bytes": size_of("lrec.data") / events, "lost": lrec_lost("lrec.data"),
+            "rate": lrec_events("lrec.data") / cost.workload_ns * 1e3,
+            "share": 100 * cost.during_ns / (cost.workload_ns + 0.6e9)}
 
 
 def with_perf(workload: str) -> dict[str, float]:
-    used, elapsed, _ = beside(f"{PERF_SCHEDULER} --threads -o perf.data {GATE}", workload)
+    cost = beside(PERF_THREADS, workload)
     events = perf_events("perf.data")
-    return {"cpu": used / events, "bytes": size_of("perf.data") / events, "elapsed": elapsed}
+    return {"cpu": cost.during_ns / events, "whole": cost.whole_ns / 1e6,
+            "bytes": size_of("perf.data") / events}
 
 
 @contextmanager
@@ -73,13 +101,8 @@ def bare_instance() -> Iterator[Path]:
 
 def with_drain(ring: str, workload: str) -> dict[str, float]:
     with bare_instance() as instance:
-        used, _, events = beside(f"drain {instance} {ring}", workload)
-    return {"cpu": used / int(events)}
-
-
-def with_no_reader(workload: str) -> dict[str, float]:
-    with bare_instance():
-        return {"elapsed": timed(workload)["ns"]}
+        cost = beside(f"drain {instance} {ring}", workload)
+    return {"cpu": cost.during_ns / int(cost.output)}
 
 
 def cost_and_size(bench: Bench) -> None:
@@ -89,27 +112,44 @@ def cost_and_size(bench: Bench) -> None:
                              perf=partial(with_perf, workload))
         row(f"bytes per event, {name}", got["lrec.bytes"], "perf", got["perf.bytes"])
         row(f"recorder's CPU, ns per event, {name}", got["lrec.cpu"], "perf", got["perf.cpu"])
+        row("the same from start to exit, ms in all", got["lrec.whole"], "perf", got["perf.whole"])
 
-    got = bench.in_turns(untraced=lambda: {"elapsed": timed(PIPE)["ns"]},
-                         floor=partial(with_no_reader, PIPE),
-                         lrec=partial(with_lrec, "-P sched", PIPE),
+    got = bench.in_turns(lrec=partial(with_lrec, "-P sched", PIPE),
                          perf=partial(with_perf, PIPE),
                          drain=partial(with_drain, "mmap", PIPE),
                          read=partial(with_lrec, "-P sched --ring read", PIPE),
-                         drain_read=partial(with_drain, "read", PIPE),
-                         default=partial(with_lrec, "", PIPE))
-
-    def slowdown(name: str) -> list[float]:
-        return [(traced - untraced) / PIPE_EVENTS
-                for traced, untraced in zip(got[f"{name}.elapsed"], got["untraced.elapsed"])]
-
+                         drain_read=partial(with_drain, "read", PIPE))
     row("bytes per event, pipe", got["lrec.bytes"], "perf", got["perf.bytes"])
     row("recorder's CPU, ns per event, pipe", got["lrec.cpu"], "perf", got["perf.cpu"])
     row("the same", got["lrec.cpu"], "draining alone", got["drain.cpu"])
     row("the same with `--ring read`", got["read.cpu"], "draining alone", got["drain_read.cpu"])
-    row("workload slowed, ns per event, pipe", slowdown("lrec"), "perf", slowdown("perf"))
-    row("the same", slowdown("lrec"), "events on, no reader", slowdown("floor"))
-    row("the same with the default profiles", slowdown("default"), "perf", slowdown("perf"))
+
+
+def pipe_ns_per_event() -> float:
+    """By the workload's own clock, and briefly, so that the machine's speed has no time to change."""
+    output = run(f"taskset -c 0 perf bench sched pipe -l {PIPE_LOOPS // 5}")
+    return float(re.findall(r"([\d.]+) usecs/op", output)[0]) * 1000 / EVENTS_PER_LOOP
+
+
+def slowed_by(tracer: Callable[[], AbstractContextManager[object]]) -> dict[str, float]:
+    before = pipe_ns_per_event()
+    with tracer():
+        traced = pipe_ns_per_event()
+    return {"ns": traced - (before + pipe_ns_per_event()) / 2}
+
+
+def slowdown(bench: Bench) -> None:
+    """The differences are smaller than the noise, so this takes many rounds, and shows quartiles."""
+    got = replace(bench, rounds=10 * bench.rounds).in_turns(
+        floor=partial(slowed_by, bare_instance),
+        lrec=partial(slowed_by, partial(running, f"lrec record -P sched {GATE}", 0.1)),
+        default=partial(slowed_by, partial(running, f"lrec record {GATE}", 0.1)),
+        perf=partial(slowed_by, partial(running, PERF_THREADS, 0.1)))
+    lrec, floor, default, perf = (statistics.quantiles(got[f"{name}.ns"])
+                                  for name in ("lrec", "floor", "default", "perf"))
+    row("workload slowed, ns per event, pipe", lrec, "perf", perf)
+    row("the same", lrec, "events on, no reader", floor)
+    row("the same with the default profiles", default, "perf", perf)
 
 
 def stacks_and_system_calls(bench: Bench) -> None:

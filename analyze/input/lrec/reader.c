@@ -7,7 +7,7 @@
 #define LEAD_IN_NS (250 * NS_PER_MS)
 
 enum {
-	BATCHES = 16,
+	BATCHES = 8,
 	BATCH_EVENTS = WEAVE_MOST_EVENTS,
 	FEWEST_EVENTS_FOR_A_THREAD = 100000,
 	FEWEST_STREAMS_FOR_HUGE_PAGES = 32,
@@ -166,6 +166,11 @@ static void seek_recording(void *context, int64_t begin_ns)
 	reader->resume_ns = MAX(reader->resume_ns, begin_ns - LEAD_IN_NS);
 }
 
+static void skim_calls(void *context)
+{
+	weave_skim_calls(((struct reader *)context)->weave);
+}
+
 static double progress(const void *context)
 {
 	const struct reader *reader = context;
@@ -258,6 +263,7 @@ const struct input lrec_input = {
 	.probe = recording_probe,
 	.open = open_recording,
 	.seek = seek_recording,
+	.skim_calls = skim_calls,
 	.read = read_recording,
 	.progress = progress,
 	.close = close_recording,

@@ -4,7 +4,6 @@
 
 /* How far each step runs ahead of the next, so that waiting for memory overlaps with decoding. */
 enum {
-	STREAMS_AHEAD = 3,
 	PAYLOADS_AHEAD = 24,
 	SPACE_AHEAD = 12,
 };
@@ -12,7 +11,8 @@ enum {
 struct undecoded {
 	const uint8_t *data;
 	uint32_t size;
-	int32_t cpu;
+	int16_t cpu;
+	uint16_t place; /* in `found` */
 };
 
 struct weave {
@@ -22,13 +22,17 @@ struct weave {
 	void *context;
 	struct packed_run *runs; /* their references and locators move on as they are read */
 
+	bool skims_calls;
+
 	/* During a read. */
+	struct event *space;
+	const struct event *latest_call; /* may be NULL */
 	uint32_t *shares; /* for each stream: how many are picked, then where in `found` the next is
 			   */
 	uint32_t picks[WEAVE_MOST_EVENTS];
 	uint32_t picked_streams[WEAVE_MOST_EVENTS];
 	const struct event *found[WEAVE_MOST_EVENTS]; /* stream by stream */
-	struct undecoded undecoded[WEAVE_MOST_EVENTS + PAYLOADS_AHEAD];
+	struct undecoded undecoded[WEAVE_MOST_EVENTS];
 	size_t undecoded_count, decoded_count;
 };
 
@@ -67,6 +71,11 @@ void weave_free(struct weave *weave)
 	free(weave);
 }
 
+void weave_skim_calls(struct weave *weave)
+{
+	weave->skims_calls = true;
+}
+
 bool weave_top_up(struct weave *weave)
 {
 	return merge_top_up(weave->merge);
@@ -84,19 +93,13 @@ static size_t count_shares(struct weave *weave, size_t count)
 	return streams;
 }
 
-static bool is_lone(const struct packed_run *run)
-{
-	return !run->refs && !run->locators;
-}
-
-/* Says where the run's next events are, or will be once they are decoded into SPACE. */
-static void find_events(struct weave *weave, struct packed_run *run, size_t count,
-			const struct event **found, struct event *space)
+/* Fills in `found` from PLACE on, or leaves that to decode_until(). */
+static void find_events(struct weave *weave, struct packed_run *run, size_t count, size_t place)
 {
 	const struct packed_run from = *run;
+	const struct event **found = &weave->found[place];
 	struct undecoded *undecoded = &weave->undecoded[weave->undecoded_count];
 
-	space += weave->undecoded_count;
 	if (from.refs) {
 		for (size_t i = 0; i < count; i++)
 			found[i] = &from.events[from.refs[i]];
@@ -105,35 +108,45 @@ static void find_events(struct weave *weave, struct packed_run *run, size_t coun
 		for (size_t i = 0; i < count; i++) {
 			struct payload payload = payload_at(from.table, from.locators[i]);
 
-			undecoded[i] = (struct undecoded){ payload.data, payload.size, from.cpu };
-			found[i] = &space[i];
+			prefetch((uintptr_t)payload.data);
+			prefetch((uintptr_t)payload.data + payload.size - 1);
+			undecoded[i] =
+				(struct undecoded){ payload.data, payload.size, (int16_t)from.cpu,
+						    (uint16_t)(place + i) };
 		}
 		run->locators += count;
 		weave->undecoded_count += count;
 	} else {
-		/* A lone event ends its run, and so the picks: nothing is put after it. */
-		*space = *from.events;
-		*found = space;
+		*weave->space = *from.events;
+		*found = weave->space++;
 	}
 }
 
-static void decode_until(struct weave *weave, size_t end, struct event *space)
+static inline const struct event *decode(struct weave *weave, const struct undecoded *next)
 {
-	const struct undecoded *undecoded = weave->undecoded;
-	size_t i = weave->decoded_count;
+	const struct event *call = weave->latest_call;
+	int32_t caller = weave->skims_calls ? ftrace_caller(weave->decoder, next->data, next->size)
+					    : TID_UNKNOWN;
 
-	for (; i < end; i++) {
-		const struct undecoded *later = &undecoded[i + PAYLOADS_AHEAD];
-		uintptr_t later_space = (uintptr_t)&space[i] + SPACE_AHEAD * sizeof(*space);
+	if (caller != TID_UNKNOWN && call && call->tid == caller && call->cpu == next->cpu)
+		return call;
 
-		prefetch((uintptr_t)later->data);
-		prefetch((uintptr_t)later->data + later->size - 1);
-		prefetch_to_write(later_space);
-		prefetch_to_write(later_space + CACHE_LINE);
-		ftrace_decode(weave->decoder, undecoded[i].data, undecoded[i].size,
-			      undecoded[i].cpu, &space[i]);
-	}
-	weave->decoded_count = i;
+	struct event *event = weave->space++;
+
+	prefetch_to_write((uintptr_t)event + SPACE_AHEAD * sizeof(*event));
+	prefetch_to_write((uintptr_t)event + SPACE_AHEAD * sizeof(*event) + CACHE_LINE);
+	ftrace_decode(weave->decoder, next->data, next->size, next->cpu, event);
+	weave->latest_call = caller != TID_UNKNOWN ? event : call;
+	return event;
+}
+
+static void decode_until(struct weave *weave, size_t end)
+{
+	const struct undecoded *next = &weave->undecoded[weave->decoded_count];
+
+	for (; next < &weave->undecoded[end]; next++)
+		weave->found[next->place] = decode(weave, next);
+	weave->decoded_count = (size_t)(next - weave->undecoded);
 }
 
 size_t weave_read(struct weave *weave, struct timed_event *events, size_t capacity,
@@ -144,24 +157,27 @@ size_t weave_read(struct weave *weave, struct timed_event *events, size_t capaci
 	size_t streams = count_shares(weave, count);
 	uint32_t place = 0;
 
+	for (size_t i = 0; i < streams; i++) {
+		uint32_t stream = weave->picked_streams[i];
+
+		if (weave->runs[stream].locators)
+			prefetch_lines(weave->runs[stream].locators,
+				       MIN(weave->shares[stream], 32) * sizeof(struct locator));
+	}
+	weave->space = *space;
+	weave->latest_call = NULL;
 	weave->undecoded_count = weave->decoded_count = 0;
 	for (size_t i = 0; i < streams; i++) {
 		uint32_t stream = weave->picked_streams[i], share = weave->shares[stream];
 
-		uint32_t later = weave->picked_streams[MIN(i + STREAMS_AHEAD, streams - 1)];
-
-		prefetch((uintptr_t)weave->runs[later].locators);
-		prefetch((uintptr_t)weave->runs[later].locators + CACHE_LINE);
-		find_events(weave, &weave->runs[stream], share, &weave->found[place], *space);
+		find_events(weave, &weave->runs[stream], share, place);
 		weave->shares[stream] = place;
 		place += share;
 		decode_until(weave,
-			     weave->undecoded_count - MIN(weave->undecoded_count, PAYLOADS_AHEAD),
-			     *space);
+			     weave->undecoded_count - MIN(weave->undecoded_count, PAYLOADS_AHEAD));
 	}
-	decode_until(weave, weave->undecoded_count, *space);
-	*space +=
-		weave->undecoded_count + (count && is_lone(&weave->runs[weave->picks[count - 1]]));
+	decode_until(weave, weave->undecoded_count);
+	*space = weave->space;
 	for (size_t i = 0; i < count; i++)
 		events[i].event = weave->found[weave->shares[weave->picks[i]]++];
 	for (size_t i = 0; i < streams; i++)

@@ -7,7 +7,7 @@
 #include "analyze/input/ftrace/decoder.h"
 #include "common/codec.h"
 
-#define WEAVE_MOST_EVENTS 2048
+#define WEAVE_MOST_EVENTS 4096
 
 #define LOCATOR_SIZE_BITS 12
 
@@ -50,6 +50,8 @@ struct weave *weave_new(size_t streams, struct ftrace_decoder *decoder, weave_re
 			void *context);
 void weave_free(struct weave *weave);
 
+/* See the input's skim_calls(). */
+void weave_skim_calls(struct weave *weave);
 /* Call it before each read. False after an error. */
 bool weave_top_up(struct weave *weave);
 /*
