@@ -4,20 +4,10 @@
 
 #include "common/mem.h"
 
-uint8_t *bytes_extend(struct bytes *bytes, size_t size)
+void bytes_grow(struct bytes *bytes, size_t size)
 {
-	if (!bytes->data || size > bytes->capacity - bytes->size) {
-		bytes->capacity = MAX(MAX(bytes->size + size, bytes->capacity * 2), 64);
-		bytes->data = xrealloc(bytes->data, bytes->capacity, 1);
-	}
-	bytes->size += size;
-	return bytes->data + bytes->size - size;
-}
-
-void bytes_append(struct bytes *bytes, const void *data, size_t size)
-{
-	if (size)
-		memcpy(bytes_extend(bytes, size), data, size);
+	bytes->capacity = MAX(MAX(bytes->size + size, bytes->capacity * 2), 64);
+	bytes->data = xrealloc(bytes->data, bytes->capacity, 1);
 }
 
 void bytes_puts(struct bytes *bytes, const char *text)

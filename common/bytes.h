@@ -12,9 +12,25 @@ struct bytes {
 	size_t size, capacity;
 };
 
+/* Makes room for SIZE more. */
+void bytes_grow(struct bytes *bytes, size_t size);
+
 /* Adds SIZE bytes for the caller to fill, and returns the first. */
-uint8_t *bytes_extend(struct bytes *bytes, size_t size) __attribute__((returns_nonnull));
-void bytes_append(struct bytes *bytes, const void *data, size_t size);
+static inline __attribute__((returns_nonnull)) uint8_t *bytes_extend(struct bytes *bytes,
+								     size_t size)
+{
+	if (unlikely(!bytes->data || size > bytes->capacity - bytes->size))
+		bytes_grow(bytes, size);
+	bytes->size += size;
+	return bytes->data + bytes->size - size;
+}
+
+static inline void bytes_append(struct bytes *bytes, const void *data, size_t size)
+{
+	if (size)
+		memcpy(bytes_extend(bytes, size), data, size);
+}
+
 void bytes_puts(struct bytes *bytes, const char *text);
 void bytes_printf(struct bytes *bytes, const char *format, ...) PRINTF_LIKE(2);
 /* The contents as a C string, valid until the next change. */

@@ -137,6 +137,9 @@ struct event_type {
 	/* The tracefs format file, when `raw` is an ftrace payload in the trace's byte order. */
 	const char *format;
 	void (*visit_fields)(const struct event *event, field_visitor *visit, void *context);
+	/* Visits only the fields of this name, for speed. May be NULL. */
+	void (*visit_field)(const struct event *event, const char *name, field_visitor *visit,
+			    void *context);
 	/* Appends the fields as the kernel would print them. May be NULL. */
 	void (*describe)(const struct event *event, struct bytes *out);
 };

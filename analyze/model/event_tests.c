@@ -166,7 +166,10 @@ bool field_of(struct event_view *view, const char *name, struct field *field)
 	struct search search = { name, &view->text, field, false };
 	int32_t tid = view->task ? view->task->tid : event->tid;
 
-	event->type->visit_fields(event, consider, &search);
+	if (event->type->visit_field)
+		event->type->visit_field(event, name, consider, &search);
+	else
+		event->type->visit_fields(event, consider, &search);
 	if (search.found)
 		return true;
 	consider(&search, &(struct field){ "cpu", FIELD_SIGNED, .number = (uint64_t)event->cpu });

@@ -28,6 +28,16 @@ static inline void fetch_events(struct slice slice)
 		prefetch((uintptr_t)at->event);
 }
 
+static void fetch_payloads(struct slice later, struct slice sooner)
+{
+	for (const struct timed_event *at = later.first; at < later.end; at++)
+		prefetch((uintptr_t)&at->event->raw);
+	for (const struct timed_event *at = sooner.first; at < sooner.end; at++) {
+		prefetch((uintptr_t)at->event->raw);
+		prefetch((uintptr_t)at->event->raw + at->event->raw_size);
+	}
+}
+
 /* Kinds alternate at random, so nothing here branches on one. */
 static inline void find_arrivals(const struct model *model, struct slice slice,
 				 struct arrivals *arrivals)
@@ -86,7 +96,7 @@ static inline void fetch_running(const struct model *model, struct slice slice, 
 /* A thread that was woken is warmed then. One that was preempted may have waited for long. */
 static inline void warm_arrivals(const struct model *model, const struct arrivals *arrivals)
 {
-	const struct task *cold[STRIDE];
+	const struct task *cold[STRIDE] = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < arrivals->count; i++) {
@@ -108,6 +118,8 @@ void look_ahead(struct lookahead *ahead, ptrdiff_t stride)
 	fetch_running(model, events_of(ahead, stride + 1), 0, CACHE_LINE);
 	fetch_events(events_of(ahead, stride + STRIDES_AHEAD));
 	fetch_arrivals(model, arrivals_of(ahead, stride + 1), CACHE_LINE, model->task_size);
+	if (model->observes_fields)
+		fetch_payloads(events_of(ahead, stride + 3), events_of(ahead, stride + 1));
 	if (!model->warmers.count)
 		return;
 	fetch_running(model, events_of(ahead, stride), CACHE_LINE,

@@ -40,6 +40,7 @@ void model_observe(struct model *model, const struct observer *observer)
 	model->observed_kinds |= observer->kinds;
 	if (observer->warm)
 		*vector_push(&model->warmers) = (struct warmer){ observer->warm, observer->self };
+	model->observes_fields |= observer->reads_fields;
 	model->observes_idle |= observer->idle != NULL;
 	for (size_t state = 0; observer->interval && state < TASK_STATES; state++)
 		if (!observer->states || (observer->states & STATE(state)))

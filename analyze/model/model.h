@@ -142,7 +142,8 @@ struct observer {
 	kind_set kinds;
 	/* Called after the model has taken the event in. */
 	void (*event)(void *self, int64_t time_ns, const struct event *event);
-	unsigned states; /* a set of STATE(); 0 means all */
+	bool reads_fields; /* of most of those events, which are then prefetched */
+	unsigned states;   /* a set of STATE(); 0 means all */
 	void (*interval)(void *self, const struct interval *interval);
 	/* A CPU has left the idle thread. */
 	void (*idle)(void *self, int cpu, int64_t start_ns, int64_t end_ns);
@@ -190,7 +191,7 @@ struct model {
 	kind_set observed_kinds;
 	VECTOR(struct warmer) warmers;
 	size_t task_size, yard_size; /* the first is with the rooms */
-	bool has_waking, observes_idle;
+	bool has_waking, observes_idle, observes_fields;
 	int cpus_seen;
 };
 

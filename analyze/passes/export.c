@@ -218,6 +218,7 @@ static enum exit_status start(void *context, struct run *run)
 						  .self = self,
 						  .kinds = ALL_KINDS,
 						  .event = take_event,
+						  .reads_fields = true,
 					  });
 	run_add_reporter(run, (struct reporter){ .self = self, .report = finish });
 	run_add_reporter(run,

@@ -380,8 +380,10 @@ enum exit_status pairs_start_events(struct pairs *pairs)
 		self->name = trace_string(run->trace, bytes_text(&self->scratch));
 	}
 	self->matcher = matcher_new(run->model, &self->pairing, 1);
-	model_observe(run->model,
-		      &(struct observer){ .self = self, .kinds = ALL_KINDS, .event = take_event });
+	model_observe(run->model, &(struct observer){ .self = self,
+						      .kinds = ALL_KINDS,
+						      .event = take_event,
+						      .reads_fields = true });
 	pairs_declare_tables(pairs);
 	return STATUS_OK;
 }

@@ -177,12 +177,23 @@ def start_loss_and_idling(bench: Bench) -> None:
     row("`record -- true`, ms", got["lrec.ms"], "perf", got["perf.ms"])
     row("the same with the default profiles", got["default.ms"], "perf", got["perf.ms"])
 
-    storm = " ".join(f"taskset -c {cpu} perf bench sched pipe -l {2 * PIPE_LOOPS} &"
-                     for cpu in sorted(os.sched_getaffinity(0)))
-    got = bench.in_turns(lrec=partial(with_lrec, "-P sched", f"sh -c '{storm} wait'"),
-                         default=partial(with_lrec, "", f"sh -c '{storm} wait'"),
+    def on_every_cpu(command: str) -> str:
+        each = " ".join(f"taskset -c {cpu} {command} &" for cpu in sorted(os.sched_getaffinity(0)))
+        return f"sh -c '{each} wait'"
+
+    def calls() -> dict[str, float]:
+        copy = "dd if=/dev/zero of=/dev/null bs=1 count=1000000"
+        elapsed = timed(f"lrec record -- {on_every_cpu(copy)}")["ns"]
+        return {"rate": lrec_events("lrec.data") / elapsed * 1e3, "lost": lrec_lost("lrec.data")}
+
+    storm = on_every_cpu(f"perf bench sched pipe -l {2 * PIPE_LOOPS}")
+    got = bench.in_turns(lrec=partial(with_lrec, "-P sched", storm),
+                         default=partial(with_lrec, "", storm),
+                         calls=calls,
                          quiet=partial(with_lrec, "-P sched,stacks,irq,block", "sleep 3"))
     row("a pipe on every CPU, million events a second", got["lrec.rate"])
     row("events lost at that rate", got["lrec.lost"])
     row("the same with the default profiles", got["default.lost"])
+    row("`dd bs=1` on every CPU, default profiles, million events a second", got["calls.rate"])
+    row("events lost at that rate", got["calls.lost"])
     row("quiet machine, default profiles, % of a CPU", got["quiet.share"])

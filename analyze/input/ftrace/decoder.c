@@ -16,6 +16,7 @@ static struct ftrace_format *new_format(struct ftrace_decoder *decoder, const ch
 		.system = trace_string(decoder->trace, system),
 		.name = trace_string(decoder->trace, name),
 		.visit_fields = ftrace_visit_fields,
+		.visit_field = ftrace_visit_field,
 		.describe = ftrace_describe,
 	};
 	trace_add_type(decoder->trace, &format->type);

@@ -221,7 +221,8 @@ static void visit_list(const struct trace *trace, const struct ftrace_field *fie
 	free(items);
 }
 
-void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *context)
+void ftrace_visit_field(const struct event *event, const char *name, field_visitor *visit,
+			void *context)
 {
 	const struct ftrace_format *format = (const struct ftrace_format *)event->type;
 	const struct trace *trace = format->decoder->trace;
@@ -232,6 +233,10 @@ void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *
 	}
 	for (size_t i = 0; i < format->fields.count; i++) {
 		const struct ftrace_field *field = &format->fields.at[i];
+
+		if (name && (*name != *field->name || strcmp(name, field->name) != 0))
+			continue;
+
 		struct value value = ftrace_value(trace, field, event->raw, event->raw_size);
 		bool is_marker = event->kind == EVENT_MARKER && field == format->known[0];
 
@@ -251,4 +256,9 @@ void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *
 			visit_list(trace, field, &value, visit, context);
 		}
 	}
+}
+
+void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *context)
+{
+	ftrace_visit_field(event, NULL, visit, context);
 }

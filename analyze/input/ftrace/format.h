@@ -86,6 +86,9 @@ struct tep_event *ftrace_parse(struct tep_handle *handle, const char *text, cons
 /* Not `present` if FIELD is NULL or lies outside the payload. An array's bytes come as its text. */
 struct value ftrace_value(const struct trace *trace, const struct ftrace_field *field,
 			  const uint8_t *payload, size_t size);
+/* NAME may be NULL for all. */
+void ftrace_visit_field(const struct event *event, const char *name, field_visitor *visit,
+			void *context);
 void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *context);
 
 /* printer.c */
