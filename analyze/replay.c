@@ -27,7 +27,7 @@ struct replay {
 	double ns_per_tick;
 	int64_t progress_due_ns;
 	bool shows_progress;
-	struct event scaled_gaps[BATCH];
+	struct event *scaled_gaps; /* BATCH of them, if times are scaled */
 };
 
 static bool check_needs(const struct replay *replay)
@@ -261,6 +261,7 @@ static bool settle_clock(struct replay *replay)
 		return fail("--cycles-per-us: the times in %s are not cycles", trace->path);
 	if (cycles_per_us > 0) {
 		replay->ns_per_tick = NS_PER_US / cycles_per_us;
+		replay->scaled_gaps = xcalloc(BATCH, sizeof(*replay->scaled_gaps));
 		trace->time_unit = NULL;
 		trace->start_ns = -1;
 	}
@@ -381,6 +382,7 @@ enum exit_status replay(const struct replay_request *request)
 	}
 	trace_free(&trace);
 	source_close(&source);
+	free(replay->scaled_gaps);
 	free(replay);
 	return status;
 }

@@ -63,6 +63,24 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
+/* At least a page, on any machine. */
+#define GUARD_SIZE ((size_t)64 << 10)
+
+void *sparse_new(size_t size)
+{
+	char *all =
+		mmap(NULL, size + 2 * GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	bool ok =
+		all != MAP_FAILED && mprotect(all + GUARD_SIZE, size, PROT_READ | PROT_WRITE) == 0;
+
+	return checked(ok ? all + GUARD_SIZE : NULL);
+}
+
+void sparse_free(void *memory, size_t size)
+{
+	munmap((char *)memory - GUARD_SIZE, size + 2 * GUARD_SIZE);
+}
+
 /* Grows the heap at once, by addresses that take no memory until they are used, and marks those. */
 static void mark_heap(void)
 {

@@ -19,6 +19,10 @@ char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull))
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnull));
 
+/* Zeros, of which only the pages in use take memory or time. A step off either end faults. */
+void *sparse_new(size_t size) __attribute__((returns_nonnull));
+void sparse_free(void *memory, size_t size);
+
 /*
  * For a process that will reach all over a large heap, and so spend much of its time translating
  * addresses. What threads allocate from now on lies in huge pages, if the system offers them.

@@ -12,9 +12,9 @@ struct model *model_new(struct trace *trace)
 
 	model->trace = trace;
 	model->task_size = sizeof(struct task);
-	model->cpus = xcalloc(MAX_CPUS, sizeof(*model->cpus));
-	model->raises = xcalloc(MAX_CPUS, sizeof(*model->raises));
-	model->by_tid = xcalloc(MAX_TID, sizeof(*model->by_tid));
+	model->cpus = sparse_new(MAX_CPUS * sizeof(*model->cpus));
+	model->raises = sparse_new(MAX_CPUS * sizeof(*model->raises));
+	model->by_tid = sparse_new(MAX_TID * sizeof(*model->by_tid));
 	return model;
 }
 
@@ -28,9 +28,9 @@ void model_free(struct model *model)
 		free(model->listeners[state].at);
 	free(model->warmers.at);
 	free(model->observers.at);
-	free(model->by_tid);
-	free(model->raises);
-	free(model->cpus);
+	sparse_free(model->by_tid, MAX_TID * sizeof(*model->by_tid));
+	sparse_free(model->raises, MAX_CPUS * sizeof(*model->raises));
+	sparse_free(model->cpus, MAX_CPUS * sizeof(*model->cpus));
 	free(model);
 }
 

@@ -326,7 +326,7 @@ static void free_history(void *self)
 		free(history->cpus[cpu].turns.records);
 		free(history->cpus[cpu].bursts.records);
 	}
-	free(history->cpus);
+	sparse_free(history->cpus, MAX_CPUS * sizeof(*history->cpus));
 	free(history);
 }
 
@@ -338,7 +338,7 @@ struct history *history_new(struct model *model, const struct syscalls *syscalls
 	history->syscalls = syscalls;
 	history->threads = model_reserve(model, sizeof(struct thread_history));
 	model_extend_yard(model, FIRST_RING * sizeof(struct past));
-	history->cpus = xcalloc(MAX_CPUS, sizeof(*history->cpus));
+	history->cpus = sparse_new(MAX_CPUS * sizeof(*history->cpus));
 	model_observe(model, &(struct observer){
 				     .self = history,
 				     .kinds = KIND(EVENT_NEW_TASK) | KIND(EVENT_EXIT) |

@@ -31,7 +31,7 @@ struct ftrace_decoder *ftrace_decoder_new(struct trace *trace, struct symbols *s
 	tep_set_loglevel(TEP_LOG_NONE);
 	decoder->trace = trace;
 	decoder->symbols = symbols;
-	decoder->by_id = xcalloc(FORMAT_IDS, sizeof(*decoder->by_id));
+	decoder->by_id = sparse_new(FORMAT_IDS * sizeof(*decoder->by_id));
 	decoder->unknown = new_format(decoder, "", "unknown");
 	decoder->unknown->parsed = true;
 	decoder->unknown->print_format = "";
@@ -50,7 +50,7 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder)
 	map_clear(&decoder->stacks, NULL);
 	tep_free(decoder->printers);
 	free(decoder->formats.at);
-	free(decoder->by_id);
+	sparse_free(decoder->by_id, FORMAT_IDS * sizeof(*decoder->by_id));
 	free(decoder);
 }
 

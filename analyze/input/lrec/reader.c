@@ -16,10 +16,11 @@ enum {
 /* Where a batch ends does not depend on whether a second thread fills it, so neither do results. */
 struct batch {
 	size_t count;
-	struct event *space; /* for as many decoded events as it can have */
+
 	bool is_last, failed;
 	struct trail trail; /* its corrections hold once the events are used up */
-	struct timed_event events[BATCH_EVENTS];
+	struct timed_event *events;
+	struct event *space; /* for as many decoded ones */
 };
 
 struct reader {
@@ -27,7 +28,7 @@ struct reader {
 	struct cursors *cursors;
 	struct weave *weave;
 	struct relay *relay; /* NULL if there is no second thread */
-	struct batch *batches;
+	struct batch batches[BATCHES];
 	int64_t resume_ns;
 
 	/* For the thread that fills. */
@@ -97,8 +98,10 @@ static bool fill_batch(void *context, size_t slot)
 	struct reader *reader = context;
 	struct batch *batch = &reader->batches[slot];
 
-	if (!batch->space)
+	if (!batch->events) {
+		batch->events = xmalloc_lines(BATCH_EVENTS * sizeof(*batch->events));
 		batch->space = xmalloc_lines(BATCH_EVENTS * sizeof(*batch->space));
+	}
 	batch->count = 0;
 	reader->free_space = batch->space;
 	reader->trail = &batch->trail;
@@ -186,14 +189,14 @@ static void close_recording(void *context)
 	struct recording *recording = &reader->recording;
 
 	relay_stop(reader->relay);
-	for (size_t i = 0; reader->cursors && i < (reader->relay ? BATCHES : 1); i++) {
+	for (size_t i = 0; reader->cursors && i < BATCHES; i++) {
 		trail_free(&reader->batches[i].trail, reader->cursors);
+		free(reader->batches[i].events);
 		free(reader->batches[i].space);
 	}
 	if (reader->cursors)
 		cursors_free(reader->cursors);
 	weave_free(reader->weave);
-	free(reader->batches);
 
 	for (size_t i = 0; i < recording->streams.count; i++)
 		free(recording->streams.at[i].pieces.at);
@@ -253,7 +256,6 @@ static void *open_recording(struct source *source, struct trace *trace,
 	reader->resume_ns = reader->merged_ns = reader->now_ns = trace->start_ns;
 	reader->cursors = cursors_new(recording, request->stop);
 	reader->weave = weave_new(recording->streams.count, recording->decoder, refill, reader);
-	reader->batches = xcalloc(BATCHES, sizeof(*reader->batches));
 	return reader;
 }
 

@@ -13,6 +13,7 @@
 #include "common/units.h"
 
 enum {
+	MOST_EVENTS_AT_ONCE = 512,
 	SHOWN_LENGTH = 200,
 	MAX_LATE_EVENTS = 100,
 };
@@ -210,6 +211,8 @@ static ssize_t read_text(void *context, struct timed_event *events, size_t capac
 {
 	struct reader *self = context;
 
+	/* Lines are read until that many are settled, and must not leave the cache meanwhile. */
+	capacity = MIN(capacity, MOST_EVENTS_AT_ONCE);
 	while (!self->ended && !queue_can_deliver(&self->queue, capacity))
 		if (!read_line(self))
 			return -1;
