@@ -141,14 +141,13 @@ static inline __attribute__((always_inline)) size_t play(struct merge *merge,
 
 		size_t remaining = --run->count;
 
-		/* Another thread may have been the last to read them. */
-		if (streams)
+		if (streams) {
+			/* Another thread may have been the last to read them. */
 			prefetch_to_write((uintptr_t)&events[count] + 8 * CACHE_LINE);
-
-		if (streams)
 			streams[count] = (uint32_t)stream;
-		else
+		} else {
 			events[count].event = &run->events[*run->refs++];
+		}
 		events[count++].time_ns = times[0];
 		/* A refill would overwrite events of this batch, so it waits for the next call. */
 		if (unlikely(!remaining)) {

@@ -49,7 +49,7 @@ static void take_exit(struct model *model, int64_t time_ns, const struct event *
 static void take_softirq_entry(struct model *model, int64_t time_ns, const struct event *event)
 {
 	struct cpu *cpu = &model->cpus[event->cpu];
-	struct opening *raises = model->raises[event->cpu];
+	struct opening *raises = model->raises[event->cpu].by_vector;
 	uint32_t vector = (uint32_t)event->irq.number;
 
 	pairing_begin(&model->irq_pairing, &cpu->softirq, time_ns);
@@ -68,7 +68,7 @@ static void take_softirq_entry(struct model *model, int64_t time_ns, const struc
 void irqs_take_event(struct model *model, int64_t time_ns, const struct event *event)
 {
 	struct cpu *cpu = &model->cpus[event->cpu];
-	struct opening *raises = model->raises[event->cpu];
+	struct opening *raises = model->raises[event->cpu].by_vector;
 	uint32_t vector = (uint32_t)event->irq.number;
 
 	switch (event->kind) {

@@ -136,6 +136,11 @@ struct cpu {
 	int32_t pending_sender, softirq_sender;
 };
 
+/* Softirqs that await their entry. Few events need them, so they are no part of a struct cpu. */
+struct raises {
+	struct opening by_vector[SOFTIRQ_VECTORS];
+};
+
 /* Every member may be left out. */
 struct observer {
 	void *self;
@@ -180,9 +185,8 @@ struct model {
 	int cpu_limit;         /* above the highest CPU seen */
 	struct pairing irq_pairing;
 
-	struct opening (
-		*raises)[SOFTIRQ_VECTORS]; /* by CPU; kept apart, since few events need them */
-	struct task **by_tid;              /* MAX_TID of them; only the pages in use take memory */
+	struct raises *raises; /* by CPU */
+	struct task **by_tid;  /* MAX_TID of them; only the pages in use take memory */
 	int32_t tid_limit, living;
 	VECTOR(struct task *) dead;
 	size_t oldest_dead;

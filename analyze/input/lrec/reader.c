@@ -16,7 +16,6 @@ enum {
 /* Where a batch ends does not depend on whether a second thread fills it, so neither do results. */
 struct batch {
 	size_t count;
-
 	bool is_last, failed;
 	struct trail trail; /* its corrections hold once the events are used up */
 	struct timed_event *events;

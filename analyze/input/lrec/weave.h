@@ -8,7 +8,6 @@
 #include "common/codec.h"
 
 #define WEAVE_MOST_EVENTS 4096
-
 #define LOCATOR_SIZE_BITS 12
 
 /* Where in a chunk's table a payload starts, and below that its size. */
