@@ -22,7 +22,6 @@ GATE = "-- sh -c 'echo ready; cat'"
 PERF_THREADS = f"{PERF_SCHEDULER} --threads -o perf.data {GATE}"
 PIPE_LOOPS = 100_000
 PIPE = f"taskset -c 0 perf bench sched pipe -l {PIPE_LOOPS}"
-EVENTS_PER_LOOP = 4
 FIO = ("fio --name=job --filename=fio.dat --size=16m --rw=randrw --bs=4k --invalidate=0 "
        "--time_based --runtime=1 --output=/dev/null")
 
@@ -125,17 +124,17 @@ def cost_and_size(bench: Bench) -> None:
     row("the same with `--ring read`", got["read.cpu"], "draining alone", got["drain_read.cpu"])
 
 
-def pipe_ns_per_event() -> float:
+def round_trip_ns() -> float:
     """By the workload's own clock, and briefly, so that the machine's speed has no time to change."""
     output = run(f"taskset -c 0 perf bench sched pipe -l {PIPE_LOOPS // 5}")
-    return float(re.findall(r"([\d.]+) usecs/op", output)[0]) * 1000 / EVENTS_PER_LOOP
+    return float(re.findall(r"([\d.]+) usecs/op", output)[0]) * 1000
 
 
 def slowed_by(tracer: Callable[[], AbstractContextManager[object]]) -> dict[str, float]:
-    before = pipe_ns_per_event()
+    before = round_trip_ns()
     with tracer():
-        traced = pipe_ns_per_event()
-    return {"ns": traced - (before + pipe_ns_per_event()) / 2}
+        traced = round_trip_ns()
+    return {"ns": traced - (before + round_trip_ns()) / 2}
 
 
 def slowdown(bench: Bench) -> None:
@@ -147,7 +146,7 @@ def slowdown(bench: Bench) -> None:
         perf=partial(slowed_by, partial(running, PERF_THREADS, 0.1)))
     lrec, floor, default, perf = (statistics.quantiles(got[f"{name}.ns"])
                                   for name in ("lrec", "floor", "default", "perf"))
-    row("workload slowed, ns per event, pipe", lrec, "perf", perf)
+    row("workload slowed, ns per round trip, pipe", lrec, "perf", perf)
     row("the same", lrec, "events on, no reader", floor)
     row("the same with the default profiles", default, "perf", perf)
 
