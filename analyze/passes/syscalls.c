@@ -117,7 +117,7 @@ static void list_call(const struct syscalls_report *self, const struct call *cal
 	cell = task_cells(call->task, cell);
 	*cell++ = cell_integer(call->cpu);
 	*cell++ = cell_text(call->type->name);
-	*cell++ = cell_integer(call->result);
+	*cell++ = call->result == RESULT_UNKNOWN ? cell_null() : cell_integer(call->result);
 	*cell++ = cell_text(error.text);
 	*cell++ = cell_known(call->fd);
 	*cell = cell_text(file_path(call->file));

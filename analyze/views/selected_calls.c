@@ -8,7 +8,7 @@ struct selected_calls {
 	struct syscalls *syscalls;
 	struct pairing reported;
 	bool saw_named, saw_unnamed, warned;
-	int64_t unfinished;
+	int64_t unfinished, inferred;
 };
 
 struct short_text error_text(const struct trace *trace, int error)
@@ -27,6 +27,7 @@ static void take_call(void *context, const struct call *call)
 {
 	struct selected_calls *self = context;
 
+	self->inferred += call->is_inferred;
 	self->saw_named |= !call->type->unnamed;
 	self->saw_unnamed |= call->type->unnamed;
 	if (filter_selects(&self->run->filter, call->task, call->cpu, call->start_ns, call->end_ns))
@@ -66,6 +67,15 @@ static void report(void *context)
 
 	run_report_pairing(run, pairing_since(syscalls_pairing(self->syscalls), &self->reported));
 	run_report_slow_only(run, "system calls", run->trace->slow.call_ns, "io");
+	if (run->trace->slow.call_ns)
+		report_count(run->report, "inferred", self->inferred);
+	if (self->inferred)
+		report_remark(
+			run->report,
+			"Calls were too frequent to watch cheaply, so it inferred %s of them. Each "
+			"sleep then counts as a call, and most that did not sleep are missing.",
+			format_count(self->inferred).text);
+	self->inferred = 0;
 	if (run->is_last)
 		model_visit_open(run->model, run->report->period_end_ns, count_unfinished, self);
 	report_count(run->report, "unfinished", self->unfinished);

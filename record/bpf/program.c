@@ -18,6 +18,11 @@
 EMBED(stacks_object, "record/code/stacks.bpf.o");
 EMBED(slow_object, "record/slow/slow.bpf.o");
 
+size_t program_cpu_count(void)
+{
+	return (size_t)MAX(libbpf_num_possible_cpus(), 1);
+}
+
 static bool load(struct program *program, const char *start, const char *end)
 {
 	struct bpf_object_open_opts options = { .sz = sizeof(options), .object_name = "lrec" };
@@ -29,7 +34,7 @@ static bool load(struct program *program, const char *start, const char *end)
 	if (!program->object)
 		return false;
 	bpf_object__for_each_map(map, program->object) if (!bpf_map__max_entries(map))
-		bpf_map__set_max_entries(map, (uint32_t)MAX(libbpf_num_possible_cpus(), 1));
+		bpf_map__set_max_entries(map, (uint32_t)program_cpu_count());
 	return bpf_object__load(program->object) == 0;
 }
 
@@ -47,11 +52,11 @@ char *program_load(struct program *program, enum program_image image)
 
 void program_close(struct program *program)
 {
-	for (size_t i = 0; i < program->links.count; i++)
-		bpf_link__destroy(program->links.at[i]);
+	for (size_t i = 0; i < program->attachments.count; i++)
+		bpf_link__destroy(program->attachments.at[i].link);
 	for (size_t i = 0; i < program->memories.count; i++)
 		munmap(program->memories.at[i].start, program->memories.at[i].size);
-	free(program->links.at);
+	free(program->attachments.at);
 	free(program->memories.at);
 	bpf_object__close(program->object);
 	*program = (struct program){ 0 };
@@ -62,10 +67,11 @@ static struct bpf_program *named(const struct program *program, const char *name
 	return bpf_object__find_program_by_name(program->object, name);
 }
 
-static bool keep(struct program *program, struct bpf_link *link)
+static bool keep(struct program *program, const char *name, struct bpf_link *link)
 {
 	if (link)
-		*vector_push(&program->links) = link;
+		*vector_push(&program->attachments) =
+			(struct attachment){ named(program, name), link };
 	return link;
 }
 
@@ -75,20 +81,34 @@ bool program_attach(struct program *program, const char *name)
 
 	if (bpf_program__expected_attach_type(named(program, name)) == BPF_TRACE_ITER)
 		program->iterator = link;
-	return keep(program, link);
+	return keep(program, name, link);
 }
 
 bool program_attach_kprobe(struct program *program, const char *name, const char *function)
 {
-	return keep(program, bpf_program__attach_kprobe(named(program, name), false, function));
+	return keep(program, name,
+		    bpf_program__attach_kprobe(named(program, name), false, function));
 }
 
 bool program_attach_event(struct program *program, const char *name, int fd)
 {
-	if (fd >= 0 && keep(program, bpf_program__attach_perf_event(named(program, name), fd)))
+	if (fd >= 0 &&
+	    keep(program, name, bpf_program__attach_perf_event(named(program, name), fd)))
 		return true;
 	close_fd(&fd);
 	return false;
+}
+
+void program_detach(struct program *program, const char *name)
+{
+	for (size_t i = program->attachments.count; i--;) {
+		struct attachment *attachment = &program->attachments.at[i];
+
+		if (attachment->function != named(program, name))
+			continue;
+		bpf_link__destroy(attachment->link);
+		*attachment = program->attachments.at[--program->attachments.count];
+	}
 }
 
 void *program_memory(struct program *program, const char *name)
@@ -107,6 +127,12 @@ bool program_send_to(struct program *program, const char *name, int cpu, int fd)
 {
 	return !bpf_map_update_elem(bpf_object__find_map_fd_by_name(program->object, name), &cpu,
 				    &fd, BPF_ANY);
+}
+
+void program_read_cpus(const struct program *program, const char *name, void *values)
+{
+	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(program->object, name),
+			    &(uint32_t){ 0 }, values);
 }
 
 void program_iterate(const struct program *program, struct bytes *out)

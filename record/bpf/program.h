@@ -16,10 +16,15 @@ struct mapped_memory {
 	size_t size;
 };
 
+struct attachment {
+	const struct bpf_program *function;
+	struct bpf_link *link;
+};
+
 /* Starts as { 0 }. */
 struct program {
 	struct bpf_object *object;
-	VECTOR(struct bpf_link *) links;
+	VECTOR(struct attachment) attachments;
 	struct bpf_link *iterator;
 	VECTOR(struct mapped_memory) memories;
 };
@@ -41,6 +46,11 @@ void *program_memory(struct program *program, const char *name);
 /* FD is a perf event of that CPU. */
 bool program_send_to(struct program *program, const char *name, int cpu, int fd);
 
+void program_detach(struct program *program, const char *name);
+
+/* VALUES has room for one for each CPU that the machine could have. */
+size_t program_cpu_count(void);
+void program_read_cpus(const struct program *program, const char *name, void *values);
 /* Appends what the iterator that was attached writes. */
 void program_iterate(const struct program *program, struct bytes *out);
 /* Appends the values of a hash map whose keys have 64 bits. */

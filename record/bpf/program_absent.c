@@ -42,6 +42,21 @@ bool program_send_to(struct program *program, const char *name, int cpu, int fd)
 	return false;
 }
 
+void program_detach(struct program *program, const char *name)
+{
+	(void)program, (void)name;
+}
+
+size_t program_cpu_count(void)
+{
+	return 1;
+}
+
+void program_read_cpus(const struct program *program, const char *name, void *values)
+{
+	(void)program, (void)name, (void)values;
+}
+
 void program_iterate(const struct program *program, struct bytes *out)
 {
 	(void)program, (void)out;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/mem.h"
-#include "record/system/registers.h"
 
 /* A name that this architecture lacks is passed over. */
 static const char *const names[] = {
@@ -30,10 +29,6 @@ static const char *const names[] = {
 
 void call_kinds_fill(struct slow_shared *shared)
 {
-	static const uint32_t arguments_at[] = SAVED_ARGUMENTS_AT;
-
-	shared->call_at = SAVED_CALL_AT;
-	memcpy(shared->argument_at, arguments_at, sizeof(shared->argument_at));
 	for (size_t kind = KIND_OTHER; kind < ARRAY_SIZE(names); kind++) {
 		char *list = xstrdup(names[kind]);
 

@@ -3,6 +3,7 @@
 
 #include <asm-generic/errno.h>
 
+#include "record/slow/registers.bpf.h"
 #include "record/slow/requests.bpf.h"
 
 #define ARRIVAL_TO_WAKEUP_NS 200000
@@ -17,9 +18,15 @@
  * epoll */
 __u64 pollers[POLLER_SLOTS] SEC(".data.pollers");
 
-static __always_inline __u64 argument(struct task_struct *task, int number)
+/* NULL unless TASK is a target's, and in a call that matters. */
+static __always_inline struct thread_slot *caller_of(const struct task_struct *task)
 {
-	return saved_register(task, shared.argument_at[number]);
+	struct thread_slot *thread = thread_of(task->pid);
+
+	return is_wanted(&shared.wanted, (__u32)task->tgid) && thread->tid == task->pid &&
+			       thread->kind
+		       ? thread
+		       : NULL;
 }
 
 static __always_inline bool is_poll(const struct thread_slot *thread)
@@ -47,6 +54,7 @@ static __always_inline void announce(struct sink sink, __u32 user, struct task_s
 	__builtin_memset(call, 0, sizeof(*call));
 	call->since = thread->call_ns;
 	call->id = thread->call;
+#pragma unroll
 	for (int i = 0; i < 6; i++)
 		call->args[i] = argument(task, i);
 	if (thread->kind >= KIND_OPEN && thread->kind <= KIND_EPOLL && thread->kind != KIND_CLOSE)
@@ -57,6 +65,16 @@ static __always_inline void announce(struct sink sink, __u32 user, struct task_s
 	}
 	emit(sink, &call->header, sizeof(*call), SLOW_CALL_ENTRY, thread->tid,
 	     later(thread->call_ns, now_ns - BACKDATED_NS));
+}
+
+/* Polls that do not sleep go unseen while calls are inferred. */
+static __always_inline bool may_hide_polls(__u64 since_ns, __u64 until_ns)
+{
+	__u64 seen_until_ns = shared.infers_calls ? shared.hooked_until_ns : until_ns;
+
+	return (shared.infers_calls || since_ns < shared.hooked_since_ns) &&
+	       !lasted(later(since_ns, shared.hooked_since_ns), seen_until_ns,
+		       shared.least.idle_ns);
 }
 
 /* STATE may be NULL. */
@@ -79,6 +97,7 @@ static __always_inline void emit_work(struct sink sink, __u32 user, __u16 id,
 	work->earlier = thread->turns;
 	work->earlier_ns = thread->turns_ns;
 	work->is_unfinished = sink.file != NULL;
+	work->is_doubtful = may_hide_polls(since_ns, now_ns);
 	emit(sink, &work->header, sizeof(*work), id, thread->tid, now_ns);
 }
 
@@ -90,6 +109,17 @@ static __noinline void tell_of_work(void *context, __u16 id, const struct thread
 }
 
 /* Threads that share an epoll go on while one of them works, so they have no turns. */
+static __always_inline void end_turn(void *context, struct thread_slot *thread)
+{
+	if (thread->turn_ns && !thread->shares_epoll) {
+		if (lasted(thread->turn_ns, thread->call_ns, shared.least.work_ns))
+			tell_of_work(context, SLOW_TURN, thread, 0, thread->turn_ns);
+		thread->turns++;
+		thread->turns_ns += thread->call_ns - thread->turn_ns;
+	}
+	thread->turn_ns = 0;
+}
+
 static __always_inline void begin_poll(void *context, struct task_struct *task,
 				       struct thread_slot *thread)
 {
@@ -103,13 +133,7 @@ static __always_inline void begin_poll(void *context, struct task_struct *task,
 		thread->shares_epoll |= *latest != own && *latest >> 22 == key;
 		*latest = own;
 	}
-	if (thread->turn_ns && !thread->shares_epoll) {
-		if (lasted(thread->turn_ns, thread->call_ns, shared.least.work_ns))
-			tell_of_work(context, SLOW_TURN, thread, 0, thread->turn_ns);
-		thread->turns++;
-		thread->turns_ns += thread->call_ns - thread->turn_ns;
-	}
-	thread->turn_ns = 0;
+	end_turn(context, thread);
 }
 
 /* An event loop reads until there is no more before it gets to work. */
@@ -135,15 +159,19 @@ static __always_inline void end_job(void *context, struct thread_slot *thread)
 static __always_inline void begin_on_descriptor(void *context, struct task_struct *task,
 						struct thread_slot *thread)
 {
-	struct file *file = file_of(task, argument(task, 0));
+	__u64 fd = argument(task, 0);
+	struct file *file = file_of(task, fd);
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	__u32 type = BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK;
 	__u64 socket = 0;
 	struct socket_state *state =
 		type == FILE_TYPE_SOCKET ? connection_of(file, inode, &socket) : NULL;
 
-	if (state)
+	thread->is_on_socket = type == FILE_TYPE_SOCKET && thread->kind != KIND_CLOSE;
+	if (state) {
+		state->fd = (__s32)fd;
 		end_serving(context, thread, is_read(thread) ? socket : 0);
+	}
 	if (thread->kind == KIND_WRITE) {
 		thread->awaited_ns = thread->call_ns;
 		if (state)
@@ -175,6 +203,11 @@ static __always_inline bool is_futex_wake(struct task_struct *task)
 	return command == FUTEX_WAKES || command == FUTEX_WAKES_BITSET;
 }
 
+static __always_inline __u8 kind_of(__u64 call)
+{
+	return call < MOST_CALLS ? shared.kinds[call % MOST_CALLS] : KIND_NONE;
+}
+
 /* NULL for a call that does not matter. */
 static __always_inline struct thread_slot *open_call(__s32 tid, __u64 call)
 {
@@ -183,16 +216,16 @@ static __always_inline struct thread_slot *open_call(__s32 tid, __u64 call)
 	if (thread->tid != tid)
 		*thread = (struct thread_slot){ .tid = tid };
 	thread->call = (__s32)call;
-	thread->kind = call < MOST_CALLS ? shared.kinds[call % MOST_CALLS] : KIND_NONE;
+	thread->kind = kind_of(call);
+	thread->is_inferred = thread->is_on_socket = thread->was_woken_by_futex = false;
 	thread->has_slept = thread->is_announced = thread->is_notable = false;
 	thread->reading = 0;
 	return thread->kind ? thread : NULL;
 }
 
-static __always_inline void begin_call(void *context, struct thread_slot *thread)
+static __always_inline void begin_call(void *context, struct task_struct *task,
+				       struct thread_slot *thread)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
 	thread->call_ns = bpf_ktime_get_ns();
 	if (is_read(thread) || thread->kind == KIND_WRITE || thread->kind == KIND_CLOSE) {
 		begin_on_descriptor(context, task, thread);
@@ -226,7 +259,7 @@ static __always_inline void end_read(void *context, struct task_struct *task,
 {
 	struct socket_state *state = state_of(thread->reading);
 
-	if (!state && result > 0)
+	if (!state && (result > 0 || result == UNKNOWN_RESULT))
 		thread->awaited_ns = now_ns;
 	if (!state || result < 0 ||
 	    (thread->kind == KIND_RECVFROM && (argument(task, 3) & PEEKS)) ||
@@ -242,6 +275,11 @@ static __always_inline void end_read(void *context, struct task_struct *task,
 
 	bool serves = state->request.ends.role == SLOW_ROLE_IN;
 
+	/* Between an answer and the next question, a loop has polled, seen or not. */
+	if (result && state->request.answers != state->answers_at_read && thread->turn_ns)
+		thread->polls += state->polls_at_read == thread->polls && shared.infers_calls;
+	state->polls_at_read = thread->polls;
+	state->answers_at_read = state->request.answers;
 	if (result && serves)
 		read_question(context, thread, state, arrived_ns, now_ns);
 	else if (result)
@@ -258,9 +296,9 @@ static __always_inline void end_read(void *context, struct task_struct *task,
 }
 
 /* The socket has its addresses only now. What came before was for another at its address. */
-static __always_inline void end_connect(struct task_struct *task, const struct thread_slot *thread)
+static __noinline void end_connect(struct task_struct *task, __u64 fd, __u64 since_ns)
 {
-	struct file *file = file_of(task, argument(task, 0));
+	struct file *file = file_of(task, fd);
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	__u64 socket;
 	struct socket_state *state =
@@ -269,7 +307,7 @@ static __always_inline void end_connect(struct task_struct *task, const struct t
 			: NULL;
 
 	if (state && !state->connect_ns && !state->request.answers)
-		state->connect_ns = thread->call_ns;
+		state->connect_ns = since_ns;
 }
 
 /* In a sleep that is not imposed on it, a thread waits for more to do, or may. */
@@ -314,9 +352,21 @@ static __always_inline bool is_worth_recording(struct thread_slot *thread, __s64
 	return is_slow || is_try || follows || thread->is_notable || thread->is_announced;
 }
 
-static __always_inline void end_call(void *context, struct thread_slot *thread, __s64 result)
+static __always_inline void close_call(void *context, struct thread_slot *thread, __s64 result,
+				       __u64 now_ns)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	if (thread->is_announced) {
+		struct slow_call_exit event = { .ret = result, .is_inferred = thread->is_inferred };
+
+		emit(to_ring(context), &event.header, sizeof(event), SLOW_CALL_EXIT, thread->tid,
+		     now_ns);
+	}
+	thread->kind = KIND_NONE;
+}
+
+static __always_inline void end_call(void *context, struct task_struct *task,
+				     struct thread_slot *thread, __s64 result)
+{
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (thread->has_slept)
@@ -325,17 +375,13 @@ static __always_inline void end_call(void *context, struct thread_slot *thread, 
 		thread->turn_ns = now_ns;
 	else if (is_read(thread))
 		end_read(context, task, thread, result, now_ns);
-	else if (thread->kind == KIND_ACCEPT && result >= 0)
+	else if (thread->kind == KIND_ACCEPT && (result >= 0 || result == UNKNOWN_RESULT))
 		explain_sleep(context, thread, 0, 0, shared.least.idle_ns);
 	else if (thread->kind == KIND_CONNECT)
-		end_connect(task, thread);
-	if (is_worth_recording(thread, result, now_ns)) {
-		struct slow_call_exit event = { .ret = result };
-
-		if (!thread->is_announced)
-			announce(to_ring(context), SCRATCH_THREAD, task, thread, result, now_ns);
-		emit(to_ring(context), &event.header, sizeof(event), SLOW_CALL_EXIT, thread->tid,
-		     now_ns);
+		end_connect(task, argument(task, 0), thread->call_ns);
+	if (is_worth_recording(thread, result, now_ns) && !thread->is_announced) {
+		announce(to_ring(context), SCRATCH_THREAD, task, thread, result, now_ns);
+		thread->is_announced = true;
 	}
-	thread->kind = KIND_NONE;
+	close_call(context, thread, result, now_ns);
 }

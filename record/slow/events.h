@@ -72,9 +72,12 @@ struct slow_call_entry {
 	char path[256];
 };
 
+#define UNKNOWN_RESULT (-0x7fffffffffffffffLL - 1)
+
 struct slow_call_exit {
 	struct slow_header header;
 	__s64 ret;
+	__u64 is_inferred;
 };
 
 enum slow_role {
@@ -117,5 +120,6 @@ struct slow_work {
 	struct slow_header header;
 	struct slow_ends ends;
 	__u64 since, earlier_ns;
-	__u32 earlier, is_unfinished;
+	__u32 earlier;
+	__u16 is_unfinished, is_doubtful;
 };

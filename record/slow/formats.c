@@ -42,7 +42,9 @@ static const struct field call_entry[] = {
 	FIELD(slow_call_entry, "char path[256]", path),
 	{ 0 },
 };
-static const struct field call_exit[] = { FIELD(slow_call_exit, "long ret", ret), { 0 } };
+static const struct field call_exit[] = { FIELD(slow_call_exit, "long ret", ret),
+					  FIELD(slow_call_exit, "u64 is_inferred", is_inferred),
+					  { 0 } };
 static const struct field request[] = {
 	ENDS(slow_request),
 	FIELD(slow_request, "u64 since", since),
@@ -66,7 +68,8 @@ static const struct field work[] = {
 	FIELD(slow_work, "u64 since", since),
 	FIELD(slow_work, "u64 earlier_ns", earlier_ns),
 	FIELD(slow_work, "u32 earlier", earlier),
-	FIELD(slow_work, "u32 is_unfinished", is_unfinished),
+	FIELD(slow_work, "u16 is_unfinished", is_unfinished),
+	FIELD(slow_work, "u16 is_doubtful", is_doubtful),
 	{ 0 },
 };
 

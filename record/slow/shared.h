@@ -1,6 +1,8 @@
 /* The memory that the recorder shares with its BPF program, which includes this too. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "record/bpf/wanted.h"
 #include "record/slow/events.h"
 
@@ -48,11 +50,18 @@ struct histogram_table {
 	struct histogram_slot slots[HISTOGRAM_SLOTS];
 };
 
+struct cpu_state {
+	__u64 calls; /* of all processes, while they were hooked */
+	__u64 softirq_ns, hardirq_ns;
+	__s32 pending_sender, sender; /* the thread whose own packet the softirq is to deliver */
+	bool softirq_is_notable;
+};
+
 struct slow_shared {
 	struct wanted wanted;
 	struct thresholds least;
-	__u32 takes_stacks;
-	__u32 call_at, argument_at[6]; /* in struct pt_regs */
+	__u32 takes_stacks, infers_calls;
+	__u64 hooked_since_ns, hooked_until_ns; /* the latest time in which it did not infer */
 	__u8 kinds[MOST_CALLS];
 	struct histogram_table histograms;
 };
@@ -70,4 +79,6 @@ struct socket_state {
 	struct arrival first, latest; /* of the data that is unread */
 	__u32 arrivals, pauses;
 	__u32 has_arrivals, is_tcp;
+	__u32 polls_at_read, answers_at_read;
+	__s32 fd, unused;
 };

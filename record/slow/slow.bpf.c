@@ -1,7 +1,8 @@
 /* Waits until it knows how long something took, and records it only if that was long. */
-#include "record/slow/calls.bpf.h"
+#include "record/slow/inferred.bpf.h"
 
 #define TASK_INTERRUPTIBLE 1
+#define TASK_UNINTERRUPTIBLE 2
 #define NET_RX_SOFTIRQ 3
 #define TCP_HEADER_LENGTH_AT 12
 
@@ -10,17 +11,6 @@ struct irqaction {
 	const char *name;
 };
 #pragma clang attribute pop
-
-/* NULL unless TASK is a target's, and in a call that matters. */
-static __always_inline struct thread_slot *caller_of(const struct task_struct *task)
-{
-	struct thread_slot *thread = thread_of(task->pid);
-
-	return is_wanted(&shared.wanted, (__u32)task->tgid) && thread->tid == task->pid &&
-			       thread->kind
-		       ? thread
-		       : NULL;
-}
 
 static __always_inline void emit_stack(struct sink sink, __u32 user, struct task_struct *task,
 				       __u64 time_ns)
@@ -39,25 +29,38 @@ static __always_inline void emit_stack(struct sink sink, __u32 user, struct task
 }
 
 /* A call that blocks again and again is announced before its end, so that all its blocks count. */
-SEC("tp_btf/sched_switch")
-int BPF_PROG(lrec_slow_switch, bool preempt, struct task_struct *prev)
+static __always_inline void begin_sleep(void *context, struct task_struct *task)
 {
-	if (preempt || !prev->__state || !shared.wanted.start_ns)
-		return 0;
+	if (shared.infers_calls && task->__state & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE))
+		infer_call(context, ALL_KINDS & ~KINDS(KIND_CLOSE));
 
+	struct thread_slot *thread = caller_of(task);
+	bool is_interruptible = task->__state & TASK_INTERRUPTIBLE;
 	__u64 now_ns = bpf_ktime_get_ns();
-	struct thread_slot *thread = caller_of(prev);
-	bool is_interruptible = prev->__state & TASK_INTERRUPTIBLE;
 
 	if (is_interruptible)
-		*sleep_of(prev->pid) = (struct sleep_slot){ now_ns, 0, (__u32)prev->pid };
+		*sleep_of(task->pid) = (struct sleep_slot){ now_ns, 0, (__u32)task->pid };
 	if (!thread)
-		return 0;
+		return;
 	thread->has_slept |= is_interruptible;
 	if (!thread->is_announced && lasted(thread->call_ns, now_ns, least_for(thread))) {
-		announce(to_ring(ctx), SCRATCH_THREAD, prev, thread, -1, now_ns);
+		announce(to_ring(context), SCRATCH_THREAD, task, thread, -1, now_ns);
 		thread->is_announced = true;
 	}
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(lrec_slow_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	if (!shared.wanted.start_ns)
+		return 0;
+	if (!preempt && prev->__state)
+		begin_sleep(ctx, prev);
+
+	struct thread_slot *thread = shared.infers_calls ? caller_of(next) : NULL;
+
+	if (thread)
+		end_unless_on_socket(ctx, next, thread);
 	return 0;
 }
 
@@ -73,11 +76,16 @@ int BPF_PROG(lrec_slow_waking, struct task_struct *wakee)
 	if (sleep->tid != (__u32)wakee->pid || sleep->woken_ns || !start_ns)
 		return 0;
 	sleep->woken_ns = bpf_ktime_get_ns();
-	if (!lasted(sleep->since_ns, sleep->woken_ns, shared.least.sleep_ns))
+
+	struct cpu_state *cpu = this_cpu();
+	bool is_long = lasted(sleep->since_ns, sleep->woken_ns, shared.least.sleep_ns);
+
+	if (shared.infers_calls && is_in_task(cpu))
+		infer_waking(ctx, wakee, is_long);
+	if (!is_long)
 		return 0;
 
 	struct thread_slot *waker = caller_of(bpf_get_current_task_btf());
-	struct cpu_state *cpu = this_cpu();
 
 	if (cpu && cpu->softirq_ns)
 		cpu->softirq_is_notable |= cpu->sender != 0;
@@ -112,13 +120,18 @@ int BPF_PROG(lrec_slow_exit, struct task_struct *task)
 SEC("raw_tp/sys_enter")
 int BPF_PROG(lrec_call_entry, void *registers, long call)
 {
+	struct cpu_state *cpu = this_cpu();
 	__u64 ids = bpf_get_current_pid_tgid();
-	struct thread_slot *thread = is_wanted(&shared.wanted, (__u32)(ids >> 32))
-					     ? open_call((__s32)ids, (__u64)call)
-					     : NULL;
+
+	if (cpu)
+		cpu->calls++;
+	if (shared.infers_calls || !is_wanted(&shared.wanted, (__u32)(ids >> 32)))
+		return 0;
+
+	struct thread_slot *thread = open_call((__s32)ids, (__u64)call);
 
 	if (thread)
-		begin_call(ctx, thread);
+		begin_call(ctx, bpf_get_current_task_btf(), thread);
 	return 0;
 }
 
@@ -132,20 +145,21 @@ int BPF_PROG(lrec_call_exit, void *registers, long result)
 		return 0;
 	/* A call that is older than the recording may bring the first request. */
 	if (thread->tid != (__s32)ids &&
-	    open_call((__s32)ids,
-		      (__u32)saved_register(bpf_get_current_task_btf(), shared.call_at))) {
+	    open_call((__s32)ids, saved_call(bpf_get_current_task_btf()))) {
 		thread->call_ns = bpf_ktime_get_ns();
 		if (is_read(thread))
 			begin_on_descriptor(ctx, bpf_get_current_task_btf(), thread);
 	}
 	if (thread->kind)
-		end_call(ctx, thread, result);
+		end_call(ctx, bpf_get_current_task_btf(), thread, result);
 	return 0;
 }
 
 SEC("raw_tp/sk_data_ready")
 int BPF_PROG(lrec_data_ready, void *socket)
 {
+	if (shared.infers_calls && is_in_task(this_cpu()))
+		infer_sending(ctx);
 	take_arrival((__u64)socket);
 	return 0;
 }
@@ -181,8 +195,11 @@ int lrec_own_packet(void *context)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	if (cpu && !cpu->softirq_ns && !cpu->hardirq_ns)
-		cpu->pending_sender = current_tid();
+	if (!is_in_task(cpu))
+		return 0;
+	cpu->pending_sender = current_tid();
+	if (shared.infers_calls)
+		infer_sending(context);
 	return 0;
 }
 
@@ -282,6 +299,7 @@ int lrec_unfinished(struct bpf_iter__task *context)
 	    lasted(sleep->since_ns, now_ns, shared.least.sleep_ns))
 		emit_stack(sink, SCRATCH_ITERATOR, task, sleep->since_ns);
 	if (thread->tid == task->pid && !thread->shares_epoll &&
+	    !may_hide_polls(thread->turn_ns, now_ns) &&
 	    lasted(thread->turn_ns, now_ns, shared.least.work_ns))
 		emit_work(sink, SCRATCH_ITERATOR, SLOW_TURN, thread, NULL, thread->turn_ns,
 			  thread->turn_ns);

@@ -1,10 +1,12 @@
 #include "record/slow/source.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "record/config/profiles.h"
+#include "record/slow/call_hooks.h"
 #include "record/slow/call_kinds.h"
 #include "record/slow/formats.h"
 #include "record/slow/ring.h"
@@ -26,6 +28,7 @@ struct slow {
 	char *absence; /* why nothing is recorded; NULL if all is well */
 	struct program program;
 	struct slow_shared *shared;
+	struct call_hooks call_hooks;
 };
 
 static void lower(__u64 *least_ns, int64_t to_ns)
@@ -76,7 +79,6 @@ static bool attach(struct slow *self)
 					      "lrec_irq_end",     "lrec_irq",
 					      "lrec_own_packet",  "lrec_unfinished" };
 	static const char *const for_calls[] = { "lrec_slow_fork", "lrec_slow_exit",
-						 "lrec_call_exit", "lrec_call_entry",
 						 "lrec_retransmit" };
 	struct program *program = &self->program;
 	bool ok = (self->shared = program_memory(program, ".bss"));
@@ -87,8 +89,9 @@ static bool attach(struct slow *self)
 		return ok;
 	for (size_t i = 0; i < ARRAY_SIZE(for_calls); i++)
 		ok = ok && program_attach(program, for_calls[i]);
-	return ok && (program_attach(program, "lrec_data_ready") ||
-		      program_attach(program, "lrec_tcp_segment"));
+	return ok && call_hooks_attach(&self->call_hooks, program, self->shared) &&
+	       (program_attach(program, "lrec_data_ready") ||
+		program_attach(program, "lrec_tcp_segment"));
 }
 
 static bool add_rings(struct slow *self, ring_list *rings)
@@ -174,6 +177,13 @@ static bool start(void *source)
 	return true;
 }
 
+static int64_t tend(void *source, int64_t now_ns)
+{
+	struct slow *self = source;
+
+	return self->shared ? call_hooks_tend(&self->call_hooks, now_ns) : INT64_MAX;
+}
+
 static void note_event(const struct slow_header *event, struct bytes *notes)
 {
 	struct bytes hex = { 0 };
@@ -191,6 +201,20 @@ static void note_event(const struct slow_header *event, struct bytes *notes)
 	bytes_free(&hex);
 }
 
+/* While calls are inferred, the closing of a Unix socket, or of one that was reset, goes unseen. */
+static bool is_open(const struct slow *self, const struct socket_state *state)
+{
+	char path[64];
+	struct stat status;
+
+	if (!self->shared->hooked_until_ns)
+		return true;
+	if (self->context->targets->in_namespace)
+		return state->is_tcp;
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", state->request.header.tid, state->fd);
+	return stat(path, &status) == 0 && status.st_ino == state->inode;
+}
+
 /* One that has its answer is ended by the thread's next call, which an idle thread has made. */
 static void note_open_requests(const struct slow *self, struct bytes *notes)
 {
@@ -203,7 +227,7 @@ static void note_open_requests(const struct slow *self, struct bytes *notes)
 		struct slow_request *request = &state->request;
 
 		if (!request->since || state->first_write_ns ||
-		    request->since + self->least.work_ns > now_ns)
+		    request->since + self->least.work_ns > now_ns || !is_open(self, state))
 			continue;
 		request->header =
 			(struct slow_header){ request->since, sizeof(*request), .id = SLOW_REQUEST,
@@ -248,6 +272,7 @@ static void close_source(void *source, bool rings_in_use)
 	if (rings_in_use)
 		return;
 	program_close(&self->program);
+	call_hooks_free(&self->call_hooks);
 	free(self->absence);
 	free(self);
 }
@@ -259,6 +284,7 @@ const struct source slow_source = {
 	.describe = describe,
 	.start = start,
 	.add_targets = add_targets,
+	.tend = tend,
 	.note_unfinished = note_unfinished,
 	.stop = stop,
 	.close = close_source,

@@ -19,18 +19,14 @@ struct thread_slot {
 	__u8 kind;
 	bool has_slept, is_announced; /* in this call */
 	bool is_notable;              /* this call is recorded however fast it is */
+	bool is_inferred, is_on_socket, was_woken_by_futex;
 	bool follows_notable;
 	bool has_paused, uses_epoll, shares_epoll;
 	__u32 polls, reads, turns;
 	__u64 call_ns, awaited_ns;
 	__u64 turn_ns, turns_ns, job_ns, serving_ns;
 	__u64 reading, answering, serving; /* sockets */
-};
-
-struct cpu_state {
-	__u64 softirq_ns, hardirq_ns;
-	__s32 pending_sender, sender; /* the thread whose own packet the softirq is to deliver */
-	bool softirq_is_notable;
+	__u64 connect_ns, connect_fd;      /* of an inferred connect that is not noted yet */
 };
 
 /* Programs that can interrupt each other use different ones. */
@@ -82,6 +78,12 @@ struct {
 static __always_inline struct cpu_state *this_cpu(void)
 {
 	return bpf_map_lookup_elem(&cpus, &(__u32){ 0 });
+}
+
+/* A CPU's own timer interrupts have no hook, and so count as the task. */
+static __always_inline bool is_in_task(const struct cpu_state *cpu)
+{
+	return cpu && !cpu->softirq_ns && !cpu->hardirq_ns;
 }
 
 static __always_inline struct scratch *scratch_for(__u32 user)

@@ -12,14 +12,9 @@ enum {
 	REGISTER_COUNT = 17,
 	SAVED_WORDS = 21,
 };
-/* Where each one is in struct pt_regs, and where a system call's number and arguments are. */
+/* Where each one is in struct pt_regs. */
 #define SAVED_AT(number)                                                                           \
 	((const uint8_t[]){ 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 }[number])
-#define SAVED_CALL_AT 15
-#define SAVED_ARGUMENTS_AT                                                                         \
-	{                                                                                          \
-		14, 13, 12, 7, 9, 8                                                                \
-	}
 #define CODE_ADDRESS_MASK UINT64_MAX
 #else
 #ifdef __aarch64__
@@ -36,11 +31,6 @@ enum {
 	SAVED_WORDS = 34,
 };
 #define SAVED_AT(number) (number)
-#define SAVED_CALL_AT 35
-#define SAVED_ARGUMENTS_AT                                                                         \
-	{                                                                                          \
-		34, 1, 2, 3, 4, 5                                                                  \
-	}
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* without a pointer's signature */
 #endif
 

@@ -40,6 +40,43 @@ load ../support/code
 	check_both_profiles tcp hang hang busy server
 }
 
+# Calls are inferred while any process makes very many.
+start_frequent_calls() {
+	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"
+	background timeout 20 dd if=/dev/zero of=/dev/null bs=1
+}
+
+check_inferred() {
+	report syscalls --log light.data | expect '.quality.inferred > 0 and any(.tables.calls[]; .result == null)'
+}
+
+@test "inferred calls give every request, and the verdict" {
+	start_frequent_calls
+	check_both_profiles unix spin request busy server
+	check_inferred
+	lrec analyze syscalls light.data | grep "too frequent"
+}
+
+@test "inferred calls show a job in another thread" {
+	start_frequent_calls
+	check_both_profiles tcp job request waiting_on_task server
+	check_inferred
+}
+
+@test "inferred calls show a file lock that is retried, with its path" {
+	start_frequent_calls
+	check_both_profiles tcp lock request lock client
+	report explain light.data | expect '.tables.stalls[0].resource == env.PWD + "/locked"'
+	check_inferred
+}
+
+@test "inferred calls make up no stall: a loop that polls without sleeping, and a question that is dropped" {
+	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"
+	lrec record -P light -o light.data -d 2500ms -- "$ROOT/tests/support/restless_loop.py"
+	check_inferred
+	report explain light.data | expect 'all(.tables.stalls[]; .kind | IN("run", "hang", "request") | not)'
+}
+
 @test "a chain over TCP, and a deadlock" {
 	lrec record -P light -- "$WORKLOADS/stalls" chain-tcp 150 '' 3
 	report explain | expect 'any(.tables.stalls[]; [.cause, .culprit_comm] == ["waiting_on_task", "last"])'

@@ -238,6 +238,7 @@ static void take_slow_exit(void *context, int64_t time_ns, struct task *task,
 	struct thread_calls *thread = calls_of(&self->tracking, task);
 
 	event_number(event, "ret", &result);
+	thread->call.is_inferred = event_amount(event, "is_inferred");
 	if (pairing_end(&self->pairing, &thread->latest, time_ns, gap_end(self, task)))
 		finish_call(self, thread, time_ns, (int64_t)result);
 	fd_tracking_forget_call(thread);

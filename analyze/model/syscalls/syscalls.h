@@ -5,6 +5,8 @@
 #include "analyze/model/syscalls/files.h"
 #include "analyze/model/syscalls/names.h"
 
+#define RESULT_UNKNOWN INT64_MIN
+
 /* Valid until the model's next event. Intern a path that you keep. */
 struct call {
 	struct task *task;
@@ -21,8 +23,9 @@ struct call {
 	struct file *source;
 
 	/* Once it has returned: */
-	int64_t end_ns, result;
-	int error;     /* an errno, or 0 */
+	int64_t end_ns, result; /* the second may be RESULT_UNKNOWN */
+	bool is_inferred;       /* from a sleep or the like, so it may be a part of the true call */
+	int error;              /* an errno, or 0 */
 	int64_t bytes; /* read, written or copied; -1 if it failed or the trace does not say */
 };
 

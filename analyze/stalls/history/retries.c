@@ -113,6 +113,20 @@ static void take_lock_attempt(void *context, const struct lock_attempt *attempt)
 	track_open(self->track, attempt->task, -1, retry->episode);
 }
 
+/* A call that a light recording inferred comes after the attempt. */
+static void take_entry(void *context, const struct call *call)
+{
+	struct retries *self = context;
+	struct retry *retry = retry_of(self, call->task);
+
+	if (likely(!retry) || retry->episode.class != WAIT_FILE_LOCK || !call->file ||
+	    (strcmp(call->type->name, "fcntl") != 0 && strcmp(call->type->name, "flock") != 0))
+		return;
+	retry->episode.resource = file_interned_path(self->model->trace, call->file);
+	if (retry->is_open)
+		track_open(self->track, call->task, -1, retry->episode);
+}
+
 /* A thread that turns to epoll, or to other descriptors, is not kept waiting by this one. */
 static void take_call(void *context, const struct call *call)
 {
@@ -209,6 +223,8 @@ void retries_observe(struct model *model, struct tracks *tracks)
 	self->track = track_new(tracks, &(struct track_spec){ TRACK_THREAD, .states = ~0U });
 	file_locks_listen(model, take_lock_attempt, self);
 	syscalls_listen(syscalls, take_call, self);
+	if (model->trace->slow.call_ns)
+		syscalls_listen_to_entries(syscalls, take_entry, self);
 	model_observe(model,
 		      &(struct observer){ .self = self,
 					  .states = STATE(TASK_RUNNING) | STATE(TASK_SLEEPING),

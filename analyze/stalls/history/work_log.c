@@ -275,8 +275,13 @@ static void take_slow_turn(void *context, int64_t time_ns, struct task *task,
 	thread->turn_start_ns = MIN(event_amount(event, "since"), time_ns);
 	thread->turns = (uint32_t)event_amount(event, "earlier");
 	thread->turns_ns = MIN(event_amount(event, "earlier_ns"), time_ns);
-	if (!event_amount(event, "is_unfinished"))
+	if (event_amount(event, "is_doubtful")) {
+		/* It may be many turns, so it can explain a slow request but is no stall itself. */
+		add(log, WORK_TURN, task, thread->turn_start_ns, time_ns);
+		thread->turn_start_ns = 0;
+	} else if (!event_amount(event, "is_unfinished")) {
 		end_turn(log, task, time_ns);
+	}
 }
 
 const struct work *work_log_find(const struct work_log *log, const struct work_query *query,
