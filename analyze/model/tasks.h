@@ -89,6 +89,8 @@ static inline bool task_is_target(const struct task *task)
 /* One of the recorder's or an analyzer's own threads, whose latencies interest nobody. */
 bool task_is_lrec(const struct task *task);
 bool is_kernel_worker(const struct task *task);
+bool comm_serves_interrupts(const struct comm *comm);
+bool comm_migrates_threads(const struct comm *comm);
 
 /* A thread as it was at some time. It may be gone by now. */
 struct thread_snapshot {

@@ -14,16 +14,32 @@ bool task_is_lrec(const struct task *task)
 		task->process->trace->own_pids.count && !task_is_target(task));
 }
 
+static bool starts_with(const struct comm *comm, const char *prefix)
+{
+	return strncmp(comm->text, prefix, strlen(prefix)) == 0;
+}
+
+bool comm_serves_interrupts(const struct comm *comm)
+{
+	return starts_with(comm, "ksoftirqd/") || starts_with(comm, "irq/") ||
+	       starts_with(comm, "ktimers/");
+}
+
+bool comm_migrates_threads(const struct comm *comm)
+{
+	return starts_with(comm, "migration/");
+}
+
 /* Most traces do not say which threads are the kernel's. */
 bool is_kernel_worker(const struct task *task)
 {
 	static const char *const prefixes[] = { "kworker/",   "jbd2/", "flush-",     "kswapd",
 						"ksoftirqd/", "irq/",  "migration/", "rcu_",
-						"rcuo",       "rcuc/", "xfsaild/" };
+						"rcuo",       "rcuc/", "xfsaild/",   "ktimers/" };
 
 	for (size_t i = 0;
 	     (task->pid == TID_UNKNOWN || task->pid == task->tid) && i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(task->comm.text, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(&task->comm, prefixes[i]))
 			return true;
 	return task->kernel_thread;
 }

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import shlex
 import shutil
 import signal
@@ -188,20 +189,32 @@ def on_busy_redis(bench: Bench) -> None:
         compare(bench, "redis `-c 50`", tracers(bench, pid))
 
 
+def busy_share() -> float:
+    """Of CPU 0, over a second."""
+    def idle_s() -> float:
+        return int(Path("/proc/stat").read_text().splitlines()[1].split()[4]) / os.sysconf("SC_CLK_TCK")
+
+    before = idle_s()
+    time.sleep(1)
+    return 100 - 100 * (idle_s() - before)
+
+
 def added_tail(bench: Bench, pid: int, rate: float) -> None:
-    command = f"lrec record -P light -p {pid}"
     rounds = ROUNDS_PER_ROUND * bench.rounds
     paced = f"-R {rate} -T {LONGEST_LOAD_S} -l --log-prefix=paced"
     with started(f"taskset -c 0 {PGBENCH} -n -S -M prepared -c 4 {paced}") as load:
-        windows = [three_windows(command, 1) for _ in range(rounds)]
+        windows = [[three_windows(tracers(bench, pid)[label], 1) for label in ("light", "sched")] for _ in range(rounds)]
+        busy = [busy_share() for _ in range(3)]
     lines = map(str.split, Path(f"paced.{load.pid}").read_text().splitlines())
     log = [(int(words[4]) + int(words[5]) / 1e6, int(words[2])) for words in lines if len(words) == 7]
 
     def p99(span: Window) -> float:
         return statistics.quantiles((us for end, us in log if span.start <= end < span.end), n=100)[-1]
 
-    row("% added to p99 by `light`, pgbench at half its throughput",
-        statistics.quantiles(200 * p99(during) / (p99(before) + p99(after)) - 100 for before, during, after in windows))
+    light, sched = (statistics.quantiles(200 * p99(during) / (p99(before) + p99(after)) - 100
+                                         for before, during, after in turns) for turns in zip(*windows))
+    row("% added to p99 by `light`, pgbench at half its throughput", light, "`-P sched`", sched)
+    row("% of its CPU that it then uses untraced", busy)
 
 
 def on_postgres(bench: Bench) -> None:

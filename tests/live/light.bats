@@ -43,7 +43,7 @@ load ../support/code
 # Calls are inferred while any process makes very many.
 start_frequent_calls() {
 	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"
-	background timeout 20 dd if=/dev/zero of=/dev/null bs=1
+	background dd if=/dev/zero of=/dev/null bs=1 count=50M
 }
 
 check_inferred() {

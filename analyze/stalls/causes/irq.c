@@ -100,17 +100,11 @@ static void *start(struct walker *walker)
 	return bursts;
 }
 
-static bool serves_interrupts(const struct thread_snapshot *thread)
-{
-	return strncmp(thread->comm.text, "ksoftirqd/", strlen("ksoftirqd/")) == 0 ||
-	       strncmp(thread->comm.text, "irq/", strlen("irq/")) == 0;
-}
-
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
 	(void)self, (void)path;
-	if (segment->type == &segment_queued && serves_interrupts(&segment->other)) {
+	if (segment->type == &segment_queued && comm_serves_interrupts(&segment->other.comm)) {
 		blame_cpu_holder(segment, blame);
 		return true;
 	}

@@ -70,8 +70,7 @@ static bool was_moved_off(const struct walker *walker, int cpu, const struct pas
 	struct cpu_slice next = history_of_cpu(walker->history, cpu, wait->start_ns, &cursor);
 	const struct task *successor = model_find(walker->model, next.tid);
 
-	return wait->preempted && successor &&
-	       strncmp(successor->comm.text, "migration/", strlen("migration/")) == 0;
+	return successor && comm_migrates_threads(&successor->comm);
 }
 
 /*
@@ -86,7 +85,8 @@ static struct cpu_usage usage_of_queue(struct walker *walker, struct task *task,
 
 	if (after < 0)
 		return (struct cpu_usage){ .cpu = -1 };
-	if (before < 0 || before == after || was_moved_off(walker, before, wait))
+	if (before < 0 || before == after ||
+	    (wait->preempted && was_moved_off(walker, before, wait)))
 		return usage_of(walker, after, wait, end_ns);
 
 	struct cpu_usage left = usage_of(walker, before, wait, end_ns);
