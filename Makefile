@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb hwloc libelf libdw libseccomp
+RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb libelf libdw libseccomp
 ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libdw
 
 # `make BPF=no` builds a recorder that has no BPF programs, and needs neither clang nor libbpf.
@@ -22,7 +22,7 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZE) -p
 LINK = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard record/*/*.bpf.c))
-BPF_FLAGS = -target bpf -mcpu=v3 -I. -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+BPF_FLAGS = -target bpf -mcpu=v3 -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	$(call package_cflags,libbpf)
 ifeq ($(BPF),yes)
 RECORD_PACKAGES += libbpf
@@ -48,12 +48,13 @@ EXPLAIN_TESTS := $(wildcard tests/explain/*.py tests/explain/*/*.py)
 TESTS ?= $(UNIT_TESTS) $(EXPLAIN_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
 
 .PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
-.PHONY: source-flags check-memory check-threads cross-check objects incidents
+.PHONY: source-flags record-libraries static check-memory check-threads cross-check objects incidents
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: recorder analyzer
 recorder: $(BUILD)/lrec
+static: $(BUILD)/static/lrec
 analyzer: $(BUILD)/lrec-analyze $(BUILD)/ft2csv
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 fuzzers: $(FUZZERS)
@@ -85,6 +86,10 @@ $(COMMON) $(RECORD) $(ANALYZE) $(SUPPORT):
 
 $(BUILD)/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
 	$(LINK) $^ $(RECORD_LIBS) -o $@
+
+$(BUILD)/static/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
+	@mkdir -p $(@D)
+	$(LINK) -static -s $^ -Wl,--start-group $(call package_libs,--static $(RECORD_PACKAGES)) -Wl,--end-group -o $@
 
 $(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(ANALYZE) $(COMMON)
 	$(LINK) $^ $(ANALYZE_LIBS) -o $@
@@ -121,12 +126,13 @@ check-threads:
 	TSAN_OPTIONS=suppressions=tests/support/tsan.supp CMOCKA_MESSAGE_OUTPUT=TAP \
 		prove --exec 'setarch -R' $(THREADED_TESTS)
 
-# Compiles without linking, so the host's headers can stand in for the libraries of arm64.
+# The analyzer is only compiled, so the host's headers can stand in for its libraries.
 objects: $(patsubst %.c,$(BUILD)/%.o,$(call sources_of,common record analyze))
 cross-check:
-	$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc CFLAGS=-O0 WERROR=-Werror \
-		BPF_CC="$(BPF_CC) -idirafter /usr/aarch64-linux-gnu/include" \
-		CPPFLAGS="-idirafter /usr/include -idirafter /usr/include/$$($(CC) -print-multiarch)" objects
+	+scripts/cross-make arm64 $(BUILD)/cross CFLAGS=-O0 WERROR=-Werror \
+		CPPFLAGS="-idirafter /usr/include -idirafter /usr/include/$$(cc -print-multiarch)" objects
+	+scripts/cross-make armhf $(BUILD)/cross CFLAGS=-O0 WERROR=-Werror recorder
+	+scripts/cross-make musl $(BUILD)/cross CFLAGS=-O0 WERROR=-Werror recorder
 
 test:
 	scripts/install-deps build test
@@ -157,13 +163,16 @@ fuzz:
 	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 test-kernels:
-	scripts/install-deps build test guest
+	scripts/install-deps build test guest $(if $(filter arm64,$(or $(KERNELS),arm64)),arm64)
 	$(MAKE) -j$$(nproc) test-programs
 	scripts/test-kernels $(BUILD) $(KERNELS)
 
 source-flags:
 	@echo $(SOURCE_FLAGS)
 	@echo $(BPF_FLAGS)
+
+record-libraries:
+	@echo $(RECORD_LIBS)
 
 clean:
 	rm -rf $(BUILD)

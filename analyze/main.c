@@ -55,6 +55,12 @@ static bool refuse_unknown_report(const char *word, const char *last_word)
 	return true;
 }
 
+/* A recording may have the name of a report that was added later. Alone, it can mean only that. */
+static bool names_only_input(int argc, char **argv)
+{
+	return argc == 2 && access(argv[1], F_OK) == 0 && access(DEFAULT_INPUT, F_OK) != 0;
+}
+
 /* A large machine has many threads to keep. A follower runs long, and must give memory back. */
 static void suit_heap_to(const struct trace *trace, const struct input_request *request)
 {
@@ -77,7 +83,7 @@ int main(int argc, char **argv)
 	input_set_open_hook(suit_heap_to);
 	if (argc > 0 && strcmp(basename(argv[0]), "ft2csv") == 0)
 		return ft2csv_command(argc, argv);
-	if (pass)
+	if (pass && !names_only_input(argc, argv))
 		return report_command(pass, argc - 1, argv + 1);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (strcmp(commands[i].name, word) == 0)

@@ -47,11 +47,22 @@ static void add_opts(struct parser *parser, const struct opt *opt, void *target)
 	}
 }
 
+enum {
+	HELP_COLUMN = 28,
+	HELP_WIDTH = 80 - HELP_COLUMN
+};
+
+/* How much of TEXT fits on one line without breaking a word. */
+static int line_length(const char *text)
+{
+	size_t length = strlen(text);
+	const char *space = length > HELP_WIDTH ? memrchr(text, ' ', HELP_WIDTH + 1) : NULL;
+
+	return (int)(space ? (size_t)(space - text) : length);
+}
+
 static void print_opt(const struct opt *opt)
 {
-	enum {
-		HELP_COLUMN = 28
-	};
 	int width = opt->letter ? printf("  -%c, ", opt->letter) : printf("      ");
 
 	width += printf("--%s", opt->name);
@@ -61,7 +72,12 @@ static void print_opt(const struct opt *opt)
 		putchar('\n');
 		width = 0;
 	}
-	printf("%*s%s\n", HELP_COLUMN - width, "", opt->help);
+	for (const char *rest = opt->help; *rest; width = 0) {
+		int length = line_length(rest);
+
+		printf("%*s%.*s\n", HELP_COLUMN - width, "", length, rest);
+		rest += length + (rest[length] == ' ');
+	}
 }
 
 static void print_help(const struct command_line *command)

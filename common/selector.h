@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/cpuset.h"
-#include "common/opts.h"
+#include "common/prio.h"
 
 /* Starts as { 0 }, which chooses all. Each part that is given must hold. */
 struct selector {
@@ -12,7 +12,19 @@ struct selector {
 	text_list comms; /* see pattern.h */
 	struct cpuset cpus;
 	bool real_time;
+	struct prio_set prios;
 };
+
+static inline bool selector_has_prio(const struct selector *selector)
+{
+	return selector->real_time || selector->prios.is_given;
+}
+
+static inline bool selector_takes_prio(const struct selector *selector, int prio)
+{
+	return (!selector->real_time || prio_is_real_time(prio)) &&
+	       prio_set_has(&selector->prios, prio);
+}
 
 /* It names threads, by their id, process, name or cgroup. */
 static inline bool selector_has_identity(const struct selector *selector)

@@ -16,6 +16,7 @@ static const struct {
 	[TRIGGER_BLOCK] = { "block", "device", WRONG_KEY("block", ", device=GLOB") },
 	[TRIGGER_SPAN] = { "span", "name", WRONG_KEY("span", ", name=GLOB") },
 	[TRIGGER_REQUEST] = { "request", "address", WRONG_KEY("request", ", address=GLOB, out") },
+	[TRIGGER_TIMER] = { "timer", NULL, WRONG_KEY("timer", "") },
 };
 
 static char *trimmed(char *text)
@@ -36,7 +37,7 @@ static const char *parse_threshold(struct trigger *trigger, char *rest)
 	if (!rest)
 		return "a trigger such as 'wakeup>15ms,comm=db' (quote it for the shell)";
 	if (trigger->kind == TRIGGER_KINDS)
-		return "a trigger: it starts with wakeup, sleep, io, block, span or request";
+		return "a trigger: it starts with wakeup, timer, sleep, io, block, span or request";
 
 	bool inclusive = *rest == '=';
 	const char *time = trimmed(rest + inclusive);

@@ -18,6 +18,7 @@
 #include "record/status/stderr_queue.h"
 #include "record/status/summary.h"
 #include "record/system/clock.h"
+#include "record/system/cpu_facts.h"
 #include "record/system/files.h"
 #include "record/system/namespace.h"
 #include "record/system/targets.h"
@@ -75,8 +76,9 @@ static int check(struct session *session)
 {
 	const struct record_options *options = &session->options;
 
-	if (!choose_cpus(session) || !cpu_groups_plan(options->threads, &session->recorded,
-						      &session->online, &session->groups))
+	if (!choose_cpus(session) ||
+	    !cpu_groups_plan(options->threads, "/sys/devices/system/cpu", &session->recorded,
+			     &session->online, &session->groups))
 		return STATUS_USAGE;
 
 	int status = options->command
@@ -139,6 +141,7 @@ static void note_machine(const struct session *session, struct bytes *notes)
 	cpuset_format(&session->online, &online);
 	cpuset_format(&session->recorded, &recorded);
 	note_add(notes, "cpus", note_text(bytes_text(&online)), note_text(bytes_text(&recorded)));
+	note_cpu_facts(cpuset_next(&session->recorded, -1), notes);
 	bytes_free(&words);
 	bytes_free(&online);
 	bytes_free(&recorded);
@@ -223,7 +226,7 @@ static void run_main_loop(struct session *session)
 	if ((!has_target(options) || (options->tells_verdict && !options->command)) &&
 	    !options->duration_ns && !options->quiet && isatty(STDERR_FILENO))
 		log_info("recording to %s; press Ctrl-C to stop", options->output);
-	main_loop_run(&session->main_loop, options->duration_ns, &session->targets.pidfds,
+	main_loop_run(&session->main_loop, options->duration_ns, &session->targets,
 		      recording->control.stop_request_fd, &periodic);
 	periodic_finish(&periodic);
 }

@@ -11,6 +11,7 @@
 #include "record/system/files.h"
 
 #define COMMAND_GRACE_NS NS_PER_S
+#define LOOK_AT_TARGETS_NS (100 * NS_PER_MS) /* where they have no pidfd */
 
 enum polled_file {
 	POLLED_SIGNALS,
@@ -82,21 +83,25 @@ static bool take_signals(struct main_loop *loop)
 }
 
 /* COMMAND decides if there is one; otherwise the last of the -p processes does. */
-static bool targets_ended(struct main_loop *loop, struct pollfd *processes, size_t count)
+static bool targets_ended(struct main_loop *loop, const struct targets *targets,
+			  struct pollfd *processes)
 {
 	size_t alive = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < targets->pidfds.count; i++) {
 		if (processes[i].revents)
 			processes[i].fd = -1;
-		alive += processes[i].fd >= 0;
+		alive += targets->pidfds.at[i] < 0 ? process_is_alive(targets->attached.at[i])
+						   : processes[i].fd >= 0;
 	}
-	return loop->workload->released ? workload_reap(loop->workload) : count && !alive;
+	return loop->workload->released ? workload_reap(loop->workload)
+					: targets->pidfds.count && !alive;
 }
 
-void main_loop_run(struct main_loop *loop, int64_t duration_ns, const id_list *pidfds,
+void main_loop_run(struct main_loop *loop, int64_t duration_ns, const struct targets *targets,
 		   int stop_request_fd, struct periodic *periodic)
 {
+	const id_list *pidfds = &targets->pidfds;
 	size_t count = POLLED_FIRST_PROCESS + pidfds->count;
 	struct pollfd *files = xcalloc(count, sizeof(*files));
 	int64_t now_ns = monotonic_ns();
@@ -109,12 +114,14 @@ void main_loop_run(struct main_loop *loop, int64_t duration_ns, const id_list *p
 	for (;;) {
 		int64_t due_ns = periodic_run(periodic);
 
+		if (pidfds->count && pidfds->at[0] < 0)
+			due_ns = MIN(due_ns, monotonic_ns() + LOOK_AT_TARGETS_NS);
 		loop->timed_out = monotonic_ns() >= end_ns;
 		if (loop->timed_out)
 			break;
 		wait_until(files, count, MIN(due_ns, end_ns));
 		if (take_signals(loop) || files[POLLED_STOP_REQUEST].revents ||
-		    targets_ended(loop, files + POLLED_FIRST_PROCESS, pidfds->count))
+		    targets_ended(loop, targets, files + POLLED_FIRST_PROCESS))
 			break;
 	}
 	free(files);

@@ -19,7 +19,7 @@ bool main_loop_init(struct main_loop *loop, struct workload *workload);
 void main_loop_destroy(struct main_loop *loop);
 
 /* Does the PERIODIC work until the recording should end. A DURATION_NS of 0 is no limit. */
-void main_loop_run(struct main_loop *loop, int64_t duration_ns, const id_list *pidfds,
+void main_loop_run(struct main_loop *loop, int64_t duration_ns, const struct targets *targets,
 		   int stop_request_fd, struct periodic *periodic);
 
 /* After tracing has stopped: ends COMMAND if time was up, and gives it a moment if it is ending. */

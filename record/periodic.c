@@ -2,6 +2,7 @@
 
 #include "common/format/notes.h"
 #include "common/log.h"
+#include "record/config/profiles.h"
 
 /* Owners can wait longer, since each snapshot and the end look again. */
 enum {
@@ -29,6 +30,7 @@ void periodic_init(struct periodic *periodic, const struct recording *recording,
 		.affinities_ns = state_dump->with_affinities ? 0 : NEVER,
 		.owners_ns = state_dump_has_owners(state_dump) ? 0 : NEVER,
 		.members_ns = targets->cgroup ? 0 : NEVER,
+		.steal_ns = ftrace->selection.profiles & profiles_with(PROFILE_STEAL) ? 0 : NEVER,
 	};
 	stats_thread_enter();
 }
@@ -78,6 +80,17 @@ static void note_owners(struct periodic *periodic)
 	periodic->owners_ns = next_scan_ns(start_ns, PAUSE_PER_OWNER_SCAN);
 }
 
+static void note_steal(struct periodic *periodic)
+{
+	struct bytes notes = { 0 };
+
+	periodic->steal_ns =
+		steal_scan(&periodic->steal, &notes) ? monotonic_ns() + NS_PER_S : NEVER;
+	if (notes.size && notes_writer_keeps_up(periodic->context->notes_writer))
+		notes_writer_add(periodic->context->notes_writer, &notes);
+	bytes_free(&notes);
+}
+
 /* A process that is moved into the cgroup is no descendant, so the kernel does not follow it. */
 static void follow_members(struct periodic *periodic)
 {
@@ -115,9 +128,12 @@ int64_t periodic_run(struct periodic *periodic)
 		note_owners(periodic);
 	if (now_ns >= periodic->members_ns)
 		follow_members(periodic);
+	if (now_ns >= periodic->steal_ns)
+		note_steal(periodic);
 
 	int64_t sources_ns = source_set_tend(periodic->sources, now_ns);
-	int64_t due_ns = MIN(MIN(guardian_ns, sources_ns), periodic->stats_ns);
+	int64_t due_ns =
+		MIN(MIN(guardian_ns, sources_ns), MIN(periodic->stats_ns, periodic->steal_ns));
 
 	return MIN(MIN(due_ns, periodic->affinities_ns),
 		   MIN(periodic->owners_ns, periodic->members_ns));
@@ -128,6 +144,9 @@ void periodic_finish(struct periodic *periodic)
 	source_set_note_unfinished(periodic->sources, periodic->context->notes_writer);
 	if (periodic->owners_ns != NEVER)
 		note_owners(periodic);
+	if (periodic->steal_ns != NEVER)
+		note_steal(periodic);
+	steal_scanner_free(&periodic->steal);
 	stats_thread_leave();
 	stats_table_free(periodic->table);
 	affinity_scanner_free(&periodic->affinities);

@@ -6,6 +6,7 @@
 #include "record/source/source_set.h"
 #include "record/status/stats_table.h"
 #include "record/system/allowed_cpus.h"
+#include "record/system/cpu_facts.h"
 #include "record/system/state_dump.h"
 #include "record/write/recording.h"
 
@@ -19,7 +20,8 @@ struct periodic {
 	struct source_set *sources;
 	struct stats_table *table;
 	struct affinity_scanner affinities;
-	int64_t stats_ns, affinities_ns, owners_ns, members_ns; /* when each is due */
+	struct steal_scanner steal;
+	int64_t stats_ns, affinities_ns, owners_ns, members_ns, steal_ns; /* when each is due */
 };
 
 void periodic_init(struct periodic *periodic, const struct recording *recording, bool print_stats,

@@ -8,7 +8,11 @@ BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-INSTALL_FILES = $(foreach name,BUILD DESTDIR BINDIR LIBEXECDIR MANDIR DOCDIR BASHDIR ZSHDIR UNITDIR,\
+# The man pages come from running lrec, so a build for another machine has none.
+IS_NATIVE = $(filter $(shell $(CC) -dumpmachine),$(shell cc -dumpmachine 2>/dev/null))
+MAN ?= $(if $(and $(IS_NATIVE),$(shell command -v scdoc)),yes,no)
+
+INSTALL_FILES = $(foreach name,MAN BUILD DESTDIR BINDIR LIBEXECDIR MANDIR DOCDIR BASHDIR ZSHDIR UNITDIR,\
 	$(name)="$($(name))") scripts/install-files
 
 .PHONY: install install-recorder uninstall deb

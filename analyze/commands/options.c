@@ -76,12 +76,20 @@ static const char *opt_latency(void *field, const char *text)
 	return wanted;
 }
 
+static const char *opt_step(void *field, const char *text)
+{
+	return opt_latency(field, text) || !*(int64_t *)field ? "a time above 0, such as 10us"
+							      : NULL;
+}
+
 #define AT(member) offsetof(struct run_options, member)
 
 const struct opt view_opts[] = {
 	{ "top", 0, NULL, opt_top, AT(view), "the longest, one row each" },
 	{ "log", 0, NULL, opt_log, AT(view), "all of them, as they end" },
 	{ "hist", 0, NULL, opt_hist, AT(view), "a histogram" },
+	{ "step", 0, "TIME", opt_step, AT(step_ns),
+	  "the width of its rows; otherwise they double" },
 	{ 0 },
 };
 
@@ -100,6 +108,8 @@ const struct opt filter_opts[] = {
 	  "only threads of this name; repeatable" },
 	{ "cpu", 0, "LIST", opt_cpus, AT(filter.selector.cpus), "only these CPUs" },
 	{ "rt", 0, NULL, opt_flag, AT(filter.selector.real_time), "only real-time threads" },
+	{ "prio", 0, "LIST", opt_prios, AT(filter.selector.prios),
+	  "only these priorities: 80, 50-99, nice5, deadline" },
 	{ "min", 0, "TIME", opt_latency, AT(filter.min_ns), "only what took at least this long" },
 	{ "max", 0, "TIME", opt_latency, AT(filter.max_ns), "only what took at most this long" },
 	{ 0 },
@@ -144,6 +154,8 @@ bool run_options_check(struct run_options *options)
 
 	options->report.periodic = options->interval_ns > 0;
 	options->report.live = options->follow;
+	if (options->step_ns && choose_view(&options->view, VIEW_HIST))
+		return fail("--step is for --hist, not for --top or --log");
 	if (filter->min_ns > filter->max_ns)
 		return fail("--min is above --max, so nothing could be selected");
 	if (filter->begin.given && filter->end.given &&

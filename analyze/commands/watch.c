@@ -5,6 +5,7 @@
 #include "analyze/model/requests/requests.h"
 #include "analyze/model/spans/spans.h"
 #include "analyze/model/syscalls/syscalls.h"
+#include "analyze/model/timers.h"
 #include "common/format/notes.h"
 #include "common/pattern.h"
 #include "common/trigger.h"
@@ -61,6 +62,7 @@ static void describe(const struct latency *latency, struct bytes *out)
 		[TRIGGER_BLOCK] = { "had a request take", "on " },
 		[TRIGGER_SPAN] = { "spent", "in " },
 		[TRIGGER_REQUEST] = { "took", "over a request to " },
+		[TRIGGER_TIMER] = { "ran", "after its timer was due" },
 	};
 
 	out->size = 0;
@@ -187,6 +189,22 @@ static void take_request(void *context, const struct request *request)
 		    });
 }
 
+static void take_timer(void *context, const struct timer_wake *wake)
+{
+	struct watch *self = context;
+
+	if (likely(wake->running_ns - wake->expiry.due_ns < self->least_ns[TRIGGER_TIMER]) ||
+	    wake->damaged)
+		return;
+	offer(self, &(struct latency){
+			    .kind = TRIGGER_TIMER,
+			    .start_ns = wake->expiry.due_ns,
+			    .end_ns = wake->running_ns,
+			    .thread = snapshot_of(wake->task),
+			    .cpu = wake->cpu,
+		    });
+}
+
 static void report(void *context)
 {
 	struct watch *self = context;
@@ -235,6 +253,8 @@ static enum exit_status start(void *context, struct run *run)
 		spans_listen(model_spans(run->model), take_span, self);
 	if (least_ns[TRIGGER_REQUEST] < INT64_MAX && model_requests(run->model))
 		requests_listen(model_requests(run->model), take_request, self);
+	if (least_ns[TRIGGER_TIMER] < INT64_MAX && model_timers(run->model))
+		timers_listen(model_timers(run->model), take_timer, self);
 	run_add_reporter(run, (struct reporter){ .self = self, .report = report });
 	return STATUS_OK;
 }

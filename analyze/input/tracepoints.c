@@ -2,8 +2,11 @@
 
 #include <fnmatch.h>
 
+#include "common/hash.h"
+
 #define WAKEUP_FIELDS "pid|tid", "comm", "prio", "target_cpu"
 #define BLOCK_FIELDS "dev", "sector", "nr_sector", "rwbs", "error|errors"
+#define TIMER_FIELDS "hrtimer", "softexpires", "expires", "now", "pid"
 #define INODE_FIELDS "ino", "name"
 
 /* Essential fields come first. */
@@ -28,9 +31,17 @@ static const struct tracepoint tracepoints[] = {
 	{ "irq", "irq_handler_exit", EVENT_IRQ_EXIT, 0, { "irq" } },
 	{ "irq_vectors", "local_timer_entry", EVENT_IRQ_ENTRY, IRQ_LOCAL_TIMER, { NULL } },
 	{ "irq_vectors", "local_timer_exit", EVENT_IRQ_EXIT, IRQ_LOCAL_TIMER, { NULL } },
+	{ "irq_vectors", "call_function_entry", EVENT_IRQ_ENTRY, IRQ_IPI, { NULL } },
+	{ "irq_vectors", "call_function_exit", EVENT_IRQ_EXIT, IRQ_IPI, { NULL } },
+	{ "irq_vectors", "call_function_single_entry", EVENT_IRQ_ENTRY, IRQ_IPI, { NULL } },
+	{ "irq_vectors", "call_function_single_exit", EVENT_IRQ_EXIT, IRQ_IPI, { NULL } },
 	{ "irq", "softirq_raise", EVENT_SOFTIRQ_RAISE, 0, { "vec" } },
 	{ "irq", "softirq_entry", EVENT_SOFTIRQ_ENTRY, 0, { "vec" } },
 	{ "irq", "softirq_exit", EVENT_SOFTIRQ_EXIT, 0, { "vec" } },
+	{ "timer", "hrtimer_start", EVENT_TIMER, TIMER_START, { TIMER_FIELDS } },
+	{ "timer", "hrtimer_expire_entry", EVENT_TIMER, TIMER_EXPIRE, { TIMER_FIELDS } },
+	{ "timer", "hrtimer_expire_exit", EVENT_TIMER, TIMER_RETURN, { TIMER_FIELDS } },
+	{ "slow", "timer_wake", EVENT_TIMER, TIMER_WAKE, { TIMER_FIELDS } },
 	{ "*syscalls", "sys_enter", EVENT_SYSCALL_ENTRY, false, { "id" } },
 	{ "*syscalls", "sys_exit", EVENT_SYSCALL_EXIT, false, { "id", "ret" } },
 	{ "syscalls",
@@ -189,16 +200,41 @@ static bool fill_string(const struct value *value, struct event *event)
 	return value->text;
 }
 
-static bool fill_irq(struct trace *trace, int variant, const struct value *values,
-		     struct event *event)
+/* One without a number is named after its event. */
+static bool fill_irq(struct trace *trace, const struct tracepoint *tracepoint,
+		     const struct value *values, struct event *event)
 {
-	bool timer = variant == IRQ_LOCAL_TIMER;
+	const char *name = tracepoint->name;
 
-	event->irq.number = timer ? IRQ_LOCAL_TIMER : int_of(&values[0], 0);
-	event->irq.name = timer            ? trace_string(trace, LOCAL_TIMER_NAME)
-			  : values[1].text ? trace_intern(trace, values[1].text, values[1].length)
-					   : NULL;
-	return timer || values[0].present;
+	if (tracepoint->variant) {
+		event->irq.number = tracepoint->variant;
+		event->irq.name = trace_intern(trace, name, (size_t)(strrchr(name, '_') - name));
+		return true;
+	}
+	event->irq.number = int_of(&values[0], 0);
+	event->irq.name =
+		values[1].text ? trace_intern(trace, values[1].text, values[1].length) : NULL;
+	return values[0].present;
+}
+
+static int64_t time_of(const struct value *value)
+{
+	return value->present ? MAX(MIN(value->number, MAX_TIME_NS), 0) : 0;
+}
+
+/* In text, an address may not look like a number. */
+static bool fill_timer(int step, const struct value *values, struct event *event)
+{
+	const struct value *id = &values[0];
+
+	event->timer.step = (uint8_t)step;
+	event->timer.id = id->text ? XXH3_64bits(id->text, id->length) : (uint64_t)id->number;
+	event->timer.earliest_ns = time_of(&values[1]);
+	event->timer.latest_ns = MAX(time_of(&values[2]), event->timer.earliest_ns);
+	event->timer.now_ns = time_of(&values[3]);
+	event->timer.wakee = tid_of(&values[4]);
+	return (step == TIMER_WAKE || id->present) &&
+	       (step == TIMER_RETURN || values[step == TIMER_START ? 1 : 3].present);
 }
 
 static bool fill_syscall(bool named, const struct value *values, struct event *event)
@@ -271,7 +307,9 @@ static bool fill(struct trace *trace, const struct tracepoint *tracepoint,
 	case EVENT_SOFTIRQ_RAISE:
 	case EVENT_SOFTIRQ_ENTRY:
 	case EVENT_SOFTIRQ_EXIT:
-		return fill_irq(trace, tracepoint->variant, values, event);
+		return fill_irq(trace, tracepoint, values, event);
+	case EVENT_TIMER:
+		return fill_timer(tracepoint->variant, values, event);
 	case EVENT_SYSCALL_ENTRY:
 	case EVENT_SYSCALL_EXIT:
 		return fill_syscall(tracepoint->variant, values, event);

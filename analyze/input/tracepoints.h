@@ -13,7 +13,8 @@ struct tracepoint {
 	const char *system; /* a glob */
 	const char *name;   /* a trailing '*' matches any rest */
 	enum event_kind kind;
-	/* The step of a wakeup or block event; for system calls, whether it is named. */
+	/* The step of a wakeup, timer or block event; an interrupt's number; whether a call is
+	 * named. */
 	int variant;
 	/* "a|b" gives the names that a field has in different kernels and tracers. */
 	const char *fields[TRACEPOINT_FIELDS];

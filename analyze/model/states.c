@@ -366,7 +366,8 @@ void states_stack(struct model *model, const struct event *event)
 		model_find(model, model->trace->slow.stack_ns ? event->tid : cpu->awaits_stack);
 
 	if (model->trace->slow.stack_ns &&
-	    (!task || (!is_asleep(task) && !task->held_state) || task->stack))
+	    (!task || (!is_asleep(task) && !task->held_state && cpu->awaits_stack != task->tid) ||
+	     task->stack))
 		return;
 	if (!model->trace->slow.stack_ns || cpu->awaits_stack == event->tid)
 		cpu->awaits_stack = 0;

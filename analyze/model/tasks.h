@@ -22,8 +22,6 @@ enum wake_source {
 	WAKE_HARDIRQ, /* also anything from the idle thread */
 };
 
-#define IRQ_UNKNOWN (-2)
-
 struct wake {
 	/* By `source`: the waker's tid, the vector or the interrupt. Negative if unknown. */
 	int32_t id;

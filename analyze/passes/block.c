@@ -330,7 +330,7 @@ static const struct opt opts[] = {
 
 const struct pass block_pass = {
 	.name = "block",
-	.summary = "how long disk requests were queued and on the device, and whose they were",
+	.summary = "disk requests: time queued and on the device, and whose they were",
 	.examples = "  lrec analyze block --top --operation write,flush\n"
 		    "  lrec analyze block --hist --time device --device nvme0n1\n",
 	.flags = PASS_VIEWS,

@@ -1,8 +1,12 @@
 /* How long threads waited for a CPU after they were woken. */
+#include "analyze/model/timers.h"
 #include "analyze/replay/pass.h"
 #include "analyze/views/group_by.h"
 #include "analyze/views/grouped_stats.h"
 #include "analyze/views/listing.h"
+
+/* A timer that is later than twice the longest wait, and by this much, deserves a remark. */
+#define MUCH_WORSE_NS (200 * NS_PER_US)
 
 struct wakeup {
 	struct group_by by;
@@ -10,6 +14,8 @@ struct wakeup {
 	struct run *run;
 	struct grouped_stats *stats;
 	struct table *listing;
+	int64_t longest_ns, latest_timer_ns;
+	struct comm latest_sleeper;
 };
 
 /* After the columns of the key. */
@@ -107,16 +113,37 @@ static void take_wait(void *context, const struct interval *wait)
 
 	if ((wait->preempted && !self->preempted) || !run_accepts(self->run, wait))
 		return;
+	self->longest_ns = MAX(self->longest_ns, duration_ns);
 	if (!self->listing)
 		stats_add(&group_of(self, wait)->stats, duration_ns, wait->start_ns, wait->end_ns);
 	else if (listing_wants(self->listing, duration_ns))
 		list_wait(self, wait);
 }
 
-static void remark_on_wakers(void *context)
+static void take_timer(void *context, const struct timer_wake *wake)
+{
+	struct wakeup *self = context;
+	int64_t late_ns = wake->running_ns - wake->expiry.due_ns;
+
+	if (late_ns <= self->latest_timer_ns || wake->damaged ||
+	    !filter_selects(&self->run->filter, wake->task, wake->cpu, wake->expiry.due_ns,
+			    wake->running_ns))
+		return;
+	self->latest_timer_ns = late_ns;
+	self->latest_sleeper = wake->task->comm;
+}
+
+static void remark(void *context)
 {
 	struct wakeup *self = context;
 
+	if ((self->latest_timer_ns - MUCH_WORSE_NS) / 2 > self->longest_ns)
+		report_remark(
+			self->run->report,
+			"These waits count from the wakeup. From when its timer was due, %s ran up "
+			"to %s late: see 'lrec analyze timer'.",
+			self->latest_sleeper.text, format_duration(self->latest_timer_ns).text);
+	self->longest_ns = self->latest_timer_ns = 0;
 	if (self->has_doubtful_wakers)
 		report_remark(
 			self->run->report,
@@ -148,7 +175,9 @@ static enum exit_status start(void *context, struct run *run)
 			     .histogram = by == BY_THREAD || by == BY_TOTAL ? HISTOGRAM_MERGED
 									    : HISTOGRAM_PER_GROUP,
 		     });
-	run_add_reporter(run, (struct reporter){ self, .report = remark_on_wakers });
+	run_add_reporter(run, (struct reporter){ self, .report = remark });
+	if (model_timers(run->model))
+		timers_listen(model_timers(run->model), take_timer, self);
 	model_observe(run->model, &(struct observer){
 					  .self = self,
 					  .states = STATE(TASK_RUNNABLE),

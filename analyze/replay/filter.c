@@ -54,7 +54,7 @@ static bool identity_matches(const struct selector *selector, const struct threa
 bool selector_matches(const struct selector *selector, const struct model *model,
 		      const struct thread_snapshot *thread, int cpu)
 {
-	return (!selector->real_time || prio_is_real_time(thread->prio)) &&
+	return selector_takes_prio(selector, thread->prio) &&
 	       identity_matches(selector, thread, model_find(model, thread->tid)) &&
 	       (cpuset_has(&selector->cpus, cpu) || !cpuset_count(&selector->cpus));
 }
@@ -72,7 +72,8 @@ void filter_init(struct filter *filter, const struct filter_options *options, st
 		.by_identity = selector_has_identity(selector),
 		.by_cpu = cpuset_count(&selector->cpus) > 0,
 	};
-	filter->by_thread_or_cpu = filter->by_identity || filter->by_cpu || selector->real_time;
+	filter->by_thread_or_cpu =
+		filter->by_identity || filter->by_cpu || selector_has_prio(selector);
 	/* Those can change for a whole process, which its tasks would not notice. */
 	if (selector->trees.count || selector->cgroup) {
 		model_process_details(model);
@@ -86,7 +87,7 @@ bool filter_task(const struct filter *filter, struct task *task)
 {
 	const struct selector *selector = &filter->options->selector;
 
-	if (selector->real_time && !(task && prio_is_real_time(task->prio)))
+	if (!selector_takes_prio(selector, task ? task->prio : PRIO_UNKNOWN))
 		return false;
 	if (task && (task->filter_cache & filter->known_bit))
 		return task->filter_cache & filter->selected_bit;

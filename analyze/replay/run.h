@@ -17,6 +17,7 @@ struct run_options {
 	struct report_options report;
 	struct filter_options filter;
 	enum view view;
+	int64_t step_ns; /* of a histogram; 0 if its rows double */
 	int64_t interval_ns;
 	double cycles_per_us; /* 0 if not given */
 	bool follow;

@@ -55,7 +55,10 @@ static void format_number(const struct trace *trace, const struct column *column
 		bytes_puts(out, whole ? "yes" : "no");
 		break;
 	default:
-		bytes_printf(out, "%" PRId64, whole);
+		if (column_is_prio(column))
+			bytes_puts(out, format_prio((int)whole, "").text);
+		else
+			bytes_printf(out, "%" PRId64, whole);
 	}
 }
 

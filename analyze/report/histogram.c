@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/map.h"
 #include "common/mem.h"
 
 enum {
@@ -15,6 +16,11 @@ enum {
 struct bucket_list {
 	struct bucket_list *next;
 	uint16_t buckets[BATCHES_PER_LIST * HISTOGRAM_RECENT];
+};
+
+struct step_counts {
+	int64_t step;
+	struct map counts; /* by the step's number */
 };
 
 /* The samples that are not in octaves, a stretch at a time. */
@@ -108,10 +114,24 @@ void histogram_store_recent(struct histogram *histogram)
 	histogram->recent_count = 0;
 }
 
+static void count_in_steps(struct step_counts *steps, int64_t value, uint64_t count)
+{
+	uint64_t *sum = map_get(&steps->counts, (uint64_t)(value / steps->step), 0);
+
+	if (!sum)
+		map_put(&steps->counts, (uint64_t)(value / steps->step), 0,
+			sum = xcalloc(1, sizeof(*sum)));
+	*sum += count;
+}
+
 void histogram_add_many(struct histogram *histogram, int64_t value, uint64_t count)
 {
 	uint16_t bucket = (uint16_t)histogram_bucket(value);
 
+	if (histogram->batches == HISTOGRAM_LINEAR) {
+		count_in_steps(histogram->steps, value, count);
+		return;
+	}
 	if (histogram->batches != DENSE)
 		make_dense(histogram);
 	count_in_octaves(histogram->octaves, &bucket, 1);
@@ -170,6 +190,9 @@ void histogram_clear(struct histogram *histogram)
 		for (size_t i = 0; i < HISTOGRAM_OCTAVES; i++)
 			free(histogram->octaves[i]);
 		free(histogram->octaves);
+	} else if (histogram->batches == HISTOGRAM_LINEAR) {
+		map_clear(&histogram->steps->counts, free);
+		free(histogram->steps);
 	} else {
 		for (struct bucket_list *list = histogram->lists, *next; list; list = next) {
 			next = list->next;
@@ -177,4 +200,27 @@ void histogram_clear(struct histogram *histogram)
 		}
 	}
 	*histogram = (struct histogram){ 0 };
+}
+
+void histogram_set_step(struct histogram *histogram, int64_t step)
+{
+	histogram_clear(histogram);
+	histogram->batches = HISTOGRAM_LINEAR;
+	histogram->steps = xcalloc(1, sizeof(*histogram->steps));
+	histogram->steps->step = step;
+}
+
+void histogram_visit_steps(const struct histogram *histogram,
+			   void (*visit)(void *context, int64_t number, uint64_t count),
+			   void *context)
+{
+	if (histogram->batches != HISTOGRAM_LINEAR)
+		return;
+
+	const struct map *counts = &histogram->steps->counts;
+
+	for (size_t i = 0; i < counts->capacity; i++)
+		if (counts->slots[i].value)
+			visit(context, (int64_t)counts->slots[i].a,
+			      *(uint64_t *)counts->slots[i].value);
 }

@@ -35,6 +35,12 @@ struct column {
 	enum column_showing showing;
 };
 
+/* It has the kernel's priorities, which people are shown as chrt and nice have them. */
+static inline bool column_is_prio(const struct column *column)
+{
+	return column->type == COLUMN_ID && strcmp(column->name, "prio") == 0;
+}
+
 enum cell_kind {
 	CELL_NULL,
 	CELL_INTEGER,

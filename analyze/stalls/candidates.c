@@ -4,7 +4,12 @@
 #include "analyze/model/spans/spans.h"
 #include "analyze/stalls/blocked_calls.h"
 #include "analyze/stalls/voluntary.h"
+#include "analyze/trace/symbolizer.h"
 #include "common/pattern.h"
+
+enum {
+	TIMER_SHARE_DIVISOR = 4
+};
 
 /* A thread's latest sleep that may be a stall. It is offered with the wait for the CPU after it. */
 struct long_sleep {
@@ -20,7 +25,8 @@ struct candidates {
 	struct candidate_counts *counts;
 	const struct syscalls *syscalls;
 	struct blocked_calls *blocked_calls;
-	struct spans *spans; /* may be NULL */
+	struct spans *spans;         /* may be NULL */
+	const struct timers *timers; /* likewise */
 	struct pairing reported_spans;
 	struct task_slot wait_stats, long_sleeps;
 };
@@ -59,8 +65,37 @@ static void offer_sleep(struct candidates *self, const struct interval *last, in
 		candidate_queue_offer(self->queue, last->task, last->cpu, candidate);
 }
 
+/* That is how a deadline thread waits for its next period. */
+static bool has_yielded(const struct candidates *self, const struct interval *wait)
+{
+	if (likely(wait->task->prio != DEADLINE_PRIO) || !wait->preempted)
+		return false;
+
+	const struct call *call = syscalls_current(self->syscalls, wait->task);
+	bool yields = call && strcmp(call->type->name, "sched_yield") == 0;
+
+	for (uint32_t i = 0; wait->stack && i < wait->stack->depth && !yields; i++)
+		yields = strstr(frame_locate(wait->stack->frames[i]).name, "sched_yield");
+	return yields;
+}
+
+/* An ordinary thread's timer is only worth telling of if it adds much to the wait. */
+static const struct timer_expiry *timer_before(const struct candidates *self,
+					       const struct interval *wait)
+{
+	const struct timer_expiry *timer = timers_before(self->timers, wait);
+
+	return timer && (prio_is_real_time(wait->task->prio) ||
+			 wait->start_ns - timer->due_ns >
+				 (wait->end_ns - wait->start_ns) / TIMER_SHARE_DIVISOR)
+		       ? timer
+		       : NULL;
+}
+
 static bool offer_cpu_wait(struct candidates *self, const struct interval *wait, bool unfinished)
 {
+	if (has_yielded(self, wait))
+		return false;
 	return candidate_queue_offer(self->queue, wait->task, wait->cpu,
 				     (struct candidate){ .start_ns = wait->start_ns,
 							 .end_ns = wait->end_ns,
@@ -128,10 +163,20 @@ static void offer_sleep_and_wait(struct candidates *self, const struct long_slee
 	}
 }
 
+/* With --at, any sleep may be a stall, but from its timer's expiry on it is the timer's. */
+static bool is_about_sleep(const struct candidates *self, const struct long_sleep *sleep,
+			   const struct timer_expiry *timer)
+{
+	return sleep->kind != STALL_ASKED_FOR ||
+	       time_option_resolve(&self->queue->selection->at, self->run->trace->start_ns, -1) <
+		       timer->due_ns;
+}
+
 static void take_cpu_wait(void *context, const struct interval *wait)
 {
 	struct candidates *self = context;
 	const struct long_sleep *sleep = long_sleep_of(self, wait->task);
+	const struct timer_expiry *timer = timer_before(self, wait);
 
 	if (unlikely(!self->counts->saw_selected))
 		self->counts->saw_selected =
@@ -139,6 +184,12 @@ static void take_cpu_wait(void *context, const struct interval *wait)
 	self->counts->cpu_waits++;
 	if (unlikely(wait->damaged))
 		run_accepts(self->run, wait);
+	else if (timer && !(sleep->end_ns == wait->start_ns && is_about_sleep(self, sleep, timer)))
+		candidate_queue_offer(self->queue, wait->task, wait->cpu,
+				      (struct candidate){ .start_ns = timer->due_ns,
+							  .end_ns = wait->end_ns,
+							  .kind = STALL_TIMER,
+							  .timer = *timer });
 	else if (unlikely(sleep->end_ns == wait->start_ns && !wait->preempted))
 		offer_sleep_and_wait(self, sleep, wait);
 	else if (unlikely(wait->end_ns - wait->start_ns >= self->queue->shortest_real_time_ns))
@@ -261,6 +312,7 @@ struct candidates *candidates_new(struct candidate_queue *queue, const struct wa
 	self->wait_stats = wait_stats;
 	self->long_sleeps = model_reserve(model, sizeof(struct long_sleep));
 	self->syscalls = model_syscalls(model);
+	self->timers = model_timers(model);
 	self->blocked_calls = blocked_calls_new(queue, &counts->skipped);
 	tracks_listen(walker->tracks, take_episode, self);
 	if (queue->selection->span) {

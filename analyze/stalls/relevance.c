@@ -73,8 +73,8 @@ static bool matters_to_server(const struct stall *stall, const struct service *m
 	const struct candidate *wait = &stall->wait;
 	const struct cause *cause = stall->verdict.cause;
 	bool is_ordinary =
-		wait->kind == STALL_RUNNABLE || (cause->is_external && !cause->is_process_wide &&
-						 (!wait->service || wait->kind == STALL_TURN));
+		candidate_awaits_cpu(wait) || (cause->is_external && !cause->is_process_wide &&
+					       (!wait->service || wait->kind == STALL_TURN));
 
 	if (wait->kind == STALL_TURN && !wait->service)
 		return stall->process_serves;

@@ -1,6 +1,7 @@
 /* A stall, from the first suspicion to its group in the ranking. */
 #pragma once
 
+#include "analyze/model/timers.h"
 #include "analyze/stalls/causes/cause.h"
 
 struct service;
@@ -16,6 +17,7 @@ struct candidate {
 	bool unfinished;          /* it was still going on when the trace ended */
 	const struct stack *site; /* of a sleep */
 	const char *span;
+	struct timer_expiry timer;
 	const struct service
 		*service;        /* of a request or a call, or that the thread serves; or NULL */
 	struct other_work other; /* of a request */
@@ -96,6 +98,11 @@ static inline int64_t candidate_length(const struct candidate *candidate)
 static inline bool candidate_is_request(const struct candidate *candidate)
 {
 	return candidate->kind == STALL_REQUEST || candidate->kind == STALL_CALL;
+}
+
+static inline bool candidate_awaits_cpu(const struct candidate *candidate)
+{
+	return candidate->kind == STALL_RUNNABLE || candidate->kind == STALL_TIMER;
 }
 
 /* It is compared with its own kind, and whatever made it slow counts. */

@@ -4,6 +4,7 @@
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/path/request_path.h"
+#include "analyze/stalls/path/timer_path.h"
 #include "analyze/stalls/relevance.h"
 #include "analyze/stalls/slow_work.h"
 #include "analyze/stalls/stall_code.h"
@@ -93,7 +94,13 @@ static struct stall walk_and_attribute(struct stall_search *self, struct task *t
 		request_path_add(walker, task, candidate->start_ns, candidate->end_ns,
 				 candidate->other);
 	} else {
-		critical_path_add(walker, task, -1, candidate->start_ns, candidate->end_ns);
+		bool is_timer = candidate->kind == STALL_TIMER;
+
+		if (is_timer)
+			timer_path_add(walker, task, &candidate->timer);
+		critical_path_add(walker, task, -1,
+				  is_timer ? candidate->timer.woken_ns : candidate->start_ns,
+				  candidate->end_ns);
 		stall.wait.service = slow_work_service_of(self->slow_work, task);
 	}
 	stall.victim = walker->path.at[0].thread;
@@ -154,7 +161,7 @@ static void note_usual_waits(struct stall_group *group, const struct wait_stats 
 	const struct wait_site *site = wait_stats_site(stats, wait->site);
 
 	group->asleep_ns = stats->asleep_ns;
-	if (wait->kind == STALL_RUNNABLE) {
+	if (candidate_awaits_cpu(wait)) {
 		group->out_of = stats->cpu_waits;
 	} else if (site && (wait->kind == STALL_LOCK || candidate_is_doubtful(wait))) {
 		group->out_of = site->count;

@@ -3,11 +3,10 @@
 
 #include "analyze/trace/stack.h"
 #include "common/bytes.h"
+#include "common/prio.h"
 
 #define TID_UNKNOWN (-1)
 #define MAX_TID (1 << 22) /* PID_MAX_LIMIT; inputs turn anything else into TID_UNKNOWN */
-#define PRIO_UNKNOWN INT16_MIN
-#define MAX_RT_PRIO 99 /* kernel priorities: -1 deadline, 0 to 99 real time, 100 to 139 normal */
 #define MAX_TIME_NS                                                                                \
 	(INT64_C(1) << 62) /* times are from 0 to this, so differences cannot overflow */
 #define SYSCALL_ARGS 6
@@ -28,6 +27,7 @@ enum event_kind {
 	EVENT_SOFTIRQ_RAISE,
 	EVENT_SOFTIRQ_ENTRY,
 	EVENT_SOFTIRQ_EXIT,
+	EVENT_TIMER,
 	EVENT_SYSCALL_ENTRY,
 	EVENT_SYSCALL_EXIT,
 	EVENT_PATH, /* the file name of the system call that this thread is entering */
@@ -75,6 +75,13 @@ enum wakeup_step {
 	WAKEUP_NEW,    /* sched_wakeup_new */
 };
 
+enum timer_step {
+	TIMER_START,
+	TIMER_EXPIRE, /* its callback begins */
+	TIMER_RETURN,
+	TIMER_WAKE, /* all of those and a wakeup in one, as a light recording has them */
+};
+
 enum block_step {
 	BLOCK_QUEUE, /* a bio, in its submitter's context */
 	BLOCK_GET_REQUEST,
@@ -98,7 +105,11 @@ enum gap_scope {
 	GAP_SYSCALLS, /* the ring held nothing but system calls */
 };
 
-#define IRQ_LOCAL_TIMER (-1) /* the CPU's own timer, which has no interrupt number */
+/* Interrupts that have no number. */
+#define IRQ_LOCAL_TIMER (-1)
+#define IRQ_UNKNOWN (-2)
+#define IRQ_IPI (-3)
+#define IRQ_NMI (-4)
 
 /* A thread's name, padded with zeros; empty when the trace does not give it. */
 struct comm {
@@ -200,6 +211,14 @@ struct event {
 			int32_t number;
 			const char *name; /* interned; may be NULL */
 		} irq;
+		/* Its times are by the timer's own clock. */
+		struct {
+			uint8_t step; /* enum timer_step */
+			int32_t wakee;
+			uint64_t id;
+			int64_t earliest_ns, latest_ns; /* they differ by the slack */
+			int64_t now_ns;                 /* when the kernel found it due */
+		} timer;
 		/* Raw events have a number only; named ones may lack it (-1). */
 		struct {
 			int32_t number;
@@ -264,11 +283,6 @@ static inline struct comm comm_from(const char *text, size_t length)
 
 	memcpy(comm.text, text, strnlen(text, MIN(length, sizeof(comm.text) - 1)));
 	return comm;
-}
-
-static inline bool prio_is_real_time(int prio)
-{
-	return prio != PRIO_UNKNOWN && prio <= MAX_RT_PRIO;
 }
 
 static inline int32_t tid_from(int64_t number)

@@ -10,6 +10,7 @@ void trace_init(struct trace *trace, const char *path)
 void trace_free(struct trace *trace)
 {
 	map_clear(&trace->quotas, free);
+	free(trace->cpu_facts.steals.at);
 	free(trace->target_pids.at);
 	free(trace->own_pids.at);
 	free(trace->streams.at);
@@ -56,6 +57,7 @@ void trace_sweep(struct trace *trace, int64_t now_ns)
 		}
 	}
 	map_clear(&old, NULL);
+	cpu_facts_forget_before(&trace->cpu_facts, now_ns - 10 * NS_PER_S);
 	string_table_sweep(&trace->strings);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/trace/code.h"
+#include "analyze/trace/cpu_facts.h"
 #include "analyze/trace/event.h"
 #include "analyze/trace/module.h"
 #include "analyze/trace/string_table.h"
@@ -72,6 +73,7 @@ struct trace {
 	bool has_unrecorded_cpus;
 	struct cpuset recorded_cpus;
 
+	struct cpu_facts cpu_facts;
 	struct slow_only slow;
 	bool symbols_hidden;
 	uint32_t path_limit; /* where the kernel cut file names; 0 if it did not */
@@ -108,7 +110,7 @@ const char *trace_string(struct trace *trace, const char *text);
  * must mark it in an observer's `mark`.
  */
 const char *trace_transient(struct trace *trace, const char *text, size_t length);
-/* Frees the transient strings that are not marked, and the quotas that were gone by NOW_NS. */
+/* Frees the transient strings that are not marked, and the quotas and steals that are long past. */
 void trace_sweep(struct trace *trace, int64_t now_ns);
 
 void trace_add_type(struct trace *trace, struct event_type *type);

@@ -1,6 +1,7 @@
 #include "analyze/views/grouped_stats.h"
 
 #include "analyze/report/cell_text.h"
+#include "analyze/views/histogram_rows.h"
 
 struct grouped_stats {
 	struct run *run;
@@ -8,17 +9,25 @@ struct grouped_stats {
 	struct table *table; /* in the statistics view */
 	struct column key_columns[MAX_COLUMNS];
 	size_t before, after; /* columns around the statistics */
+	int64_t step_ns;
 	struct groups groups;
 };
 
+static inline struct group *with_step(const struct grouped_stats *self, struct group *group)
+{
+	if (unlikely(self->step_ns) && !group->stats.count)
+		histogram_set_step(&group->stats.histogram, self->step_ns);
+	return group;
+}
+
 struct group *grouped_stats_group(struct grouped_stats *self, struct group_key key)
 {
-	return groups_get(&self->groups, key);
+	return with_step(self, groups_get(&self->groups, key));
 }
 
 struct group *grouped_stats_task_group(struct grouped_stats *self, struct task *task)
 {
-	return groups_of_thread(&self->groups, task);
+	return with_step(self, groups_of_thread(&self->groups, task));
 }
 
 /* Percentiles are costly, and of many thousand rows most are never shown. */
@@ -47,33 +56,6 @@ static void report_group(struct grouped_stats *self, const struct group *group)
 	table_add_keyed(self->table, group->key.task, cells);
 }
 
-/* Rows double in width, so each is a whole number of buckets and its count is exact. */
-static void report_histogram(struct table *table, const char *label, const uint64_t *buckets)
-{
-	uint64_t counts[64] = { 0 }, largest = 0;
-	int first = 64, last = -1;
-
-	for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-		uint64_t start = (uint64_t)histogram_bucket_start(bucket);
-		int row = start ? 64 - __builtin_clzll(start) : 0;
-
-		if (!buckets[bucket])
-			continue;
-		counts[row] += buckets[bucket];
-		largest = MAX(largest, counts[row]);
-		first = MIN(first, row);
-		last = row;
-	}
-	for (int row = first; row <= last; row++)
-		table_add(table, (struct cell[]){
-					 cell_text(label),
-					 cell_integer(row ? INT64_C(1) << (row - 1) : 0),
-					 cell_integer(row < 63 ? INT64_C(1) << row : INT64_MAX),
-					 cell_integer((int64_t)counts[row]),
-					 cell_real((double)counts[row] / (double)largest),
-				 });
-}
-
 static void label_group(const struct grouped_stats *self, const struct group *group,
 			struct bytes *label)
 {
@@ -96,23 +78,22 @@ static void label_group(const struct grouped_stats *self, const struct group *gr
 
 static void report_histograms(struct grouped_stats *self)
 {
-	uint64_t *buckets = xcalloc(HISTOGRAM_BUCKETS, sizeof(*buckets));
+	struct histogram_rows *rows = histogram_rows_new(self->step_ns);
 	struct bytes label = { 0 };
 
 	for (size_t i = 0; i < self->groups.all.count; i++) {
 		const struct group *group = self->groups.all.at[i];
 
-		histogram_sum(&group->stats.histogram, buckets);
+		histogram_rows_add(rows, &group->stats.histogram);
 		if (self->spec.histogram == HISTOGRAM_MERGED)
 			continue;
 		label.size = 0;
 		label_group(self, group, &label);
-		report_histogram(self->run->histogram, bytes_text(&label), buckets);
-		memset(buckets, 0, HISTOGRAM_BUCKETS * sizeof(*buckets));
+		histogram_rows_report(rows, self->run->histogram, bytes_text(&label));
 	}
-	report_histogram(self->run->histogram, self->spec.table.name, buckets);
+	histogram_rows_report(rows, self->run->histogram, self->spec.table.name);
 	bytes_free(&label);
-	free(buckets);
+	histogram_rows_free(rows);
 }
 
 static void report(void *context)
@@ -194,6 +175,7 @@ struct grouped_stats *grouped_stats_new(struct run *run, const struct grouped_st
 
 	self->run = run;
 	self->spec = *spec;
+	self->step_ns = run->options->step_ns;
 	self->before = columns_append(self->key_columns, 0, spec->table.columns);
 	groups_init(&self->groups, run->model, sizeof(struct group) + spec->extra_size,
 		    spec->by_thread);

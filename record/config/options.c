@@ -186,7 +186,7 @@ static const struct opt flight_opts[] = {
 	{ "keep", 0, "TIME|SIZE", set_keep, AT(keep),
 	  "keep only the latest; SIGUSR1 saves a snapshot" },
 	{ "trigger", 0, "EXPR", opt_trigger, AT(triggers),
-	  "save one on a slow request, wakeup, sleep, io, block or span" },
+	  "save one on a slow request, wakeup, timer, sleep, io, block or span" },
 	{ "after", 0, "TIME", set_after, AT(after_ns),
 	  "how far a snapshot goes on after that (1s)" },
 	{ "cooldown", 0, "TIME", opt_duration, AT(cooldown_ns),
@@ -214,10 +214,8 @@ static const struct opt why_opts[] = {
 static void add_profiles_for(const struct trigger *trigger, unsigned *bits)
 {
 	static const char *const by_kind[TRIGGER_KINDS] = {
-		[TRIGGER_SLEEP] = "stacks",
-		[TRIGGER_IO] = "io",
-		[TRIGGER_BLOCK] = "block",
-		[TRIGGER_REQUEST] = "net",
+		[TRIGGER_SLEEP] = "stacks", [TRIGGER_IO] = "io",       [TRIGGER_BLOCK] = "block",
+		[TRIGGER_REQUEST] = "net",  [TRIGGER_TIMER] = "timer",
 	};
 
 	profiles_parse("sched", bits);
@@ -344,7 +342,7 @@ enum opts_result record_options_parse(struct record_options *options,
 		.name = "lrec record",
 		.usage = "Usage: lrec record [OPTIONS] [-- COMMAND [ARG...]]\n\n"
 			 "Records until COMMAND or the -p processes end, -d is over, or Ctrl-C.\n"
-			 "The default profiles are sched,stacks,irq,block; a target adds "
+			 "The default profiles are sched,stacks,irq,timer,block.\nA target adds "
 			 "io,net,locks,code.\n",
 		.examples = "  lrec record -d 10s\n"
 			    "  lrec record -- make -j8\n"

@@ -34,9 +34,13 @@ static const struct profile_event sched_events[] = {
 		"filelock/flock_lock_inode", .need = OPTIONAL                                      \
 	}
 
+/* Only a stack tells a deadline thread's yield from its overrun. */
+#define OR_DEADLINE " || prev_prio < 0"
+
 static const struct profile_event light_events[] = {
 	/* Blocked and stopped, which are rare. The stacks of long sleeps are the slow source's. */
-	{ "sched/sched_switch", .need = NEEDED, .trigger = "stacktrace if prev_state & 14" },
+	{ "sched/sched_switch", .need = NEEDED,
+	  .trigger = "stacktrace if prev_state & 14" OR_DEADLINE },
 	{ "ftrace/kernel_stack", .need = NEEDED },
 	FILE_LOCKS,
 	{ 0 },
@@ -44,7 +48,10 @@ static const struct profile_event light_events[] = {
 
 static const struct profile_event stacks_events[] = {
 	/* Sleeping, blocked and stopped; not preemption, and not an idle worker. */
-	{ "sched/sched_switch", .need = NEEDED, .trigger = "stacktrace if prev_state & 15" },
+	{ "sched/sched_switch", .need = NEEDED,
+	  .trigger = "stacktrace if prev_state & 15" OR_DEADLINE },
+	/* What an interrupt found its CPU doing, when it woke a real-time thread. */
+	{ "sched/sched_waking", .need = NEEDED, .trigger = "stacktrace if prio < 100" },
 	{ "ftrace/kernel_stack", .need = NEEDED },
 	{ 0 },
 };
@@ -57,6 +64,21 @@ static const struct profile_event irq_events[] = {
 	{ "irq/softirq_raise", .need = NEEDED },
 	{ "irq_vectors/local_timer_entry", .need = OPTIONAL },
 	{ "irq_vectors/local_timer_exit", .need = OPTIONAL },
+	{ 0 },
+};
+
+static const struct profile_event timer_events[] = {
+	/* The idle thread only sets the tick, but often. */
+	{ "timer/hrtimer_start", .need = NEEDED, .filter = "common_pid != 0" },
+	{ "timer/hrtimer_expire_entry", .need = NEEDED },
+	{ "timer/hrtimer_expire_exit", .need = NEEDED },
+	/* What else can make a timer late. */
+	{ "power/cpu_idle", .need = OPTIONAL, .filter = "state < 100" },
+	{ "irq_vectors/call_function_entry", .need = OPTIONAL },
+	{ "irq_vectors/call_function_exit", .need = OPTIONAL },
+	{ "irq_vectors/call_function_single_entry", .need = OPTIONAL },
+	{ "irq_vectors/call_function_single_exit", .need = OPTIONAL },
+	{ "nmi/nmi_handler", .need = OPTIONAL, .filter = "delta_ns > 20000" },
 	{ 0 },
 };
 
@@ -124,10 +146,12 @@ static const struct profile_event no_events[] = { { 0 } };
 const struct profile profiles[] = {
 	{ "sched", sched_events, .flags = PROFILE_DEFAULT },
 	/* Before `stacks`, whose trigger replaces this one. */
-	{ "light", light_events, .flags = PROFILE_SLOW | PROFILE_LOCKS, .implies = "sched,block" },
+	{ "light", light_events, .flags = PROFILE_SLOW | PROFILE_LOCKS | PROFILE_STEAL,
+	  .implies = "sched,block" },
 	/* A stack says why a thread slept; only the scheduler's events say for how long. */
 	{ "stacks", stacks_events, .flags = PROFILE_DEFAULT, .implies = "sched" },
 	{ "irq", irq_events, .flags = PROFILE_DEFAULT },
+	{ "timer", timer_events, .flags = PROFILE_DEFAULT | PROFILE_STEAL, .implies = "sched" },
 	{ "block", block_events, .flags = PROFILE_DEFAULT },
 	{ "io", io_events,
 	  .flags = PROFILE_DEFAULT_WITH_TARGET | PROFILE_FILE_NAMES | PROFILE_OPEN_FILES },

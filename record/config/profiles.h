@@ -3,7 +3,7 @@
 
 #include "common/bytes.h"
 
-#define PROFILE_NAMES "sched, light, stacks, irq, block, io, net, locks, code, syscalls, mem"
+#define PROFILE_NAMES "sched, light, stacks, irq, timer, block, io, net, locks, code, syscalls, mem"
 
 enum tracepoint_need {
 	NEEDED,   /* without it, the profile is skipped */
@@ -29,7 +29,8 @@ enum profile_flag {
 	PROFILE_SOCKETS = 16,   /* and which of those are connections, and in which direction */
 	PROFILE_LOCKS = 32, /* notes who holds file locks, and the mutexes that targets wait for */
 	PROFILE_USER_STACKS = 64,
-	PROFILE_SLOW = 128, /* detail only for what was slow */
+	PROFILE_SLOW = 128,  /* detail only for what was slow */
+	PROFILE_STEAL = 256, /* notes what the hypervisor takes from each CPU */
 };
 
 struct profile {

@@ -86,7 +86,11 @@ static int is_snapshot(const struct dirent *entry)
 static void enforce_limit(const struct snapshots *snapshots, const char *newest)
 {
 	struct dirent **entries = NULL;
-	int count = scandirat(snapshots->fd, ".", &entries, is_snapshot, alphasort);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", snapshots->fd);
+
+	int count = scandir(path, &entries, is_snapshot, alphasort);
 	int64_t excess = snapshots->limit ? count - snapshots->limit : 0;
 
 	for (int i = 0; i < count; i++) {

@@ -55,11 +55,13 @@ bool pid_filter_set(const struct targets *targets, struct tracefs_instance *inst
 	if (targets_exist(targets))
 		return pid_filter_add_targets(targets, instance);
 
+	/* Before Linux 5.7, the recorder's own calls are recorded too. */
 	struct bytes id = { 0 };
 
 	bytes_printf(&id, "%d ", targets->recorder);
 
-	bool ok = append_ids(instance, "set_event_notrace_pid", &id);
+	bool ok = !tracefs_file_exists(instance, "set_event_notrace_pid") ||
+		  append_ids(instance, "set_event_notrace_pid", &id);
 
 	bytes_free(&id);
 	return ok;

@@ -3,12 +3,16 @@
 #include <errno.h>
 #include <string.h>
 
-#define DEFINITIONS "dynamic_events"
+/* Linux has had the first since 5.0. Before that, lrec has no other probes than the second's. */
+static const char *definitions(void)
+{
+	return tracefs_file_exists(NULL, "dynamic_events") ? "dynamic_events" : "uprobe_events";
+}
 
 /* Opening the file with O_TRUNC would delete everyone's probes. */
 static bool command(char *line)
 {
-	bool ok = tracefs_instance_file_append(NULL, DEFINITIONS, line) >= 0;
+	bool ok = tracefs_instance_file_append(NULL, definitions(), line) >= 0;
 
 	free(line);
 	return ok;
@@ -35,7 +39,7 @@ static const char *next_probe(char **rest, struct tag *tag)
 
 bool probes_remove(const struct tag *tag)
 {
-	char *list = tracefs_instance_file_read(NULL, DEFINITIONS, NULL), *rest = list;
+	char *list = tracefs_instance_file_read(NULL, definitions(), NULL), *rest = list;
 	struct tag owner;
 	bool removed = true;
 
@@ -49,7 +53,7 @@ bool probes_remove(const struct tag *tag)
 
 void probes_list_tags(tag_list *tags)
 {
-	char *list = tracefs_instance_file_read(NULL, DEFINITIONS, NULL), *rest = list;
+	char *list = tracefs_instance_file_read(NULL, definitions(), NULL), *rest = list;
 	struct tag tag;
 
 	while (next_probe(&rest, &tag))

@@ -67,7 +67,9 @@ static bool set_watermark(struct tracefs_instance *instance, struct ring_setting
 
 	percent = MAX(MIN(percent, LATEST_WAKE_PERCENT), 1);
 	settings->wake_at = settings->size * percent / 100;
-	return instance_set(instance, "buffer_percent", format_count(percent).text);
+	/* Linux has had the file since 5.0. */
+	return !tracefs_file_exists(instance, "buffer_percent") ||
+	       instance_set(instance, "buffer_percent", format_count(percent).text);
 }
 
 static bool open_ring(struct ring_settings *settings, const char *directory, int cpu,

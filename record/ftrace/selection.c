@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "common/suggest.h"
 #include "record/config/profiles.h"
+#include "record/ftrace/old_kernels.h"
 #include "record/ftrace/probes.h"
 #include "record/system/files.h"
 
@@ -94,6 +96,13 @@ static void merge_filter(struct selected_event *event, bool is_new, const char *
 	free(old);
 }
 
+static bool can_take_stacks(void)
+{
+	struct utsname machine;
+
+	return uname(&machine) == 0 && !misplaces_stacks(machine.release);
+}
+
 static void select_for_profile(struct selection *selection, const struct profile_event *row)
 {
 	if (row->unless && event_exists(row->unless))
@@ -112,12 +121,18 @@ static void select_for_profile(struct selection *selection, const struct profile
 	if (row->targets_only)
 		event->scope = SCOPE_TARGET;
 	event->from_profile = true;
-	if (row->trigger)
+	if (row->trigger && can_take_stacks())
 		event->trigger = row->trigger;
 }
 
 static void select_profile(struct selection *selection, const struct profile *profile)
 {
+	if (profile->events[0].trigger && !can_take_stacks()) {
+		log_warning("recording no kernel stacks: this kernel would put them in the "
+			    "top-level trace buffer");
+		if (!(profile->flags & PROFILE_SLOW))
+			return;
+	}
 	for (const struct profile_event *row = profile->events; row->name; row++) {
 		if (row->need == NEEDED && !event_exists(row->name)) {
 			log_warning("skipping the %s profile: this kernel has no event %s",
@@ -160,19 +175,28 @@ static bool refuse_pattern(const char *pattern)
 	return false;
 }
 
+/* Frees PATTERN. */
+static void add_paths(glob_t *found, char *pattern)
+{
+	glob(pattern, found->gl_pathc ? GLOB_APPEND : 0, NULL, found);
+	free(pattern);
+}
+
 /* PATTERN is SYSTEM:NAME, or else an event's name or a system. */
 static size_t select_matches(struct selection *selection, const char *pattern, const char *filter)
 {
 	char *events = xasprintf("%s/events/", tracefs_tracing_dir());
 	int system = (int)strcspn(pattern, ":/");
-	char *paths = pattern[system] ? xasprintf("%s%.*s/%s/enable", events, system, pattern,
-						  pattern + system + 1)
-				      : xasprintf("%s{*/%s,%s/*}/enable", events, pattern, pattern);
 	glob_t found = { 0 };
 	size_t count = 0;
 
-	if (system && !strstr(pattern, ".."))
-		glob(paths, GLOB_BRACE, NULL, &found);
+	if (system && !strstr(pattern, "..") && pattern[system]) {
+		add_paths(&found, xasprintf("%s%.*s/%s/enable", events, system, pattern,
+					    pattern + system + 1));
+	} else if (system && !strstr(pattern, "..")) {
+		add_paths(&found, xasprintf("%s*/%s/enable", events, pattern));
+		add_paths(&found, xasprintf("%s%s/*/enable", events, pattern));
+	}
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *name = found.gl_pathv[i] + strlen(events);
 		struct selected_event *event = NULL;
@@ -189,7 +213,6 @@ static size_t select_matches(struct selection *selection, const char *pattern, c
 		}
 	}
 	globfree(&found);
-	free(paths);
 	free(events);
 	return count;
 }

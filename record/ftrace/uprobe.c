@@ -25,17 +25,23 @@ struct search {
 /* Looks in the usual places for NAME, with or without its suffix and version. */
 static char *find_library(const char *name)
 {
-	char *pattern = xasprintf("{/usr/local/lib,/usr/lib/*-linux-*,/lib/*-linux-*,/usr/lib64,"
-				  "/usr/lib}/%s{.so.[0-9]*,.[0-9]*,.so,}",
-				  name);
+	static const char *const places[] = { "/usr/local/lib", "/usr/lib/*-linux-*",
+					      "/lib/*-linux-*", "/usr/lib64",
+					      "/usr/lib",       "/lib" };
+	static const char *const suffixes[] = { ".so.[0-9]*", ".[0-9]*", ".so", "" };
+	size_t count = strncmp(name, "lib", 3) == 0 ? ARRAY_SIZE(places) * ARRAY_SIZE(suffixes) : 0;
 	char *path = NULL;
-	glob_t found;
 
-	if (strncmp(name, "lib", 3) == 0 && glob(pattern, GLOB_BRACE, NULL, &found) == 0) {
-		path = xstrdup(found.gl_pathv[0]);
+	for (size_t i = 0; i < count && !path; i++) {
+		char *pattern = xasprintf("%s/%s%s", places[i / ARRAY_SIZE(suffixes)], name,
+					  suffixes[i % ARRAY_SIZE(suffixes)]);
+		glob_t found = { 0 };
+
+		if (glob(pattern, 0, NULL, &found) == 0)
+			path = xstrdup(found.gl_pathv[0]);
 		globfree(&found);
+		free(pattern);
 	}
-	free(pattern);
 	return path;
 }
 

@@ -4,6 +4,8 @@
 #define MOST_CALLS_A_SECOND 60000
 
 #define COUNT_EVERY_NS (250 * NS_PER_MS)
+#define QUIET_CALLS_A_SECOND 1000
+#define COUNT_WHEN_QUIET_NS NS_PER_S
 /* Only the hooks can count calls, so they are put back for a moment, less and less often. */
 #define TRIAL_NS (25 * NS_PER_MS)
 #define SHORTEST_PAUSE_NS (500 * NS_PER_MS)
@@ -41,8 +43,8 @@ void call_hooks_free(struct call_hooks *hooks)
 	free(hooks->calls);
 }
 
-/* Whether some CPU has made too many since the last count. */
-static bool count_calls(struct call_hooks *hooks, int64_t now_ns)
+/* The most that a CPU has made in a second, since the last count. */
+static int64_t count_calls(struct call_hooks *hooks, int64_t now_ns)
 {
 	size_t count = program_cpu_count();
 	struct cpu_state *cpus = xcalloc(count, sizeof(*cpus));
@@ -58,7 +60,7 @@ static bool count_calls(struct call_hooks *hooks, int64_t now_ns)
 	int64_t elapsed_ms = (now_ns - hooks->counted_ns) / NS_PER_MS;
 
 	hooks->counted_ns = now_ns;
-	return (int64_t)most * 1000 > MOST_CALLS_A_SECOND * elapsed_ms;
+	return (int64_t)most * 1000 / MAX(elapsed_ms, 1);
 }
 
 /* Returns how long to leave things as they then are. */
@@ -77,9 +79,14 @@ static int64_t decide(struct call_hooks *hooks, int64_t now_ns)
 		count_calls(hooks, monotonic_ns());
 		return TRIAL_NS;
 	}
-	if (!count_calls(hooks, now_ns)) {
+
+	bool is_first = !hooks->counted_ns;
+	int64_t rate = count_calls(hooks, now_ns);
+
+	if (rate <= MOST_CALLS_A_SECOND) {
 		hooks->pause_ns = MAX(pause_ns / 2, SHORTEST_PAUSE_NS);
-		return COUNT_EVERY_NS;
+		return rate < QUIET_CALLS_A_SECOND && !is_first ? COUNT_WHEN_QUIET_NS
+								: COUNT_EVERY_NS;
 	}
 	shared->hooked_until_ns = (uint64_t)now_ns;
 	shared->infers_calls = true;

@@ -26,6 +26,7 @@ enum slow_event_id {
 	SLOW_SOFTIRQ_EXIT,
 	SLOW_IRQ_ENTRY,
 	SLOW_IRQ_EXIT,
+	SLOW_TIMER_WAKE,
 	SLOW_CALL_ENTRY,
 	SLOW_CALL_EXIT,
 	SLOW_REQUEST,
@@ -62,6 +63,12 @@ struct slow_irq {
 	struct slow_header header;
 	__s64 number;
 	char name[24];
+};
+
+/* Its times are by the timer's own clock. */
+struct slow_timer {
+	struct slow_header header;
+	__s64 softexpires, expires, now, pid;
 };
 
 struct slow_call_entry {

@@ -34,6 +34,13 @@ static const struct field softirq[] = { FIELD(slow_irq, "long vec", number), { 0
 static const struct field hardirq[] = { FIELD(slow_irq, "long irq", number),
 					FIELD(slow_irq, "char name[24]", name),
 					{ 0 } };
+static const struct field timer_wake[] = {
+	FIELD(slow_timer, "long softexpires", softexpires),
+	FIELD(slow_timer, "long expires", expires),
+	FIELD(slow_timer, "long now", now),
+	FIELD(slow_timer, "long pid", pid),
+	{ 0 },
+};
 static const struct field call_entry[] = {
 	FIELD(slow_call_entry, "u64 since", since),
 	FIELD(slow_call_entry, "int id", id),
@@ -85,6 +92,9 @@ static const struct format {
 	{ "irq", "softirq_exit", softirq, "\"vec=%u\", REC->vec" },
 	{ "irq", "irq_handler_entry", hardirq, "\"irq=%d name=%s\", REC->irq, REC->name" },
 	{ "irq", "irq_handler_exit", hardirq, "\"irq=%d\", REC->irq" },
+	{ "slow", "timer_wake", timer_wake,
+	  "\"pid=%d softexpires=%lld expires=%lld now=%lld\", REC->pid, REC->softexpires, "
+	  "REC->expires, REC->now" },
 	{ "slow", "call_entry", call_entry,
 	  "\"id=%d since=%llu path=%s\", REC->id, REC->since, REC->path" },
 	{ "slow", "call_exit", call_exit, "\"ret=%ld\", REC->ret" },
@@ -109,16 +119,18 @@ static void add_fields(const struct field *fields, struct bytes *text)
 	bytes_puts(text, "\n");
 }
 
-void slow_note_formats(bool with_stacks, bool with_irqs, bool with_calls, struct bytes *notes)
+void slow_note_formats(bool with_stacks, bool with_irqs, bool with_timers, bool with_calls,
+		       struct bytes *notes)
 {
 	struct bytes text = { 0 };
 
 	for (int id = SLOW_STACK; id <= SLOW_AWAITED; id++, text.size = 0) {
 		const struct format *format = &formats[id - SLOW_STACK];
 
-		if (!(id == SLOW_STACK      ? with_stacks
-		      : id <= SLOW_IRQ_EXIT ? with_irqs
-					    : with_calls))
+		if (!(id == SLOW_STACK        ? with_stacks
+		      : id <= SLOW_IRQ_EXIT   ? with_irqs
+		      : id == SLOW_TIMER_WAKE ? with_timers
+					      : with_calls))
 			continue;
 		bytes_printf(&text, "name: %s\nID: %d\nformat:\n", format->name, id);
 		add_fields(common, &text);

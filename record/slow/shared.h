@@ -55,6 +55,9 @@ struct cpu_state {
 	__u64 softirq_ns, hardirq_ns;
 	__s32 pending_sender, sender; /* the thread whose own packet the softirq is to deliver */
 	bool softirq_is_notable;
+	__s32 timer_tid; /* under which a timer's callback runs; only with `timer.now` */
+	struct slow_timer timer;
+	__u64 timer_end_ns, batch_ns, batch_before_ns; /* a batch is the timers of one interrupt */
 };
 
 struct slow_shared {

@@ -1,5 +1,6 @@
 /* Waits until it knows how long something took, and records it only if that was long. */
 #include "record/slow/inferred.bpf.h"
+#include "record/slow/timers.bpf.h"
 
 #define TASK_INTERRUPTIBLE 1
 #define TASK_UNINTERRUPTIBLE 2
@@ -69,7 +70,10 @@ int BPF_PROG(lrec_slow_waking, struct task_struct *wakee)
 {
 	struct sleep_slot *sleep = sleep_of(wakee->pid);
 	__u64 start_ns = shared.wanted.start_ns;
+	struct cpu_state *cpu = this_cpu();
 
+	if (start_ns)
+		tell_of_timer(ctx, cpu, wakee);
 	/* One that has not left a CPU so far was asleep from the start. */
 	if (!sleep->tid && start_ns)
 		*sleep = (struct sleep_slot){ start_ns, 0, (__u32)wakee->pid };
@@ -77,7 +81,6 @@ int BPF_PROG(lrec_slow_waking, struct task_struct *wakee)
 		return 0;
 	sleep->woken_ns = bpf_ktime_get_ns();
 
-	struct cpu_state *cpu = this_cpu();
 	bool is_long = lasted(sleep->since_ns, sleep->woken_ns, shared.least.sleep_ns);
 
 	if (shared.infers_calls && is_in_task(cpu))

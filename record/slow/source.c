@@ -24,7 +24,7 @@ static const struct thresholds usual = {
 struct slow {
 	const struct source_context *context;
 	struct thresholds least;
-	bool takes_stacks;
+	bool takes_stacks, takes_timers;
 	char *absence; /* why nothing is recorded; NULL if all is well */
 	struct program program;
 	struct slow_shared *shared;
@@ -60,7 +60,8 @@ static void *create(const struct source_context *context)
 
 	struct slow *self = xmalloc(sizeof(*self));
 
-	*self = (struct slow){ context, usual, .takes_stacks = !profiles_have(chosen, "stacks") };
+	*self = (struct slow){ context, usual, .takes_stacks = !profiles_have(chosen, "stacks"),
+			       .takes_timers = !profiles_have(chosen, "timer") };
 	for (size_t i = 0; i < options->triggers.count; i++)
 		heed_trigger(&self->least, &options->triggers.at[i]);
 	if (profiles_have(chosen, "irq"))
@@ -85,6 +86,9 @@ static bool attach(struct slow *self)
 
 	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
 		ok = ok && program_attach(program, always[i]);
+	if (self->takes_timers)
+		ok = ok && program_attach(program, "lrec_timer_end") &&
+		     program_attach(program, "lrec_timer");
 	if (!self->least.call_ns)
 		return ok;
 	for (size_t i = 0; i < ARRAY_SIZE(for_calls); i++)
@@ -144,7 +148,8 @@ static void describe(const void *source, struct bytes *header)
 	note_add(header, "least", note_int(self->takes_stacks ? (int64_t)least->sleep_ns : 0),
 		 note_int((int64_t)least->irq_ns), note_int((int64_t)least->call_ns),
 		 note_int((int64_t)least->work_ns), note_int((int64_t)least->idle_ns));
-	slow_note_formats(self->takes_stacks, least->irq_ns, least->call_ns, header);
+	slow_note_formats(self->takes_stacks, least->irq_ns, self->takes_timers, least->call_ns,
+			  header);
 }
 
 static void add_targets(void *source)

@@ -80,10 +80,10 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return bpf_map_lookup_elem(&cpus, &(__u32){ 0 });
 }
 
-/* A CPU's own timer interrupts have no hook, and so count as the task. */
+/* Interrupts between CPUs have no hook, and so count as the task. */
 static __always_inline bool is_in_task(const struct cpu_state *cpu)
 {
-	return cpu && !cpu->softirq_ns && !cpu->hardirq_ns;
+	return cpu && !cpu->softirq_ns && !cpu->hardirq_ns && !cpu->timer.now;
 }
 
 static __always_inline struct scratch *scratch_for(__u32 user)

@@ -117,7 +117,11 @@ static char *next_command(const char *path)
 	bytes_puts(&command, "lrec analyze");
 	if (strcmp(path, "lrec.data") == 0)
 		return bytes_text(&command);
-	bytes_printf(&command, " %s%s", path[0] == '-' ? "./" : "", quote);
+
+	/* It must not read as an option, or as the name of a report. */
+	bool is_word = !path[strspn(path, "abcdefghijklmnopqrstuvwxyz")];
+
+	bytes_printf(&command, " %s%s", path[0] == '-' || is_word ? "./" : "", quote);
 	for (; *path; path++)
 		bytes_printf(&command, *path == '\'' ? "'\\'%c" : "%c", *path);
 	bytes_puts(&command, quote);

@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/stat.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -183,6 +185,11 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* musl has had statx() and this since 1.2.5. */
+#ifndef AT_STATX_DONT_SYNC
+#define AT_STATX_DONT_SYNC 0x4000
+#endif
+
 /* LINK is the entry in /proc, and TARGET where it points. A dead file server is not asked. */
 static const char *descriptor_kind(const char *link, const char *target)
 {
@@ -200,7 +207,8 @@ static const char *descriptor_kind(const char *link, const char *target)
 		if (starts_with(target, in_memory[i]))
 			return "other";
 	return target[0] == '/' &&
-			       statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &file) == 0 &&
+			       syscall(SYS_statx, AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE,
+				       &file) == 0 &&
 			       (S_ISREG(file.stx_mode) || S_ISBLK(file.stx_mode) ||
 				S_ISDIR(file.stx_mode))
 		       ? "disk"
@@ -248,4 +256,15 @@ void note_disks(struct bytes *notes)
 			 note_text(strsep(&line, " ")));
 	}
 	bytes_free(&file);
+}
+
+bool process_is_alive(int32_t pid)
+{
+	struct bytes file = { 0 };
+	const char *status = read_file(&file, "/proc/%d/status", pid);
+	bool is_alive =
+		status && !(strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
+
+	bytes_free(&file);
+	return is_alive;
 }

@@ -29,3 +29,6 @@ void note_tasks(struct bytes *notes);
 /* SOCKETS may be NULL, to leave their roles out. */
 void note_descriptors(int32_t pid, struct socket_tables *sockets, struct bytes *notes);
 void note_disks(struct bytes *notes);
+
+/* One that has ended is not, even before its parent has noticed. */
+bool process_is_alive(int32_t pid);

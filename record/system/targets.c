@@ -18,7 +18,8 @@ static bool attach(struct targets *targets, int32_t id)
 
 	int pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 
-	if (pidfd < 0)
+	/* Linux has had that call since 5.3. */
+	if (pidfd < 0 && (!pid || errno != ENOSYS))
 		return fail("-p %d: %s", id, strerror(pid ? errno : ESRCH));
 	*vector_push(&targets->attached) = pid;
 	*vector_push(&targets->pidfds) = pidfd;
@@ -77,7 +78,7 @@ void targets_free(struct targets *targets)
 {
 	free(targets->hierarchy.mount);
 	for (size_t i = 0; i < targets->pidfds.count; i++)
-		close(targets->pidfds.at[i]);
+		close_fd(&targets->pidfds.at[i]);
 	free(targets->pidfds.at);
 	free(targets->attached.at);
 }

@@ -9,7 +9,7 @@ struct targets {
 	bool in_namespace;
 	int32_t recorder, command;
 	id_list attached;   /* the -p processes */
-	id_list pidfds;     /* of those, until they end */
+	id_list pidfds;     /* of those; -1 where the kernel has none */
 	const char *cgroup; /* or NULL */
 	struct cgroup_hierarchy hierarchy;
 };

@@ -97,7 +97,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 	uint64_t name = table->names + word_at(table, record + FUNCTION_NAME);
 	uint64_t sizes = table->value_tables + word_at(table, record + FUNCTION_FRAME_SIZES);
 
-	if (name >= table->size || !memchr(table->data + name, '\0', table->size - name))
+	if (name >= table->size || !memchr(table->data + name, '\0', (size_t)(table->size - name)))
 		return false;
 	*found = (struct go_function){ (const char *)table->data + name,
 				       value_at(table, sizes, within - start_of(table, low)) > 0 };

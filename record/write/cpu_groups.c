@@ -1,9 +1,10 @@
 #include "record/write/cpu_groups.h"
 
-#include <hwloc.h>
+#include <glob.h>
 
 #include "common/log.h"
 #include "common/units.h"
+#include "record/system/files.h"
 
 enum {
 	/* A writer takes an event in about a quarter of the least time that a CPU needs to make
@@ -13,12 +14,12 @@ enum {
 
 static const struct {
 	const char *name;
-	hwloc_obj_type_t type;
+	const char *members; /* a glob, in the directory of a CPU */
 } levels[] = {
-	{ "core", HWLOC_OBJ_CORE },
-	{ "package", HWLOC_OBJ_PACKAGE },
-	{ "socket", HWLOC_OBJ_PACKAGE },
-	{ "numa", HWLOC_OBJ_NUMANODE },
+	{ "core", "topology/thread_siblings_list" },
+	{ "package", "topology/core_siblings_list" },
+	{ "socket", "topology/core_siblings_list" },
+	{ "numa", "node[0-9]*/cpulist" },
 };
 
 struct cpuset cpuset_intersection(const struct cpuset *a, const struct cpuset *b)
@@ -53,32 +54,35 @@ static void split_evenly(const struct cpuset *cpus, int64_t wanted, bool pinned,
 	}
 }
 
-static bool split_by_topology(const struct cpuset *cpus, hwloc_obj_type_t type, group_list *groups)
+/* Where the kernel does not describe a level, as without NUMA, the machine is one part. */
+static struct cpuset part_around(const char *sysfs, int cpu, const char *members,
+				 const struct cpuset *cpus)
 {
-	hwloc_topology_t topology;
+	char *pattern = xasprintf("%s/cpu%d/%s", sysfs, cpu, members);
+	struct bytes file = { 0 };
+	struct cpuset part;
+	glob_t found = { 0 };
 
-	if (hwloc_topology_init(&topology) < 0)
-		return fail("--threads: cannot read this machine's topology");
-	hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-						   HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+	if (glob(pattern, 0, NULL, &found) != 0 || !read_file(&file, "%s", found.gl_pathv[0]) ||
+	    !cpuset_parse(&part, bytes_text(&file)))
+		part = *cpus;
+	globfree(&found);
+	bytes_free(&file);
+	free(pattern);
+	return cpuset_intersection(&part, cpus);
+}
 
-	bool loaded = hwloc_topology_load(topology) == 0;
+static void split_by_topology(const char *sysfs, const char *members, const struct cpuset *cpus,
+			      group_list *groups)
+{
+	cpuset_for_each(cpu, cpus) {
+		if (is_drained(groups, cpu))
+			continue;
 
-	for (hwloc_obj_t part = NULL;
-	     loaded && (part = hwloc_get_next_obj_by_type(topology, type, part));) {
-		struct cpuset members = { { 0 } };
+		struct cpuset part = part_around(sysfs, cpu, members, cpus);
 
-		/* Two kinds of memory beside the same CPUs are two NUMA nodes. */
-		cpuset_for_each(cpu, cpus)
-			if (hwloc_bitmap_isset(part->cpuset, (unsigned)cpu) &&
-			    !is_drained(groups, cpu))
-				cpuset_add(&members, cpu);
-		if (cpuset_count(&members))
-			*vector_push(groups) = (struct cpu_group){ members, members };
+		*vector_push(groups) = (struct cpu_group){ part, part };
 	}
-	hwloc_topology_destroy(topology);
-	return groups->count || fail("--threads: this machine does not describe that level of its "
-				     "topology; give a number of threads instead");
 }
 
 static bool refuse_overlap(const struct cpuset *a, const struct cpuset *b, const char *role)
@@ -130,8 +134,8 @@ static bool split_as_listed(const char *spec, const struct cpuset *recorded,
 	return ok;
 }
 
-static bool split(const char *spec, const struct cpuset *recorded, const struct cpuset *online,
-		  group_list *groups)
+static bool split(const char *spec, const char *sysfs, const struct cpuset *recorded,
+		  const struct cpuset *online, group_list *groups)
 {
 	struct cpuset active = cpuset_intersection(recorded, online);
 	int64_t count = cpuset_count(&active);
@@ -145,17 +149,19 @@ static bool split(const char *spec, const struct cpuset *recorded, const struct 
 		return true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
-		if (strcmp(spec, levels[i].name) == 0)
-			return split_by_topology(&active, levels[i].type, groups);
+		if (strcmp(spec, levels[i].name) == 0) {
+			split_by_topology(sysfs, levels[i].members, &active, groups);
+			return true;
+		}
 	return split_as_listed(spec, recorded, online, groups);
 }
 
-bool cpu_groups_plan(const char *spec, const struct cpuset *recorded, const struct cpuset *online,
-		     group_list *groups)
+bool cpu_groups_plan(const char *spec, const char *sysfs, const struct cpuset *recorded,
+		     const struct cpuset *online, group_list *groups)
 {
 	size_t next = 0;
 
-	if (!split(spec, recorded, online, groups) || !groups->count)
+	if (!split(spec, sysfs, recorded, online, groups) || !groups->count)
 		return false;
 	/* An offline CPU has no place in the topology, but it may come online. */
 	cpuset_for_each(cpu, recorded)

@@ -17,6 +17,11 @@ enum {
 	/* Going straight back for less than this would chase the kernel event by event. */
 	BACKLOG_WORTH_ANOTHER_PASS = 4096,
 	WRITE_AT_ONCE = 256 << 10,
+	/* At the fastest, a CPU fills half of its ring in this time for each of the ring's bytes.
+	 */
+	LEAST_NS_PER_BYTE = 4,
+	/* A ring that has less than this part of what should have woken its writer did so early. */
+	EARLY_DIVISOR = 4,
 };
 
 struct writer *writer_new(const struct writer_context *context, size_t number, struct sink *sink)
@@ -127,15 +132,26 @@ static int64_t drain_rings(struct writer *writer, bool flush)
 	return write_pending(writer) ? largest : -1;
 }
 
-static void wait_for_data(struct writer *writer, struct pollfd *files, int64_t until_ns)
+/* Returns the backlog that its waking promises, or 0. While it RESTS, it ignores the rings. */
+static int64_t wait_for_data(struct writer *writer, struct pollfd *files, int64_t until_ns,
+			     bool rests)
 {
 	size_t count = writer->streams.count;
-	int64_t left_ns = MAX(until_ns - monotonic_ns(), 0);
+	int64_t left_ns = MAX(until_ns - monotonic_ns(), 0), promised = 0;
 
-	for (size_t i = 0; i < count; i++)
-		files[i] = (struct pollfd){ writer->streams.at[i].ring->fd, POLLIN, 0 };
+	for (size_t i = 0; i < count; i++) {
+		const struct ring *ring = writer->streams.at[i].ring;
+
+		files[i] = (struct pollfd){ rests ? -1 : ring->fd, POLLIN, 0 };
+		if (rests)
+			left_ns = MIN(left_ns, ring->size * LEAST_NS_PER_BYTE);
+	}
 	files[count] = (struct pollfd){ writer->context->control->stop_fd, POLLIN, 0 };
 	poll(files, count + 1, (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
+	for (size_t i = 0; i < count; i++)
+		if (files[i].revents)
+			promised = MAX(promised, writer->streams.at[i].ring->wake_at);
+	return promised;
 }
 
 static void publish(const struct writer *writer)
@@ -150,7 +166,7 @@ static bool drain_until_stopped(struct writer *writer)
 	const struct writer_context *context = writer->context;
 	struct pollfd *files = xcalloc(writer->streams.count + 1, sizeof(*files));
 	/* Out of step with the statistics, which are printed on the second. */
-	int64_t flush_ns = context->start_ns + FLUSH_EVERY_NS / 2, backlog;
+	int64_t flush_ns = context->start_ns + FLUSH_EVERY_NS / 2, backlog, promised = 0;
 
 	for (;;) {
 		bool stopped = atomic_load(&context->control->end_ns);
@@ -165,15 +181,17 @@ static bool drain_until_stopped(struct writer *writer)
 			event_cost_check(&writer->cost, writer->streams.at, writer->streams.count,
 					 monotonic_ns(), &context->control->may_warn_of_cost);
 
-		bool busy = backlog >= BACKLOG_WORTH_ANOTHER_PASS;
+		/* Before Linux 6.1, poll() may return for a single event, such as the writer's own.
+		 */
+		bool was_early = backlog < promised / EARLY_DIVISOR;
+		bool busy = backlog >= BACKLOG_WORTH_ANOTHER_PASS && !was_early;
 
 		if (busy)
 			writer->stats->skips++;
 		else
 			writer->stats->polls++;
 		publish(writer);
-		if (!busy)
-			wait_for_data(writer, files, flush_ns);
+		promised = busy ? 0 : wait_for_data(writer, files, flush_ns, was_early);
 	}
 	free(files);
 	return backlog >= 0;
@@ -207,22 +225,14 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static int create_thread(struct writer *writer, const struct cpuset *affinity)
+static bool pin_thread(struct writer *writer, const struct cpuset *affinity)
 {
 	cpu_set_t mask[MAX_CPUS / CPU_SETSIZE];
-	pthread_attr_t attributes;
 
-	pthread_attr_init(&attributes);
 	CPU_ZERO_S(sizeof(mask), mask);
 	cpuset_for_each(cpu, affinity)
 		CPU_SET_S((size_t)cpu, sizeof(mask), mask);
-	if (cpuset_count(affinity))
-		pthread_attr_setaffinity_np(&attributes, sizeof(mask), mask);
-
-	int error = pthread_create(&writer->thread, &attributes, run, writer);
-
-	pthread_attr_destroy(&attributes);
-	return error;
+	return pthread_setaffinity_np(writer->thread, sizeof(mask), mask) != EINVAL;
 }
 
 bool writer_start(struct writer *writer, const struct cpuset *affinity)
@@ -234,13 +244,11 @@ bool writer_start(struct writer *writer, const struct cpuset *affinity)
 	atomic_store(&writer->active_ns, monotonic_ns());
 	publish(writer);
 
-	int error = create_thread(writer, affinity);
+	int error = pthread_create(&writer->thread, NULL, run, writer);
 
-	if (error == EINVAL) {
+	if (!error && cpuset_count(affinity) && !pin_thread(writer, affinity))
 		log_warning("writer %zu may not run on the CPUs given to it, so it runs on any",
 			    writer->number);
-		error = create_thread(writer, &(struct cpuset){ { 0 } });
-	}
 	return !error || fail("cannot start a writer thread: %s", strerror(error));
 }
 

@@ -21,3 +21,10 @@ load ../support/common
 	lrec analyze explain --comm high --rt --format json "$DATA/demo" |
 		expect '.tables.stalls[0] | .cause == "priority_inversion" and .culprit_comm == "medium"'
 }
+
+@test "a recording that has the name of a later report still opens by that name" {
+	cp -r "$ROOT/tests/data/format-1" timer
+	[ "$(lrec analyze timer | tail -n +2)" = "$(lrec analyze summary timer | tail -n +2)" ]
+	cp -r timer lrec.data
+	[ "$(lrec analyze timer 2>&1)" = "$(lrec analyze timer lrec.data 2>&1)" ]
+}

@@ -12,7 +12,7 @@ refused() {
 
 @test "a wrong trigger is refused before anything is changed" {
 	refused 2 'quote it' --trigger wakeup
-	refused 2 'wakeup, sleep, io, block, span or request' --trigger 'wake>1ms'
+	refused 2 'wakeup, timer, sleep, io, block, span or request' --trigger 'wake>1ms'
 	refused 2 'with its unit' --trigger 'wakeup>15'
 	refused 2 'with its unit' --trigger 'wakeup>'
 	refused 2 'comm=GLOB' --trigger 'wakeup>1ms,path=/x'

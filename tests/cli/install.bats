@@ -76,7 +76,7 @@ completes() {
 		run -0 lrec "${words[@]}" --help
 		echo "in: ${words[*]}"
 		[ "${#lines[@]}" -le 60 ]
-		[ "$(wc -L <<<"$output")" -le 100 ]
+		[ "$(wc -L <<<"$output")" -le 80 ]
 		[[ ${words[*]} == clean || $output == *$'Examples:\n  '* ]]
 	done < <(help_paths)
 }

@@ -43,7 +43,12 @@ true_of_requests() {
 }
 
 fixture_for() {
-	[ "$1" = requests ] && echo "$DATA/requests" || echo "$DATA/format-1"
+	[ -d "$DATA/$1" ] && echo "$DATA/$1" || echo "$DATA/format-1"
+}
+
+# It sleeps 60 times, every 5 ms, and is once kept from its CPU for 22 ms.
+true_of_timer() {
+	expect 'any(.tables.threads[]; .comm == "loop" and .count >= 58 and .period_ns == 5e6 and .missed >= 3 and .max_ns > 17e6)'
 }
 
 true_of_wakeup() {

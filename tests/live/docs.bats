@@ -21,7 +21,7 @@ doc_commands() {
 prepare_inputs() {
 	cp "$(command -v dd)" db
 	# shellcheck disable=SC2016
-	lrec record -P sched,stacks,irq,block,syscalls,io,mem -b 2M -- sh -c '
+	lrec record -P sched,stacks,irq,timer,block,syscalls,io,mem -b 2M -- sh -c '
 		"$0" inversion 3 || "$0" lock 3; "$0" chain 1
 		./db if=/dev/zero of=table count=8 conv=fsync' "$WORKLOADS/stalls"
 	lrec analyze export --to trace.dat -o trace.dat

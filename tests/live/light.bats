@@ -44,6 +44,7 @@ load ../support/code
 start_frequent_calls() {
 	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"
 	background dd if=/dev/zero of=/dev/null bs=1 count=50M
+	export SETTLE_S=0.9
 }
 
 check_inferred() {

@@ -8,7 +8,7 @@ load ../support/recorder
 	run_clean lrec record -- sh -c 'echo hello >$LREC_MARKER; sleep 0.02; exit 7' 5</etc/passwd
 	[ "$status" = 7 ]
 	[[ ${lines[-1]} == "lrec: "*" events, 0 lost, "*"Next: lrec analyze" ]]
-	[ "$(notes profiles)" = sched,stacks,irq,block,io,net,locks,code ]
+	[ "$(notes profiles)" = sched,stacks,irq,timer,block,io,net,locks,code ]
 	report events | expect '.trace.complete and any(.tables.events[]; .fields.buf | . and test("^hello"))'
 	report info | expect '.trace.events == $said' \
 		--argjson said "$(cut -d' ' -f2 <<<"${lines[-1]}" | tr -d ,)"

@@ -54,8 +54,8 @@ open_top() {
 	press Down "^> .* db$$ "
 	terminal send-keys / HOG Enter
 	sees 'filter: HOG'
-	run -1 grep -E " db$$ +-?[0-9]+ +[0-9]" screen
-	press Escape " db$$ +-?[0-9]+ +[0-9]"
+	run -1 grep -E " db$$ +RT[0-9]+ +[0-9]" screen
+	press Escape " db$$ +RT[0-9]+ +[0-9]"
 	press '?' 'Press any key'
 	press x 'tid +pid +comm'
 

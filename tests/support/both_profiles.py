@@ -85,7 +85,7 @@ def main():
         connection.connect(address)
         called, _ = upstream.accept()
         recorders = [start_recorder(server, "default.data"), start_recorder(server, "light.data", "-P", "light")]
-        time.sleep(0.2)
+        time.sleep(float(os.environ.get("SETTLE_S", 0.2)))
         for _ in range(FAST):
             connection.send(b"ping")
             connection.recv(16)

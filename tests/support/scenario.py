@@ -115,6 +115,20 @@ class Trace:
         self.interrupt_event(start, cpu, "softirq_entry: vec=3 [action=NET_RX]", "..s1")
         self.interrupt_event(end, cpu, "softirq_exit: vec=3 [action=NET_RX]", "..s1")
 
+    def timer(self, set_at, due, fired, thread, cpu=0, slack=0, clock_ms=0, handler=0, stack=None, flags="d.h1", wakes=True):
+        """THREAD sets it, and it wakes that thread. STACK is what the interrupt found; () is user mode."""
+        def at(ms):
+            return ORIGIN_S * 10**9 + round(ms * 1e6) + clock_ms * 10**6
+
+        if set_at is not None:
+            self.event(set_at, thread, f"hrtimer_start: hrtimer={thread.tid} expires={at(due + slack)} softexpires={at(due)}")
+        self.interrupt_event(fired, cpu, f"hrtimer_expire_entry: hrtimer={thread.tid} now={at(fired)}", flags)
+        if wakes:
+            self.wake(fired + handler, thread, cpu=cpu, flags=flags)
+        if stack is not None:
+            self._at(fired + handler, lambda: self._stack(cpu, ("try_to_wake_up", "asm_sysvec_apic_timer_interrupt", *stack)))
+        self.interrupt_event(fired + handler, cpu, f"hrtimer_expire_exit: hrtimer={thread.tid}", flags)
+
     def call(self, start, end, thread, name, result=0, **arguments):
         """END is None for a call whose exit is not in the trace."""
         listed = ", ".join(f"{key}: {value:x}" for key, value in (arguments or {"fd": 3}).items())

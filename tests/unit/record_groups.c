@@ -19,7 +19,7 @@ static const char *plan(const char *spec, const char *recorded_list, const char 
 	struct bytes text = { 0 };
 
 	assert_true(cpuset_parse(&recorded, recorded_list) && cpuset_parse(&online, online_list));
-	if (cpu_groups_plan(spec, &recorded, &online, &groups)) {
+	if (cpu_groups_plan(spec, "tests/data/sysfs", &recorded, &online, &groups)) {
 		for (size_t i = 0; i < groups.count; i++) {
 			bytes_puts(&text, i ? ":" : "");
 			cpuset_format(&groups.at[i].cpus, &text);
@@ -87,7 +87,6 @@ int main(void)
 		cmocka_unit_test(wrong_specs_are_explained),
 	};
 
-	setenv("HWLOC_SYNTHETIC", "package:2 [numa] core:2 pu:2(indexes=0,4,1,5,2,6,3,7)", true);
 	log_set_sink(keep_message);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "record/config/io_calls.h"
 #include "record/config/profiles.h"
+#include "record/ftrace/old_kernels.h"
 #include "record/ftrace/selection.h"
 #include "tests/support/builder.h"
 
@@ -104,7 +105,7 @@ static void the_help_names_every_row_and_the_defaults(void **state)
 		assert_true(profiles_parse(profile->name, &bits));
 	}
 	assert_string_equal(bytes_text(&names), PROFILE_NAMES);
-	assert_profiles(profiles_with(PROFILE_DEFAULT), "sched,stacks,irq,block");
+	assert_profiles(profiles_with(PROFILE_DEFAULT), "sched,stacks,irq,timer,block");
 	assert_profiles(profiles_with(PROFILE_DEFAULT_WITH_TARGET), "io,net,locks,code");
 	bytes_free(&names);
 }
@@ -130,8 +131,18 @@ static void stacks_bring_a_trigger_and_the_profile_that_they_imply(void **state)
 	assert_profiles(selection.profiles, "sched,stacks");
 	assert_non_null(find(&selection, "sched_waking"));
 	assert_string_equal(find(&selection, "sched_switch")->trigger,
-			    "stacktrace if prev_state & 15");
+			    "stacktrace if prev_state & 15 || prev_prio < 0");
 	selection_free(&selection);
+}
+
+static void kernels_that_misplace_stacks_are_known_by_their_release(void **state)
+{
+	(void)state;
+	assert_true(misplaces_stacks("4.18.0-553.el8.x86_64") &&
+		    misplaces_stacks("4.19.94-ti-r42") && misplaces_stacks("5.10.112") &&
+		    misplaces_stacks("5.13.19"));
+	assert_false(misplaces_stacks("5.10.113") || misplaces_stacks("5.15.0-91-generic") ||
+		     misplaces_stacks("5.17") || misplaces_stacks("6.1.0"));
 }
 
 static void a_filter_is_lifted_by_a_profile_that_wants_every_event(void **state)
@@ -156,6 +167,7 @@ int main(void)
 		cmocka_unit_test(the_help_names_every_row_and_the_defaults),
 		cmocka_unit_test(a_missing_event_skips_its_profile_only_if_it_is_needed),
 		cmocka_unit_test(stacks_bring_a_trigger_and_the_profile_that_they_imply),
+		cmocka_unit_test(kernels_that_misplace_stacks_are_known_by_their_release),
 		cmocka_unit_test(a_filter_is_lifted_by_a_profile_that_wants_every_event),
 	};
 

@@ -16,9 +16,9 @@
 
 #define USAGE                                                                                      \
 	"Usage: lrec analyze diff [REPORT] [OPTIONS] BEFORE AFTER\n"                               \
-	"Shows what changed between two traces: stalls, wakeup latency and time by state, for\n"   \
-	"each thread name. With a REPORT such as io, block, irq or pairs, it compares that\n"      \
-	"report's percentiles instead. Filters apply to both traces.\n"
+	"Shows what changed between two traces: stalls, wakeup latency and time by\n"              \
+	"state, for each thread name. With a REPORT such as io, block, irq or pairs, it\n"         \
+	"compares that report's percentiles instead. Filters apply to both traces.\n"
 
 #define EXAMPLES                                                                                   \
 	"  lrec analyze diff lrec.data.old lrec.data\n"                                            \

@@ -246,10 +246,14 @@ static void add_corrections(struct canonical_event *canonical, const struct even
 {
 	bool is_irq = event->kind == EVENT_IRQ_ENTRY || event->kind == EVENT_IRQ_EXIT;
 
-	if (is_irq && event->irq.number == IRQ_LOCAL_TIMER) {
+	if (is_irq && event->irq.name &&
+	    (event->irq.number == IRQ_LOCAL_TIMER || event->irq.number == IRQ_IPI)) {
 		canonical->system = "irq_vectors";
-		canonical->name = add_name(canonical, "local_timer_",
-					   event->kind == EVENT_IRQ_ENTRY ? "entry" : "exit");
+		canonical->name = add_name(canonical, event->irq.name,
+					   event->kind == EVENT_IRQ_ENTRY ? "_entry" : "_exit");
+	} else if (event->kind == EVENT_TIMER && event->timer.step != TIMER_WAKE) {
+		canonical->system = "timer";
+		canonical->name = add_name(canonical, "", strstr(event->type->name, "hrtimer_"));
 	} else if (event->kind == EVENT_NEW_TASK) {
 		canonical->system = event->task.has_flags ? "task" : "sched";
 		add_int(canonical, event->task.has_flags ? "pid" : "child_pid", event->task.tid, 4);

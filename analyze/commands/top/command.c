@@ -93,6 +93,9 @@ static const struct opt opts[] = {
 	  "only these processes; the screen then has their I/O" },
 	{ "comm", 0, "GLOB", opt_texts, AT(top.follow.filter.selector.comms),
 	  "only threads of this name; repeatable" },
+	{ "rt", 0, NULL, opt_flag, AT(top.follow.filter.selector.real_time),
+	  "only real-time threads" },
+	{ "cpu", 0, "LIST", opt_cpus, AT(top.follow.filter.selector.cpus), "only these CPUs" },
 	{ "io", 0, NULL, opt_flag, AT(io), "record the I/O calls of every process" },
 	{ "keep", 0, "TIME", opt_text, AT(keep), "how much the w key saves (30s)" },
 	{ 0 },
@@ -121,8 +124,8 @@ static void plan_recording(struct choices *choices)
 		add_options(top, WORDS("--profile", "stacks"));
 		return;
 	}
-	add_options(top,
-		    WORDS("--profile", "stacks,irq,block", "--after", "0", "--max-snapshots", "0"));
+	add_options(top, WORDS("--profile", "stacks,irq,timer,block", "--after", "0",
+			       "--max-snapshots", "0"));
 	if (pids->count || choices->io)
 		add_options(top, WORDS("--profile", "io"));
 	top->can_save = access(".", W_OK | X_OK) == 0;
@@ -168,8 +171,8 @@ enum exit_status top_command(int argc, char **argv)
 	const struct command_line command_line = {
 		.name = "lrec top",
 		.usage = "Usage: lrec top [OPTIONS] [RECORDING]\n"
-			 "Shows latency as it happens. Without a RECORDING to follow, it makes a "
-			 "temporary one.\nOn the screen, ? lists the keys.\n",
+			 "Shows latency as it happens. Without a RECORDING to follow, it makes a\n"
+			 "temporary one. On the screen, ? lists the keys.\n",
 		.examples = "  sudo lrec top\n"
 			    "  sudo lrec top -p 1234\n"
 			    "  sudo lrec top --batch -i 1 -c 10 -s total\n",

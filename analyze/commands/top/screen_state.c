@@ -28,7 +28,7 @@ enum {
 
 const struct tab tabs[TABS] = {
 	[TOP_WAKEUP] = { "wakeup",
-			 { THREAD_COLUMNS, { "prio", 4, true }, LATENCY_COLUMNS },
+			 { THREAD_COLUMNS, { "prio", 8, true }, LATENCY_COLUMNS },
 			 { "max", "total", "count", "pid", "comm" } },
 	[TOP_SLEEP] = { "sleep",
 			{ THREAD_COLUMNS, LATENCY_COLUMNS },

@@ -89,8 +89,9 @@ static const struct tracepoint *find_call(const char *name, const char **call)
 static const struct tracepoint *find_lttng_event(const char *name, const char **call)
 {
 	/* Newer versions put the subsystem before every name. */
-	static const char *const prefixes[] = { "", "irq_", "kmem_", "x86_irq_vectors_",
-						"writeback_" };
+	static const char *const prefixes[] = {
+		"", "irq_", "kmem_", "timer_", "x86_irq_vectors_", "writeback_"
+	};
 	const struct tracepoint *found = find_call(name, call);
 
 	for (size_t i = 0; !found && i < ARRAY_SIZE(own_events); i++)

@@ -100,6 +100,31 @@ static void take_cpus(struct input_recording *recording, const char *const *fiel
 	trace_add_property(trace, "recorded CPUs", field[1]);
 }
 
+static void take_hypervisor(struct input_recording *recording, const char *const *field)
+{
+	struct cpu_facts *facts = &recording->trace->cpu_facts;
+
+	facts->hypervisor = number(field[0]) == 1 ? HYPERVISOR_PRESENT : HYPERVISOR_NONE;
+	facts->counts_steal = number(field[1]) == 1;
+}
+
+static void take_idle_state(struct input_recording *recording, const char *const *field)
+{
+	int64_t index = number_below(field[0], IDLE_STATES);
+
+	if (index >= 0)
+		recording->trace->cpu_facts.idle_states[index] =
+			(struct idle_state){ trace_string(recording->trace, field[1]),
+					     MAX(number(field[2]), 0) };
+}
+
+static void take_steal(struct input_recording *recording, const char *const *field)
+{
+	*vector_push(&recording->trace->cpu_facts.steals) =
+		(struct steal){ number(field[0]), number(field[1]), MAX(number(field[3]), 0),
+				(int)number_below(field[2], MAX_CPUS) };
+}
+
 static void take_profiles(struct input_recording *recording, const char *const *field)
 {
 	trace_add_property(recording->trace, "profiles", field[0]);
@@ -508,6 +533,8 @@ static const struct note_kind header_kinds[] = {
 	{ "machine", take_machine },
 	{ "start", take_start },
 	{ "cpus", take_cpus },
+	{ "hypervisor", take_hypervisor },
+	{ "idle_state", take_idle_state },
 	{ "profiles", take_profiles },
 	{ "stream", take_stream },
 	{ "source_stream", take_source_stream },
@@ -530,6 +557,7 @@ static const struct note_kind later_kinds[] = {
 	{ "scan", take_scan },
 	{ "cgroups", take_cgroups },
 	{ "quota", take_quota },
+	{ "steal", take_steal },
 	{ "process", NULL },
 	{ "socket", NULL },
 	{ "file_lock", NULL },

@@ -161,8 +161,7 @@ const struct pass pairs_pass = {
 	.summary = "the time between two events: spans, overheads or any others",
 	.examples = "  lrec analyze pairs --top --name 'GET *'\n"
 		    "  lrec analyze pairs --start sys_enter --stop sys_exit --group-by id\n"
-		    "  lrec analyze pairs --start block_rq_issue --stop block_rq_complete --key "
-		    "dev,sector\n"
+		    "  lrec analyze pairs --start kmalloc --stop kfree --key ptr\n"
 		    "  lrec analyze pairs --cycles-per-us 2400 overheads.bin\n",
 	.flags = PASS_VIEWS | PASS_ANY_CLOCK,
 	.size = sizeof(struct pairs),

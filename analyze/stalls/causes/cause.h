@@ -7,6 +7,7 @@
 /* Why a stretch of a thread's time counts as a stall. */
 enum stall_kind {
 	STALL_RUNNABLE,
+	STALL_TIMER, /* from when it was due, to the end of the wait for the CPU */
 	STALL_BLOCKED,
 	STALL_HELD_UP, /* by an episode of a track */
 	STALL_LOCK,
@@ -36,8 +37,9 @@ struct verdict {
 	bool may_be_chosen;    /* the program waited for itself, as it also does in a long poll */
 	const char *resource;  /* transient: the file, device, address or cgroup; may be NULL */
 	struct address client; /* the connection that it is about; may be empty */
-	double weight;         /* in the ranking; it starts as 1 */
-	uint64_t detail[12];   /* the cause's own, from refine() to describe() */
+	struct interrupted interrupted;
+	double weight;       /* in the ranking; it starts as 1 */
+	uint64_t detail[12]; /* the cause's own, from refine() to describe() */
 };
 
 /* A verdict in words. */

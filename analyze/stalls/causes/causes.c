@@ -1,7 +1,7 @@
 #include "analyze/stalls/causes/causes.h"
 
 extern const struct cause cause_preempted, cause_remote, cause_block_io, cause_throttled, cause_irq,
-	cause_memory, cause_stopped, cause_backpressure;
+	cause_memory, cause_stopped, cause_backpressure, cause_late_timer, cause_steal;
 
 /*
  * From the general to the particular. A segment goes to the last row that claims it. Of two causes
@@ -18,6 +18,8 @@ const struct cause *const causes[] = {
 	&cause_remote,
 	&cause_gc,
 	&cause_block_io,
+	&cause_late_timer,
+	&cause_steal,
 	&cause_throttled,
 	&cause_irq,
 	&cause_memory,

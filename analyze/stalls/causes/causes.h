@@ -29,6 +29,12 @@ void note_awaited_client(struct walker *walker, struct verdict *verdict);
 /* Appends ", which was waiting for its own client", if it was. */
 void describe_awaited_client(const struct finding *finding, struct bytes *out);
 
+/* late_timer.c */
+/* Notes where the wakeup's interrupt found the main segment's `other`, which had the CPU. */
+void note_interrupted(const struct walker *walker, struct verdict *verdict);
+/* Adds that to what was observed, if it is known. */
+void describe_interrupted_code(const struct finding *finding, struct explanation *out);
+
 /* gc.c */
 bool is_collector(const struct thread_snapshot *thread);
 

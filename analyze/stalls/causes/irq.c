@@ -1,4 +1,5 @@
 /* The CPU was serving interrupts, in bursts of them or in the threads that do so. */
+#include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/causes.h"
 
 /* Interrupts this close together are one burst. */
@@ -28,10 +29,15 @@ static void describe_segment(const struct segment *segment, struct bytes *out)
 
 static const struct segment_type segment_hardirq = { .describe = describe_segment };
 static const struct segment_type segment_softirq = { .describe = describe_segment };
+static const struct segment_type segment_ipi = { .describe = describe_segment };
+static const struct segment_type segment_nmi = { .describe = describe_segment };
 
 static void describe_source(const struct segment *segment, struct bytes *out)
 {
-	bytes_puts(out, segment->type == &segment_softirq ? "softirq" : "interrupt");
+	bytes_puts(out, segment->type == &segment_softirq ? "softirq"
+			: segment->type == &segment_ipi   ? "IPI"
+			: segment->type == &segment_nmi   ? "NMI"
+							  : "interrupt");
 	if (segment->label)
 		bytes_printf(out, " %s", segment->label);
 }
@@ -70,12 +76,36 @@ static void take_irq(void *context, const struct irq_interval *irq)
 	if (duration_ns > burst->longest_ns) {
 		burst->longest_ns = duration_ns;
 		episode->label = irq->name;
-		episode->type = irq->soft ? &segment_softirq : &segment_hardirq;
+		episode->type = irq->soft                ? &segment_softirq
+				: irq->number == IRQ_IPI ? &segment_ipi
+				: irq->number == IRQ_NMI ? &segment_nmi
+							 : &segment_hardirq;
 	}
 	if (is_notable(burst))
 		track_open(bursts->track, NULL, irq->cpu, *episode);
 	if (duration_ns >= LONG_INTERRUPT_NS && !cpu->softirq.open)
 		end_burst(bursts, irq->cpu);
+}
+
+/* It is told at its end, as "perf_event_nmi_handler() delta_ns: 2500 handled: 1". */
+static void take_nmi(void *context, int64_t time_ns, struct task *task, const struct event *event)
+{
+	struct bursts *bursts = context;
+	struct bytes text = { 0 };
+
+	(void)task;
+	event_describe(event, &text);
+
+	const char *words = bytes_text(&text), *length = strstr(words, "delta_ns: ");
+	int64_t length_ns = length ? strtoll(length + strlen("delta_ns: "), NULL, 10) : 0;
+
+	if (length_ns > 0 && length_ns <= time_ns)
+		take_irq(bursts,
+			 &(struct irq_interval){ time_ns - length_ns, time_ns, .cpu = event->cpu,
+						 .number = IRQ_NMI,
+						 .name = trace_intern(bursts->model->trace, words,
+								      strcspn(words, "( ")) });
+	bytes_free(&text);
 }
 
 static void free_bursts(void *context)
@@ -93,7 +123,9 @@ static void *start(struct walker *walker)
 	bursts->model = walker->model;
 	bursts->track = track_new(
 		walker->tracks, &(struct track_spec){ TRACK_CPU, .states = STATE(TASK_RUNNING) |
-									   STATE(TASK_RUNNABLE) });
+									   STATE(TASK_RUNNABLE) |
+									   STATE(TASK_SLEEPING) });
+	model_subscribe(walker->model, "nmi/nmi_handler", take_nmi, bursts);
 	bursts->by_cpu = sparse_new(MAX_CPUS * sizeof(*bursts->by_cpu));
 	model_observe(walker->model,
 		      &(struct observer){ .self = bursts, .irq = take_irq, .free = free_bursts });
@@ -108,7 +140,7 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 		blame_cpu_holder(segment, blame);
 		return true;
 	}
-	return segment->type == &segment_hardirq || segment->type == &segment_softirq;
+	return segment->type->describe == describe_segment;
 }
 
 static void describe(const struct finding *finding, struct explanation *out)
@@ -120,6 +152,11 @@ static void describe(const struct finding *finding, struct explanation *out)
 		describe_thread(&finding->verdict->culprit, &out->verdict);
 	else
 		describe_source(main, &out->verdict);
+	if (main->type == &segment_nmi) {
+		bytes_puts(&out->next_step,
+			   "stop what raises it, such as perf or kernel.nmi_watchdog");
+		return;
+	}
 	bytes_printf(&out->next_step,
 		     "move the interrupt or the thread off CPU %d; 'lrec analyze irq --top' lists "
 		     "the longest",

@@ -108,16 +108,44 @@ static void blame_family(struct walker *walker, const struct thread_snapshot *wa
 	}
 }
 
+/* Only a real-time thread takes the CPU at once from any lesser one. */
+static bool is_overdue(const struct thread_snapshot *waiter, const struct thread_snapshot *holder)
+{
+	return prio_is_real_time(waiter->prio) && holder->prio > waiter->prio;
+}
+
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
 	const struct thread_snapshot *waiter = &walker->path.at[verdict->main_segment].thread;
 
 	(void)self;
-	blame_family(walker, waiter, verdict);
+	if (is_overdue(waiter, &verdict->culprit))
+		note_interrupted(walker, verdict);
+	else
+		blame_family(walker, waiter, verdict);
 	if (waiter->prio > MAX_RT_PRIO && !outranks(&verdict->culprit, waiter)) {
 		verdict->one_of_many = true;
 		verdict->weight = FAIR_SHARE_WEIGHT;
 	}
+}
+
+static void describe_overdue(const struct finding *finding, struct explanation *out)
+{
+	const struct thread_snapshot *culprit = &finding->verdict->culprit;
+
+	describe_interrupted_code(finding, out);
+	if (was_in_user_mode(finding->verdict->interrupted)) {
+		out->is_guess = true;
+		bytes_puts(&out->next_step,
+			   "nothing there keeps a thread from being preempted: look for "
+			   "steal, or for a limit on real-time threads");
+		return;
+	}
+	if (!finding->verdict->interrupted.stack)
+		out->inferred = "where it was, since it has the lower priority";
+	bytes_puts(&out->verdict, ", which was in kernel code that cannot be preempted");
+	bytes_printf(&out->next_step, "keep %s off CPU %d, or boot with preempt=full or PREEMPT_RT",
+		     thread_name(culprit), finding->main->cpu);
 }
 
 static void describe(const struct finding *finding, struct explanation *out)
@@ -131,11 +159,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 	describe_thread(culprit, &out->verdict);
 	if (culprit->is_lrec)
 		bytes_printf(&out->next_step, "keep lrec's writers off CPU %d with --threads", cpu);
-	else if (waiter->prio <= MAX_RT_PRIO && culprit->prio > waiter->prio)
-		bytes_printf(&out->next_step,
-			     "%s has the lower priority, so it could not be preempted: look at "
-			     "what it does in the kernel",
-			     thread_name(culprit));
+	else if (is_overdue(waiter, culprit))
+		describe_overdue(finding, out);
 	else if (culprit->prio < waiter->prio)
 		bytes_printf(&out->next_step,
 			     "raise the priority of %s above that of %s, or keep them on "

@@ -48,6 +48,9 @@ static bool shows_quota(const struct quotas *self, const struct walker *walker,
 	bool idled = wait->usage.passed_over || wait->usage.idle_ns >= SLOWEST_WAKE_NS;
 	bool is_long = wait->interval->end_ns - wait->interval->start_ns >= LONGEST_FAIR_WAIT_NS;
 
+	/* Only another deadline thread can keep one from its CPU. */
+	if (wait->interval->prio == DEADLINE_PRIO && wait->interval->preempted)
+		return wait->usage.holder_prio != DEADLINE_PRIO || idled;
 	/* Real-time threads have a quota unless it was turned off. */
 	if (prio_is_real_time(wait->interval->prio) || (!idled && !is_long))
 		return idled;
@@ -99,15 +102,49 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
-	const struct thread_snapshot *waiter = &walker->path.at[verdict->main_segment].thread;
+	const struct segment *main = &walker->path.at[verdict->main_segment];
+	const struct thread_snapshot *waiter = &main->thread;
+	struct task *task = model_find(walker->model, waiter->tid);
 
 	(void)self;
 	if (!prio_is_real_time(waiter->prio))
-		verdict->resource = limiting_cgroup(walker->model->trace,
-						    model_find(walker->model, waiter->tid));
+		verdict->resource = limiting_cgroup(walker->model->trace, task);
+	else if (waiter->prio == DEADLINE_PRIO && task)
+		verdict->detail[0] =
+			history_of_task(walker->history, task, main->start_ns).stack != NULL;
 }
 
-static void describe(const struct finding *finding, struct explanation *out)
+/* A yield is no stall, but only a stack tells it from an overrun. */
+static void describe_deadline(const struct finding *finding, struct explanation *out)
+{
+	out->is_guess = !finding->verdict->detail[0];
+	out->inferred = "that, since a deadline thread outranks all others";
+	bytes_printf(&out->verdict, "throttled: %s used up its runtime%s", finding_subject(finding),
+		     out->is_guess ? ", or yielded" : "");
+	bytes_puts(&out->next_step,
+		   out->is_guess ? "record with the stacks profile, which tells the two apart"
+				 : "give it a larger sched_runtime, or less work in each period");
+}
+
+/* Linux 6.12 replaced the limit on real-time threads by a reserve for the others. */
+static bool has_fair_server(const struct trace *trace)
+{
+	return trace->kernel && strverscmp(trace->kernel, "6.12") >= 0;
+}
+
+static void describe_fair_server(const struct finding *finding, struct explanation *out)
+{
+	bytes_printf(&out->verdict,
+		     "throttled: %s had to give CPU %d to ordinary threads, which had starved",
+		     finding_subject(finding), finding->main->cpu);
+	out->inferred = "the kernel's fair server, which keeps 5% for them";
+	bytes_printf(&out->next_step,
+		     "let real-time threads sleep, move the others off CPU %d, or lower "
+		     "/sys/kernel/debug/sched/fair_server/cpu%d/runtime",
+		     finding->main->cpu, finding->main->cpu);
+}
+
+static void describe_quota(const struct finding *finding, struct explanation *out)
 {
 	const char *cgroup = finding->verdict->resource;
 
@@ -127,6 +164,19 @@ static void describe(const struct finding *finding, struct explanation *out)
 		   finding->main->thread.prio <= MAX_RT_PRIO
 			   ? "check kernel.sched_rt_runtime_us and the cgroup's real-time budget"
 			   : "check cpu.max and nr_throttled in cpu.stat of its cgroup");
+}
+
+static void describe(const struct finding *finding, struct explanation *out)
+{
+	const struct segment *main = finding->main;
+
+	if (main->thread.prio == DEADLINE_PRIO)
+		describe_deadline(finding, out);
+	else if (prio_is_real_time(main->thread.prio) && main->other.tid > 0 &&
+		 has_fair_server(finding->trace))
+		describe_fair_server(finding, out);
+	else
+		describe_quota(finding, out);
 }
 
 const struct cause cause_throttled = {

@@ -2,11 +2,6 @@
 
 #include "analyze/stalls/history/history.h"
 
-enum {
-	DEADLINE_PRIO = -1,
-	NICE_0_PRIO = 120,
-};
-
 const char *thread_name(const struct thread_snapshot *thread)
 {
 	return thread->comm.text[0] ? thread->comm.text : "an unnamed thread";
@@ -18,12 +13,8 @@ void describe_thread(const struct thread_snapshot *thread, struct bytes *out)
 	bytes_printf(out, "%s (%d", thread_name(thread), thread->tid);
 	if (thread->is_lrec)
 		bytes_puts(out, ", lrec itself");
-	else if (thread->prio == DEADLINE_PRIO)
-		bytes_puts(out, ", deadline");
-	else if (thread->prio >= 0 && thread->prio <= MAX_RT_PRIO)
-		bytes_printf(out, ", RT %d", MAX_RT_PRIO - thread->prio);
-	else if (thread->prio > MAX_RT_PRIO && thread->prio != NICE_0_PRIO)
-		bytes_printf(out, ", nice %d", thread->prio - NICE_0_PRIO);
+	else if (thread->prio >= DEADLINE_PRIO && thread->prio != NICE_0_PRIO)
+		bytes_printf(out, ", %s", format_prio(thread->prio, " ").text);
 	bytes_puts(out, ")");
 }
 

@@ -24,6 +24,7 @@ struct walker *walker_new(struct model *model)
 	walker->tracks = tracks_new(model, &walker->pool);
 	walker->futex_waits = futex_waits_new(model, walker->tracks);
 	walker->history = history_new(model, &walker->pool, walker->futex_waits);
+	walker->cpu_log = cpu_log_new(model, &walker->pool);
 	walker->work_log = work_log_new(model, walker->history);
 	retries_observe(model, walker->tracks);
 	return walker;

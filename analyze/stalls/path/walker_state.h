@@ -1,6 +1,7 @@
 /* What a path is made from, and the path that is being made. */
 #pragma once
 
+#include "analyze/stalls/history/cpu_log.h"
 #include "analyze/stalls/history/history.h"
 #include "analyze/stalls/history/tracks.h"
 #include "analyze/stalls/history/work_log.h"
@@ -22,6 +23,7 @@ struct walker {
 	struct reasons *reasons;
 	struct ring_pool pool;
 	struct history *history;
+	struct cpu_log *cpu_log;
 	struct tracks *tracks;
 	struct futex_waits *futex_waits;
 	struct work_log *work_log;

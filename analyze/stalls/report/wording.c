@@ -6,6 +6,8 @@
 
 static void write_work(const struct candidate *wait, struct bytes *out)
 {
+	if (wait->kind == STALL_TIMER)
+		bytes_puts(out, " late for its timer");
 	if (wait->kind == STALL_TURN)
 		bytes_puts(out, " over one turn of its event loop");
 	if (!candidate_is_request(wait))
@@ -21,6 +23,7 @@ static void write_headline(const struct stall_group *group, int64_t origin_ns, s
 {
 	static const char *const verbs[] = {
 		[STALL_RUNNABLE] = "waited for a CPU",
+		[STALL_TIMER] = "ran",
 		[STALL_BLOCKED] = "blocked",
 		[STALL_HELD_UP] = "was held up",
 		[STALL_LOCK] = "blocked",
@@ -111,6 +114,8 @@ static const char *kind_name(const struct candidate *wait)
 		return "hang";
 	if (candidate_is_request(wait))
 		return "request";
+	if (wait->kind == STALL_TIMER)
+		return "timer";
 	return wait->kind == STALL_TURN ? "run" : wait->kind == STALL_SPAN ? "span" : "wait";
 }
 

@@ -48,7 +48,7 @@ def advice_follows_the_priorities():
 
     has(advice(120, 110), "raise the priority of app above that of hog")
     has(advice(real_time(10), real_time(20)), "raise the priority of app above that of hog")
-    has(advice(real_time(10), 120), "hog has the lower priority, so it could not be preempted")
+    has(advice(real_time(10), 120), "keep hog off CPU 0, or boot with preempt=full")
     has(advice(110, 120), "CPU 0 has too much to do")
 
 

@@ -109,6 +109,38 @@ def a_real_time_equal_in_a_throttled_wait_is_a_part_of_it():
     same(cause(trace), "throttled")
 
 
+def deadline(stack, by=HOG):
+    trace, thread = Trace(), Thread("app", 10, -1)
+    trace.run(0, thread)
+    trace.sleep(2, thread, stack, by, "R")
+    trace.run(10, thread)
+    return trace
+
+
+@test
+def a_deadline_thread_yields_or_uses_up_its_runtime():
+    for by in (HOG, IDLE):
+        same(deadline("do_sched_yield", by).explain("--tid", "10").verdicts, [])
+        report = deadline("irqentry_exit", by).explain("--tid", "10")
+        same(report.first("verdict", "confidence"), ["throttled: it used up its runtime", "inferred"])
+        lacks(report.words()[2], "sched_rt_runtime_us")
+    same(deadline(None).explain("--tid", "10").first("verdict", "confidence"),
+         ["throttled: it used up its runtime, or yielded", "guess"])
+    same(cause(deadline("irqentry_exit", Thread("hog", 11, -1))), "preempted")
+    by_call = deadline(None)
+    by_call.call(1.9, 10.1, Thread("app", 10, -1), "sched_yield")
+    same(by_call.explain("--tid", "10").verdicts, [])
+
+
+@test
+def the_fair_server_from_linux_6_12_on():
+    for kernel, by, advice in (("6.12.0-9-rt", HOG, "fair_server/cpu0"), ("7.3.0", HOG, "fair_server/cpu0"),
+                               ("6.9.12", HOG, "sched_rt_runtime_us"), ("6.12.0", IDLE, "sched_rt_runtime_us")):
+        trace = Recording()
+        trace.header.append(note("machine", "host", kernel, "x86_64", "little", 8))
+        has(displaced(by, 50, Thread("app", 10, real_time(10)), trace).explain("--tid", "10").words()[2], advice)
+
+
 @test
 def unfinished():
     trace = Trace()

@@ -1,0 +1,24 @@
+#!/usr/bin/env bats
+# Timers on other kernels. An emulated CPU takes up to a millisecond from a switch to user mode.
+# shellcheck disable=SC2016
+load ../support/common
+load ../support/recorder
+load ../support/timers
+
+@test "timers of each kind, against the sleeper's clock" {
+	check_periodic nanosleep monotonic 3000
+	check_periodic timerfd realtime 3000 -P light
+}
+
+@test "cyclictest's spikes, under hackbench" {
+	background hackbench -T -g 1 -l 100000
+	compare_with_cyclictest 8 4000 1500 1000 | tee compared | expect '.matched >= 0.8 * .spikes - 1'
+	sed 's/^/# /; s/, "missed.*//' compared >&3
+}
+
+@test "a real-time thread that starves others is throttled, by what this kernel has" {
+	lrec record -d 2500ms -- taskset -c 1 sh -c 'chrt -f 20 timeout 2 chrt -f 10 sh -c "while :; do :; done" & while :; do :; done'
+	advice=sched_rt_runtime_us
+	printf '6.12\n%s\n' "$(uname -r)" | sort -CV && advice=fair_server
+	report explain --prio 10 | expect 'any(.tables.stalls[]; .cause == "throttled" and (.next_step | contains($advice)))' --arg advice $advice
+}
