@@ -38,7 +38,7 @@ when both were killed at once. If the output is deleted, lrec stops and fails.
 
 # PROFILES
 
-The default is *sched,stacks,irq,block*, and *io,net,locks,code* with a target. *-P none* leaves
+The default is *sched,stacks,irq,timer,block*, and *io,net,locks,code* with a target. *-P none* leaves
 only markers, *-e* and *--span*.
 
 *sched*
@@ -49,6 +49,9 @@ only markers, *-e* and *--span*.
 
 *irq*
 	Hard interrupts and softirqs.
+
+*timer*
+	Timers, and what makes them late: idle states, IPIs, NMIs and steal.
 
 *block*
 	Disk requests and writeback.
@@ -83,7 +86,7 @@ Triggers need *lrec-analyze*. On a disk that fills, it deletes old data early,
 warns and goes on. It also warns if it cannot stay within a size.
 
 A trigger is _KIND_*>*_TIME_, and then conditions that must all hold, separated by
-commas. _KIND_ is *wakeup*, *sleep*, *io*, *block*, *span* or *request*. Every kind takes
+commas. _KIND_ is *wakeup*, *timer*, *sleep*, *io*, *block*, *span* or *request*. Every kind takes
 *comm=*, *tid=*, *pid=*, *cpu=* and *rt*. *sleep* also takes *reason=* and *blocked*,
 *io* takes *syscall=* and *path=*, *block* takes *device=*, *span* takes *name=*,
 and *request* takes *address=* and *out*.

@@ -65,8 +65,9 @@ static int spawn(struct unwinder *unwinder)
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 	posix_spawn_file_actions_init(&actions);
+	/* A bare root may have no /dev/null. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+		posix_spawn_file_actions_addopen(&actions, fd, "/", O_RDONLY, 0);
 	argv[0] = xstrdup(UNWINDER_NAME);
 	for (size_t i = 0; i < count; i++) {
 		struct unwinder_argument argument = unwinder->arguments.at[i];

@@ -27,7 +27,7 @@ load ../support/code
 
 @test "a writer does not spin where poll() returns for a single event" {
 	start_recorder lrec.data -P sched -d 1500ms
-	echo 0 >"$(echo /sys/kernel/tracing/instances/lrec-"$RECORDER"-*)/buffer_percent"
+	echo 0 >"$(kernel_state "$RECORDER")/buffer_percent"
 	wait "$RECORDER"
 	report info | expect '([.tables.writers[] | .polls + .skips] | add | . > 20 and . < 300) and .trace.lost_events == 0'
 }

@@ -161,7 +161,7 @@ const struct pass pairs_pass = {
 	.summary = "the time between two events: spans, overheads or any others",
 	.examples = "  lrec analyze pairs --top --name 'GET *'\n"
 		    "  lrec analyze pairs --start sys_enter --stop sys_exit --group-by id\n"
-		    "  lrec analyze pairs --start kmalloc --stop kfree --key ptr\n"
+		    "  lrec analyze pairs --start softirq_entry --stop softirq_exit --key vec\n"
 		    "  lrec analyze pairs --cycles-per-us 2400 overheads.bin\n",
 	.flags = PASS_VIEWS | PASS_ANY_CLOCK,
 	.size = sizeof(struct pairs),
