@@ -5,7 +5,7 @@ PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb libelf libdw libseccomp
-ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libdw
+ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libdw libprotobuf-c
 
 # `make BPF=no` builds a recorder that has no BPF programs, and needs neither clang nor libbpf.
 BPF_CC ?= clang
@@ -70,6 +70,14 @@ $(BUILD)/%.bpf.o: %.bpf.c
 
 $(BUILD)/record/bpf/program.o: $(BPF_OBJECTS)
 
+PERFETTO_SCHEMA := $(BUILD)/analyze/input/perfetto/trace.pb-c
+$(PERFETTO_SCHEMA).c $(PERFETTO_SCHEMA).h &: analyze/input/perfetto/trace.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD) $<
+$(PERFETTO_SCHEMA).o: $(PERFETTO_SCHEMA).c
+	$(COMPILE) -w -c $< -o $@
+$(call objects_of,analyze/input/perfetto): $(PERFETTO_SCHEMA).h
+
 # The page's script and style are assembled into these objects, which the compiler cannot tell.
 $(patsubst %.c,$(BUILD)/%.o,$(wildcard analyze/output/html/*.c)): \
 	$(wildcard analyze/output/html/*.js analyze/output/html/*.css)
@@ -78,7 +86,7 @@ $(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra $(WERROR)
 
 $(COMMON): $(call objects_of,common)
 $(RECORD): $(call objects_of,record)
-$(ANALYZE): $(call objects_of,analyze)
+$(ANALYZE): $(call objects_of,analyze) $(PERFETTO_SCHEMA).o
 $(SUPPORT): $(call objects_of,tests/support)
 $(COMMON) $(RECORD) $(ANALYZE) $(SUPPORT):
 	@rm -f $@

@@ -8,12 +8,13 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "analyze/file/chrome_json.h"
 #include "common/log.h"
 #include "common/mem.h"
 
 enum {
 	BUFFER_SIZE = 128 << 10,
-	LOOKAHEAD = 16, /* a step has this much input, unless the end is near */
+	LOOKAHEAD = 32, /* a step has this much input, unless the end is near */
 	WINDOW_LOG_LIMIT = 28,
 	BANNER_LIMIT = 4096,
 	UTF16_SAMPLE = 32,
@@ -25,6 +26,7 @@ enum step {
 	STEP_DONE,  /* whatever follows is not part of it */
 	STEP_DAMAGED,
 	STEP_TOO_LARGE,
+	STEP_NO_TRACE,
 };
 
 struct decompressor {
@@ -43,6 +45,7 @@ struct decompressor {
 	ZSTD_DCtx *zstd;
 	iconv_t utf16;
 	bool big_endian;
+	enum json_place json_place;
 	size_t carriage_returns; /* that adb put before each line feed */
 };
 
@@ -184,6 +187,22 @@ static enum step step_terminal(struct decompressor *self)
 	return STEP_WHOLE;
 }
 
+static enum step step_json(struct decompressor *self)
+{
+	self->json_place = chrome_json_take(self->json_place, &self->in, self->in_end, &self->out,
+					    self->out_end);
+	if (self->json_place < JSON_IN_TEXT && self->drained && available(self) < LOOKAHEAD)
+		return STEP_NO_TRACE;
+	return self->json_place == JSON_PAST_TEXT ? STEP_DONE : STEP_MORE;
+}
+
+static bool start_json(struct decompressor *self)
+{
+	self->name = "JSON";
+	self->step = step_json;
+	return is_chrome_json(self->in, available(self));
+}
+
 static bool start_zlib(struct decompressor *self, const char *name)
 {
 	self->name = name;
@@ -258,7 +277,8 @@ static bool start(struct decompressor *self)
 		return start_zstd(self);
 	if (comes_next(self, "\3757zXZ", 6))
 		return start_xz(self);
-	return start_utf16(self, false) || start_utf16(self, true) || start_atrace(self);
+	return start_utf16(self, false) || start_utf16(self, true) || start_json(self) ||
+	       start_atrace(self);
 }
 
 struct decompressor *decompressor_new(const char *path, const struct bytes *head,
@@ -317,6 +337,11 @@ static bool advance(struct decompressor *self)
 	if (self->state == STEP_DAMAGED)
 		return fail("%s: its %s data is damaged. Copy the file again, in binary mode.",
 			    self->path, self->name);
+	if (self->state == STEP_NO_TRACE)
+		return fail(
+			"%s is a JSON trace in Chrome's format, without kernel events. Record with "
+			"system tracing on, or with Perfetto.",
+			self->path);
 	if (self->state == STEP_TOO_LARGE)
 		return fail("%s needs more than %d MiB of memory to unpack. Unpack it first: %s -d",
 			    self->path, 1 << (WINDOW_LOG_LIMIT - 20),
@@ -349,4 +374,21 @@ ssize_t decompressor_read(void *context, uint8_t *buffer, size_t size)
 bool decompressor_was_cut_short(const struct decompressor *self)
 {
 	return self->cut_short;
+}
+
+bool decompress_whole(const uint8_t *packed, size_t size, size_t limit, struct bytes *out)
+{
+	struct decompressor self = { .in = packed, .in_end = packed + size, .drained = true };
+	bool moves = size && (at_zstd(&self) ? start_zstd(&self) : start_zlib(&self, "zlib"));
+
+	for (out->size = 0; moves && self.state == STEP_MORE && out->size < limit;) {
+		self.out = bytes_extend(out, BUFFER_SIZE);
+		self.out_end = self.out + BUFFER_SIZE;
+		self.state = self.step(&self);
+		out->size -= room(&self);
+		moves = !room(&self);
+	}
+	inflateEnd(&self.zlib);
+	ZSTD_freeDCtx(self.zstd);
+	return self.state == STEP_WHOLE;
 }

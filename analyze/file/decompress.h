@@ -22,3 +22,6 @@ void decompressor_free(struct decompressor *decompressor);
 byte_reader decompressor_read;
 /* True once the packed data has ended too early. */
 bool decompressor_was_cut_short(const struct decompressor *decompressor);
+
+/* Replaces OUT with what PACKED, in zlib's or zstd's form, holds. False if that is not whole. */
+bool decompress_whole(const uint8_t *packed, size_t size, size_t limit, struct bytes *out);

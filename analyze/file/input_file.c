@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analyze/file/decompress.h"
+#include "analyze/file/temporary.h"
 #include "common/log.h"
 #include "common/mem.h"
 
@@ -89,11 +90,17 @@ static void drop_layers(struct input_file *file)
 
 bool input_file_open(struct input_file *file, const char *path)
 {
+	return input_file_open_as(file, path, strcmp(path, "-") == 0 ? "standard input" : path);
+}
+
+bool input_file_open_as(struct input_file *file, const char *path, const char *name)
+{
 	bool is_stdin = strcmp(path, "-") == 0;
 	struct stat status;
 
 	*file = (struct input_file){
-		.path = is_stdin ? "standard input" : path,
+		.path = name,
+		.location = path,
 		.fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
 		.is_stdin = is_stdin,
 		.size = -1,
@@ -113,30 +120,13 @@ bool input_file_open(struct input_file *file, const char *path)
 	return file->is_directory || read_head(file);
 }
 
-static bool write_fully(int fd, const uint8_t *data, size_t size)
+bool check_expansion(const char *path, int64_t packed_size, int64_t unpacked_size)
 {
-	while (size) {
-		ssize_t written = write(fd, data, size);
-
-		if (written < 0 && errno != EINTR)
-			return false;
-		data += MAX(written, 0);
-		size -= (size_t)MAX(written, 0);
-	}
-	return true;
-}
-
-static const char *temporary_folder(void)
-{
-	const char *chosen = getenv("TMPDIR");
-
-	return chosen && *chosen ? chosen : "/tmp";
-}
-
-static bool fail_to_copy(const struct input_file *file)
-{
-	return fail("cannot keep a copy of %s in %s: %m. Set TMPDIR to a folder with room.",
-		    file->path, temporary_folder());
+	return unpacked_size <= BOMB_SIZE || unpacked_size / BOMB_RATIO <= packed_size ||
+	       fail("%s unpacks to over %d times its size, as a decompression bomb does. If it is "
+		    "a "
+		    "trace, unpack it first.",
+		    path, BOMB_RATIO);
 }
 
 ssize_t input_file_read(struct input_file *file, void *buffer, size_t size)
@@ -154,30 +144,16 @@ ssize_t input_file_read(struct input_file *file, void *buffer, size_t size)
 		return -1;
 	got += (ssize_t)from_head;
 	file->position += got;
-	if (file->is_copying && !write_fully(file->copy_fd, buffer, (size_t)got)) {
-		fail_to_copy(file);
+	if (file->is_copying &&
+	    !temporary_file_write(file->copy_fd, buffer, (size_t)got, file->path))
 		return -1;
-	}
-	if (file->position > BOMB_SIZE && file->position / BOMB_RATIO > file->file_position) {
-		log_error("%s unpacks to over %d times its size, as a decompression bomb does. If "
-			  "it is a trace, unpack it first.",
-			  file->path, BOMB_RATIO);
-		return -1;
-	}
-	return got;
+	return check_expansion(file->path, file->file_position, file->position) ? got : -1;
 }
 
 static bool start_copy(struct input_file *file)
 {
-	char *name = xasprintf("%s/lrec-XXXXXX", temporary_folder());
-
-	file->copy_fd = mkostemp(name, O_CLOEXEC);
-	file->is_copying = file->copy_fd >= 0;
-
-	bool ok = (file->is_copying && unlink(name) == 0) || fail_to_copy(file);
-
-	free(name);
-	return ok;
+	file->copy_fd = temporary_file_new(file->path);
+	return file->is_copying = file->copy_fd >= 0;
 }
 
 static bool restart(struct input_file *file)

@@ -13,7 +13,8 @@
 
 /* It must not be moved while it is open. */
 struct input_file {
-	const char *path; /* for messages */
+	const char *path;     /* for messages */
+	const char *location; /* where it was opened */
 	bool is_directory, is_stdin;
 	int fd;
 	int64_t size;      /* if `fd` can read the unpacked bytes at any offset; otherwise -1 */
@@ -31,6 +32,8 @@ struct input_file {
 
 /* "-" is standard input. These report their errors. */
 bool input_file_open(struct input_file *file, const char *path);
+/* Messages call it NAME. */
+bool input_file_open_as(struct input_file *file, const char *path, const char *name);
 /* Reads from the very start, the head included. Short only at the end; -1 on failure. */
 ssize_t input_file_read(struct input_file *file, void *buffer, size_t size);
 /*
@@ -43,3 +46,6 @@ bool input_file_rewind(struct input_file *file);
 /* The share that was read so far, from 0 to 1, or -1 if unknown. */
 double input_file_progress(const struct input_file *file);
 void input_file_close(struct input_file *file);
+
+/* Reports an error if the sizes are those of a bomb. */
+bool check_expansion(const char *path, int64_t packed_size, int64_t unpacked_size);

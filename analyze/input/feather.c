@@ -159,6 +159,7 @@ static double progress(const void *self)
 
 const struct input feather_input = {
 	.name = "feather-trace",
+	.is_doubtful = true,
 	.probe = probe,
 	.open = open_feather,
 	.read = read_events,

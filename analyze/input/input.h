@@ -15,6 +15,7 @@ struct input_request {
 struct input {
 	const char *name; /* `format` in JSON, unless open() sets a more exact one */
 	bool can_follow;
+	bool is_doubtful; /* its probe takes many a file that is no trace */
 	/* Looks at the content, never at the name. */
 	bool (*probe)(const struct input_file *file);
 	/* Fills in what it can of TRACE. On failure it reports an error and returns NULL. */

@@ -2,16 +2,18 @@
 
 #include "analyze/input/unsupported.h"
 
-extern const struct input lrec_input, tracedat_input, ctf_input, text_input, feather_input;
+extern const struct input lrec_input, tracedat_input, perf_input, ctf_input, perfetto_input,
+	text_input, feather_input;
 
 /* Formats with a signature come before those that are recognised by their looks. */
 static const struct input *const inputs[] = {
-	&lrec_input, &tracedat_input, &ctf_input, &text_input, &feather_input,
+	&lrec_input,     &tracedat_input, &perf_input,    &ctf_input,
+	&perfetto_input, &text_input,     &feather_input,
 };
 
 const struct input *input_for(const struct input_file *file)
 {
-	/* An archive of a trace would pass for the trace itself. */
+	/* Some of those would pass for text or for Feather-Trace. */
 	if (refuse_by_signature(file))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)

@@ -20,6 +20,11 @@ static const struct tracepoint tracepoints[] = {
 	{ "sched", "sched_waking", EVENT_WAKEUP, WAKEUP_WAKING, { WAKEUP_FIELDS } },
 	{ "sched", "sched_wakeup", EVENT_WAKEUP, WAKEUP_WOKEN, { WAKEUP_FIELDS } },
 	{ "sched", "sched_wakeup_new", EVENT_WAKEUP, WAKEUP_NEW, { WAKEUP_FIELDS } },
+	{ "sched",
+	  "sched_blocked_reason",
+	  EVENT_BLOCKED_REASON,
+	  0,
+	  { "pid", "caller", "io_wait|iowait" } },
 	{ "task", "task_newtask", EVENT_NEW_TASK, 0, { "pid", "comm", "clone_flags" } },
 	{ "sched", "sched_process_fork", EVENT_NEW_TASK, 0, { "child_pid", "child_comm" } },
 	{ "task", "task_rename", EVENT_RENAME, 0, { "pid", "newcomm" } },
@@ -191,6 +196,31 @@ static bool fill_task(enum event_kind kind, const struct value *values, struct e
 	return event->task.tid != TID_UNKNOWN;
 }
 
+/* The event names only the function that called the scheduler, and whether that was for I/O. */
+static bool fill_blocked(struct trace *trace, const struct value *values, struct event *event)
+{
+	const struct value *caller = &values[1];
+	const struct frame *frames[2];
+	size_t depth = 0;
+
+	if (values[2].number)
+		frames[depth++] = frame_named(&trace->stacks,
+					      location_named(trace_string(trace, "io_schedule")));
+	if (caller->text) {
+		const char *offset = memchr(caller->text, '+', caller->length);
+		size_t length = offset ? (size_t)(offset - caller->text) : caller->length;
+
+		frames[depth++] = frame_named(
+			&trace->stacks, location_named(trace_intern(trace, caller->text, length)));
+	} else if (caller->number) {
+		frames[depth++] =
+			frame_at(&trace->stacks, &trace->kernel_image, (uint64_t)caller->number);
+	}
+	event->blocked.tid = tid_of(&values[0]);
+	event->blocked.stack = stack_intern(&trace->stacks, frames, depth);
+	return event->blocked.tid > 0;
+}
+
 static bool fill_string(const struct value *value, struct event *event)
 {
 	size_t length = value->text ? strnlen(value->text, value->length) : 0;
@@ -299,6 +329,8 @@ static bool fill(struct trace *trace, const struct tracepoint *tracepoint,
 	case EVENT_EXIT:
 	case EVENT_TASK_INFO:
 		return fill_task(tracepoint->kind, values, event);
+	case EVENT_BLOCKED_REASON:
+		return fill_blocked(trace, values, event);
 	case EVENT_MARKER:
 	case EVENT_PATH:
 		return fill_string(&values[0], event);

@@ -13,11 +13,6 @@ struct refusal {
 
 #define ANALYZE_PIPE " | lrec analyze -"
 #define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
-#define PERF_DATA                                                                                  \
-	{                                                                                          \
-		"a perf.data file", "Convert it: perf script --ns --show-lost-events --header -i " \
-				    "@" ANALYZE_PIPE                                               \
-	}
 #define UTF32_TEXT                                                                                 \
 	{                                                                                          \
 		"text in UTF-32", "Convert it: iconv -f UTF-32 -t UTF-8 @" ANALYZE_PIPE            \
@@ -37,14 +32,6 @@ static const struct {
 	size_t size;
 	struct refusal refusal;
 } signatures[] = {
-	{ MAGIC(0, "PERFILE2"), PERF_DATA },
-	{ MAGIC(0, "2ELIFREP"), PERF_DATA },
-	{ MAGIC(257, "ustar"),
-	  { "a tar archive", "Unpack it, and name the trace inside: tar -xf @" } },
-	{ MAGIC(0, "PK\3\4"),
-	  { "a zip archive", "Unpack it, and name the trace inside: unzip @" } },
-	{ MAGIC(0, "7z\xbc\xaf\x27\x1c"),
-	  { "a 7-Zip archive", "Unpack it, and name the trace inside: 7z x @" } },
 	{ MAGIC(4, "1AY&SY"), { "packed with bzip2", "Unpack it: bzip2 -dc @" ANALYZE_PIPE } },
 	{ MAGIC(0, "\x04\x22\x4d\x18"),
 	  { "packed with LZ4", "Unpack it: lz4 -dc @" ANALYZE_PIPE } },
@@ -67,10 +54,6 @@ static const struct {
 };
 
 static const struct refusal
-	perfetto = { "a Perfetto trace", "Convert it: traceconv systrace @" ANALYZE_PIPE },
-	chrome_json = { "a JSON trace in Chrome's format",
-			"If it holds kernel events, take them out: jq -r .systemTraceEvents "
-			"@" ANALYZE_PIPE },
 	other_json = { "JSON, not a trace", "Name the trace that it was made from." },
 	perf_without_columns = { "perf script's output without the CPU or the time",
 				 "Print it again: perf script --ns -F "
@@ -81,7 +64,8 @@ static const struct refusal
 		       "report, "
 		       "perf script, atrace and systrace." },
 	unknown = { "not a trace that lrec can read",
-		    "lrec reads its own recordings, trace.dat, LTTng's CTF, Feather-Trace, and the "
+		    "lrec reads its own recordings, trace.dat, perf.data, Perfetto, LTTng's CTF, "
+		    "Feather-Trace, and the "
 		    "text of ftrace, perf script and systrace." };
 
 static void append_quoted(struct bytes *out, const char *path)
@@ -131,29 +115,6 @@ static bool is_json(struct slice text)
 	return take(&text, "\"") && !find_char(text, '\0');
 }
 
-/* A Perfetto trace is nothing but packets: protobuf field 1, each with its length. */
-static bool is_perfetto(const struct bytes *head)
-{
-	size_t at = 0, packets = 0;
-	bool is_binary = false;
-
-	for (size_t i = 0; i < MIN(head->size, 256); i++)
-		is_binary |= head->data[i] < '\t';
-	for (; at < head->size; packets++) {
-		size_t length = 0;
-		bool continues = true;
-
-		if (head->data[at++] != 0x0a)
-			return false;
-		for (int shift = 0; continues && at < head->size && shift < 28; shift += 7) {
-			length |= (size_t)(head->data[at] & 0x7f) << shift;
-			continues = head->data[at++] & 0x80;
-		}
-		at += length;
-	}
-	return is_binary && (packets > 1 || at == head->size);
-}
-
 static const struct refusal *find_signature(const struct input_file *input)
 {
 	const struct bytes *head = &input->head;
@@ -164,10 +125,7 @@ static const struct refusal *find_signature(const struct input_file *input)
 		    memcmp(head->data + signatures[i].offset, signatures[i].bytes,
 			   signatures[i].size) == 0)
 			return &signatures[i].refusal;
-	if (is_json(text))
-		return find_text(text, "raceEvents\"") || find_text(text, "\"ph\"") ? &chrome_json
-										    : &other_json;
-	return is_perfetto(head) ? &perfetto : NULL;
+	return is_json(text) ? &other_json : NULL;
 }
 
 bool refuse_by_signature(const struct input_file *input)
@@ -188,7 +146,6 @@ static void refuse_folder(const struct input_file *input)
 		{ "lrec.data", { "a folder with a recording in it", "Name that: @/lrec.data" } },
 		{ "trace.dat", { "a folder with a trace in it", "Name that: @/trace.dat" } },
 		{ "trace_pipe", { "the kernel's tracing folder", "Name its text: @/trace" } },
-		{ "data.0", PERF_DATA },
 	};
 	static const struct refusal other = {
 		"a folder that holds no recording and no CTF trace",

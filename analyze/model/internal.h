@@ -36,6 +36,7 @@ static inline void task_rename(struct task *task, const struct comm *comm)
 void states_switch(struct model *model, int64_t time_ns, const struct event *event);
 void states_wakeup(struct model *model, int64_t time_ns, const struct event *event);
 void states_stack(struct model *model, const struct event *event);
+void states_blocked_reason(struct model *model, const struct event *event);
 void states_gap(struct model *model, int64_t time_ns, const struct event *event);
 /* TID turns out to be on a CPU whose thread was unknown. */
 void states_discover(struct model *model, int cpu, int32_t tid, int64_t time_ns);

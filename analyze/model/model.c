@@ -77,7 +77,7 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 				      KIND(EVENT_OVERHEAD);
 	struct cpu *cpu = &model->cpus[event->cpu];
 
-	if (!event->type && event->kind != EVENT_GAP)
+	if (event->type ? event->type->lacks_cpu : event->kind != EVENT_GAP)
 		return;
 	if (!cpu->seen) {
 		cpu->seen = true;
@@ -85,6 +85,8 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 		model->cpus_seen++;
 		model->trace->cpu_count = MAX(model->trace->cpu_count, model->cpus_seen);
 	}
+	if (event->kind == EVENT_SWITCH && event->sched_switch.leaving == LEAVES_UNSEEN)
+		cpu->since_ns = time_ns;
 	if (event->kind == EVENT_SWITCH)
 		states_discover(model, event->cpu, event->sched_switch.prev_tid, time_ns);
 	else if (event->tid != TID_UNKNOWN && !(KIND(event->kind) & inconclusive) &&
@@ -92,7 +94,8 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 		states_discover(model, event->cpu, event->tid, time_ns);
 }
 
-#define RARE_KINDS (KIND(EVENT_STACK) | KIND(EVENT_GAP) | TASK_KINDS | IRQ_KINDS)
+#define RARE_KINDS                                                                                 \
+	(KIND(EVENT_STACK) | KIND(EVENT_BLOCKED_REASON) | KIND(EVENT_GAP) | TASK_KINDS | IRQ_KINDS)
 #define TASK_KINDS                                                                                 \
 	(KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC) | KIND(EVENT_TASK_INFO))
 #define IRQ_KINDS                                                                                  \
@@ -103,6 +106,8 @@ static void take_rare_event(struct model *model, int64_t time_ns, const struct e
 {
 	if (event->kind == EVENT_STACK)
 		states_stack(model, event);
+	else if (event->kind == EVENT_BLOCKED_REASON)
+		states_blocked_reason(model, event);
 	else if (KIND(event->kind) & IRQ_KINDS)
 		irqs_take_event(model, time_ns, event);
 	else if (KIND(event->kind) & TASK_KINDS)

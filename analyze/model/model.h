@@ -45,6 +45,7 @@ struct cpu {
 	struct task *current; /* NULL if unknown or idle */
 	bool idle;            /* known to be idle */
 	bool seen;
+	bool hardirq_is_timer;
 	int64_t since_ns;     /* of `current` or `idle` */
 	int64_t gap_end_ns;   /* of the latest gap that has begun on this CPU */
 	int32_t awaits_stack; /* the thread that has just gone to sleep here, or 0 */

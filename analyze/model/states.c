@@ -254,6 +254,8 @@ void states_switch(struct model *model, int64_t time_ns, const struct event *eve
 			skip_to_running(model, next, time_ns);
 	}
 	start_running(model, next, event->cpu, time_ns);
+	if (!next)
+		cpu->idle = !model->trace->hides_other_threads;
 }
 
 /* An interrupt's wakeup is never put down to the thread that happened to be interrupted. */
@@ -279,8 +281,10 @@ static inline struct wake wake_of(const struct model *model, const struct event 
 	if (context == CONTEXT_SOFTIRQ)
 		return (struct wake){ cpu->softirq.open ? cpu->softirq_vector : IRQ_UNKNOWN,
 				      event->cpu, WAKE_SOFTIRQ };
-	return (struct wake){ cpu->hardirq.open ? cpu->hardirq_number : IRQ_UNKNOWN, event->cpu,
-			      WAKE_HARDIRQ };
+	return (struct wake){ !cpu->hardirq.open      ? IRQ_UNKNOWN
+			      : cpu->hardirq_is_timer ? IRQ_LOCAL_TIMER
+						      : cpu->hardirq_number,
+			      event->cpu, WAKE_HARDIRQ };
 }
 
 struct wake model_origin(const struct model *model, const struct event *event)
@@ -313,6 +317,23 @@ static bool has_slept_unseen(struct model *model, struct task *task, int64_t tim
 	return true;
 }
 
+/*
+ * Taking a stack is slow enough for a wakeup from another CPU to overtake it. Android's reason for
+ * a block comes after the wakeup has begun.
+ */
+static inline bool may_get_stack(const struct model *model, const struct task *task)
+{
+	const struct trace *trace = model->trace;
+	bool is_blocked = task->state == TASK_BLOCKED;
+
+	if (task->doubtful)
+		return false;
+	if (trace->kinds & KIND(EVENT_STACK))
+		return model->cpus[task->cpu].awaits_stack == task->tid &&
+		       (!trace->slow.stack_ns || is_blocked);
+	return is_blocked && (trace->kinds & KIND(EVENT_BLOCKED_REASON));
+}
+
 void states_wakeup(struct model *model, int64_t time_ns, const struct event *event)
 {
 	int32_t tid = event->wakeup.tid;
@@ -343,10 +364,7 @@ void states_wakeup(struct model *model, int64_t time_ns, const struct event *eve
 
 	model->lacks_context |= event->context == CONTEXT_UNKNOWN;
 	task->wake = wake_of(model, event);
-	if (unlikely(is_asleep(task) && !task->stack && (model->trace->kinds & KIND(EVENT_STACK)) &&
-		     model->cpus[task->cpu].awaits_stack == tid && !task->doubtful &&
-		     (!model->trace->slow.stack_ns || task->state == TASK_BLOCKED))) {
-		/* Taking a stack is slow enough for a wakeup from another CPU to overtake it. */
+	if (unlikely(is_asleep(task) && !task->stack && may_get_stack(model, task))) {
 		task->held_state = task->state;
 		task->held_since_ns = task->since_ns;
 		task->since_ns = time_ns;
@@ -377,6 +395,18 @@ void states_stack(struct model *model, const struct event *event)
 	task->stack = model->listeners[TASK_SLEEPING].count || model->listeners[TASK_BLOCKED].count
 			      ? stack_by_function(model->trace, event->stack)
 			      : event->stack;
+	if (task->held_state)
+		release_held_sleep(model, task);
+}
+
+void states_blocked_reason(struct model *model, const struct event *event)
+{
+	struct task *task = model_find(model, event->blocked.tid);
+
+	if (!task || task->stack ||
+	    (task->state != TASK_BLOCKED && task->held_state != TASK_BLOCKED))
+		return;
+	task->stack = stack_by_function(model->trace, event->blocked.stack);
 	if (task->held_state)
 		release_held_sleep(model, task);
 }

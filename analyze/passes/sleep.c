@@ -216,7 +216,12 @@ static void remark_on_reasons(const struct sleep *self)
 	const struct trace *trace = self->run->trace;
 	struct report *report = self->run->report;
 
-	if (!(trace->kinds & KIND(EVENT_STACK)))
+	if (trace->is_android && !(trace->kinds & KIND(EVENT_STACK)))
+		report_remark(
+			report,
+			"Android gives a reason only for uninterruptible sleeps, and only with "
+			"the sched_blocked_reason event.");
+	else if (!(trace->kinds & KIND(EVENT_STACK)))
 		report_remark(report, "This trace has no kernel stacks, so it does not say why "
 				      "threads slept. Record them with: lrec record -P stacks");
 	else if (trace->symbols_hidden)

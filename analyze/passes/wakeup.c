@@ -200,7 +200,9 @@ const struct pass wakeup_pass = {
 	.examples = "  lrec analyze wakeup --rt --sort total\n"
 		    "  lrec analyze wakeup --top --comm 'db*'\n",
 	.flags = PASS_VIEWS | PASS_SEEKS,
-	.needs = { NEED_SWITCHES, NEED_WAKEUPS },
+	.needs = { NEED_SWITCHES,
+		   { KIND(EVENT_WAKEUP), WAKEUP_EVENTS, "sched",
+		     offsetof(struct wakeup, preempted) } },
 	.size = sizeof(struct wakeup),
 	.defaults = &(const struct wakeup){ .by = GROUP_BY(BY_THREAD, BY_PROCESS, BY_PRIO, BY_CPU,
 							   BY_TOTAL) },

@@ -1,5 +1,6 @@
 #include "analyze/replay/pass.h"
 
+#include "analyze/trace/advice.h"
 #include "common/log.h"
 
 void *pass_state_new(const struct pass *pass)
@@ -16,37 +17,43 @@ void pass_state_free(const struct pass *pass, void *state)
 	free(state);
 }
 
-static bool is_missing(const struct need *need, const struct trace *trace)
+static bool is_missing(const struct need *need, const void *state, const struct trace *trace)
 {
-	return need->kinds && !(need->kinds & trace->kinds);
+	return need->kinds && !(need->kinds & trace->kinds) &&
+	       !(need->unless && ((const bool *)state)[need->unless]);
 }
 
-bool pass_has_needs(const struct pass *pass, const struct trace *trace)
+bool pass_has_needs(const struct pass *pass, const void *state, const struct trace *trace)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(pass->needs); i++)
-		if (is_missing(&pass->needs[i], trace))
+		if (is_missing(&pass->needs[i], state, trace))
 			return false;
 	return true;
 }
 
-bool pass_check_needs(const struct pass *pass, const struct trace *trace)
+bool pass_check_needs(const struct pass *pass, const void *state, const struct trace *trace)
 {
 	struct bytes missing = { 0 };
 	const struct need *last = NULL;
 
 	for (const struct need *need = pass->needs; need < pass->needs + ARRAY_SIZE(pass->needs);
 	     need++) {
-		if (is_missing(need, trace)) {
+		if (is_missing(need, state, trace)) {
 			bytes_printf(&missing, "%s%s", last ? ", and no " : "", need->events);
 			last = need;
 		}
 	}
-	if (last)
-		log_error("%s has no %s events, which '%s' needs. Record them with: lrec record -P "
-			  "sched%s%s",
+	if (last) {
+		char *profiles = xasprintf("sched,%s", last->profile);
+		char *advice = advice_on_recording(
+			trace, strcmp(last->profile, "sched") != 0 ? profiles : "sched");
+
+		log_error("%s has no %s events, which '%s' needs%s. Record them with: %s",
 			  trace->path, bytes_text(&missing), pass->name,
-			  strcmp(last->profile, "sched") != 0 ? "," : "",
-			  strcmp(last->profile, "sched") != 0 ? last->profile : "");
+			  last->unless ? " without --preempted" : "", advice);
+		free(advice);
+		free(profiles);
+	}
 	bytes_free(&missing);
 	return !last;
 }

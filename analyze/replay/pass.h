@@ -8,15 +8,17 @@ struct need {
 	kind_set kinds;
 	const char *events;  /* their names, for the message */
 	const char *profile; /* of `lrec record` */
+	size_t unless; /* the offset of a flag in the pass's state that lifts the need; or 0 */
 };
 
 #define NEED_SWITCHES                                                                              \
 	{                                                                                          \
 		KIND(EVENT_SWITCH), "sched_switch", "sched"                                        \
 	}
+#define WAKEUP_EVENTS "sched_waking or sched_wakeup"
 #define NEED_WAKEUPS                                                                               \
 	{                                                                                          \
-		KIND(EVENT_WAKEUP), "sched_waking or sched_wakeup", "sched"                        \
+		KIND(EVENT_WAKEUP), WAKEUP_EVENTS, "sched"                                         \
 	}
 
 enum pass_flag {
@@ -48,6 +50,6 @@ struct pass {
 void *pass_state_new(const struct pass *pass);
 void pass_state_free(const struct pass *pass, void *state);
 
-bool pass_has_needs(const struct pass *pass, const struct trace *trace);
+bool pass_has_needs(const struct pass *pass, const void *state, const struct trace *trace);
 /* The same, but it reports what is missing and how to record it. */
-bool pass_check_needs(const struct pass *pass, const struct trace *trace);
+bool pass_check_needs(const struct pass *pass, const void *state, const struct trace *trace);

@@ -54,7 +54,7 @@ static bool check_needs(const struct replay *replay)
 {
 	FOR_EACH_PASS(pass, replay)
 		if (!pass->request->optional &&
-		    !pass_check_needs(pass->request->pass, pass->run.trace))
+		    !pass_check_needs(pass->request->pass, pass->request->state, pass->run.trace))
 			return false;
 	return true;
 }
@@ -262,7 +262,8 @@ static void add_pass(struct replay *replay, const struct replay_pass *request)
 {
 	struct trace *trace = &replay->reader.trace;
 
-	if (request->optional && trace->declares_kinds && !pass_has_needs(request->pass, trace))
+	if (request->optional && trace->declares_kinds &&
+	    !pass_has_needs(request->pass, request->state, trace))
 		return;
 
 	struct active_pass *pass = replay->passes_end++;

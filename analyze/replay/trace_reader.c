@@ -43,9 +43,10 @@ bool trace_reader_open(struct trace_reader *reader, const char *path,
 	if (request->follow)
 		await_recording(path, request->stop);
 
-	bool opened = input_file_open(file, path);
+	bool opened = open_through_archive(file, path, &reader->archive);
 
 	trace_init(&reader->trace, file->path);
+	reader->trace.complete = !file->cut_short;
 	reader->input = opened ? input_for(file) : NULL;
 	if (!reader->input)
 		return false;
@@ -61,6 +62,7 @@ void trace_reader_close(struct trace_reader *reader)
 		reader->input->close(reader->input_state);
 	trace_free(&reader->trace);
 	input_file_close(&reader->file);
+	unpacked_archive_free(&reader->archive);
 	free(reader->scaled_gaps);
 }
 

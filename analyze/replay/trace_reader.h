@@ -1,6 +1,7 @@
 /* Opens a trace of any format, and reads its events in nanoseconds while keeping its totals. */
 #pragma once
 
+#include "analyze/input/archive.h"
 #include "analyze/input/input.h"
 
 #define EVENTS_IN_BATCH 4096
@@ -8,6 +9,7 @@
 struct trace_reader {
 	struct trace trace;
 
+	struct unpacked_archive archive;
 	struct input_file file;
 	const struct input *input;
 	void *input_state;

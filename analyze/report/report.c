@@ -150,8 +150,9 @@ static bool check_sort_column(const struct report *report)
 
 bool report_check_options(struct report *report)
 {
-	if (report->options->wall_clock && !report->trace->wall_clock_offset_ns)
-		return fail("--wall-clock: %s does not say when it was made; lrec recordings do",
+	if (report->options->wall_clock && !report->trace->has_wall_clock)
+		return fail("--wall-clock: %s does not say when it was made. Recordings, LTTng and "
+			    "Perfetto do, and perf does with '-k mono'.",
 			    report->trace->path);
 	return check_table_name(report) && check_sort_column(report) &&
 	       fail_if_bind(report->fail_if, report);

@@ -49,6 +49,17 @@ bool verdicts_are_alike(const struct verdict *a, const struct verdict *b)
 	       (a->one_of_many || a->cause->is_process_wide || same_name(&a->culprit, &b->culprit));
 }
 
+/* The numbers in a name mostly count frames. */
+static bool are_like_spans(const char *a, const char *b)
+{
+	a = a ? innermost_span(a) : "";
+	b = b ? innermost_span(b) : "";
+
+	size_t length = strcspn(a, "0123456789");
+
+	return length == strcspn(b, "0123456789") && strncmp(a, b, length) == 0;
+}
+
 /* Both are doubtful, or neither is. */
 static bool are_alike(const struct stall *a, const struct stall *b)
 {
@@ -60,6 +71,9 @@ static bool are_alike(const struct stall *a, const struct stall *b)
 	    (candidate_is_doubtful(&a->wait) || candidate_is_work(&a->wait) ||
 	     candidate_is_work(&b->wait)))
 		return false;
+	if (a->wait.kind == STALL_FRAME && !a->verdict.cause->is_external &&
+	    !are_like_spans(a->spans, b->spans))
+		return false;
 	return verdicts_are_alike(&a->verdict, &b->verdict) && a->wait.span == b->wait.span &&
 	       a->wait.is_target == b->wait.is_target && a->by_target == b->by_target &&
 	       are_like_victims(a, b);
@@ -70,6 +84,8 @@ static int compare(const struct stall *a, const struct stall *b)
 {
 	if (stall_involves_target(a) != stall_involves_target(b))
 		return stall_involves_target(a) ? -1 : 1;
+	if ((a->wait.kind == STALL_FRAME) != (b->wait.kind == STALL_FRAME))
+		return a->wait.kind == STALL_FRAME ? -1 : 1;
 	if (a->score != b->score)
 		return a->score > b->score ? -1 : 1;
 	if (a->wait.start_ns != b->wait.start_ns)
@@ -177,11 +193,14 @@ void ranking_mark(const struct ranking *ranking, struct string_table *strings)
 		const struct stall_group *group = &ranking->groups[i];
 
 		string_mark(strings, group->worst.wait.span);
+		string_mark(strings, group->worst.spans);
 		string_mark(strings, group->worst.verdict.resource);
 		mark_origin(&group->worst.victim_origin, strings);
 		mark_origin(&group->worst.culprit_origin, strings);
-		for (size_t segment = 0; segment < group->path.count; segment++)
+		for (size_t segment = 0; segment < group->path.count; segment++) {
 			string_mark(strings, group->path.at[segment].resource);
+			string_mark(strings, group->path.at[segment].spans);
+		}
 	}
 }
 

@@ -31,7 +31,7 @@ bool candidate_is_noise(const struct candidate *candidate, const struct task *ta
 			const struct relevance *context)
 {
 	if (context->takes_noise || candidate_length(candidate) >= ALARMING_NS ||
-	    prio_is_real_time(candidate->prio))
+	    prio_is_real_time(candidate->prio) || candidate->kind == STALL_FRAME)
 		return false;
 	if (candidate->kind != STALL_REQUEST)
 		return candidate->is_target && context->main && candidate->kind != STALL_CALL;
@@ -97,7 +97,9 @@ bool group_is_unusual(const struct stall_group *group, const struct relevance *c
 
 static int directness(const struct stall *stall)
 {
-	return candidate_is_request(&stall->wait) ? 2 : stall->wait.kind == STALL_TURN;
+	return candidate_is_request(&stall->wait) || stall->wait.kind == STALL_FRAME
+		       ? 2
+		       : stall->wait.kind == STALL_TURN;
 }
 
 /* The threads of a server's other processes share its service. */

@@ -13,6 +13,7 @@ struct slow_work {
 	struct services *services;
 	struct requests *requests; /* NULL without system calls */
 	struct task_slot slot;     /* has the service of the thread's latest answer */
+	struct map frames;         /* how many each thread began in this period */
 };
 
 const struct service *slow_work_service_of(const struct slow_work *self, const struct task *task)
@@ -110,6 +111,42 @@ static void take_open_turn(void *context, const struct interval *open)
 		offer_turn(self, &turn, true);
 }
 
+static void take_frame(void *context, const struct app_frame *frame)
+{
+	struct slow_work *self = context;
+	struct task *task = model_find(self->model, frame->ui_tid);
+	int64_t *count = map_get(&self->frames, (uint64_t)frame->ui_tid, 0);
+
+	if (!count)
+		map_put(&self->frames, (uint64_t)frame->ui_tid, 0,
+			count = xcalloc(1, sizeof(*count)));
+	++*count;
+	if (task && (self->queue->is_given || frame->end_ns - frame->start_ns > frame->budget_ns))
+		candidate_queue_offer(self->queue, task, task->cpu,
+				      (struct candidate){ .start_ns = frame->start_ns,
+							  .end_ns = frame->end_ns,
+							  .kind = STALL_FRAME,
+							  .frame = *frame });
+}
+
+int64_t slow_work_frames(const struct slow_work *self, int32_t tid)
+{
+	const int64_t *count = map_get(&self->frames, (uint64_t)tid, 0);
+
+	return count ? *count : 0;
+}
+
+void slow_work_begin_period(struct slow_work *self)
+{
+	map_clear(&self->frames, free);
+}
+
+static void free_slow_work(void *self)
+{
+	slow_work_begin_period(self);
+	free(self);
+}
+
 void slow_work_finish(struct slow_work *self)
 {
 	int64_t end_ns = self->queue->run->report->period_end_ns;
@@ -127,7 +164,8 @@ struct slow_work *slow_work_new(struct candidate_queue *queue, struct walker *wa
 
 	*self = (struct slow_work){ queue, walker->model, walker->work_log, services,
 				    .requests = model_requests(walker->model) };
-	model_observe(walker->model, &(struct observer){ .self = self, .free = free });
+	model_observe(walker->model, &(struct observer){ .self = self, .free = free_slow_work });
+	frames_listen(walker->model, take_frame, self);
 	if (!self->requests)
 		return self;
 	self->slot = model_reserve(walker->model, sizeof(const struct service *));

@@ -13,3 +13,7 @@ struct slow_work *slow_work_new(struct candidate_queue *queue, struct walker *wa
 void slow_work_finish(struct slow_work *self);
 /* Of the latest request that TASK answered, or NULL. */
 const struct service *slow_work_service_of(const struct slow_work *self, const struct task *task);
+
+/* How many frames the thread has made in this period. */
+int64_t slow_work_frames(const struct slow_work *self, int32_t tid);
+void slow_work_begin_period(struct slow_work *self);

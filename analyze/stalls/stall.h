@@ -1,6 +1,7 @@
 /* A stall, from the first suspicion to its group in the ranking. */
 #pragma once
 
+#include "analyze/model/spans/frames.h"
 #include "analyze/model/timers.h"
 #include "analyze/stalls/causes/cause.h"
 
@@ -18,6 +19,7 @@ struct candidate {
 	const struct stack *site; /* of a sleep */
 	const char *span;
 	struct timer_expiry timer;
+	struct app_frame frame;
 	const struct service
 		*service;        /* of a request or a call, or that the thread serves; or NULL */
 	struct other_work other; /* of a request */
@@ -49,6 +51,7 @@ struct stall {
 	struct candidate wait;
 	struct thread_snapshot victim;
 	struct verdict verdict;
+	const char *spans; /* that the victim was inside of, for most of its cause; may be NULL */
 	struct origin victim_origin, culprit_origin;
 	bool rests_on_doubted_waker; /* the trace cannot tell it from an interrupt that hit that
 					thread */
@@ -109,7 +112,7 @@ static inline bool candidate_awaits_cpu(const struct candidate *candidate)
 static inline bool candidate_is_work(const struct candidate *candidate)
 {
 	return candidate_is_request(candidate) || candidate->kind == STALL_TURN ||
-	       candidate->kind == STALL_SPAN;
+	       candidate->kind == STALL_SPAN || candidate->kind == STALL_FRAME;
 }
 
 /* Such a one stands or falls with how its thread usually waits, which only the end tells. */

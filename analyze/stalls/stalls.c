@@ -75,6 +75,33 @@ static void add_involvement(const struct walker *walker, const struct task *task
 		stall->score *= BY_TARGET_WEIGHT;
 }
 
+static void add_path(struct walker *walker, struct task *task, const struct candidate *candidate)
+{
+	int64_t start_ns = candidate->start_ns, end_ns = candidate->end_ns;
+	struct task *renderer = model_find(walker->model, candidate->frame.render_tid);
+
+	if (candidate_is_request(candidate)) {
+		request_path_add(walker, task, start_ns, end_ns, candidate->other);
+	} else if (candidate->kind == STALL_TIMER) {
+		timer_path_add(walker, task, &candidate->timer);
+		critical_path_add(walker, task, -1, candidate->timer.woken_ns, end_ns);
+	} else if (renderer) {
+		critical_path_add(walker, task, -1, start_ns, candidate->frame.handed_on_ns);
+		critical_path_add(walker, renderer, -1, candidate->frame.handed_on_ns, end_ns);
+	} else {
+		critical_path_add(walker, task, -1, start_ns, end_ns);
+	}
+}
+
+static const char *victims_spans(const struct walker *walker, const struct verdict *verdict)
+{
+	const struct segment *segment = &walker->path.at[verdict->main_segment];
+
+	while (segment->parent >= 0)
+		segment = &walker->path.at[segment->parent];
+	return walker_spans_of(walker, segment);
+}
+
 static struct stall walk_and_attribute(struct stall_search *self, struct task *task,
 				       const struct candidate *candidate)
 {
@@ -90,21 +117,12 @@ static struct stall walk_and_attribute(struct stall_search *self, struct task *t
 			: MAX_SEGMENTS;
 	critical_path_begin(walker, candidate->start_ns, candidate->end_ns,
 			    candidate_is_work(candidate));
-	if (candidate_is_request(candidate)) {
-		request_path_add(walker, task, candidate->start_ns, candidate->end_ns,
-				 candidate->other);
-	} else {
-		bool is_timer = candidate->kind == STALL_TIMER;
-
-		if (is_timer)
-			timer_path_add(walker, task, &candidate->timer);
-		critical_path_add(walker, task, -1,
-				  is_timer ? candidate->timer.woken_ns : candidate->start_ns,
-				  candidate->end_ns);
+	add_path(walker, task, candidate);
+	if (!candidate_is_request(candidate))
 		stall.wait.service = slow_work_service_of(self->slow_work, task);
-	}
 	stall.victim = walker->path.at[0].thread;
 	stall.verdict = attribute_path(self->attribution);
+	stall.spans = victims_spans(walker, &stall.verdict);
 	stall.score = ranking_score(candidate, stall.victim.prio, &stall.verdict);
 	stall.rests_on_doubted_waker = walker->path.at[stall.verdict.main_segment].parent >= 0 &&
 				       model_doubts_wakers(walker->model);
@@ -149,6 +167,8 @@ static void examine(void *context, const struct candidate *candidate)
 
 	struct stall_group *group = ranking_add(&found->ranking, &stall, &self->walker->path);
 
+	for (size_t i = 0; group && i < group->path.count; i++)
+		group->path.at[i].spans = walker_spans_of(self->walker, &group->path.at[i]);
 	if (group && self->run->options->report.output->draws)
 		timeline_capture(group, self->walker);
 	if (group && self->code_log)
@@ -211,6 +231,8 @@ static void complete_group(const struct stall_search *self, struct stall_group *
 		group->out_of = wait->service->in_period.count;
 		group->usual_ns = service_usual_ns(wait->service);
 	}
+	if (wait->kind == STALL_FRAME)
+		group->out_of = slow_work_frames(self->slow_work, wait->tid);
 	if (wait->span)
 		group->out_of = self->found.counts.spans;
 	if (group->out_of < group->occurrences)
@@ -229,6 +251,12 @@ static bool stands(struct stall_search *self, const struct stall_group *group)
 {
 	const struct relevance context = relevance_of(self);
 
+	/* A phone has many threads that wait for each other at leisure, and frames show what
+	 * matters. */
+	if (self->run->trace->is_android && candidate_is_doubtful(&group->worst.wait) &&
+	    !group->worst.verdict.cause->is_external && !self->queue.is_given &&
+	    !self->queue.takes_noise)
+		return false;
 	return (!candidate_is_doubtful(&group->worst.wait) || group_is_stall(group)) &&
 	       (self->queue.is_given || group_is_unusual(group, &context));
 }
@@ -271,6 +299,7 @@ static void reset(void *context)
 	ranking_clear(&found->ranking);
 	memset(found->totals, 0, cause_count * sizeof(*found->totals));
 	found->counts = (struct candidate_counts){ .saw_selected = found->counts.saw_selected };
+	slow_work_begin_period(self->slow_work);
 	services_begin_period(&found->services);
 	self->budget = (struct walk_budget){ 0 };
 }

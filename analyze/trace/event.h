@@ -20,7 +20,8 @@ enum event_kind {
 	EVENT_RENAME,
 	EVENT_EXEC,
 	EVENT_EXIT,
-	EVENT_STACK, /* belongs to the event before it on its CPU */
+	EVENT_STACK,          /* belongs to the event before it on its CPU */
+	EVENT_BLOCKED_REASON, /* where a thread was blocked, as Android's kernels tell */
 	EVENT_MARKER,
 	EVENT_IRQ_ENTRY,
 	EVENT_IRQ_EXIT,
@@ -67,6 +68,7 @@ enum leaving {
 	LEAVES_STOPPED,  /* by a signal or a debugger */
 	LEAVES_BLOCKED,  /* uninterruptible */
 	LEAVES_DEAD,
+	LEAVES_UNSEEN, /* the trace does not say who left, and gives thread 0 */
 };
 
 enum wakeup_step {
@@ -151,6 +153,7 @@ struct event_type {
 	const char *system; /* "" if the trace does not say; see system_is_known() */
 	const char *name;
 	uint32_t index; /* set by trace_add_type(); counts from 0 */
+	bool lacks_cpu; /* its events give CPU 0 */
 	/* The tracefs format file, when `raw` is an ftrace payload in the trace's byte order. */
 	const char *format;
 	void (*visit_fields)(const struct event *event, field_visitor *visit, void *context);
@@ -201,6 +204,10 @@ struct event {
 			struct comm comm;
 		} task;
 		const struct stack *stack; /* as recorded; symbolizer.h names its frames */
+		struct {
+			int32_t tid;
+			const struct stack *stack;
+		} blocked;
 		/* EVENT_MARKER and EVENT_PATH. Not terminated. */
 		struct {
 			const char *text;

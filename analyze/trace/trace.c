@@ -61,6 +61,14 @@ void trace_sweep(struct trace *trace, int64_t now_ns)
 	string_table_sweep(&trace->strings);
 }
 
+void trace_set_wall_clock(struct trace *trace, int64_t time_ns, int64_t wall_ns)
+{
+	if (time_ns < 0 || time_ns > MAX_TIME_NS || wall_ns <= 0 || wall_ns > MAX_TIME_NS)
+		return;
+	trace->has_wall_clock = true;
+	trace->wall_clock_offset_ns = wall_ns - time_ns;
+}
+
 void trace_add_type(struct trace *trace, struct event_type *type)
 {
 	type->index = (uint32_t)trace->types.count;

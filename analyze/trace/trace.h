@@ -55,7 +55,11 @@ struct trace {
 	int long_size;
 	/* NULL when times are nanoseconds. Otherwise "cycles", or "ticks" of what is not time. */
 	const char *time_unit;
-	int64_t wall_clock_offset_ns; /* add it to a time; 0 if unknown */
+	bool has_wall_clock;
+	int64_t wall_clock_offset_ns; /* add it to a time */
+	bool is_android;
+	/* In its switches, thread 0 stands for any that it does not show. */
+	bool hides_other_threads;
 
 	/* The replay keeps these four up to date, unless the input sets `has_totals`. */
 	bool has_totals;
@@ -113,6 +117,8 @@ const char *trace_transient(struct trace *trace, const char *text, size_t length
 /* Frees the transient strings that are not marked, and the quotas and steals that are long past. */
 void trace_sweep(struct trace *trace, int64_t now_ns);
 
+/* It was WALL_NS since 1970 at TIME_NS. Ignored if either is out of range. */
+void trace_set_wall_clock(struct trace *trace, int64_t time_ns, int64_t wall_ns);
 void trace_add_type(struct trace *trace, struct event_type *type);
 void trace_add_property(struct trace *trace, const char *name, const char *value);
 

@@ -205,7 +205,11 @@ static __always_inline bool is_futex_wake(struct task_struct *task)
 
 static __always_inline __u8 kind_of(__u64 call)
 {
-	return call < MOST_CALLS ? shared.kinds[call % MOST_CALLS] : KIND_NONE;
+	__u64 index = call;
+
+	/* Older verifiers lose the bound if a copy of the register is what was compared. */
+	barrier_var(index);
+	return index < MOST_CALLS ? shared.kinds[index] : KIND_NONE;
 }
 
 /* NULL for a call that does not matter. */

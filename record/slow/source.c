@@ -126,10 +126,10 @@ static bool open_rings(void *source, ring_list *rings)
 		return true;
 	if (!self->absence)
 		self->absence = xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
-	log_warning(
-		"the light profile gives up requests, system calls, interrupts, and the reasons "
-		"for ordinary sleeps: %s. The default profiles record those without BPF.",
-		self->absence);
+	log_warning("the light profile gives up requests, system calls, interrupts, timers, and "
+		    "the reasons "
+		    "for ordinary sleeps: %s. The default profiles record those without BPF.",
+		    self->absence);
 	rings_close_from(rings, others);
 	program_close(&self->program);
 	self->shared = NULL;

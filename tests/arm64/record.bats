@@ -19,7 +19,7 @@ setup_file() {
 }
 
 @test "user stacks name a lock's waiter and its holder" {
-	report info "$BATS_FILE_TMPDIR/shop.data" | expect 'any(.. | strings; . == "aarch64")'
+	lrec analyze info --format json "$BATS_FILE_TMPDIR/shop.data" | expect 'any(.. | strings; . == "aarch64")'
 	check_shop shop.c --debug-dir "$BATS_FILE_TMPDIR" "$BATS_FILE_TMPDIR/shop.data"
 }
 
@@ -29,6 +29,6 @@ setup_file() {
 }
 
 @test "the light profile finds the slow requests" {
-	report requests --direction in "$BATS_FILE_TMPDIR/light.data" |
+	lrec analyze requests --format json --direction in "$BATS_FILE_TMPDIR/light.data" |
 		expect 'any(.tables.endpoints[]; .comm == "last" and .count == 40 and .max_ns > 300e6)'
 }

@@ -15,7 +15,7 @@ load ../support/timers
 
 @test "timers, with and without the light profile" {
 	check_periodic nanosleep monotonic 3000
-	check_periodic timerfd monotonic 3000 -P light --trigger 'timer>1h'
+	check_periodic timerfd monotonic 3000 -P light,timer
 }
 
 @test "a span, and the end of the process that -p names" {

@@ -20,6 +20,11 @@ set_online() {
 	fi
 }
 
+@test "the verifier accepts both BPF programs" {
+	run -0 lrec record -P light -- true
+	[[ $output != *warning* ]]
+}
+
 @test "every profile works, with file names, spans and the symbols of modules" {
 	run_clean lrec record -P sched,stacks,irq,block,io,mem --span libc:fsync -- \
 		dd if=/dev/zero of="$GUEST_DISK/named" count=8 conv=fsync status=none

@@ -15,8 +15,9 @@ check_timers() {
 		expect 'any(.tables.stalls[]; [.kind, .cause, .culprit_comm] == ["timer", "preempted", "hog"])'
 }
 
-# compare_with_cyclictest SECONDS INTERVAL_US SPIKE_US TOLERANCE_US: prints JSON.
+# compare_with_cyclictest SECONDS INTERVAL_US SPIKE_US TOLERANCE_US: prints JSON. It ends the load, $PID.
 compare_with_cyclictest() {
 	lrec record -q -b 32M -- cyclictest -q -m -S -p 80 -i "$2" -d 0 -D "$1" --spike "$3" --spike-nodes 100000 >cyclictest.out
+	kill -KILL "$PID"
 	"$ROOT/tests/support/against_cyclictest.py" cyclictest.out lrec.data "$4"
 }

@@ -20,6 +20,7 @@ static const struct {
 	[EVENT_EXEC] = { "sched", NULL },
 	[EVENT_EXIT] = { "sched", NULL },
 	[EVENT_STACK] = { "ftrace", "kernel_stack" },
+	[EVENT_BLOCKED_REASON] = { "sched", NULL },
 	[EVENT_MARKER] = { "ftrace", "print" },
 	[EVENT_IRQ_ENTRY] = { "irq", "irq_handler_entry" },
 	[EVENT_IRQ_EXIT] = { "irq", "irq_handler_exit" },
@@ -161,6 +162,7 @@ static int64_t state_of(struct canonical_event *canonical, const struct event *e
 		[LEAVES_BLOCKED] = { 0x02 },
 		[LEAVES_STOPPED] = { 0x04, 0x08 },
 		[LEAVES_DEAD] = { 0x10, 0x20 },
+		[LEAVES_UNSEEN] = { 0 },
 	};
 	const int64_t *possible = states[event->sched_switch.leaving];
 	char letters[16] = "";

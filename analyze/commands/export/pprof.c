@@ -218,7 +218,7 @@ static void finish(void *context)
 	}
 	put_number(&writer->profile, PROFILE_DEFAULT_TYPE,
 		   string_index(writer, has_samples ? "cpu" : "off_cpu"));
-	if (run->trace->wall_clock_offset_ns)
+	if (run->trace->has_wall_clock)
 		put_number(&writer->profile, PROFILE_TIME,
 			   (uint64_t)report->period_start_ns +
 				   (uint64_t)run->trace->wall_clock_offset_ns);

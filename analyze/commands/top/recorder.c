@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -10,13 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/folders.h"
 #include "common/format/chunk.h"
 #include "common/log.h"
 #include "common/sibling.h"
 
 enum {
 	STARTUP_PAUSE_US = 10000,
-	NFTW_DESCRIPTORS = 4,
 };
 
 static void exec_recorder(const char *directory, const text_list *options)
@@ -56,18 +55,6 @@ static bool await_recording(const char *directory, pid_t recorder)
 	return started;
 }
 
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
-{
-	(void)file, (void)type, (void)walk;
-	remove(path);
-	return 0;
-}
-
-static void remove_directory(const char *directory)
-{
-	nftw(directory, remove_entry, NFTW_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
 /* Sends a byte once there is a recording. Each byte that comes back asks for a snapshot. */
 static enum exit_status run_cleanup_process(const char *directory, const text_list *options,
 					    int socket_fd)
@@ -100,17 +87,16 @@ static enum exit_status run_cleanup_process(const char *directory, const text_li
 		if (WIFSIGNALED(status))
 			log_error("the recorder died (%s)", strsignal(WTERMSIG(status)));
 	}
-	remove_directory(directory);
+	remove_tree(directory);
 	return status == 0 ? STATUS_OK : STATUS_FAILED;
 }
 
 bool recorder_start(struct recorder *recorder, const text_list *options)
 {
-	const char *parent = getenv("TMPDIR");
+	const char *parent = temporary_root();
 	int ends[2];
 	char byte;
 
-	parent = parent && *parent ? parent : "/tmp";
 	recorder->directory = xasprintf("%s/lrec-top-XXXXXX", parent);
 	if (!mkdtemp(recorder->directory))
 		return fail("cannot make a directory in %s: %s. Set TMPDIR to another place.",
@@ -121,7 +107,7 @@ bool recorder_start(struct recorder *recorder, const text_list *options)
 
 	if (pid < 0) {
 		log_error("cannot start the recorder: %s", strerror(errno));
-		remove_directory(recorder->directory);
+		remove_tree(recorder->directory);
 		return false;
 	}
 	close(ends[pid ? 1 : 0]);

@@ -1,31 +1,21 @@
 #include "analyze/input/ctf/babeltrace.h"
 
-#include <dlfcn.h>
-#include <string.h>
-
+#include "analyze/input/lazy_library.h"
 #include "common/log.h"
 
 bool babeltrace_load(struct babeltrace *bt, const char *path)
 {
 #define LOCATE(name) { "bt_" #name, offsetof(struct babeltrace, name) },
-	static const struct {
-		const char *name;
-		size_t offset;
-	} functions[] = { BABELTRACE_FUNCTIONS(LOCATE) };
+	static const struct lazy_function functions[] = { BABELTRACE_FUNCTIONS(LOCATE) };
 #undef LOCATE
-	/* It is never unloaded, since GLib does not support that. */
-	void *library = dlopen("libbabeltrace2.so.0", RTLD_LAZY);
+	const char *failure =
+		lazy_library_load("libbabeltrace2.so.0", functions, ARRAY_SIZE(functions), bt);
 
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		void *function = library ? dlsym(library, functions[i].name) : NULL;
-
-		if (!function)
-			return fail(
-				"%s is a CTF trace, which takes libbabeltrace2 to read (%s). On "
-				"Debian: apt install libbabeltrace2-0",
-				path, dlerror());
-		memcpy((char *)bt + functions[i].offset, &function, sizeof(function));
-	}
+	if (failure)
+		return fail(
+			"%s is a CTF trace, which takes libbabeltrace2 to read (%s). On Debian: "
+			"apt install libbabeltrace2-0",
+			path, failure);
 	bt->logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 	return true;
 }

@@ -48,6 +48,7 @@
 	X(graph_add_simple_sink_component)                                                         \
 	X(graph_add_source_component)                                                              \
 	X(graph_connect_ports)                                                                     \
+	X(get_maximal_mip_version)                                                                 \
 	X(graph_create)                                                                            \
 	X(graph_put_ref)                                                                           \
 	X(graph_run_once)                                                                          \

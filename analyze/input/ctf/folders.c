@@ -58,7 +58,8 @@ static void consider(struct ctf_folders *folders, const char *path, const uint8_
 	*vector_push(&folders->paths) = xstrdup(dirname(copy));
 	free(copy);
 	folders->is_kernel = is_kernel;
-	folders->big_endian = holds(head, size, "byte_order = be");
+	folders->big_endian =
+		holds(head, size, "byte_order = be") || holds(head, size, "\"big-endian\"");
 	folders->is_ctf2 = holds(head, size, "\"preamble\"");
 }
 
@@ -84,7 +85,7 @@ void ctf_folders_find(struct ctf_folders *folders, const struct input_file *inpu
 	if (!input->is_directory)
 		return;
 
-	FTS *walk = fts_open((char *[]){ (char *)input->path, NULL }, FTS_LOGICAL, by_name);
+	FTS *walk = fts_open((char *[]){ (char *)input->location, NULL }, FTS_LOGICAL, by_name);
 	FTSENT *entry;
 
 	for (int count = 0; walk && count < MAX_ENTRIES && (entry = fts_read(walk)); count++) {
@@ -144,22 +145,23 @@ static bool check_metadata(const char *folder)
 	return ok;
 }
 
-bool ctf_folders_check(const struct ctf_folders *folders, const char *path)
+bool ctf_folders_check(const struct ctf_folders *folders, const struct input_file *input)
 {
+	const char *path = input->path;
+	size_t skipped = strlen(input->location);
 	char *const *paths = folders->paths.at;
 
 	if (!folders->paths.count)
 		return fail("%s no longer holds a CTF trace", path);
-	if (folders->is_ctf2)
-		return fail("%s is CTF 2, and lrec reads only CTF 1.8. Record it in that format.",
-			    path);
 
 	const char *archives = strstr(paths[0], "archives/");
 
 	for (size_t i = 1; i < folders->paths.count; i++)
 		if (!archives || strncmp(paths[i], paths[0], (size_t)(archives - paths[0])) != 0)
-			return fail("%s holds %zu separate traces. Name one, such as %s or %s",
-				    path, folders->paths.count, paths[0], paths[i]);
+			return fail("%s holds %zu separate traces. Name one, such as %s%s or %s%s",
+				    path, folders->paths.count, path,
+				    paths[0] + MIN(skipped, strlen(paths[0])), path,
+				    paths[i] + MIN(skipped, strlen(paths[i])));
 	for (size_t i = 0; i < folders->paths.count; i++)
 		if (!check_metadata(paths[i]))
 			return false;

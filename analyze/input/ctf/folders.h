@@ -12,5 +12,5 @@ struct ctf_folders {
 /* SOURCE may be a trace's folder, or one above it. */
 void ctf_folders_find(struct ctf_folders *folders, const struct input_file *input);
 /* Reports an error unless the folders make up one trace that can be read. */
-bool ctf_folders_check(const struct ctf_folders *folders, const char *path);
+bool ctf_folders_check(const struct ctf_folders *folders, const struct input_file *input);
 void ctf_folders_free(struct ctf_folders *folders);

@@ -12,6 +12,8 @@ enum {
 	RUN = 16
 };
 
+#define EARLIEST_DATE_NS (946684800 * NS_PER_S) /* the year 2000 */
+
 struct cursor {
 	bt_message_iterator *iterator;
 	/* The library's latest batch. Events point into the messages before `next`. */
@@ -304,6 +306,12 @@ static bool build_graph(struct reader *reader, const struct ctf_folders *folders
 	const bt_component_class_source *class = NULL;
 	const bt_component_source *source;
 
+	/* CTF 2 takes the second version of the library's protocol, which came with 2.1. */
+	if (folders->is_ctf2 && !bt->get_maximal_mip_version())
+		return fail(
+			"%s is CTF 2, which takes libbabeltrace2 2.1 or later. Install that, or "
+			"record with: lttng create --trace-format=ctf-1.8",
+			path);
 	if (!bt->plugin_find("ctf", true, true, true, true, false, &reader->plugin))
 		class = bt->plugin_borrow_source_component_class_by_name_const(reader->plugin,
 									       "fs");
@@ -313,7 +321,7 @@ static bool build_graph(struct reader *reader, const struct ctf_folders *folders
 			"apt reinstall libbabeltrace2-0",
 			path);
 	allow_many_files();
-	reader->graph = bt->graph_create(0);
+	reader->graph = bt->graph_create(folders->is_ctf2);
 	return (reader->graph && add_source(reader, class, folders, &source) &&
 		add_sinks(reader, source)) ||
 	       babeltrace_fail(bt, path);
@@ -332,6 +340,9 @@ static bool start_streams(struct reader *reader)
 		reader->lttng.trace->cpu_count =
 			MAX(reader->lttng.trace->cpu_count, cursor->cpu + 1);
 	}
+	/* A clock's origin is 1970 if its offset says so, as LTTng's does, and else the boot. */
+	reader->lttng.trace->has_wall_clock =
+		reader->start_ns > EARLIEST_DATE_NS && reader->start_ns != INT64_MAX;
 	for (size_t i = 0; i < RUN; i++)
 		reader->in_order[i] = (uint16_t)i;
 	reader->merge = merge_new(reader->cursor_count, refill, reader);
@@ -364,8 +375,7 @@ static void *open_trace(struct input_file *input, struct trace *trace,
 	reader->lttng = (struct lttng){ &reader->bt, .trace = trace };
 	ctf_folders_find(&folders, input);
 	trace->big_endian = folders.big_endian;
-	if (!ctf_folders_check(&folders, input->path) ||
-	    !babeltrace_load(&reader->bt, input->path) ||
+	if (!ctf_folders_check(&folders, input) || !babeltrace_load(&reader->bt, input->path) ||
 	    !build_graph(reader, &folders, input->path) || !start_streams(reader)) {
 		close_trace(reader);
 		reader = NULL;

@@ -79,6 +79,15 @@ enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *sy
 	return format->tracepoint->kind;
 }
 
+void ftrace_add_formats(struct ftrace_decoder *decoder, struct scan *scan, const char *system)
+{
+	for (uint64_t count = scan_number(scan, 4); count && !scan->failed; count--) {
+		struct scan text = scan_counted(scan, 8);
+
+		ftrace_add_format(decoder, system, (const char *)text.at, scan_left(&text));
+	}
+}
+
 /* The format says caller[8], but the real number is in the first field. */
 static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_format *format,
 			 struct event *event)

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "analyze/input/scan.h"
 #include "analyze/trace/trace.h"
 
 #define MAX_FORMAT_SIZE (256 << 10)
@@ -17,6 +18,9 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder);
  */
 enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *system,
 				  const char *text, size_t length);
+
+/* Takes a system's formats as trace.dat and perf.data list them. */
+void ftrace_add_formats(struct ftrace_decoder *decoder, struct scan *scan, const char *system);
 
 /* Takes the lines of printk_formats, which give the text at addresses that events hold. */
 void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_t length);

@@ -34,16 +34,10 @@ static void take_machine(struct input_recording *recording, const char *const *f
 	trace->long_size = number(field[4]) == 4 ? 4 : 8;
 }
 
-static void set_wall_clock(struct trace *trace, int64_t time_ns, int64_t wall_ns)
-{
-	if (time_ns >= 0 && wall_ns > 0)
-		trace->wall_clock_offset_ns = wall_ns - time_ns;
-}
-
 static void take_start(struct input_recording *recording, const char *const *field)
 {
 	recording->trace->start_ns = number(field[0]);
-	set_wall_clock(recording->trace, number(field[0]), number(field[1]));
+	trace_set_wall_clock(recording->trace, number(field[0]), number(field[1]));
 }
 
 void recording_settle_start(struct input_recording *recording)
@@ -54,7 +48,7 @@ void recording_settle_start(struct input_recording *recording)
 	char date[32];
 
 	recording->is_open = true;
-	if (!trace->wall_clock_offset_ns)
+	if (!trace->has_wall_clock)
 		return;
 	strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&seconds, &parts));
 	trace_add_property(trace, "date", date);
@@ -250,7 +244,7 @@ static void take_segment(struct input_recording *recording, const char *const *f
 	if (is_first && !recording->is_open)
 		trace->start_ns = start_ns;
 	if (is_first || recording->following)
-		set_wall_clock(trace, start_ns, number(field[2]));
+		trace_set_wall_clock(trace, start_ns, number(field[2]));
 	/* Process ids are used again, and each segment lists those that are lrec's now. */
 	if (recording->following)
 		trace->own_pids.count = 0;

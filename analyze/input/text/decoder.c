@@ -322,7 +322,7 @@ static bool may_be_text(struct slice name)
 {
 	return ends_with(name, "comm") || slice_is(name, "prev_state") || slice_is(name, "name") ||
 	       slice_is(name, "buf") || slice_is(name, "rwbs") || slice_is(name, "path") ||
-	       ends_with(name, "_val");
+	       ends_with(name, "_val") || slice_is(name, "caller");
 }
 
 static void find_values(struct text_type *type, const struct text_payload *payload,

@@ -1,8 +1,8 @@
 /* Turns the part of a line after its header into an event. */
 #pragma once
 
+#include "analyze/input/numeric_state.h"
 #include "analyze/input/text/event_header.h"
-#include "analyze/input/text/numeric_state.h"
 
 #define MAX_TEXT_TYPES 16384
 

@@ -145,8 +145,14 @@ static bool keep_of_data(struct lines *lines, struct slice *line)
 		bool is_ftrace = starts_with(text, "#") || starts_with(text, "TRACE:") ||
 				 event_header_parse(*line, &header);
 
-		lines->part = is_ftrace ? PAGE_DATA : PAGE_VIEWER;
+		lines->part = is_ftrace                           ? PAGE_DATA
+			      : starts_with(text, "PROCESS DUMP") ? PAGE_PROCESSES
+								  : PAGE_VIEWER;
 	}
+	if (lines->part == PAGE_PROCESSES && ends_with(text, "</script>"))
+		lines->part = PAGE_VIEWER;
+	if (lines->part == PAGE_PROCESSES && lines->threads)
+		lines->dump_table = process_dump_take(lines->threads, lines->dump_table, text);
 	if (lines->part != PAGE_DATA)
 		return false;
 	if (take_last(&text, "</script>")) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/file/input_file.h"
-#include "analyze/input/slice.h"
+#include "analyze/input/text/process_dump.h"
 
 #define MAX_LINE_SIZE (1 << 20)
 
@@ -11,15 +11,18 @@ enum page_part {
 	PAGE_VIEWER,
 	PAGE_DATA_START, /* of a block that may hold another tracer's data */
 	PAGE_DATA,
+	PAGE_PROCESSES,
 	PAGE_STRING, /* old pages keep the trace in a JavaScript string */
 };
 
 struct lines {
-	int64_t number;  /* of the last line given, from 1 */
-	bool unfinished; /* that line has no line end */
-	bool failed;     /* and an error was reported */
+	int64_t number;                 /* of the last line given, from 1 */
+	bool unfinished;                /* that line has no line end */
+	bool failed;                    /* and an error was reported */
+	struct listed_threads *threads; /* the caller may set it, to get a page's process dump */
 
 	/* Private. */
+	enum dump_table dump_table;
 	struct input_file *input;
 	enum page_part part;
 	char separator;

@@ -81,6 +81,8 @@ static void survey(struct prescanner *self, const struct event_header *header)
 		self->switches++;
 		self->foreign_switches += event.tid != event.sched_switch.prev_tid;
 	}
+	self->trace->is_android |= event.kind == EVENT_BLOCKED_REASON ||
+				   strncmp(event.type->name, "binder_", strlen("binder_")) == 0;
 	coverage_take(&self->prescan->coverage, &event);
 	if (self->events == SAMPLE_EVENTS)
 		self->thorough |= coverage_conclude(&self->prescan->coverage);
@@ -192,6 +194,7 @@ static bool read_lines(struct prescanner *self, struct input_file *input)
 	struct slice line;
 	bool opened = lines_open(&lines, input);
 
+	lines.threads = &self->prescan->threads;
 	trace_init(&self->scratch, input->path);
 	self->decoder = text_decoder_new(&self->scratch, &self->prescan->states);
 	while (opened && !(self->skipped && self->thorough) && lines_next(&lines, &line)) {
@@ -255,6 +258,7 @@ static void describe_trace(const struct prescanner *self, const struct input_fil
 			: self->from_perf                    ? "perf-script"
 			: self->from_trace_cmd               ? "trace-cmd-report"
 							     : "ftrace";
+	trace->is_android |= is_html(slice_of_head(&input->head));
 	trace->lost_events = self->overwritten_events;
 	if (self->prescan->is_count)
 		trace->time_unit = self->small_steps > (self->events - 1) / 2 ? "ticks" : "cycles";

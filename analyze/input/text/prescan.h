@@ -6,7 +6,8 @@
 
 #include "analyze/file/input_file.h"
 #include "analyze/input/coverage.h"
-#include "analyze/input/text/numeric_state.h"
+#include "analyze/input/listed_threads.h"
+#include "analyze/input/numeric_state.h"
 
 struct text_gap {
 	int64_t after_line; /* of the last event before it on its CPU; 0 if there is none */
@@ -19,9 +20,10 @@ struct prescan {
 	bool is_count; /* of the clock */
 	struct state_evidence states;
 	bool has_foreign_tids; /* perf ran in a pid namespace, and its columns count in that */
-	/* The caller frees these two. */
+	/* The caller frees these three. */
 	VECTOR(struct text_gap) gaps; /* by line */
 	struct coverage coverage;
+	struct listed_threads threads;
 };
 
 /* Also fills in what TRACE can know by now. Reports an error on failure. */

@@ -136,6 +136,13 @@ static bool take_event(struct reader *self, struct event_header *header)
 		return true;
 	}
 
+	struct listed_threads *listed = &self->prescan.threads;
+
+	listed_threads_look_at(listed, event);
+	for (size_t i = 0; i < listed->news.count; i++)
+		queue_push_copy(&self->queue, header->time, &listed->news.at[i]);
+	listed->news.count = 0;
+
 	bool has_news = names_take_header(&self->names, header, &info);
 
 	names_take_event(&self->names, event);
@@ -236,6 +243,7 @@ static void close_text(void *context)
 	queue_free(&self->queue);
 	free(self->prescan.gaps.at);
 	coverage_clear(&self->prescan.coverage);
+	listed_threads_free(&self->prescan.threads);
 	free(self);
 }
 

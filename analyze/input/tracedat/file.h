@@ -3,7 +3,7 @@
 
 #include "analyze/file/input_file.h"
 #include "analyze/input/ftrace/decoder.h"
-#include "analyze/input/tracedat/scan.h"
+#include "analyze/input/scan.h"
 
 #define MAX_RINGS 16384
 #define MAX_PAGE_SIZE (4 << 20)

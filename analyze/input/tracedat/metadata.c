@@ -1,9 +1,8 @@
 /* What the headers and options of a trace.dat say. A malformed option is ignored. */
 #include "analyze/input/tracedat/sections.h"
 
+#include "analyze/input/kallsyms.h"
 #include "common/log.h"
-
-#define MAX_SYMBOLS 2000000
 
 /* The number after LABEL, or 0. */
 static int64_t number_after(const char *text, const char *label)
@@ -32,37 +31,16 @@ static void take_page_header(struct dat_file *file, struct scan *scan)
 	scan_counted(scan, 8);
 }
 
-static void take_formats(struct dat_file *file, struct scan *scan, const char *system)
-{
-	for (uint64_t count = scan_number(scan, 4); count && !scan->failed; count--) {
-		struct scan text = scan_counted(scan, 8);
-
-		ftrace_add_format(file->decoder, system, (const char *)text.at, scan_left(&text));
-	}
-}
-
-/* Lines of "ADDRESS TYPE NAME\t[MODULE]". */
 static void load_symbols(void *context)
 {
 	struct dat_file *file = context;
-	struct symbol_table *symbols = &file->trace->kernel_image.symbols;
 	struct bytes storage = { 0 };
 	struct scan section = dat_section(file, DAT_KALLSYMS, &storage);
 	struct scan text = scan_counted(&section, 4);
 
 	bytes_append(&file->kallsyms, text.at, scan_left(&text));
 	bytes_free(&storage);
-	for (char *rest = bytes_text(&file->kallsyms); rest && symbols->all.count < MAX_SYMBOLS;) {
-		char *type;
-		uint64_t address = strtoull(strsep(&rest, "\n"), &type, 16);
-
-		/* Absolute symbols are no places, and ARM's $a, $d and $x mark kinds of code. */
-		if (strnlen(type, 4) < 4 || type[1] == 'A' || type[1] == 'a' || type[3] == '$')
-			continue;
-		*strchrnul(type + 3, '\t') = '\0';
-		symbol_table_add(symbols, address, 0, type + 3);
-	}
-	file->trace->symbols_hidden = file->kallsyms.size && !symbols->all.count;
+	kallsyms_add(file->trace, bytes_text(&file->kallsyms), 0);
 }
 
 /* Lines of "TID NAME". */
@@ -97,11 +75,11 @@ void dat_take_part(struct dat_file *file, enum dat_option id, struct scan *scan)
 		take_page_header(file, scan);
 		break;
 	case DAT_FTRACE_FORMATS:
-		take_formats(file, scan, "ftrace");
+		ftrace_add_formats(file->decoder, scan, "ftrace");
 		break;
 	case DAT_EVENT_FORMATS:
 		for (uint64_t count = scan_number(scan, 4); count && !scan->failed; count--)
-			take_formats(file, scan, scan_string(scan));
+			ftrace_add_formats(file->decoder, scan, scan_string(scan));
 		break;
 	case DAT_PRINTK:
 		take_strings(file, scan_counted(scan, 4));

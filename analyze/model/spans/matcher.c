@@ -54,6 +54,10 @@ static struct thread_clock *clock_of(struct matcher *matcher, struct task *task)
 {
 	struct thread_clock *clock = task_slot(task, matcher->clocks);
 
+	/* Most traces have no spans, and should not pay for them. */
+	if (!matcher->threads)
+		model_observe(matcher->model,
+			      &(struct observer){ matcher, .interval = take_interval });
 	if (!clock->key)
 		clock->key = ++matcher->threads;
 	return clock;
@@ -168,6 +172,19 @@ bool matcher_innermost_tag(const struct matcher *matcher, struct match_key key, 
 	if (start)
 		*tag = start->tag;
 	return start;
+}
+
+void matcher_visit_open(const struct matcher *matcher, struct match_key key, span_listener *visit,
+			void *context)
+{
+	enum {
+		DEEPEST = 256 /* starts that never end pile up */
+	};
+	const struct open_start *start = innermost(matcher, key);
+
+	for (int depth = 0; start && depth < DEEPEST; start = start->outer, depth++)
+		visit(context, &(struct span){ start->name, .start_ns = start->time_ns,
+					       .end_ns = MAX_TIME_NS });
 }
 
 static void split(const struct matcher *matcher, const struct thread_clock *from,
@@ -288,7 +305,6 @@ struct matcher *matcher_new(struct model *model, struct pairing *pairing, size_t
 	};
 	model_observe(model, &(struct observer){
 				     .self = matcher,
-				     .interval = take_interval,
 				     .retire = retire,
 				     .mark = mark,
 				     .free = free_matcher,

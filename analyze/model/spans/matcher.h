@@ -49,6 +49,10 @@ void matcher_start(struct matcher *matcher, const struct match_point *point, con
 		   uint64_t tag);
 /* False if nothing is open under KEY. */
 bool matcher_innermost_tag(const struct matcher *matcher, struct match_key key, uint64_t *tag);
+typedef void span_listener(void *context, const struct span *span);
+/* Visits what is open under KEY, innermost first, as spans that have only a name and a start. */
+void matcher_visit_open(const struct matcher *matcher, struct match_key key, span_listener *visit,
+			void *context);
 /* The innermost start under KEY, if there is one, counts as never ended. */
 void matcher_abandon(struct matcher *matcher, struct match_key key);
 /* True if that makes a sound pair. GAP_END_NS is as for pairing_end(). */

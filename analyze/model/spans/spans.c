@@ -18,7 +18,7 @@ struct spans {
 	struct matcher *matcher;
 	struct pairing pairing;
 	int64_t begun;
-	LISTENERS(span_listener) listeners;
+	LISTENERS(span_listener) listeners, start_listeners;
 	VECTOR(int32_t) roles; /* by the event type's index */
 };
 
@@ -32,6 +32,8 @@ static void begin(struct spans *spans, const struct match_point *point, const ch
 {
 	spans->begun++;
 	matcher_start(spans->matcher, point, name, tag);
+	listeners_call(&spans->start_listeners,
+		       &(struct span){ name, point->task, .start_ns = point->time_ns, .tag = tag });
 }
 
 static void end(struct spans *spans, const struct match_point *point, enum gap_scope scope)
@@ -136,7 +138,8 @@ static void take_marker(struct spans *spans, struct match_point *point, struct s
 			end(spans, point, GAP_ALL_EVENTS);
 		else
 			begin(spans, point,
-			      trace_transient(spans->model->trace, rest.text, rest.length), 0);
+			      trace_transient(spans->model->trace, rest.text, rest.length),
+			      strtoull(text.text + taken, NULL, 10));
 	}
 }
 
@@ -214,6 +217,8 @@ static void take_event(void *self, int64_t time_ns, const struct event *event)
 		.time_ns = time_ns,
 	};
 
+	if (point.task && event->type->lacks_cpu)
+		point.cpu = (int16_t)MAX(point.task->cpu, 0);
 	if (is_marker)
 		take_marker(spans, &point,
 			    (struct slice){ event->string.text, event->string.length });
@@ -226,6 +231,7 @@ static void free_spans(void *self)
 	struct spans *spans = self;
 
 	free(spans->listeners.at);
+	free(spans->start_listeners.at);
 	free(spans->roles.at);
 	free(spans);
 }
@@ -255,6 +261,21 @@ struct spans *model_spans(struct model *model)
 void spans_listen(struct spans *spans, span_listener *finished, void *context)
 {
 	listeners_add(&spans->listeners, finished, context);
+}
+
+void spans_listen_to_starts(struct spans *spans, span_listener *begun, void *context)
+{
+	listeners_add(&spans->start_listeners, begun, context);
+}
+
+void spans_visit_open(const struct spans *spans, struct task *task, span_listener *visit,
+		      void *context)
+{
+	for (size_t lane = 0; lane <= spans->model->trace->spans.count; lane++)
+		matcher_visit_open(
+			spans->matcher,
+			(struct match_key){ matcher_thread_key(spans->matcher, task), lane }, visit,
+			context);
 }
 
 const struct pairing *spans_pairing(const struct spans *spans)

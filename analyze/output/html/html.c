@@ -205,7 +205,7 @@ static void put_facts(struct html *html, struct bytes *out, const struct trace *
 		(time_t)(trace->start_ns / NS_PER_S + trace->wall_clock_offset_ns / NS_PER_S);
 	char date[48];
 	struct tm parts;
-	bool is_dated = trace->wall_clock_offset_ns && gmtime_r(&seconds, &parts) &&
+	bool is_dated = trace->has_wall_clock && gmtime_r(&seconds, &parts) &&
 			strftime(date, sizeof(date), "%F %R UTC", &parts);
 
 	bytes_puts(out, "<dl class=\"facts\">");

@@ -249,6 +249,7 @@ const struct cause cause_block_io = {
 	.includes_servers = true,
 	.is_external = true,
 	.start = start,
+	.android_advice = "move the I/O off this thread; StrictMode finds it",
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

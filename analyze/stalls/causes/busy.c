@@ -5,9 +5,20 @@
 
 #define TIMED_WAITS (WAIT_CLASS(WAIT_POLL) | WAIT_CLASS(WAIT_FUTEX))
 
+enum detail {
+	MEAN_KHZ,
+	HIGHEST_KHZ,
+};
+
+/* A lower share of the fastest CPU's rate is worth a remark. */
+#define SLOW_CLOCK_SHARE 0.75
+
 static bool is_own_choice(const struct segment *sleep)
 {
-	return sleep->class == WAIT_TIMER || sleep->awaited == AWAITED_CLIENT ||
+	bool ran_out = !sleep->label && sleep->state == TASK_SLEEPING &&
+		       sleep->wake.source == WAKE_HARDIRQ && sleep->wake.id == IRQ_LOCAL_TIMER;
+
+	return ran_out || sleep->class == WAIT_TIMER || sleep->awaited == AWAITED_CLIENT ||
 	       ((WAIT_CLASS(sleep->class) & TIMED_WAITS) && sleep->wake.source > WAKE_TASK);
 }
 
@@ -26,6 +37,24 @@ bool is_set_aside(const struct segment *segment)
 	return segment->type == &segment_set_aside || segment->awaited == AWAITED_CLIENT;
 }
 
+static void note_frequency(const struct walker *walker, struct verdict *verdict)
+{
+	double cycles = 0, ran_ns = 0;
+
+	for (const struct segment *at = walker->path.at; at < vector_end(&walker->path); at++) {
+		int64_t khz = at->type == &segment_running && at->parent < 0
+				      ? frequency_at(walker->frequency_log, at->cpu,
+						     at->start_ns + segment_length(at) / 2)
+				      : 0;
+
+		cycles += (double)khz * (double)segment_length(at);
+		ran_ns += khz ? (double)segment_length(at) : 0;
+	}
+	verdict->detail[MEAN_KHZ] =
+		ran_ns > (double)verdict->cause_ns / 2 ? (uint64_t)(cycles / ran_ns) : 0;
+	verdict->detail[HIGHEST_KHZ] = (uint64_t)highest_frequency(walker->frequency_log);
+}
+
 /* The thread may have been working for another connection than the stalled request's. */
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
@@ -40,6 +69,7 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	if (work && 2 * overlap_ns(work->start_ns, work->end_ns, walker->start_ns, end_ns) >=
 			    end_ns - walker->start_ns)
 		verdict->client = work->peer;
+	note_frequency(walker, verdict);
 	verdict->may_be_chosen = main->state == TASK_SLEEPING && main->class != WAIT_TIMER;
 }
 
@@ -48,9 +78,27 @@ void advise_on_work(const struct finding *finding, const struct thread_snapshot 
 {
 	if (finding->culprit_place && thread->tid == finding->verdict->culprit.tid)
 		bytes_printf(out, "look at %s in %s", finding->culprit_place, thread_name(thread));
+	else if (finding->main->spans && thread->tid == finding->main->thread.tid)
+		bytes_printf(out, "look at what %s does in '%s'", thread_name(thread),
+			     innermost_span(finding->main->spans));
+	else if (finding->trace->is_android)
+		bytes_printf(out,
+			     "to see what %s runs, add trace sections, or run: simpleperf record "
+			     "-g -t %d",
+			     thread_name(thread), thread->tid);
 	else
 		bytes_printf(out, "to see what %s runs, record its code: lrec why -p %d",
 			     thread_name(thread), pid_or_tid(thread->pid, thread->tid));
+}
+
+static void describe_frequency(const struct verdict *verdict, struct explanation *out)
+{
+	double mean_khz = (double)verdict->detail[MEAN_KHZ],
+	       highest_khz = (double)verdict->detail[HIGHEST_KHZ];
+
+	if (mean_khz > 0 && mean_khz < SLOW_CLOCK_SHARE * highest_khz)
+		bytes_printf(&out->verdict, ", at %.0f MHz where CPUs reach %.0f", mean_khz / 1000,
+			     highest_khz / 1000);
 }
 
 static void describe(const struct finding *finding, struct explanation *out)
@@ -68,8 +116,12 @@ static void describe(const struct finding *finding, struct explanation *out)
 		out->is_guess = true;
 		return;
 	}
-	bytes_puts(&out->verdict, main->state == TASK_SLEEPING ? "its thread slept on a timer"
-							       : "its thread's own work");
+	bytes_printf(&out->verdict,
+		     main->state == TASK_SLEEPING ? "%s slept on a timer" : "%s's own work",
+		     main->thread.tid == finding->path->at[0].thread.tid
+			     ? "its thread"
+			     : thread_name(&main->thread));
+	describe_frequency(finding->verdict, out);
 	if (finding->activity && main->state != TASK_SLEEPING)
 		bytes_printf(&out->verdict, ", %s", finding->activity);
 	if (*client)
@@ -77,6 +129,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	if (main->state == TASK_SLEEPING)
 		bytes_printf(&out->next_step, "find the sleep or the timeout in %s",
 			     finding->culprit_place ? finding->culprit_place
+			     : main->spans          ? innermost_span(main->spans)
 						    : thread_name(&main->thread));
 	else
 		advise_on_work(finding, &main->thread, &out->next_step);

@@ -12,9 +12,10 @@ enum stall_kind {
 	STALL_HELD_UP, /* by an episode of a track */
 	STALL_LOCK,
 	STALL_SPAN,
-	STALL_REQUEST,   /* that was served */
-	STALL_CALL,      /* of another server */
-	STALL_TURN,      /* of an event loop */
+	STALL_REQUEST, /* that was served */
+	STALL_CALL,    /* of another server */
+	STALL_TURN,    /* of an event loop */
+	STALL_FRAME,
 	STALL_ASKED_FOR, /* with --at */
 	STALL_LIKELY_LOCK,
 	STALL_SLOW_ANSWER,
@@ -65,7 +66,9 @@ struct finding {
 struct cause {
 	const char *name;
 	const char *title, *meaning; /* for a page; the second may be NULL */
-	struct need need;            /* the report says so when a trace lacks it; may be left out */
+	/* In place of advice that takes lrec, root or a change of priority. May be NULL. */
+	const char *android_advice;
+	struct need need; /* the report says so when a trace lacks it; may be left out */
 
 	/* Sleeps of these classes, a set of WAIT_CLASS(), are never by choice, and of this kind. */
 	unsigned waits;

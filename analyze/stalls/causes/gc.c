@@ -1,5 +1,7 @@
 /* A thread waited for a garbage collector's threads, which are known by their names. */
+#include "analyze/model/spans/spans.h"
 #include "analyze/stalls/causes/causes.h"
+#include "common/pattern.h"
 
 #define SAFEPOINT_THREAD "VM Thread"
 
@@ -20,10 +22,53 @@ bool is_collector(const struct thread_snapshot *thread)
 	return false;
 }
 
+static void describe_segment(const struct segment *segment, struct bytes *out)
+{
+	bytes_puts(out, segment->state == TASK_RUNNING ? "collecting garbage"
+						       : "waiting for a collection");
+}
+
+static const struct segment_type segment_collection = { describe_segment, .ignores_cpu = true };
+
+/* ART marks a wait for a collection, and one that an allocating thread has to make itself. */
+static bool is_collection(const char *span)
+{
+	static const char *const names[] = { "GC: Wait For Completion*", "WaitForGcToComplete*",
+					     "Alloc *GC" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (*span == *names[i] && pattern_matches(names[i], span))
+			return true;
+	return false;
+}
+
+static void take_span(void *track, const struct span *span)
+{
+	struct thread_snapshot thread = snapshot_of(is_collection(span->name) ? span->task : NULL);
+
+	if (thread.tid <= 0 || is_collector(&thread))
+		return;
+	track_open(track, span->task, -1,
+		   (struct episode){ span->end_ns, span->start_ns, &segment_collection,
+				     .victim = thread.tid });
+	track_close(track, span->task, -1, span->end_ns);
+}
+
+static void *start(struct walker *walker)
+{
+	spans_listen(
+		model_spans(walker->model), take_span,
+		track_new(walker->tracks,
+			  &(struct track_spec){ TRACK_THREAD, .states = ~STATE(TASK_RUNNABLE) }));
+	return NULL;
+}
+
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
 	(void)self, (void)path;
+	if (segment->type == &segment_collection)
+		return true;
 	blame->culprit = segment->thread;
 	return segment->parent >= 0 && (segment->type == &segment_running || segment->mostly_ran) &&
 	       is_collector(&segment->thread);
@@ -42,6 +87,14 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const segment_list *path = finding->path;
 	const struct thread_snapshot *culprit = &finding->verdict->culprit;
 
+	bytes_puts(&out->next_step, "read the collector's log (-Xlog:gc,safepoint in a JVM), and "
+				    "size the heap or choose a concurrent collector");
+	if (finding->main->type == &segment_collection) {
+		bytes_printf(&out->verdict, "garbage collection: %s was ",
+			     finding_subject(finding));
+		describe_segment(finding->main, &out->verdict);
+		return;
+	}
 	bytes_puts(&out->verdict, "garbage collection: it was paused by ");
 	describe_thread(culprit, &out->verdict);
 	for (const struct segment *at = path->at; at < vector_end(path); at++) {
@@ -55,8 +108,6 @@ static void describe(const struct finding *finding, struct explanation *out)
 		strcmp(culprit->comm.text, SAFEPOINT_THREAD) == 0
 			? "a collection, from the thread's name; it also runs other safepoints"
 			: "a collection, from the threads' names";
-	bytes_puts(&out->next_step, "read the collector's log (-Xlog:gc,safepoint in a JVM), and "
-				    "size the heap or choose a concurrent collector");
 }
 
 const struct cause cause_gc = {
@@ -64,6 +115,9 @@ const struct cause cause_gc = {
 	.title = "Garbage collection",
 	.meaning = "The run-time system paused it to collect garbage.",
 	.is_process_wide = true,
+	.start = start,
+	.android_advice =
+		"allocate less there; Android Studio's memory profiler shows what is allocated",
 	.claim = claim,
 	.describe = describe,
 };

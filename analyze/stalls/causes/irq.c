@@ -170,6 +170,7 @@ const struct cause cause_irq = {
 	.need = { KIND(EVENT_IRQ_ENTRY), "interrupts", "irq" },
 	.is_external = true,
 	.start = start,
+	.android_advice = "the interrupt belongs to a driver; tell the device's maker",
 	.claim = claim,
 	.describe = describe,
 };

@@ -46,8 +46,10 @@ static const struct segment *lock_above(const segment_list *path, const struct s
 {
 	const struct segment *link = segment_parent(path, segment);
 
-	return link && may_be_lock(link) ? link
-					 : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
+	/* Who ended a wait is too little to call it a lock by. */
+	return link && may_be_lock(link) && (link->label || is_surely_lock(link))
+		       ? link
+		       : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
 }
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,

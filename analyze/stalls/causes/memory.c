@@ -64,6 +64,7 @@ const struct cause cause_memory = {
 	.includes_servers = true,
 	.is_external = true,
 	.start = start,
+	.android_advice = "use less memory; 'adb shell dumpsys meminfo' shows who has it",
 	.claim = claim,
 	.describe = describe,
 };

@@ -178,6 +178,8 @@ const struct cause cause_preempted = {
 	.title = "Preempted",
 	.meaning = "It was ready to run, but another thread had the CPU.",
 	.is_external = true,
+	.android_advice = "an app cannot outrank the system's threads: do less in each frame, or "
+			  "stop its own background work meanwhile",
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

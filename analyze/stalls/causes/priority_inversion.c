@@ -42,6 +42,7 @@ const struct cause cause_priority_inversion = {
 	.meaning =
 		"It waited for a thread of lower priority, which a third thread kept off the CPU.",
 	.is_external = true,
+	.android_advice = "do not share that lock with a background thread",
 	.claim = claim,
 	.describe = describe,
 };

@@ -186,6 +186,7 @@ const struct cause cause_throttled = {
 	.is_external = true,
 	.stops_computing = true,
 	.start = start,
+	.android_advice = "see which cpuset the thread is in, and whether the phone was hot",
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

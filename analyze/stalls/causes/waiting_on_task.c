@@ -1,5 +1,6 @@
 /* A thread waited for another, for anything that no later cause claims. */
 #include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/history/android_waits.h"
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
@@ -73,6 +74,16 @@ static void describe(const struct finding *finding, struct explanation *out)
 	describe_chain(finding->path, finding->main, &out->verdict);
 	if (finding->verdict->resource)
 		bytes_printf(&out->observed, "; the call was to %s", finding->verdict->resource);
+	for (const struct segment *link = finding->main;
+	     (link = segment_parent(finding->path, link));) {
+		if (link->label != binder_call_label || link->parent >= 0)
+			continue;
+		bytes_puts(&out->verdict, ", in a binder call");
+		bytes_printf(&out->next_step,
+			     "make that call from another thread than %s, or keep its result",
+			     thread_name(&link->thread));
+		return;
+	}
 	if (slept && !finding->culprit_place)
 		bytes_printf(
 			&out->next_step,

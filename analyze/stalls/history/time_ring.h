@@ -61,3 +61,9 @@ static inline void *time_ring_push(struct ring_pool *pool, struct time_ring *rin
 	prefetch((uintptr_t)time_ring_at(ring, size, ring->count + 2U));
 	return ring->records + ring->next++ * size;
 }
+
+static inline int64_t overlap_ns(int64_t start_ns, int64_t end_ns, int64_t other_start_ns,
+				 int64_t other_end_ns)
+{
+	return MIN(end_ns, other_end_ns) - MAX(start_ns, other_start_ns);
+}

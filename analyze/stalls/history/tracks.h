@@ -29,6 +29,7 @@ struct episode {
 	/* Of a sleep, which stands for all that the thread did meanwhile: */
 	int32_t holder; /* the thread that it leads to, or 0 */
 	uint8_t class, futex_use;
+	bool is_only_sleeps;  /* this one stands for the sleeps alone */
 	const char *resource; /* transient; may be NULL */
 	int64_t next_try_ns;  /* if the trace ends before this, the wait may not have */
 };

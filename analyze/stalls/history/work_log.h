@@ -57,9 +57,3 @@ struct work_query {
 /* The one that overlaps the query's time most, or NULL. It is valid until the next event. */
 const struct work *work_log_find(const struct work_log *log, const struct work_query *query,
 				 int64_t *steps);
-
-static inline int64_t overlap_ns(int64_t start_ns, int64_t end_ns, int64_t other_start_ns,
-				 int64_t other_end_ns)
-{
-	return MIN(end_ns, other_end_ns) - MAX(start_ns, other_start_ns);
-}

@@ -128,6 +128,8 @@ static void add_first_stretch(struct walker *walker, struct task *task, struct s
 	if (past.state != TASK_UNKNOWN)
 		template->thread.prio = past.prio;
 	if (episode && !episode->type) {
+		if (episode->is_only_sleeps)
+			template->end_ns = MIN(template->end_ns, past.end_ns);
 		add_wait(walker, episode, template);
 		return;
 	}

@@ -24,6 +24,7 @@ struct segment {
 	bool mostly_ran;   /* of a truncated one */
 	bool one_of_many;  /* `other` only had the largest share of the CPU */
 	const char *label; /* the reason for a sleep, or an episode's label; may be NULL */
+	const char *spans; /* that its thread was inside of, once the path is kept; may be NULL */
 
 	/* Of a sleep or a link: */
 	uint8_t class;           /* enum wait_class */

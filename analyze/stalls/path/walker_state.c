@@ -1,6 +1,7 @@
 #include "analyze/stalls/path/walker_state.h"
 
 #include "analyze/model/process_details.h"
+#include "analyze/stalls/history/android_waits.h"
 #include "analyze/stalls/history/retries.h"
 
 static void free_walker(void *context)
@@ -26,8 +27,19 @@ struct walker *walker_new(struct model *model)
 	walker->history = history_new(model, &walker->pool, walker->futex_waits);
 	walker->cpu_log = cpu_log_new(model, &walker->pool);
 	walker->work_log = work_log_new(model, walker->history);
+	walker->frequency_log = frequency_log_new(model, &walker->pool);
+	walker->span_log = span_log_new(model, &walker->pool);
+	android_waits_observe(model, walker->tracks);
 	retries_observe(model, walker->tracks);
 	return walker;
+}
+
+const char *walker_spans_of(const struct walker *walker, const struct segment *segment)
+{
+	bool is_of_work = walker->in_work && segment->thread.tid == walker->path.at[0].thread.tid;
+
+	return span_log_at(walker->span_log, model_find(walker->model, segment->thread.tid),
+			   segment->start_ns, segment->end_ns, is_of_work ? walker->start_ns : -1);
 }
 
 struct segment *walker_add(struct walker *walker, const struct segment *template,

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analyze/stalls/history/cpu_log.h"
+#include "analyze/stalls/history/frequency_log.h"
 #include "analyze/stalls/history/history.h"
+#include "analyze/stalls/history/span_log.h"
 #include "analyze/stalls/history/tracks.h"
 #include "analyze/stalls/history/work_log.h"
 #include "analyze/stalls/path/segment.h"
@@ -24,6 +26,8 @@ struct walker {
 	struct ring_pool pool;
 	struct history *history;
 	struct cpu_log *cpu_log;
+	struct frequency_log *frequency_log;
+	struct span_log *span_log;
 	struct tracks *tracks;
 	struct futex_waits *futex_waits;
 	struct work_log *work_log;
@@ -37,6 +41,10 @@ struct walker {
 
 /* Add it before observers that walk. The model frees it. */
 struct walker *walker_new(struct model *model);
+
+/* The spans that SEGMENT's thread was inside of. A piece of work leaves out itself and what is
+ * around it. */
+const char *walker_spans_of(const struct walker *walker, const struct segment *segment);
 
 /* Appends a copy of TEMPLATE. */
 struct segment *walker_add(struct walker *walker, const struct segment *template,

@@ -20,7 +20,7 @@ struct tree_builder {
 static bool are_alike(const struct segment *a, const struct segment *b)
 {
 	return a->type == b->type && a->state == b->state && a->thread.tid == b->thread.tid &&
-	       a->other.tid == b->other.tid && a->label == b->label &&
+	       a->other.tid == b->other.tid && a->label == b->label && a->spans == b->spans &&
 	       (a->cpu == b->cpu || a->type->ignores_cpu);
 }
 
@@ -65,12 +65,14 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 		struct bytes text = { 0 };
 
 		node->shown = false;
-		if (depth)
+		if (depth || segment->thread.tid != builder->nodes.at[0].first->thread.tid)
 			bytes_printf(&text, "%s ", segment->thread.comm.text);
 		if (segment->type != &segment_unborn)
 			bytes_printf(&text, "%s%s", task_state_name(segment->state),
 				     segment->type == &segment_running ? " " : ": ");
 		segment->type->describe(segment, &text);
+		if (segment->spans)
+			bytes_printf(&text, ", in %s", innermost_span(segment->spans));
 		*vector_push(&builder->branches) =
 			(struct branch){ depth, node->duration_ns, bytes_text(&text) };
 		add_branches(builder, (int32_t)(node - builder->nodes.at), depth + 1);

@@ -6,6 +6,7 @@
 #include "analyze/stalls/report/code_remarks.h"
 #include "analyze/stalls/report/tables.h"
 #include "analyze/stalls/report/target_line.h"
+#include "analyze/trace/advice.h"
 #include "common/log.h"
 #include "common/units.h"
 
@@ -20,12 +21,12 @@ struct stall_report {
 
 /* What every path is made from. */
 static const struct need path_needs[] = {
-	{ KIND(EVENT_WAKEUP), "wakeups (who waited for whom)", "sched" },
-	{ KIND(EVENT_STACK), "stacks (why threads slept)", "stacks" },
+	{ KIND(EVENT_WAKEUP), "wakeups (who waited for whom)", "sched", 0 },
+	{ KIND(EVENT_STACK), "stacks (why threads slept)", "stacks", 0 },
 };
 
-static void tell_group(struct report *report, int64_t rank, struct wording *wording,
-		       struct code_lines *code, const branch_list *tree)
+static void tell_group(struct report *report, int64_t rank, const char *spans,
+		       struct wording *wording, struct code_lines *code, const branch_list *tree)
 {
 	enum {
 		DEEPEST_INDENT = 12
@@ -35,6 +36,8 @@ static void tell_group(struct report *report, int64_t rank, struct wording *word
 		report_line(report, "%s", "");
 	report_line(report, "#%d %s", (int)rank, bytes_text(&wording->headline));
 	report_line(report, "   %s", bytes_text(&wording->verdict));
+	if (spans)
+		report_line(report, "   %-15s %s", "inside", spans);
 	for (struct code_line *line = code->all.at; line < vector_end(&code->all); line++)
 		if (line->text.size)
 			report_line(report, "   %-15s %s", line->label, bytes_text(&line->text));
@@ -63,7 +66,7 @@ static void report_group(struct stall_report *self, const struct stall_group *gr
 
 	stall_tables_add_group(&self->tables, group, rank, &wording, &code, &tree);
 	if (in_text) {
-		tell_group(report, rank, &wording, &code, &tree);
+		tell_group(report, rank, group->worst.spans, &wording, &code, &tree);
 		code_remarks_add(&self->remarks, info, group, &code);
 	}
 	code_lines_free(&code);
@@ -97,7 +100,9 @@ static void tell_of_none(const struct stall_report *self)
 
 static void list_if_missing(const struct trace *trace, const struct need *need, struct bytes *list)
 {
-	if (need->kinds && !(need->kinds & trace->kinds))
+	/* A phone has no stacks to give. */
+	if (need->kinds && !(need->kinds & trace->kinds) &&
+	    !(trace->is_android && need->kinds == KIND(EVENT_STACK)))
 		bytes_printf(list, "%s%s", list->size ? ", " : "", need->events);
 }
 
@@ -114,9 +119,13 @@ static void remark_on_needs(const struct run *run)
 	for (size_t row = cause_count; row-- > 0;)
 		if (causes[row]->need.profile)
 			bytes_printf(&profiles, ",%s", causes[row]->need.profile);
+
+	char *advice = advice_on_recording(run->trace, bytes_text(&profiles));
+
 	if (missing.size)
-		report_remark(run->report, "This trace has no %s. To learn more: lrec record -P %s",
-			      bytes_text(&missing), bytes_text(&profiles));
+		report_remark(run->report, "This trace has no %s. To learn more: %s",
+			      bytes_text(&missing), advice);
+	free(advice);
 	bytes_free(&missing);
 	bytes_free(&profiles);
 }

@@ -30,19 +30,16 @@ static const struct column stall_columns[] = {
 	{ "culprit_cgroup", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "who", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "code", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "spans", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ 0 },
 };
 
 static const struct column segment_columns[] = {
-	{ "rank", COLUMN_ID, SHOW_ALWAYS },
-	{ "tid", COLUMN_ID, SHOW_ALWAYS },
-	{ "comm", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "state", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
-	{ "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
-	{ "detail", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "cpu", COLUMN_ID, SHOW_IF_WIDE },
-	{ 0 },
+	{ "rank", COLUMN_ID, SHOW_ALWAYS },       { "tid", COLUMN_ID, SHOW_ALWAYS },
+	{ "comm", COLUMN_TEXT, SHOW_ALWAYS },     { "state", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS }, { "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "detail", COLUMN_TEXT, SHOW_ALWAYS },   { "cpu", COLUMN_ID, SHOW_IF_WIDE },
+	{ "spans", COLUMN_TEXT, SHOW_IF_WIDE },   { 0 },
 };
 
 static const struct column stack_columns[] = {
@@ -166,6 +163,7 @@ static void add_stall(struct table *table, const struct stall_group *group, int6
 				cell_text(stall->culprit_origin.cgroup),
 				cell_text(bytes_text(&wording->who)),
 				cell_text(bytes_text(&lines)),
+				cell_text(stall->spans),
 			});
 	bytes_free(&lines);
 }
@@ -226,6 +224,7 @@ static void add_segment(struct table *table, const struct stall_group *group, in
 				cell_integer(segment_length(segment)),
 				cell_text(bytes_text(&detail)),
 				cell_known(segment->cpu),
+				cell_text(segment->spans),
 			});
 	bytes_free(&detail);
 }
@@ -254,6 +253,10 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 	const struct cause *cause = group->worst.verdict.cause;
 
 	add_stall(tables->stalls, group, rank, wording, code);
+	if (tables->code && group->worst.spans)
+		table_add_keyed(tables->code, group,
+				(struct cell[]){ cell_integer(rank), cell_text("inside"),
+						 cell_text(group->worst.spans) });
 	for (size_t i = 0; i < code->all.count; i++)
 		add_code(tables, group, rank, &code->all.at[i]);
 	if (tables->titles)

@@ -10,6 +10,8 @@ static void write_work(const struct candidate *wait, struct bytes *out)
 		bytes_puts(out, " late for its timer");
 	if (wait->kind == STALL_TURN)
 		bytes_puts(out, " over one turn of its event loop");
+	if (wait->kind == STALL_FRAME)
+		bytes_puts(out, " over a frame");
 	if (!candidate_is_request(wait))
 		return;
 	bytes_puts(out, wait->kind == STALL_CALL ? " for a call" : " over a request");
@@ -31,6 +33,7 @@ static void write_headline(const struct stall_group *group, int64_t origin_ns, s
 		[STALL_REQUEST] = "took",
 		[STALL_CALL] = "waited",
 		[STALL_TURN] = "took",
+		[STALL_FRAME] = "took",
 		[STALL_ASKED_FOR] = "waited",
 		[STALL_LIKELY_LOCK] = "blocked",
 		[STALL_SLOW_ANSWER] = "waited",
@@ -66,6 +69,9 @@ static void write_evidence(const struct stall_group *group, struct explanation *
 		bytes_printf(out, "; %s other request%s waited too",
 			     format_count(group->beside_worst).text,
 			     group->beside_worst == 1 ? "" : "s");
+	if (stall->wait.kind == STALL_FRAME)
+		bytes_printf(out, "; a frame has %s",
+			     format_duration(stall->wait.frame.budget_ns).text);
 	if (group->usual_ns && candidate_is_work(&stall->wait))
 		bytes_printf(out, "; one usually takes %s", format_duration(group->usual_ns).text);
 	else if (group->usual_ns && group->occurrences * 2 < group->out_of)
@@ -116,6 +122,8 @@ static const char *kind_name(const struct candidate *wait)
 		return "request";
 	if (wait->kind == STALL_TIMER)
 		return "timer";
+	if (wait->kind == STALL_FRAME)
+		return "frame";
 	return wait->kind == STALL_TURN ? "run" : wait->kind == STALL_SPAN ? "span" : "wait";
 }
 
@@ -133,6 +141,10 @@ struct wording wording_of(struct trace *trace, const struct stall_group *group,
 	struct explanation explanation = { 0 };
 
 	verdict->cause->describe(&finding, &explanation);
+	if (trace->is_android && verdict->cause->android_advice) {
+		explanation.next_step.size = 0;
+		bytes_puts(&explanation.next_step, verdict->cause->android_advice);
+	}
 	if (group->worst.rests_on_doubted_waker) {
 		explanation.inferred =
 			"the waker, which this trace cannot tell from an interrupt that hit it";

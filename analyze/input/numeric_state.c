@@ -1,4 +1,4 @@
-#include "analyze/input/text/numeric_state.h"
+#include "analyze/input/numeric_state.h"
 
 /*
  * Before Linux 4.14 the bits were S D T t Z X x K W, then P from 3.9, N from 4.2 and n from 4.8.

@@ -1,4 +1,4 @@
-/* Takes bytes apart. Reading past the end gives zeros and sets `failed`. Private to this folder. */
+/* Takes bytes apart. Reading past the end gives zeros and sets `failed`. */
 #pragma once
 
 #include "analyze/trace/tracedat_format.h"

@@ -1,0 +1,26 @@
+#include "analyze/trace/advice.h"
+
+/* What a phone calls each profile. It has nothing for the others. */
+static const char *const android_sources[][2] = {
+	{ "sched", "sched gfx view" },
+	{ "irq", "irq" },
+	{ "block", "disk" },
+	{ "timer", "timer/hrtimer_start timer/hrtimer_expire_entry timer/hrtimer_expire_exit" },
+	{ "syscalls", "raw_syscalls/sys_enter raw_syscalls/sys_exit" },
+	{ "io", "raw_syscalls/sys_enter raw_syscalls/sys_exit" },
+	{ "net", "raw_syscalls/sys_enter raw_syscalls/sys_exit" },
+	{ "mem", "kmem/mm_page_alloc kmem/mm_page_free" },
+};
+
+char *advice_on_recording(const struct trace *trace, const char *profiles)
+{
+	struct bytes advice = { 0 };
+
+	if (!trace->is_android)
+		return xasprintf("lrec record -P %s", profiles);
+	bytes_puts(&advice, "adb shell perfetto -o /data/misc/perfetto-traces/trace -t 10s");
+	for (size_t i = 0; i < ARRAY_SIZE(android_sources); i++)
+		if (strstr(profiles, android_sources[i][0]))
+			bytes_printf(&advice, " %s", android_sources[i][1]);
+	return bytes_text(&advice);
+}

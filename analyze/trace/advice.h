@@ -1,0 +1,7 @@
+/* How to record more, in words that fit the machine that a trace is from. */
+#pragma once
+
+#include "analyze/trace/trace.h"
+
+/* A command that records PROFILES, which are lrec's and have commas between them. Free it. */
+char *advice_on_recording(const struct trace *trace, const char *profiles);
