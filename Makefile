@@ -18,7 +18,9 @@ RECORD_LIBS = $(call package_libs,$(RECORD_PACKAGES))
 ANALYZE_LIBS = $(call package_libs,$(ANALYZE_PACKAGES)) -liberty -lm
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(BUILD) \
 	$(call package_cflags,libtracefs libtraceevent)
-COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
+# They must hold however BUILD is spelt next time.
+DEPENDENCIES = -MMD -MP -MT '$$(BUILD)/$(patsubst $(BUILD)/%,%,$@)'
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZE) -pthread $(DEPENDENCIES)
 LINK = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard record/*/*.bpf.c))
@@ -44,7 +46,7 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c tests/too
 TEST_TOOLS += $(BUILD)/tests/programs/shop
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 PROVE_FLAGS ?= --failures --comments
-EXPLAIN_TESTS := $(wildcard tests/explain/*.py tests/explain/*/*.py)
+EXPLAIN_TESTS := $(wildcard tests/explain/*.py tests/explain/*/*.py tests/inputs/*.py)
 TESTS ?= $(UNIT_TESTS) $(EXPLAIN_TESTS) $(wildcard tests/cli/*.bats tests/live/*.bats)
 
 .PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
@@ -66,7 +68,7 @@ $(BUILD)/%.o: %.c
 $(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(BPF_CC) $(BPF_FLAGS) -Wall -Wextra -Wconversion -Wno-unused-parameter $(WERROR) -O2 -g \
-		-fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c $< -o $@
+		-fdebug-prefix-map=$(CURDIR)=. $(DEPENDENCIES) -c $< -o $@
 
 $(BUILD)/record/bpf/program.o: $(BPF_OBJECTS)
 

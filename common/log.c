@@ -5,17 +5,20 @@
 #include "common/mem.h"
 #include "common/printable.h"
 
-static void (*log_sink)(const char *text);
+static log_sink *present_sink;
 
-void log_set_sink(void (*sink)(const char *text))
+log_sink *log_set_sink(log_sink *sink)
 {
-	log_sink = sink;
+	log_sink *before = present_sink;
+
+	present_sink = sink;
+	return before;
 }
 
 void log_raw(const char *text)
 {
-	if (log_sink)
-		log_sink(text);
+	if (present_sink)
+		present_sink(text);
 	else
 		fputs(text, stderr);
 }

@@ -15,6 +15,7 @@ void log_raw(const char *text);
 
 /*
  * Sends all messages to SINK instead of stderr; NULL restores stderr.
- * Call it while no other thread can log.
+ * Returns the one before. Call it while no other thread can log.
  */
-void log_set_sink(void (*sink)(const char *text));
+typedef void log_sink(const char *text);
+log_sink *log_set_sink(log_sink *sink);

@@ -34,12 +34,10 @@ static void ignore_message(const char *text)
 static const struct input *input_at(const char *path)
 {
 	struct input_file file;
-
-	log_set_sink(ignore_message);
-
+	log_sink *sink = log_set_sink(ignore_message);
 	const struct input *input = input_file_open(&file, path) ? input_for(&file) : NULL;
 
-	log_set_sink(NULL);
+	log_set_sink(sink);
 	input_file_close(&file);
 	return input;
 }

@@ -1,12 +1,15 @@
 #include "analyze/input/block_merge.h"
 
+#include "analyze/file/read_ahead.h"
 #include "common/log.h"
 
 #define obstack_chunk_alloc xmalloc
 #define obstack_chunk_free free
 
 enum {
-	MOST_FINISHED = 16 /* in one read; their memory cannot be used again before the next */
+	MOST_FINISHED = 16, /* in one read; their memory cannot be used again before the next */
+	BLOCKS_AHEAD = 16,
+	PREFETCHED_EVENTS = 16,
 };
 
 struct cursor {
@@ -14,6 +17,7 @@ struct cursor {
 	uint32_t number, position;
 	struct decoded_block block;
 	void *storage_start;
+	bool is_loaded;
 };
 
 typedef VECTOR(struct cursor *) cursor_list;
@@ -25,6 +29,10 @@ struct block_merge {
 	cursor_list heap, finished, spare;
 	size_t next_block, next_gap, next_news, open_events;
 	int64_t now_ns;
+
+	struct read_ahead *read_ahead; /* may be NULL */
+	struct cursor *ahead[BLOCKS_AHEAD];
+	size_t decoded; /* the second thread's */
 };
 
 static inline int compare_keys(const struct event_key *a, const struct event_key *b)
@@ -34,12 +42,13 @@ static inline int compare_keys(const struct event_key *a, const struct event_key
 
 static inline bool comes_first(const struct cursor *a, const struct cursor *b)
 {
-	int order = compare_keys(&a->next, &b->next);
-
-	return order ? order < 0 : a->number < b->number;
+	if (likely(a->next.time_ns != b->next.time_ns))
+		return a->next.time_ns < b->next.time_ns;
+	return a->next.cpu != b->next.cpu ? a->next.cpu < b->next.cpu : a->number < b->number;
 }
 
-static inline void sift_down(cursor_list *heap)
+/* Returns the new top. */
+static inline struct cursor *sift_down(cursor_list *heap)
 {
 	struct cursor *top = heap->at[0];
 	size_t at = 0;
@@ -52,6 +61,7 @@ static inline void sift_down(cursor_list *heap)
 		heap->at[at] = heap->at[child];
 	}
 	heap->at[at] = top;
+	return heap->at[0];
 }
 
 static void heap_add(cursor_list *heap, struct cursor *cursor)
@@ -98,22 +108,66 @@ static struct cursor *empty_cursor(struct block_merge *merge)
 	return cursor;
 }
 
+static void decode_block(struct block_merge *merge, size_t position, struct cursor *cursor)
+{
+	const struct indexed_block *indexed = &merge->index->blocks.at[position];
+	struct decoded_block *block = &cursor->block;
+
+	cursor->number = indexed->number;
+	cursor->is_loaded = block_index_load(merge->index, indexed, &block->data);
+	if (cursor->is_loaded)
+		merge->decode(merge->context, indexed, block);
+	sort_keys(block->keys.at, block->events.count);
+}
+
+static bool decode_ahead(void *context, size_t slot)
+{
+	struct block_merge *merge = context;
+
+	decode_block(merge, merge->decoded++, merge->ahead[slot]);
+	return merge->decoded < merge->index->blocks.count;
+}
+
+void block_merge_decode_ahead(struct block_merge *merge)
+{
+	if (merge->index->blocks.count <= BLOCKS_AHEAD)
+		return;
+	for (size_t i = 0; i < BLOCKS_AHEAD; i++)
+		merge->ahead[i] = empty_cursor(merge);
+	merge->read_ahead = read_ahead_new(&(struct load_spec){ 0 });
+	if (read_ahead_start(merge->read_ahead,
+			     &(struct batch_spec){ merge, BLOCKS_AHEAD, decode_ahead }))
+		return;
+	read_ahead_free(merge->read_ahead);
+	merge->read_ahead = NULL;
+}
+
+static struct cursor *take_next_block(struct block_merge *merge)
+{
+	struct cursor *empty = empty_cursor(merge), *decoded = empty;
+
+	if (merge->read_ahead) {
+		size_t slot = read_ahead_take_batch(merge->read_ahead);
+
+		decoded = merge->ahead[slot];
+		merge->ahead[slot] = empty;
+	} else {
+		decode_block(merge, merge->next_block, empty);
+	}
+	merge->next_block++;
+	return decoded;
+}
+
 static bool open_next_block(struct block_merge *merge)
 {
-	const struct indexed_block *indexed = &merge->index->blocks.at[merge->next_block++];
-	struct cursor *cursor = empty_cursor(merge);
-	struct decoded_block *block = &cursor->block;
-	bool loaded = block_index_load(merge->index, indexed, &block->data);
+	struct cursor *cursor = take_next_block(merge);
+	const struct decoded_block *block = &cursor->block;
 
-	if (loaded)
-		merge->decode(merge->context, indexed, block);
 	if (!block->events.count) {
 		*vector_push(&merge->spare) = cursor;
-		return loaded;
+		return cursor->is_loaded;
 	}
-	sort_keys(block->keys.at, block->events.count);
 	cursor->next = block->keys.at[0];
-	cursor->number = indexed->number;
 	heap_add(&merge->heap, cursor);
 	merge->open_events += block->events.count;
 	return (merge->heap.count <= MAX_OPEN_BLOCKS && merge->open_events <= MAX_OPEN_EVENTS) ||
@@ -130,17 +184,13 @@ static bool is_block_due(const struct block_merge *merge)
 					      merge->heap.at[0]->next.time_ns);
 }
 
-static inline void advance(struct block_merge *merge, struct cursor *top)
+static void finish_top(struct block_merge *merge)
 {
-	if (likely(++top->position < top->block.events.count)) {
-		top->next = top->block.keys.at[top->position];
-	} else {
-		*vector_push(&merge->finished) = top;
-		merge->open_events -= top->block.events.count;
-		merge->heap.at[0] = merge->heap.at[--merge->heap.count];
-	}
-	if (merge->heap.count > 1)
-		sift_down(&merge->heap);
+	struct cursor *top = *vector_push(&merge->finished) = merge->heap.at[0];
+
+	merge->open_events -= top->block.events.count;
+	merge->heap.at[0] = merge->heap.at[--merge->heap.count];
+	sift_down(&merge->heap);
 }
 
 /* News have a read to themselves, since more of them would move these. */
@@ -166,6 +216,50 @@ static struct timed_event give_gap(struct block_merge *merge)
 	return (struct timed_event){ merge->now_ns, &gap->event };
 }
 
+/* Events before this time need no look at the other blocks, or at the gaps. */
+static int64_t next_interruption_ns(const struct block_merge *merge)
+{
+	const struct block_index *index = merge->index;
+	int64_t time_ns = merge->next_block < index->blocks.count
+				  ? index->blocks.at[merge->next_block].first_ns
+				  : INT64_MAX;
+
+	return merge->next_gap < index->gaps.count
+		       ? MIN(time_ns, index->gaps.at[merge->next_gap].after_ns + 1)
+		       : time_ns;
+}
+
+/* The heap is not empty, and its first event is due. It stops at news, and at a block's end. */
+static size_t give_events(struct block_merge *merge, struct timed_event *events, size_t capacity)
+{
+	struct listed_threads *threads = &merge->index->threads;
+	int64_t until_ns = next_interruption_ns(merge), now_ns = merge->now_ns;
+	struct cursor *top = merge->heap.at[0];
+	size_t count = 0;
+
+	do {
+		const struct event *event = &top->block.events.at[top->next.index];
+
+		/* Another CPU may have written them. */
+		prefetch((uintptr_t)event + PREFETCHED_EVENTS * sizeof(*event));
+		prefetch((uintptr_t)&top->block.keys.at[top->position] +
+			 PREFETCHED_EVENTS * sizeof(struct event_key));
+		now_ns = MAX(now_ns, top->next.time_ns);
+		listed_threads_look_at(threads, event);
+		if (unlikely(threads->news.count))
+			break;
+		events[count++] = (struct timed_event){ now_ns, event };
+		if (unlikely(++top->position == top->block.events.count)) {
+			finish_top(merge);
+			break;
+		}
+		top->next = top->block.keys.at[top->position];
+		top = sift_down(&merge->heap);
+	} while (count < capacity && top->next.time_ns < until_ns);
+	merge->now_ns = now_ns;
+	return count;
+}
+
 ssize_t block_merge_read(struct block_merge *merge, struct timed_event *events, size_t capacity)
 {
 	struct block_index *index = merge->index;
@@ -175,28 +269,17 @@ ssize_t block_merge_read(struct block_merge *merge, struct timed_event *events, 
 		*vector_push(&merge->spare) = merge->finished.at[--merge->finished.count];
 	while (count < capacity && !index->threads.news.count &&
 	       merge->finished.count < MOST_FINISHED) {
-		while (unlikely(is_block_due(merge)))
+		while (is_block_due(merge))
 			if (!open_next_block(merge))
 				return -1;
-
-		struct cursor *top = merge->heap.count ? merge->heap.at[0] : NULL;
-
-		if (unlikely(merge->next_gap < index->gaps.count) &&
-		    (!top || index->gaps.at[merge->next_gap].after_ns < top->next.time_ns)) {
+		if (merge->next_gap < index->gaps.count &&
+		    (!merge->heap.count ||
+		     index->gaps.at[merge->next_gap].after_ns < merge->heap.at[0]->next.time_ns))
 			events[count++] = give_gap(merge);
-			continue;
-		}
-		if (!top)
+		else if (merge->heap.count)
+			count += give_events(merge, events + count, capacity - count);
+		else
 			break;
-
-		const struct event *event = &top->block.events.at[top->next.index];
-
-		merge->now_ns = MAX(merge->now_ns, top->next.time_ns);
-		listed_threads_look_at(&index->threads, event);
-		if (unlikely(index->threads.news.count))
-			break;
-		events[count++] = (struct timed_event){ merge->now_ns, event };
-		advance(merge, top);
 	}
 	return (ssize_t)(count ? count : give_news(merge, events, capacity));
 }
@@ -256,6 +339,10 @@ void block_merge_free(struct block_merge *merge)
 {
 	if (!merge)
 		return;
+	if (merge->read_ahead)
+		read_ahead_free(merge->read_ahead);
+	for (size_t i = 0; i < BLOCKS_AHEAD && merge->ahead[i]; i++)
+		*vector_push(&merge->spare) = merge->ahead[i];
 	free_cursors(&merge->heap);
 	free_cursors(&merge->finished);
 	free_cursors(&merge->spare);

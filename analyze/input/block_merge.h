@@ -48,6 +48,8 @@ typedef void block_decoder(void *context, const struct indexed_block *block,
 /* INDEX is complete by now. It may be merged again, once this merge is freed. */
 struct block_merge *block_merge_new(struct block_index *index, block_decoder *decode,
 				    void *context);
+/* Before the first read. The decoder then runs on a second thread, if there is a CPU for it. */
+void block_merge_decode_ahead(struct block_merge *merge);
 /* As an input's read(). The caller may change events that have a type. */
 ssize_t block_merge_read(struct block_merge *merge, struct timed_event *events, size_t capacity);
 double block_merge_progress(const struct block_merge *merge);

@@ -31,9 +31,9 @@ void listed_threads_announce(struct listed_threads *self, int32_t tid);
 /* Adds to the news what must come before EVENT. */
 static inline void listed_threads_look_at(struct listed_threads *self, const struct event *event)
 {
-	int32_t other = event->kind == EVENT_SWITCH   ? event->sched_switch.next_tid
-			: event->kind == EVENT_WAKEUP ? event->wakeup.tid
-						      : 0;
+	/* Which kind comes next cannot be predicted, so this does without a branch. */
+	int32_t other = (event->sched_switch.next_tid & -(event->kind == EVENT_SWITCH)) |
+			(event->wakeup.tid & -(event->kind == EVENT_WAKEUP));
 
 	if (!self->unannounced)
 		return;

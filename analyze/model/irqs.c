@@ -73,9 +73,11 @@ void irqs_take_event(struct model *model, int64_t time_ns, const struct event *e
 		pairing_begin(&model->irq_pairing, &cpu->hardirq, time_ns);
 		cpu->hardirq_number = event->irq.number;
 		cpu->hardirq_name = event->irq.name;
-		/* On ARM, the CPU's own timer has a number. */
+		/* On ARM, the CPU's own timer has a number, as has the one that stands in while it
+		 * is powered down. */
 		cpu->hardirq_is_timer = event->irq.number >= 0 && event->irq.name &&
-					strcmp(event->irq.name, "arch_timer") == 0;
+					(strcmp(event->irq.name, "arch_timer") == 0 ||
+					 strcmp(event->irq.name, "arch_mem_timer") == 0);
 		break;
 	case EVENT_SOFTIRQ_RAISE:
 		if (vector == NET_RX_SOFTIRQ)

@@ -132,3 +132,14 @@ write_text() {
 		same_report wakeup "$PUBLIC/$name" out.dat
 	done
 }
+
+@test "a Perfetto export reads back with the same tables" {
+	for input in format-1 timer; do
+		lrec analyze export --to perfetto -o "$input.pftrace" "$DATA/$input"
+	done
+	for report in "format-1 "{wakeup,sleep,irq,mem,pairs,syscalls,io,block} "timer timer"; do
+		read -ra words <<<"$report"
+		diff <(lrec analyze "${words[@]:1}" --format csv "$DATA/${words[0]}" | sed s/^vdb/254:16/) \
+			<(lrec analyze "${words[@]:1}" --format csv "${words[0]}.pftrace")
+	done
+}

@@ -70,16 +70,14 @@ atrace() {
 
 @test "a file that lrec cannot read is named, with the way out" {
 	echo "$EVENT" >text
-	printf 'PERFILE2\0\0' >'my data'
-	refused 'my data' "perf.data*perf script*-i 'my data'"
-	printf '\n\2\10\1\n\2\10\2' >file
-	refused file 'Perfetto*traceconv systrace file'
-	printf '{"traceEvents": [], "systemTraceEvents": "%s"}' "$EVENT" >file
-	refused file 'Chrome*jq -r .systemTraceEvents file'
-	tar -czf file text
-	refused file 'tar archive*tar -xf file'
-	printf 'PK\3\4\n%s\n' "$EVENT" >file
-	refused file 'zip archive*unzip file'
+	printf 'BZh91AY&SY' >'my data'
+	refused 'my data' "bzip2 -dc 'my data'"
+	printf 'PERFILE2\0\0' >file
+	refused file 'perf.data*cut short'
+	printf '{"traceEvents": []}' >file
+	refused file 'Chrome*without kernel events'
+	printf '{"tables": []}' >file
+	refused file 'JSON, not a trace'
 	printf 'BZh91AY&SY' >file
 	refused file 'bzip2 -dc file'
 	iconv -t UTF-32 text >file

@@ -39,6 +39,7 @@ enum {
 	SYSTEM_UTSNAME = 1,
 	UTSNAME_SYSNAME = 1,
 	UTSNAME_RELEASE = 3,
+	UTSNAME_MACHINE = 4,
 	BUNDLE_CPU = 1,
 	BUNDLE_EVENT = 2,
 	BUNDLE_LOST_EVENTS = 3,
@@ -350,6 +351,8 @@ static void write_system_info(struct writer *writer)
 
 	put_text(&writer->payload, UTSNAME_SYSNAME, "Linux");
 	put_text(&writer->payload, UTSNAME_RELEASE, is_modern ? release : "4.14.0");
+	if (writer->run->trace->architecture)
+		put_text(&writer->payload, UTSNAME_MACHINE, writer->run->trace->architecture);
 	put_bytes(&writer->event, SYSTEM_UTSNAME, &writer->payload);
 	put_bytes(&writer->packet, PACKET_SYSTEM_INFO, &writer->event);
 	write_packet(writer);

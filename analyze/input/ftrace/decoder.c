@@ -88,6 +88,13 @@ void ftrace_add_formats(struct ftrace_decoder *decoder, struct scan *scan, const
 	}
 }
 
+enum event_kind ftrace_kind_of(const struct ftrace_decoder *decoder, uint64_t id)
+{
+	const struct ftrace_format *format = id < FORMAT_IDS ? decoder->by_id[id] : NULL;
+
+	return format && format->tracepoint ? format->tracepoint->kind : EVENT_OTHER;
+}
+
 /* The format says caller[8], but the real number is in the first field. */
 static bool decode_stack(struct ftrace_decoder *decoder, const struct ftrace_format *format,
 			 struct event *event)

@@ -22,6 +22,9 @@ enum event_kind ftrace_add_format(struct ftrace_decoder *decoder, const char *sy
 /* Takes a system's formats as trace.dat and perf.data list them. */
 void ftrace_add_formats(struct ftrace_decoder *decoder, struct scan *scan, const char *system);
 
+/* Of the events with this format. */
+enum event_kind ftrace_kind_of(const struct ftrace_decoder *decoder, uint64_t id);
+
 /* Takes the lines of printk_formats, which give the text at addresses that events hold. */
 void ftrace_add_strings(struct ftrace_decoder *decoder, const char *lines, size_t length);
 

@@ -58,6 +58,10 @@ void perf_add_attr(struct perf_file *file, struct scan fields, struct scan ids)
 	attr->sample_type = scan_number(&fields, 8);
 	attr->read_format = scan_number(&fields, 8);
 	lay_out_sample(attr);
+	if (file->attrs.count == 1 && !fields.big_endian)
+		file->common_layout = attr->sample;
+	if (memcmp(&file->common_layout, &attr->sample, sizeof(attr->sample)) != 0)
+		file->common_layout = (struct id_layout){ 0 };
 	/* Bit fields start at the other end on a big-endian machine. */
 	if (scan_number(&fields, 8) >>
 		    (fields.big_endian ? 63 - SAMPLE_ID_ALL_BIT : SAMPLE_ID_ALL_BIT) &

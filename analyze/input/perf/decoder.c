@@ -5,11 +5,20 @@
 #include "analyze/trace/fields.h"
 #include "common/hash.h"
 
+enum {
+	PLAIN_EVENTS = 4096
+};
+
 struct perf_decoder {
 	struct perf_file *file;
 	struct event_type stack_type, switch_type;
 	struct map stacks; /* by the hash of their addresses */
-	bool has_switch_records;
+	/* The events whose samples are only a tracepoint's payload, by the low bits of their ids.
+	 */
+	struct plain_event {
+		uint64_t id;
+		uint8_t payload; /* where its size lies; 0 in a free slot */
+	} plain_events[PLAIN_EVENTS];
 	int32_t current[MAX_CPUS]; /* the thread that a switch record brought there, plus 1 */
 };
 
@@ -44,7 +53,7 @@ static void visit_switch(const struct event *event, field_visitor *visit, void *
 }
 
 /* "sched:sched_switch" has a system, while "cycles:u" and "cpu/event=60/" have modifiers. */
-static COLD void name_type(struct trace *trace, struct perf_attr *attr)
+static void name_type(struct trace *trace, struct perf_attr *attr)
 {
 	char *made_up = xasprintf("event_%" PRIu32 "_%" PRIu64, attr->kind, attr->config);
 	const char *name = attr->name && *attr->name ? attr->name : made_up;
@@ -100,8 +109,6 @@ static inline void decode_sample(struct perf_decoder *self, const struct record_
 		   id->cpu >= 0)) {
 		ftrace_decode(file->decoder, raw.at, (uint32_t)scan_left(&raw), cpu, event);
 	} else {
-		if (!id->attr->type.name)
-			name_type(file->trace, id->attr);
 		*event = (struct event){ .cpu = (int16_t)cpu,
 					 .tid = id->tid,
 					 .type = &id->attr->type,
@@ -137,10 +144,8 @@ static void decode_switch(struct perf_decoder *self, const struct record_id *id,
 			       : flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? LEAVES_RUNNABLE
 									     : LEAVES_SLEEPING;
 
-	if (file->has_switch_samples || id->cpu < 0)
+	if (!file->has_switch_records || id->cpu < 0)
 		return;
-	self->has_switch_records = true;
-	file->trace->hides_other_threads |= !is_wide;
 	*decoded_block_add(out, id->time_ns, id->cpu) = (struct event){
 		.kind = EVENT_SWITCH,
 		.context = CONTEXT_TASK,
@@ -152,6 +157,46 @@ static void decode_switch(struct perf_decoder *self, const struct record_id *id,
 	};
 }
 
+/* The usual sample, without the general way's lookups. Returns its size, or else 0. */
+static inline uint32_t decode_plain(const struct perf_decoder *self, const uint8_t *record,
+				    size_t left, struct decoded_block *out)
+{
+	struct id_layout layout = self->file->common_layout;
+	uint64_t header = load_le64(record);
+	uint32_t size = (uint32_t)(header >> 48);
+
+	if ((uint32_t)header != PERF_RECORD_SAMPLE || size > left || size < layout.id + 8U)
+		return 0;
+
+	uint64_t id = layout.id ? load_le64(record + layout.id) : 0;
+	const struct plain_event *plain = &self->plain_events[id % PLAIN_EVENTS];
+
+	if (plain->id != id || !plain->payload || size < plain->payload + 4U)
+		return 0;
+
+	uint64_t time_ns = load_le64(record + layout.time);
+	uint32_t cpu = load_le32(record + layout.cpu),
+		 payload_size = load_le32(record + plain->payload);
+
+	if (time_ns >= MAX_TIME_NS || cpu >= MAX_CPUS || payload_size > size - plain->payload - 4)
+		return 0;
+	ftrace_decode(self->file->decoder, record + plain->payload + 4, payload_size, (int)cpu,
+		      decoded_block_add(out, (int64_t)time_ns, (int)cpu));
+	return size;
+}
+
+static void note_if_plain(struct perf_decoder *self, uint64_t id, const struct perf_attr *attr)
+{
+	const struct perf_file *file = self->file;
+
+	if (attr && file->has_formats && file->common_layout.time && file->common_layout.cpu &&
+	    attr->kind == PERF_TYPE_TRACEPOINT &&
+	    (attr->sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW)) ==
+		    PERF_SAMPLE_RAW)
+		self->plain_events[id % PLAIN_EVENTS] =
+			(struct plain_event){ id, attr->variable_part };
+}
+
 void perf_decode_block(void *context, const struct indexed_block *block, struct decoded_block *out)
 {
 	struct perf_decoder *self = context;
@@ -159,14 +204,18 @@ void perf_decode_block(void *context, const struct indexed_block *block, struct 
 
 	(void)block;
 	for (uint32_t size; end - record >= RECORD_HEADER_SIZE; record += size) {
+		if (likely(size = decode_plain(self, record, (size_t)(end - record), out)))
+			continue;
+
 		uint32_t type = (uint32_t)perf_number(self->file, record, 4);
 		struct record_id id;
 
 		size = MAX(perf_record_size(self->file, record), RECORD_HEADER_SIZE);
-		if (size > (size_t)(end - record) ||
-		    !perf_identify(self->file, record, size, type == PERF_RECORD_SAMPLE, &id) ||
-		    id.time_ns < 0)
+		if (size > (size_t)(end - record))
 			return;
+		if (!perf_identify(self->file, record, size, type == PERF_RECORD_SAMPLE, &id) ||
+		    id.time_ns < 0)
+			continue;
 		if (likely(type == PERF_RECORD_SAMPLE))
 			decode_sample(self, &id, record, size, out);
 		else
@@ -194,7 +243,7 @@ size_t perf_complete_switches(struct perf_decoder *self, struct timed_event *eve
 {
 	size_t kept = 0;
 
-	if (likely(!self->has_switch_records))
+	if (likely(!self->file->has_switch_records))
 		return count;
 	for (size_t i = 0; i < count; i++) {
 		const struct event *event = events[i].event;
@@ -219,6 +268,12 @@ struct perf_decoder *perf_decoder_new(struct perf_file *file)
 		(struct event_type){ "", "context_switch", .visit_fields = visit_switch };
 	trace_add_type(file->trace, &self->stack_type);
 	trace_add_type(file->trace, &self->switch_type);
+	for (size_t i = 0; i < file->attrs.count; i++)
+		name_type(file->trace, file->attrs.at[i]);
+	for (size_t i = 0; i < file->attrs_by_id.capacity; i++)
+		note_if_plain(self, file->attrs_by_id.slots[i].a, file->attrs_by_id.slots[i].value);
+	if (file->attrs.count == 1)
+		note_if_plain(self, 0, file->attrs.at[0]);
 	return self;
 }
 

@@ -22,14 +22,13 @@ struct id_layout {
 
 /* One of the events that perf opened. */
 struct perf_attr {
-	struct event_type type; /* first, so that an event leads here. Unnamed until it is used */
+	struct event_type type; /* first, so that an event leads here */
 	bool big_endian;
 	uint32_t kind; /* enum perf_type_id */
 	uint64_t config, sample_type, read_format;
 	const char *name; /* interned; may be NULL */
 	struct id_layout sample, trailer;
 	uint8_t ip, period, variable_part;
-	int64_t samples;
 };
 
 struct perf_file {
@@ -39,6 +38,11 @@ struct perf_file {
 	struct map attrs_by_id;
 	struct ftrace_decoder *decoder;
 	bool has_formats, has_switch_samples;
+	bool has_switch_records; /* that are of use, for want of such samples */
+	/* Where all samples have their time and CPU; each is 0 if they differ, or are big-endian.
+	 */
+	struct id_layout common_layout;
+
 	struct block_index index;
 
 	/* For the kernel's symbols. */

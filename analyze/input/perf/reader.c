@@ -45,15 +45,17 @@ static bool find_coverage(struct reader *self)
 {
 	struct timed_event events[MOST_EVENTS_AT_ONCE];
 	bool hides = false;
-	ssize_t count;
+	ssize_t count = 0;
 
-	for (int64_t seen = 0; (count = read_events(self, events, ARRAY_SIZE(events))) > 0;) {
-		for (ssize_t i = 0; i < count; i++)
-			if (events[i].event->type)
-				coverage_take(&self->coverage, events[i].event);
-		if (!hides && (seen += count) >= SAMPLE_EVENTS &&
-		    !(hides = coverage_conclude(&self->coverage)))
-			break;
+	for (int64_t seen = 0; (hides || seen < SAMPLE_EVENTS) &&
+			       (count = read_events(self, events, ARRAY_SIZE(events))) > 0;) {
+		for (ssize_t i = 0; i < count && (hides || seen < SAMPLE_EVENTS); i++) {
+			if (!events[i].event->type || events[i].event->kind == EVENT_STACK)
+				continue;
+			coverage_take(&self->coverage, events[i].event);
+			if (++seen == SAMPLE_EVENTS)
+				hides = coverage_conclude(&self->coverage);
+		}
 	}
 	if (!coverage_conclude(&self->coverage))
 		coverage_clear(&self->coverage);
@@ -149,10 +151,12 @@ static void *open_file(struct input_file *input, struct trace *trace,
 	self->decoder = perf_decoder_new(file);
 	rewind_events(self);
 	/* Loss looks just like threads that run unseen. */
-	if (ok && (file->index.gaps.count || !file->has_switch_samples || find_coverage(self)))
-		return self;
-	close_file(self);
-	return NULL;
+	if (!ok || (!file->index.gaps.count && file->has_switch_samples && !find_coverage(self))) {
+		close_file(self);
+		return NULL;
+	}
+	block_merge_decode_ahead(self->merge);
+	return self;
 }
 
 static bool is_magic(const void *head)

@@ -26,15 +26,15 @@ enum record_type {
 enum {
 	UPDATE_NAME = 2,
 	UNPACKED_AT_ONCE = 128 << 10,
-	SAMPLES_TO_LOOK_AT = 1000, /* of each event */
+	SAMPLES_TO_LOOK_AT = 4096,
+	RUN_SIZE = 32 << 10,
 };
 
 struct perf_survey {
 	struct perf_file *file;
 	int64_t last_ns[MAX_CPUS]; /* plus 1 */
-	bool *has_pid;             /* by tid */
-	int64_t own_tids, foreign_tids;
-	bool lacks_formats, lacks_cpus, lacks_times;
+	int64_t samples, own_tids, foreign_tids;
+	bool lacks_cpus, lacks_times;
 	struct bytes parts;
 
 	/* Of the present file. A record may lie in several compressed ones. */
@@ -53,8 +53,6 @@ static void look_at_payload(struct perf_survey *self, const struct record_id *id
 
 	perf_split_sample(id->attr, record, size, &chain, &raw);
 	ftrace_decode(file->decoder, raw.at, (uint32_t)scan_left(&raw), 0, &event);
-	file->has_switch_samples |= event.kind == EVENT_SWITCH;
-	self->lacks_formats |= scan_left(&raw) && !file->has_formats;
 	if (event.tid > 0 && id->tid >= 0)
 		++*(event.tid == id->tid ? &self->own_tids : &self->foreign_tids);
 }
@@ -71,14 +69,12 @@ static inline int64_t take_event(struct perf_survey *self, const uint8_t *record
 	self->lacks_cpus |= type != PERF_RECORD_SAMPLE && id.cpu < 0;
 	if (id.cpu >= 0)
 		self->last_ns[id.cpu] = MAX(self->last_ns[id.cpu], id.time_ns + 1);
-	if (unlikely(id.tid > 0 && !self->has_pid[id.tid])) {
-		self->has_pid[id.tid] = true;
-		listed_threads_add(&self->file->index.threads, id.tid, id.pid,
-				   (struct comm){ { 0 } });
-	}
-	if (unlikely(id.attr->samples++ < SAMPLES_TO_LOOK_AT) && type == PERF_RECORD_SAMPLE &&
-	    id.attr->kind == PERF_TYPE_TRACEPOINT)
+	if (type != PERF_RECORD_SAMPLE) {
+		self->file->has_switch_records = true;
+		self->file->trace->hides_other_threads |= type == PERF_RECORD_SWITCH;
+	} else if (self->samples++ < SAMPLES_TO_LOOK_AT && id.attr->kind == PERF_TYPE_TRACEPOINT) {
 		look_at_payload(self, &id, record, size);
+	}
 	return id.time_ns;
 }
 
@@ -143,7 +139,10 @@ static void take_attr(struct perf_file *file, struct scan body)
 	struct scan ids = body;
 
 	scan_bytes(&ids, 4);
-	scan_bytes(&ids, MAX(scan_number(&ids, 4), 8) - 8);
+
+	uint64_t size = scan_number(&ids, 4);
+
+	scan_bytes(&ids, size - MIN(size, 8));
 	perf_add_attr(file, body, ids);
 }
 
@@ -301,6 +300,38 @@ static uint64_t take_attachment(struct perf_survey *self, struct file_window *wi
 	return size;
 }
 
+/*
+ * Nearly all records are samples, of which only the time and the CPU matter here. Passes over a run
+ * of them, of those that are in the window, and returns its size.
+ */
+static uint32_t take_samples(struct perf_survey *self, const struct file_window *window,
+			     uint64_t offset)
+{
+	struct id_layout layout = self->file->common_layout;
+	const uint8_t *start = window->data.data + (offset - window->start), *at = start;
+	const uint8_t *end = start + MIN(RUN_SIZE, window->data.size - (offset - window->start));
+	uint64_t first_ns = MAX_TIME_NS;
+
+	if (!layout.time || !layout.cpu || self->samples < SAMPLES_TO_LOOK_AT)
+		return 0;
+	for (size_t size; end - at >= layout.cpu + 8; at += size) {
+		uint64_t header = load_le64(at), time_ns = load_le64(at + layout.time);
+		uint32_t cpu = load_le32(at + layout.cpu);
+
+		size = (size_t)(header >> 48);
+		if ((uint32_t)header != PERF_RECORD_SAMPLE || size < layout.cpu + 8U ||
+		    size > (size_t)(end - at) || time_ns >= MAX_TIME_NS || cpu >= MAX_CPUS)
+			break;
+		first_ns = MIN(first_ns, time_ns);
+		self->last_ns[cpu] = (int64_t)time_ns + 1;
+	}
+	if (at > start)
+		block_index_add(&self->file->index,
+				(struct indexed_block){ (int64_t)first_ns, offset,
+							(uint32_t)(at - start), .fd = window->fd });
+	return (uint32_t)(at - start);
+}
+
 static bool read_records(struct perf_survey *self, struct file_window *window, uint64_t offset)
 {
 	struct perf_file *file = self->file;
@@ -310,9 +341,12 @@ static bool read_records(struct perf_survey *self, struct file_window *window, u
 	while ((record = file_window_at(window, offset, RECORD_HEADER_SIZE)) &&
 	       (size = perf_record_size(file, record)) >= RECORD_HEADER_SIZE &&
 	       size <= MAX_SECTION_SIZE && (record = file_window_at(window, offset, size))) {
-		int64_t time_ns = take_record(self, record, size);
+		uint32_t run = take_samples(self, window, offset);
+		int64_t time_ns = run ? -1 : take_record(self, record, size);
 
-		offset += size;
+		offset += run ? run : size;
+		if (run)
+			continue;
 		if (likely(time_ns >= 0)) {
 			block_index_add(&file->index,
 					(struct indexed_block){ time_ns, offset - size, size,
@@ -355,7 +389,6 @@ struct perf_survey *perf_survey_new(struct perf_file *file)
 	struct perf_survey *self = xcalloc(1, sizeof(*self));
 
 	self->file = file;
-	self->has_pid = sparse_new(MAX_TID);
 	self->zstd = ZSTD_createDCtx();
 	if (!self->zstd)
 		abort();
@@ -367,9 +400,22 @@ void perf_survey_finish(struct perf_survey *self)
 	struct perf_file *file = self->file;
 	const char *path = file->trace->path;
 
+	bool lacks_formats = false;
+
+	for (size_t i = 0; i < file->attrs.count; i++) {
+		const struct perf_attr *attr = file->attrs.at[i];
+		bool has_payload =
+			attr->kind == PERF_TYPE_TRACEPOINT && (attr->sample_type & PERF_SAMPLE_RAW);
+
+		lacks_formats |= has_payload && !file->has_formats;
+		file->has_switch_samples |=
+			has_payload && ftrace_kind_of(file->decoder, attr->config) == EVENT_SWITCH;
+	}
+	file->has_switch_records &= !file->has_switch_samples;
+	file->trace->hides_other_threads &= file->has_switch_records;
 	if (self->foreign_tids > self->own_tids)
 		listed_threads_free(&file->index.threads);
-	if (self->lacks_formats)
+	if (lacks_formats)
 		log_warning(
 			"%s lacks the formats of its tracepoints, which perf writes last, so they "
 			"can only be counted. 'perf record -o -' writes them first.",
@@ -380,7 +426,6 @@ void perf_survey_finish(struct perf_survey *self)
 	if (self->lacks_cpus && !file->has_switch_samples)
 		log_warning("the switches in %s do not name their CPU. Record with --sample-cpu.",
 			    path);
-	sparse_free(self->has_pid, MAX_TID);
 	ZSTD_freeDCtx(self->zstd);
 	bytes_free(&self->unpacked);
 	bytes_free(&self->parts);

@@ -17,6 +17,8 @@ void blame_cpu_holder(const struct segment *segment, struct blame *blame);
 /* lock.c. SLEEP is a sleep or a link. */
 bool is_surely_lock(const struct segment *sleep);
 bool may_be_lock(const struct segment *sleep);
+/* The same on more evidence than who ended the wait, so that a verdict may say so. */
+bool looks_locked(const struct segment *sleep);
 /* What it takes on trust to name the holder behind LINK. NULL if that is no lock. */
 const char *lock_inference(const struct segment *link);
 /* The nearest link above SEGMENT whose class is in CLASSES, a set of WAIT_CLASS(); or NULL. */

@@ -22,14 +22,19 @@ bool may_be_lock(const struct segment *sleep)
 		sleep->thread.pid != TID_UNKNOWN && sleep->thread.pid == sleep->other.pid);
 }
 
+bool looks_locked(const struct segment *sleep)
+{
+	return may_be_lock(sleep) && (sleep->label || is_surely_lock(sleep));
+}
+
 const char *lock_inference(const struct segment *link)
 {
 	if (link->holder_is_known)
 		return NULL;
 	if (is_surely_lock(link))
 		return "the holder, from who ended the wait";
-	return may_be_lock(link) ? "that it is a lock, and the holder from who ended the wait"
-				 : NULL;
+	return looks_locked(link) ? "that it is a lock, and the holder from who ended the wait"
+				  : NULL;
 }
 
 const struct segment *link_above(const segment_list *path, const struct segment *segment,
@@ -46,10 +51,8 @@ static const struct segment *lock_above(const segment_list *path, const struct s
 {
 	const struct segment *link = segment_parent(path, segment);
 
-	/* Who ended a wait is too little to call it a lock by. */
-	return link && may_be_lock(link) && (link->label || is_surely_lock(link))
-		       ? link
-		       : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
+	return link && looks_locked(link) ? link
+					  : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
 }
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,

@@ -22,7 +22,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 {
 	const struct thread_snapshot *culprit = &finding->verdict->culprit;
 	const struct segment *main = finding->main, *link = &finding->path->at[main->parent];
-	bool is_lock = may_be_lock(link);
+	bool is_lock = looks_locked(link);
 
 	bytes_puts(&out->verdict, "priority inversion: ");
 	describe_thread(culprit, &out->verdict);
@@ -42,7 +42,7 @@ const struct cause cause_priority_inversion = {
 	.meaning =
 		"It waited for a thread of lower priority, which a third thread kept off the CPU.",
 	.is_external = true,
-	.android_advice = "do not share that lock with a background thread",
+	.android_advice = "do not make an urgent thread wait for a background one",
 	.claim = claim,
 	.describe = describe,
 };

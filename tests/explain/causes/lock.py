@@ -148,8 +148,8 @@ def near_miss_joining_a_thread():
 
 
 @test
-def without_stacks_only_a_waker_of_the_same_process_counts():
-    same(held(None).explain().verdicts, HIT)
+def without_stacks_only_a_waker_of_the_same_process_counts_and_is_not_called_a_lock():
+    same(held(None).explain().verdicts, [("app", 20, "waiting_on_task", "owner")])
     same(held(None, Thread("owner", 11)).explain().verdicts, [])
     same(held(None, Thread("owner", 11, pid=None), app=Thread("app", 10, pid=None)).explain().verdicts, [])
     same(held(PIPE).explain().verdicts, [])
