@@ -5,7 +5,7 @@ PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb libelf libdw libseccomp
-ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libdw libprotobuf-c
+ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libdw libprotobuf-c sqlite3
 
 # `make BPF=no` builds a recorder that has no BPF programs, and needs neither clang nor libbpf.
 BPF_CC ?= clang

@@ -16,6 +16,7 @@ static const struct command {
 	{ "export", EXPORT_SUMMARY, export_command },
 	{ "watch", NULL, watch_command },
 	{ "diff", "what changed between two traces", diff_command },
+	{ "sql", "any question, of one trace or of many", sql_command },
 	{ "ft2csv", "Feather-Trace overheads, as the ft2csv tool gives them", ft2csv_command },
 	{ "top", NULL, top_command },
 };
@@ -86,7 +87,7 @@ int main(int argc, char **argv)
 	if (pass && !names_only_input(argc, argv))
 		return report_command(pass, argc - 1, argv + 1);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (strcmp(commands[i].name, word) == 0)
+		if (strcmp(commands[i].name, word) == 0 && !names_only_input(argc, argv))
 			return commands[i].run(argc - 1, argv + 1);
 	if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
 		print_help();

@@ -3,7 +3,9 @@
  * `lrec-analyze watch` applies them. It answers with notes (see notes.h) on its standard output:
  *
  *   fired  the trigger's index, how often; then of the longest: start, end, thread id, a sentence
- *   until  the time up to which every firing has been told
+ *   stalls    with --counts: the period's end, a cause, the total length of its stalls, how many
+ *   requests  likewise: that end, an address, the total length, how many in each of
+ * request_buckets.h until  the time up to which every firing has been told
  */
 #pragma once
 

@@ -7,16 +7,23 @@
 #include "common/log.h"
 #include "common/mem.h"
 
+static bool is_same_file(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 bool destination_open(struct destination *destination, const char *path, const char *input,
 		      bool live)
 {
-	struct stat target, source;
+	struct stat target;
 
 	*destination = (struct destination){ .file = stdout, .path = "the output" };
 	if (!path || strcmp(path, "-") == 0)
 		return true;
-	if (stat(path, &target) == 0 && stat(input, &source) == 0 &&
-	    target.st_dev == source.st_dev && target.st_ino == source.st_ino)
+	if (is_same_file(path, input))
 		return fail("-o %s would overwrite the trace itself. Name another file.", path);
 
 	bool exists = lstat(path, &target) == 0;
@@ -35,6 +42,16 @@ bool destination_open(struct destination *destination, const char *path, const c
 	log_error("cannot write %s: %m", path);
 	free(destination->temporary);
 	return false;
+}
+
+bool destination_open_beside(struct destination *destination, const char *path,
+			     const text_list *inputs)
+{
+	size_t endangered = inputs->count - 1;
+
+	while (endangered && !(path && is_same_file(path, inputs->at[endangered])))
+		endangered--;
+	return destination_open(destination, path, inputs->at[endangered], false);
 }
 
 enum exit_status destination_close(struct destination *destination, enum exit_status status)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "common/base.h"
+#include "common/opts.h"
 
 struct destination {
 	FILE *file;
@@ -14,5 +14,8 @@ struct destination {
 /* PATH may be NULL or "-". A LIVE result is written in place. INPUT is never overwritten. */
 bool destination_open(struct destination *destination, const char *path, const char *input,
 		      bool live);
+/* The same for a finished result, from any number of INPUTS. */
+bool destination_open_beside(struct destination *destination, const char *path,
+			     const text_list *inputs);
 /* Returns STATUS, or STATUS_FAILED with an error if the writing failed. */
 enum exit_status destination_close(struct destination *destination, enum exit_status status);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyze/commands/commands.h"
 #include "analyze/output/outputs.h"
 #include "common/cgroup_path.h"
 #include "common/log.h"
@@ -139,6 +140,16 @@ const struct opt file_opts[] = {
 	  "look here too for debug information; repeatable" },
 	{ 0 },
 };
+
+text_list input_paths(char **operands)
+{
+	text_list paths = { 0 };
+
+	do
+		*vector_push(&paths) = *operands ? *operands++ : DEFAULT_INPUT;
+	while (*operands);
+	return paths;
+}
 
 void run_options_init(struct run_options *options)
 {

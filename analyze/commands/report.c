@@ -60,11 +60,29 @@ static enum exit_status run(struct replay_pass *pass, const char *path)
 	if (options->follow)
 		catch_interrupts();
 	pass->file = destination.file;
-	return destination_close(&destination,
-				 replay(&(struct replay_request){ path, pass, 1, &interrupted }));
+	return destination_close(&destination, replay(&(struct replay_request){
+						       path, pass, 1, .stop = &interrupted }));
 }
 
-enum exit_status report_command(const struct pass *pass, int argc, char **argv)
+static enum exit_status run_parsed(struct replay_pass *pass, pass_alternative *alternative,
+				   char **operands)
+{
+	text_list inputs = input_paths(operands);
+	enum exit_status status = STATUS_USAGE;
+	bool is_done = alternative && alternative(pass->state, pass->options, &inputs, &status);
+
+	if (!is_done && inputs.count > 1)
+		log_error("'%s' reads one trace, but got '%s' and '%s'. The report's name comes "
+			  "first.",
+			  pass->pass->name, inputs.at[0], inputs.at[1]);
+	else if (!is_done)
+		status = run(pass, inputs.at[0]);
+	free(inputs.at);
+	return status;
+}
+
+enum exit_status report_command_or(const struct pass *pass, pass_alternative *alternative, int argc,
+				   char **argv)
 {
 	void *state = pass_state_new(pass);
 	struct run_options options;
@@ -75,16 +93,16 @@ enum exit_status report_command(const struct pass *pass, int argc, char **argv)
 	enum opts_result result = parse(pass, state, &options, argc, argv, &operand);
 	enum exit_status status = result == OPTS_DONE ? STATUS_OK : STATUS_USAGE;
 
-	if (result == OPTS_PARSED && argc - operand > 1) {
-		log_error("'%s' reads one trace, but got '%s' and '%s'. The report's name comes "
-			  "first.",
-			  pass->name, argv[operand], argv[operand + 1]);
-	} else if (result == OPTS_PARSED && run_options_check(&options)) {
-		status = run(
+	if (result == OPTS_PARSED && run_options_check(&options))
+		status = run_parsed(
 			&(struct replay_pass){ .pass = pass, .state = state, .options = &options },
-			operand < argc ? argv[operand] : DEFAULT_INPUT);
-	}
+			alternative, argv + operand);
 	pass_state_free(pass, state);
 	run_options_free(&options);
 	return status;
+}
+
+enum exit_status report_command(const struct pass *pass, int argc, char **argv)
+{
+	return report_command_or(pass, NULL, argc, argv);
 }

@@ -1,5 +1,6 @@
 /* Applies a flight recorder's triggers. common/trigger.h describes what it writes. */
 #include "analyze/commands/commands.h"
+#include "analyze/commands/watch_counts.h"
 #include "analyze/model/block/requests.h"
 #include "analyze/model/reasons/reasons.h"
 #include "analyze/model/requests/requests.h"
@@ -32,6 +33,7 @@ struct firings {
 
 struct watch {
 	trigger_list triggers;
+	bool counts;
 	struct run *run;
 	struct reasons *reasons;
 	struct firings *firings;
@@ -255,6 +257,8 @@ static enum exit_status start(void *context, struct run *run)
 		requests_listen(model_requests(run->model), take_request, self);
 	if (least_ns[TRIGGER_TIMER] < INT64_MAX && model_timers(run->model))
 		timers_listen(model_timers(run->model), take_timer, self);
+	if (self->counts)
+		watch_counts_start(run);
 	run_add_reporter(run, (struct reporter){ .self = self, .report = report });
 	return STATUS_OK;
 }
@@ -272,6 +276,8 @@ static void free_watch(void *context)
 static const struct opt opts[] = {
 	{ "trigger", 0, "EXPR", opt_trigger, offsetof(struct watch, triggers),
 	  "as for lrec record; repeatable" },
+	{ "counts", 0, NULL, opt_flag, offsetof(struct watch, counts),
+	  "also count stalls and requests" },
 	{ 0 },
 };
 

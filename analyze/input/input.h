@@ -10,6 +10,7 @@ struct input_request {
 	/* Wait for a recording to grow, until its recorder ends or `*stop` is set. */
 	bool follow;
 	const atomic_bool *stop;
+	bool wants_identity;
 };
 
 struct input {

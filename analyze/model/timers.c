@@ -136,6 +136,9 @@ static void wake_thread(struct timers *self, int32_t tid, struct timer_wake wake
 
 	struct thread_timer *thread = task_slot(wake.task, self->slot);
 
+	/* On PREEMPT_RT it can overtake the callback, wait for its lock and be woken again. */
+	if (thread->wake.task && thread->wake.programmed_ns == wake.programmed_ns)
+		return;
 	wake.expiry.woken_ns = MAX(time_ns, wake.expiry.fired_ns);
 	*thread = (struct thread_timer){ wake, true };
 	if (wake.task->state == TASK_RUNNING)

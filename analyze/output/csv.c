@@ -19,18 +19,6 @@ static void *open_csv(const struct report *report, FILE *file)
 	return csv;
 }
 
-/* Further periods go on under the same header. */
-static void table_begin(void *self, const struct table *table)
-{
-	struct csv *csv = self;
-
-	for (size_t i = 0; !csv->table && i < table->column_count; i++)
-		fprintf(csv->file, "%s%c",
-			name_with_unit(csv->report->trace, table->columns[i].name).text,
-			i + 1 < table->column_count ? ',' : '\n');
-	csv->table = table;
-}
-
 static void append_text(struct csv *csv, const char *raw)
 {
 	csv->safe.size = 0;
@@ -46,6 +34,20 @@ static void append_text(struct csv *csv, const char *raw)
 	for (; *text; text++)
 		bytes_append(&csv->line, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
 	bytes_puts(&csv->line, quote);
+}
+
+/* Further periods go on under the same header. */
+static void table_begin(void *self, const struct table *table)
+{
+	struct csv *csv = self;
+
+	for (size_t i = 0; !csv->table && i < table->column_count; i++) {
+		csv->line.size = 0;
+		append_text(csv, name_with_unit(csv->report->trace, table->columns[i].name).text);
+		fprintf(csv->file, "%s%c", bytes_text(&csv->line),
+			i + 1 < table->column_count ? ',' : '\n');
+	}
+	csv->table = table;
 }
 
 static void write_row(void *self, const struct cell *cells)

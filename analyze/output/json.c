@@ -12,7 +12,7 @@ struct json {
 	const struct report *report;
 	struct json_stream stream;
 	const struct table *table;
-	struct short_text names[MAX_COLUMNS];
+	struct column_name names[MAX_COLUMNS];
 	bool in_period;
 	struct bytes text;
 };

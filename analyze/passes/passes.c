@@ -1,7 +1,6 @@
 #include "analyze/passes/passes.h"
 
-extern const struct pass block_pass, syscalls_pass, irq_pass, cpu_pass, mem_pass, pairs_pass,
-	info_pass, events_pass, requests_pass, timer_pass;
+extern const struct pass mem_pass, info_pass, events_pass;
 
 const struct pass *const passes[] = {
 	&summary_pass, &explain_pass, &requests_pass, &wakeup_pass,   &timer_pass,

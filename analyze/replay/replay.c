@@ -86,6 +86,11 @@ static void begin_period(struct replay *replay, int64_t start_ns)
 static void end_period(struct replay *replay, bool is_last)
 {
 	FOR_EACH_PASS(pass, replay) {
+		const struct replay_pass *request = pass->request;
+
+		if (is_last && request->optional &&
+		    !pass_has_needs(request->pass, request->state, pass->run.trace))
+			continue;
 		pass->run.is_last = is_last;
 		run_end_period(&pass->run);
 		if (pass->run.failed)
@@ -276,6 +281,7 @@ static void add_pass(struct replay *replay, const struct replay_pass *request)
 		.report = report_new(request->pass->name, trace, &request->options->report,
 				     request->file),
 		.file = request->file,
+		.is_optional = request->optional,
 	};
 	filter_init(&pass->run.filter, &request->options->filter, pass->run.model,
 		    (size_t)(pass - replay->passes));
@@ -312,11 +318,34 @@ static enum exit_status replay_open_trace(struct replay *replay)
 enum exit_status replay(const struct replay_request *request)
 {
 	struct replay replay = { .request = request, .options = request->passes[0].options };
-	struct input_request input = { replay.options->follow, request->stop };
-	enum exit_status status = trace_reader_open(&replay.reader, request->path, &input)
-					  ? replay_open_trace(&replay)
-					  : STATUS_FAILED;
+	struct input_request input = { replay.options->follow, request->stop, request->is_wanted };
+	enum exit_status status = STATUS_OK;
 
+	if (!trace_reader_open(&replay.reader, request->path, &input))
+		status = STATUS_FAILED;
+	else if (!request->is_wanted || request->is_wanted(request->context, &replay.reader.trace))
+		status = replay_open_trace(&replay);
 	trace_reader_close(&replay.reader);
 	return status;
+}
+
+void replay_visit_tables(const struct replay_pass *pass,
+			 void (*visit)(void *context, const struct table *table), void *context)
+{
+	struct active_pass active;
+	struct replay replay = { .passes = &active, .passes_end = &active };
+	struct trace *trace = &replay.reader.trace;
+
+	trace_init(trace, "");
+	trace->kinds = ALL_KINDS & ~KIND(EVENT_OVERHEAD);
+	trace->code.is_recorded = true;
+	trace->code.debug_dirs = &pass->options->debug_dirs;
+	replay.model = model_new(trace);
+	add_pass(&replay, pass);
+	pass->pass->start(pass->state, &active.run);
+	for (size_t i = 0; i < active.run.report->tables.count; i++)
+		visit(context, active.run.report->tables.at[i]);
+	model_free(replay.model);
+	run_free(&active.run);
+	trace_free(trace);
 }

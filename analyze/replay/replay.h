@@ -11,7 +11,7 @@ struct replay_pass {
 	void *state; /* from pass_state_new(), with its options set */
 	const struct run_options *options;
 	FILE *file;    /* for the output; may be NULL if that writes none */
-	bool optional; /* is left out if the trace declares that it lacks what the pass needs */
+	bool optional; /* reports nothing if the trace lacks what the pass needs */
 };
 
 /*
@@ -23,7 +23,15 @@ struct replay_request {
 	const struct replay_pass *passes;
 	size_t pass_count;
 	const atomic_bool *stop; /* ends the replay early, with reports; may be NULL */
+	/* If set, the trace gets its identity, and is not read unless this accepts it. */
+	bool (*is_wanted)(void *context, const struct trace *trace);
+	void *context;
 };
 
 /* Errors are reported. One pass that fails ends all. */
 enum exit_status replay(const struct replay_request *request);
+
+/* Starts PASS on a trace that could hold anything, and hands each table that it declares to VISIT.
+ */
+void replay_visit_tables(const struct replay_pass *pass,
+			 void (*visit)(void *context, const struct table *table), void *context);

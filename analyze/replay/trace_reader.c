@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/input/identity.h"
 #include "common/format/chunk.h"
 #include "common/log.h"
 #include "common/units.h"
@@ -52,6 +53,8 @@ bool trace_reader_open(struct trace_reader *reader, const char *path,
 		return false;
 	if (request->follow && !reader->input->can_follow)
 		return fail("--follow works on lrec's own recordings, and %s is none", file->path);
+	if (request->wants_identity && (reader->trace.identity = identity_of(file)) < 0)
+		return false;
 	reader->input_state = input_open(reader->input, file, &reader->trace, request);
 	return reader->input_state;
 }

@@ -51,6 +51,12 @@ static void format_number(const struct trace *trace, const struct column *column
 	case COLUMN_BAR:
 		format_bar(cell_number(cell), out);
 		break;
+	case COLUMN_NUMBER:
+		if (cell->kind == CELL_REAL)
+			bytes_printf(out, "%.6g", cell->real);
+		else
+			bytes_printf(out, "%" PRId64, whole);
+		break;
 	case COLUMN_BOOL:
 		bytes_puts(out, whole ? "yes" : "no");
 		break;
@@ -87,6 +93,10 @@ void cell_for_programs(const struct column *column, const struct cell *cell, str
 			bytes_printf(out, "%" PRId64, cell->integer);
 		break;
 	case CELL_REAL:
+		if (column->type == COLUMN_NUMBER) {
+			bytes_printf(out, "%.15g", cell->real);
+			break;
+		}
 		bytes_printf(out, "%.*f", column->type == COLUMN_DURATION ? 3 : 6, cell->real);
 		while (out->data[out->size - 1] == '0' && out->data[out->size - 2] != '.')
 			out->size--;
@@ -107,18 +117,18 @@ static int length_without_unit(const char *name)
 	return (int)(length > 3 && strcmp(name + length - 3, "_ns") == 0 ? length - 3 : length);
 }
 
-struct short_text column_heading(const struct column *column)
+struct column_name column_heading(const struct column *column)
 {
-	struct short_text heading;
+	struct column_name heading;
 	const char *name = column->type == COLUMN_BAR ? "" : column->name;
 
 	snprintf(heading.text, sizeof(heading.text), "%.*s", length_without_unit(name), name);
 	return heading;
 }
 
-struct short_text name_with_unit(const struct trace *trace, const char *name)
+struct column_name name_with_unit(const struct trace *trace, const char *name)
 {
-	struct short_text result;
+	struct column_name result;
 	int length = length_without_unit(name);
 
 	if (trace->time_unit && name[length])

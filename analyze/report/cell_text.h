@@ -5,6 +5,11 @@
 #include "analyze/trace/trace.h"
 #include "common/units.h"
 
+/* A longer one is cut. */
+struct column_name {
+	char text[128];
+};
+
 /* With units and rounding: "32.2 ms". */
 void cell_for_people(const struct trace *trace, const struct column *column,
 		     const struct cell *cell, struct bytes *out);
@@ -12,6 +17,6 @@ void cell_for_people(const struct trace *trace, const struct column *column,
 void cell_for_programs(const struct column *column, const struct cell *cell, struct bytes *out);
 
 /* For people: the name without its unit. */
-struct short_text column_heading(const struct column *column);
+struct column_name column_heading(const struct column *column);
 /* For programs: NAME, but "max_cycles" for "max_ns" when the trace's clock is not nanoseconds. */
-struct short_text name_with_unit(const struct trace *trace, const char *name);
+struct column_name name_with_unit(const struct trace *trace, const char *name);

@@ -4,7 +4,7 @@
 #include "analyze/trace/event.h"
 #include "common/mem.h"
 
-#define MAX_COLUMNS 40
+#define MAX_COLUMNS 64
 
 enum column_type {
 	COLUMN_ID,    /* a number that names something; sorts upwards */
@@ -12,8 +12,9 @@ enum column_type {
 	COLUMN_DURATION,
 	COLUMN_TIME,
 	COLUMN_BYTES,
-	COLUMN_SHARE, /* 1.0 is 100% */
-	COLUMN_BAR,   /* a share, drawn as a bar */
+	COLUMN_SHARE,  /* 1.0 is 100% */
+	COLUMN_BAR,    /* a share, drawn as a bar */
+	COLUMN_NUMBER, /* of no known meaning, as a query gives */
 	COLUMN_BOOL,
 	COLUMN_TEXT,
 	COLUMN_FIELDS, /* an event's fields; in streamed tables only */

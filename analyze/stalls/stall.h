@@ -33,6 +33,7 @@ struct candidate {
 struct origin {
 	struct thread_snapshot parent; /* of its process */
 	const char *cgroup, *title;
+	struct comm program; /* the name of its process, or else its own */
 };
 
 /* What a thread or a CPU did around a stall, for drawing. */

@@ -47,11 +47,13 @@ static struct origin origin_of(const struct model *model, const struct task *tas
 {
 	const struct process *parent = task ? task->process->parent : NULL;
 	const struct task *leader = parent ? model_find(model, parent->pid) : NULL;
+	const struct task *main_thread = task ? model_find(model, task->pid) : NULL;
 
 	return (struct origin){
 		snapshot_of(leader && leader->process == parent ? leader : NULL),
 		task ? task->process->cgroup : NULL,
 		task ? task->process->title : NULL,
+		snapshot_of(main_thread && *main_thread->comm.text ? main_thread : task).comm,
 	};
 }
 

@@ -50,6 +50,7 @@ struct slow_only {
 /* All text is interned. What is unknown is NULL. */
 struct trace {
 	const char *path, *format;
+	int64_t identity; /* of its content; 0 unless that was asked for */
 	const char *host, *kernel, *architecture;
 	bool big_endian;
 	int long_size;

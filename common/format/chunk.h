@@ -10,6 +10,8 @@
 #define CHUNK_HEADER_SIZE 56
 #define CHUNK_MAX_BODY (32U << 20) /* compressed or not */
 
+#define SNAPSHOT_PREFIX "snapshot-"
+#define SNAPSHOT_SUMMARY "summary.txt"
 #define RECORDING_NOTES_FILE "notes"
 #define RECORDING_EVENTS_PREFIX "events." /* then the writer's number, and maybe ".SEGMENT" */
 

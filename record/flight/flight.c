@@ -5,6 +5,7 @@
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "common/units.h"
+#include "record/flight/spawn_analyzer.h"
 #include "record/system/allowed_cpus.h"
 #include "record/system/clock.h"
 
@@ -118,6 +119,7 @@ struct flight *flight_new(const struct record_options *options, const struct rec
 		.sources = sources,
 		.segments = segments,
 		.trigger_process = { &options->triggers, segments->output->fd, take_firing, flight,
+				     .counts = options->metrics_path && analyzer_is_installed(),
 				     .fd = -1, .until_ns = recording->context.start_ns },
 		.fired = xcalloc(options->triggers.count, sizeof(*flight->fired)),
 		.last_segment = -1,

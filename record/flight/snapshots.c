@@ -20,7 +20,6 @@
 #include "record/system/clock.h"
 #include "record/system/files.h"
 
-#define SUMMARY_FILE "summary.txt"
 #define UNFINISHED_SUMMARY ".summary"
 #define DIGITS3 "[0-9][0-9][0-9]"
 #define NAME_PATTERN SNAPSHOT_PREFIX DIGITS3 DIGITS3 "[0-9][0-9]T" DIGITS3 DIGITS3 "." DIGITS3 "Z"
@@ -71,7 +70,7 @@ static void remove_snapshot(const struct snapshots *snapshots, const char *name)
 	if (fd < 0)
 		return;
 	directory_remove_files(fd);
-	unlinkat(fd, SUMMARY_FILE, 0);
+	unlinkat(fd, SNAPSHOT_SUMMARY, 0);
 	unlinkat(fd, UNFINISHED_SUMMARY, 0);
 	close(fd);
 	unlinkat(snapshots->fd, name, AT_REMOVEDIR);
@@ -200,7 +199,7 @@ static void end_summary(struct snapshots *snapshots)
 
 	analyzer_end(&snapshots->analyzer);
 	if (directory >= 0)
-		renameat(directory, UNFINISHED_SUMMARY, directory, SUMMARY_FILE);
+		renameat(directory, UNFINISHED_SUMMARY, directory, SNAPSHOT_SUMMARY);
 	close_fd(&directory);
 	close_fd(&snapshots->summary_fd);
 	free(snapshots->name);

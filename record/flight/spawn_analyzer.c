@@ -23,6 +23,15 @@ static char *locate(void)
 	return path;
 }
 
+bool analyzer_is_installed(void)
+{
+	char *path = locate();
+	bool found = path;
+
+	free(path);
+	return found;
+}
+
 bool analyzer_check(const char *option)
 {
 	char *path = locate();

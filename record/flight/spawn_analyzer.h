@@ -17,3 +17,5 @@ pid_t analyzer_spawn(const char *const *argv, int directory, int output);
 int analyzer_end(pid_t *pid);
 /* With this process's own files and terminal, once the recording is over. 0 with errno set. */
 pid_t analyzer_spawn_in_foreground(const char *const *argv);
+
+bool analyzer_is_installed(void);

@@ -45,6 +45,8 @@ static pid_t spawn(const struct trigger_process *process, int output)
 		*vector_push(&argv) = "--trigger";
 		*vector_push(&argv) = process->triggers->at[i].text;
 	}
+	if (process->counts)
+		*vector_push(&argv) = "--counts";
 	*vector_push(&argv) = NULL;
 
 	pid_t pid = analyzer_spawn(argv.at, process->directory, output);
@@ -57,7 +59,8 @@ bool trigger_process_ensure(struct trigger_process *process, int64_t now_ns)
 {
 	int ends[2] = { -1, -1 };
 
-	if (!process->triggers->count || process->pid || now_ns < process->restart_ns)
+	if (!(process->triggers->count || process->counts) || process->pid ||
+	    now_ns < process->restart_ns)
 		return false;
 	process->started_ns = now_ns;
 	if (pipe2(ends, O_CLOEXEC) == 0)
@@ -99,6 +102,14 @@ static void take_firing(struct trigger_process *process, const char *const *fiel
 		process->fired(process->context, &firing);
 }
 
+static void take_counts(struct trigger_process *process, const struct note *note)
+{
+	if (note_number(note, 0) > process->until_ns)
+		counts_add(strcmp(note->kind, "stalls") == 0 ? &process->stalls
+							     : &process->requests,
+			   note);
+}
+
 /* Any other line is one of its messages. */
 static void take_line(struct trigger_process *process, char *line)
 {
@@ -109,6 +120,8 @@ static void take_line(struct trigger_process *process, char *line)
 		return;
 	if (strcmp(note.kind, "fired") == 0)
 		take_firing(process, note.field);
+	else if (strcmp(note.kind, "stalls") == 0 || strcmp(note.kind, "requests") == 0)
+		take_counts(process, &note);
 	else if (strcmp(note.kind, "until") == 0)
 		process->until_ns = MAX(process->until_ns, number(note.field[0]));
 	else
@@ -182,4 +195,6 @@ void trigger_process_destroy(struct trigger_process *process)
 	analyzer_end(&process->pid);
 	close_fd(&process->fd);
 	bytes_free(&process->unread);
+	counts_free(&process->stalls);
+	counts_free(&process->requests);
 }

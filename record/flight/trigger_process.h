@@ -5,6 +5,7 @@
 
 #include "common/bytes.h"
 #include "common/trigger.h"
+#include "record/flight/latency_counts.h"
 
 /* The longest of COUNT latencies that met one trigger within a moment. */
 struct firing {
@@ -19,6 +20,8 @@ struct trigger_process {
 	int directory;
 	void (*fired)(void *context, const struct firing *firing);
 	void *context;
+	bool counts; /* it runs for these, even without triggers */
+	counts_list stalls, requests;
 
 	pid_t pid;        /* 0 while there is none */
 	int fd;           /* becomes readable; -1 while there is none */

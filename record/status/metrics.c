@@ -132,16 +132,62 @@ static void add_writers(const struct recording *recording, struct bytes *out)
 	free(stats);
 }
 
-static void add_trigger(struct bytes *out, const char *text, int64_t count)
+/* Leaves the braces open, for more labels. */
+static void begin_sample(struct bytes *out, const char *name, const char *label, const char *value)
 {
 	struct bytes printable = { 0 };
 
-	printable_append(&printable, text);
-	bytes_puts(out, "lrec_triggers_fired_total{trigger=\"");
+	printable_append(&printable, value);
+	bytes_printf(out, "lrec_%s{%s=\"", name, label);
 	for (const char *at = bytes_text(&printable); *at; at++)
 		bytes_printf(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
-	bytes_printf(out, "\"} %" PRId64 "\n", count);
+	bytes_puts(out, "\"");
 	bytes_free(&printable);
+}
+
+static void add_trigger(struct bytes *out, const char *text, int64_t count)
+{
+	begin_sample(out, "triggers_fired_total", "trigger", text);
+	bytes_printf(out, "} %" PRId64 "\n", count);
+}
+
+static void add_stalls(const counts_list *causes, struct bytes *out)
+{
+	begin_family(out, "stalls_total", "Stalls, as explain finds them.");
+	for (size_t i = 0; i < causes->count; i++) {
+		begin_sample(out, "stalls_total", "cause", causes->at[i].label);
+		bytes_printf(out, "} %" PRId64 "\n", causes->at[i].counts[0]);
+	}
+	begin_family(out, "stalled_seconds_total", "The length of those stalls.");
+	for (size_t i = 0; i < causes->count; i++) {
+		begin_sample(out, "stalled_seconds_total", "cause", causes->at[i].label);
+		bytes_printf(out, "} %s\n", format_seconds(causes->at[i].total_ns).text);
+	}
+}
+
+static void add_requests(const counts_list *addresses, struct bytes *out)
+{
+	bytes_puts(out, "# HELP lrec_request_duration_seconds Requests that the targets served.\n"
+			"# TYPE lrec_request_duration_seconds histogram\n");
+	for (const struct labelled_counts *each = addresses->at; each < vector_end(addresses);
+	     each++) {
+		int64_t count = 0;
+
+		for (size_t i = 0; i < REQUEST_BUCKETS; i++) {
+			begin_sample(out, "request_duration_seconds_bucket", "address",
+				     each->label);
+			if (i + 1 < REQUEST_BUCKETS)
+				bytes_printf(out, ",le=\"%g\"",
+					     (double)request_bucket_ns(i) / NS_PER_S);
+			else
+				bytes_puts(out, ",le=\"+Inf\"");
+			bytes_printf(out, "} %" PRId64 "\n", count += each->counts[i]);
+		}
+		begin_sample(out, "request_duration_seconds_sum", "address", each->label);
+		bytes_printf(out, "} %s\n", format_seconds(each->total_ns).text);
+		begin_sample(out, "request_duration_seconds_count", "address", each->label);
+		bytes_printf(out, "} %" PRId64 "\n", count);
+	}
 }
 
 static void add_flight(const struct flight *flight, int64_t now_ns, struct bytes *out)
@@ -166,8 +212,10 @@ static void add_flight(const struct flight *flight, int64_t now_ns, struct bytes
 	add_trigger(out, "SIGUSR1", flight->signals);
 	for (size_t i = 0; i < triggers->count; i++)
 		add_trigger(out, triggers->at[i].text, flight->fired[i]);
-	if (!triggers->count)
+	if (!process->counts)
 		return;
+	add_stalls(&process->stalls, out);
+	add_requests(&process->requests, out);
 	add_seconds(out, "watcher_lag_seconds", "How far the triggers are behind the present.",
 		    MAX(now_ns - process->until_ns, 0));
 	add_number(out, "watcher_deaths_total",

@@ -5,8 +5,6 @@
 
 #include "common/base.h"
 
-#define SNAPSHOT_PREFIX "snapshot-"
-
 struct directory {
 	const char *path;
 	char *name, *old_name; /* within the parent */

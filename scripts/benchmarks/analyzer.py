@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 from functools import partial
+from pathlib import Path
 
 from .measure import (PERF_SCHEDULER, RELEASE, Bench, build_release, lrec_events, mix, perf_events, row,
                       run, size_of, spread, timed)
@@ -49,6 +50,43 @@ def against_peers(bench: Bench) -> None:
         got = bench.in_turns(io=partial(timed, f"lrec analyze io {ctf}"),
                              floor=partial(timed, f"babeltrace2 -o dummy {ctf}"))
         row("`io` on an LTTng trace, ms", got["io.ms"], "`babeltrace2 -o dummy`", got["floor.ms"])
+
+
+def on_other_inputs(bench: Bench) -> None:
+    pipe = "taskset -c 0 perf bench sched pipe -l"
+    run(f"perf sched record -q -N -m 16M -o plain.data -- {mix(3)}")
+    run(f"{PERF_SCHEDULER} -o packed.data -- {mix(3)}")
+    for name, path in (("`perf sched record`", "plain.data"), ("`perf record -z`", "packed.data")):
+        events = perf_events(path)
+        got = bench.in_turns(lrec=partial(typical, f"lrec analyze wakeup {path}", events),
+                             perf=partial(timed, f"perf sched latency -i {path}", events))
+        row(f"`wakeup` on {events / 1e6:.1f} million events of {name}, ns for each", got["lrec.ns"],
+            "`perf sched latency`", got["perf.ns"])
+    run(f"{PERF_SCHEDULER} -m 16M -o large.data -- {pipe} 3000000")
+    run("generate made 8 1000 10000000")
+    run("lrec analyze export --to perfetto -o made.pftrace made")
+    for name, path in (("perf.data", "large.data"), ("Perfetto", "made.pftrace")):
+        events = lrec_events(path)
+        got = bench.in_turns(lrec=partial(timed, f"lrec analyze wakeup {path}"))
+        row(f"its memory on {events / 1e6:.0f} million events of {name}, MiB", got["lrec.MiB"])
+
+
+def load(rows: int) -> dict[str, float]:
+    Path("made.db").unlink(missing_ok=True)
+    return timed("lrec analyze export --tables states -o made.db made-sql", rows)
+
+
+def in_sql(bench: Bench) -> None:
+    run("generate made-sql 8 1000 9000000")
+    load(1)
+    rows = int(run("lrec analyze sql --format csv 'SELECT count(*) FROM states' made.db").split()[1])
+    got = bench.in_turns(load=partial(load, rows),
+                         query=partial(timed, "lrec analyze sql 'SELECT * FROM stalls' made-sql"),
+                         explain=partial(timed, "lrec analyze explain made-sql"))
+    row(f"loading {rows / 1e6:.0f} million intervals into SQLite, million a second",
+        [1000 / ns for ns in got["load.ns"]])
+    row("its memory, MiB", got["load.MiB"])
+    row("a query of `stalls`, ms", got["query.ms"], "`explain`", got["explain.ms"])
 
 
 def against_release(bench: Bench) -> None:

@@ -126,7 +126,7 @@ def waits_for_worker(name=None, runs_at=128):
     trace.run(0, WORKER, 1)
     if name:
         span(trace, 101, runs_at + 1, UI, name)
-    trace.sleep(102, UI, then=Thread("hog", 80))
+    trace.sleep(102, UI, then=Thread("hog", 80, real_time(50)))
     trace.wake(128, UI, WORKER)
     trace.run(runs_at, UI)
     return trace.explain()

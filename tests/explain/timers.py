@@ -43,6 +43,19 @@ def other_timers_of_the_same_interrupt_count_as_its_handler():
 
 
 @test
+def a_thread_that_one_callback_wakes_twice_counts_once():
+    trace = sleeps(wakes=False)
+    trace.interrupt_event(12, 0, "hrtimer_expire_exit: hrtimer=10")
+    trace.event(0, LOOP, "hrtimer_start: hrtimer=99 expires=100011000000 softexpires=100011000000")
+    trace.interrupt_event(13, 0, "hrtimer_expire_entry: hrtimer=99 now=100012000000")
+    trace.wake(13, LOOP, flags="d.h1")
+    trace.sleep(16, LOOP)
+    trace.wake(17, LOOP, flags="d.h1")
+    trace.run(18, LOOP)
+    same(len(parts(trace)), 1)
+
+
+@test
 def slack_is_no_delay():
     same(parts(sleeps(slack=0.5)), [(4.5, 1.5, 0, 3, 0.5)])
     same(parts(sleeps(slack=5)), [(3, 0, 0, 3, 2)])

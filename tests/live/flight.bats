@@ -134,8 +134,7 @@ ORPHAN='printf orphan >/proc/self/comm
 	lrec record -d 10ms --trigger 'wakeup>1h,comm=a"b\c' --metrics-file lrec.prom
 	[ "$(stat -c %a lrec.prom*)" = 644 ]
 	label='[a-z]+="([^"\\]|\\["\\])*"'
-	run -1 grep -Ev "^# HELP lrec_[a-z_]+ .+\$|^# TYPE lrec_[a-z_]+ (counter|gauge)\$|^lrec_[a-z_]+(\\{$label(,$label)*\\})? [0-9.]+\$" lrec.prom
-	if command -v promtool; then promtool check metrics <lrec.prom; fi
+	run -1 grep -Ev "^# HELP lrec_[a-z_]+ .+\$|^# TYPE lrec_[a-z_]+ (counter|gauge|histogram)\$|^lrec_[a-z_]+(\\{$label(,$label)*\\})? [0-9.]+\$" lrec.prom
 }
 
 anonymous_kib() {

@@ -102,7 +102,7 @@ static enum exit_status replay_lines(const char *const *lines, size_t count, cha
 	}
 
 	enum exit_status status =
-		replay(&(struct replay_request){ trace_file.path, chosen, count, NULL });
+		replay(&(struct replay_request){ trace_file.path, chosen, count, .stop = NULL });
 
 	for (size_t i = 0; i < count; i++) {
 		fclose(chosen[i].file);
@@ -229,7 +229,8 @@ static void an_optional_pass_is_left_out_if_its_events_were_not_recorded(void **
 		chosen[i].file = open_memstream(&outputs[i], &sizes[i]);
 		chosen[i].optional = true;
 	}
-	assert_int_equal(replay(&(struct replay_request){ directory, chosen, 2, NULL }), STATUS_OK);
+	assert_int_equal(replay(&(struct replay_request){ directory, chosen, 2, .stop = NULL }),
+			 STATUS_OK);
 	for (size_t i = 0; i < 2; i++) {
 		fclose(chosen[i].file);
 		pass_state_free(chosen[i].pass, chosen[i].state);

@@ -80,7 +80,7 @@ static enum exit_status replay_threads(const struct replay_pass *thread_names, c
 	both[1].state = pass_state_new(&explain_pass);
 
 	enum exit_status status =
-		replay(&(struct replay_request){ path, both, ARRAY_SIZE(both), NULL });
+		replay(&(struct replay_request){ path, both, ARRAY_SIZE(both), .stop = NULL });
 
 	pass_state_free(&explain_pass, both[1].state);
 	return status;
@@ -102,9 +102,9 @@ static enum exit_status collect(struct diff *diff, enum side side, struct compar
 	if (of_threads)
 		thread_names_set_comparison(pass.state, comparison, side);
 
-	enum exit_status status =
-		of_threads ? replay_threads(&pass, diff->paths[side])
-			   : replay(&(struct replay_request){ diff->paths[side], &pass, 1, NULL });
+	enum exit_status status = of_threads ? replay_threads(&pass, diff->paths[side])
+					     : replay(&(struct replay_request){
+						       diff->paths[side], &pass, 1, .stop = NULL });
 
 	if (status != STATUS_OK || collector.tables_taken)
 		return status;
@@ -142,25 +142,14 @@ static enum exit_status compare(struct diff *diff, struct comparison *comparison
 	return fail_if_failed(report->fail_if) ? STATUS_FAIL_IF : STATUS_OK;
 }
 
-/* The trace that -o names, if it names either. */
-static const char *endangered_input(const struct diff *diff, const char *output_path)
-{
-	struct stat output, before;
-	bool is_before = output_path && stat(output_path, &output) == 0 &&
-			 stat(diff->paths[BEFORE], &before) == 0 &&
-			 output.st_dev == before.st_dev && output.st_ino == before.st_ino;
-
-	return diff->paths[is_before ? BEFORE : AFTER];
-}
-
 static enum exit_status run(struct diff *diff)
 {
 	const struct run_options *options = &diff->options[AFTER];
 	struct destination destination;
 	struct comparison comparison;
 
-	if (!destination_open(&destination, options->output_path,
-			      endangered_input(diff, options->output_path), false))
+	if (!destination_open_beside(&destination, options->output_path,
+				     &(text_list){ diff->paths, SIDES, SIDES }))
 		return STATUS_FAILED;
 	comparison_init(&comparison, diff->paths[BEFORE], diff->paths[AFTER]);
 

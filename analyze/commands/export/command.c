@@ -3,14 +3,21 @@
 
 #include "analyze/commands/commands.h"
 #include "analyze/commands/export/format.h"
+#include "analyze/commands/sql/export.h"
 #include "analyze/model/prefetch.h"
 #include "common/log.h"
 
-#define FORMAT_NAMES "trace.dat, perfetto, ftrace, folded or pprof"
+#define FORMAT_NAMES "trace.dat, perfetto, ftrace, folded, pprof, sqlite or clickhouse"
 
-static const struct export_format *const formats[] = { &dat_export, &perfetto_export,
-						       &ftrace_export, &folded_export,
-						       &pprof_export };
+static const struct export_format sqlite_export = { "sqlite", " .db .sqlite .sqlite3 ",
+						    .load = export_to_sqlite },
+				  clickhouse_export = { "clickhouse", "",
+							.load = export_to_clickhouse };
+
+static const struct export_format *const formats[] = { &dat_export,       &perfetto_export,
+						       &ftrace_export,    &folded_export,
+						       &pprof_export,     &sqlite_export,
+						       &clickhouse_export };
 
 /* A CPU's gaps, until an event past their end has been written. */
 struct loss {
@@ -30,6 +37,8 @@ struct identity {
 struct export
 {
 	const struct export_format *format;
+	table_set tables;
+	const char *architecture;
 	void *writer;
 	struct run *run;
 	struct task_slot identities;
@@ -212,6 +221,8 @@ static enum exit_status start(void *context, struct run *run)
 			  self->format->name, run->trace->path, run->trace->time_unit);
 		return STATUS_FAILED;
 	}
+	if (self->architecture)
+		run->trace->architecture = trace_string(run->trace, self->architecture);
 	self->run = run;
 	self->writer = self->format->open(run);
 	if (!self->writer)
@@ -231,6 +242,10 @@ static enum exit_status start(void *context, struct run *run)
 
 static const struct opt opts[] = {
 	{ "to", 0, "FORMAT", opt_export_format, offsetof(struct export, format), FORMAT_NAMES },
+	{ "tables", 0, "LIST", opt_tables, offsetof(struct export, tables),
+	  "for a database: only these, such as stalls,stacks" },
+	{ "arch", 0, "NAME", opt_text, offsetof(struct export, architecture),
+	  "of a trace that only numbers its system calls" },
 	{ 0 },
 };
 
@@ -239,14 +254,31 @@ static const struct pass export_pass = {
 	.summary = EXPORT_SUMMARY,
 	.examples = "  lrec analyze export --to trace.dat -o trace.dat\n"
 		    "  lrec analyze export --to perfetto --begin +2s --end +3s -o stall.pftrace\n"
-		    "  lrec analyze export --to folded --comm 'db*' | flamegraph.pl >off-cpu.svg\n",
+		    "  lrec analyze export --to folded --comm 'db*' | flamegraph.pl >off-cpu.svg\n"
+		    "  lrec analyze export --to sqlite -o fleet.db lrec.data\n",
 	.flags = PASS_SEEKS | PASS_ANY_CLOCK | PASS_NO_TABLE_OPTIONS,
 	.size = sizeof(struct export),
 	.opts = opts,
 	.start = start,
 };
 
+static bool export_tables(const void *state, const struct run_options *options,
+			  const text_list *inputs, enum exit_status *status)
+{
+	const struct export *self = state;
+	const struct export_format *format =
+		self->format ? self->format : format_for_file(options->output_path);
+
+	if (format && format->load)
+		*status = format->load(
+			&(struct load_request){ inputs, self->tables ? self->tables : ALL_TABLES,
+						options, .architecture = self->architecture });
+	else if (self->tables)
+		log_error("--tables is for --to sqlite and --to clickhouse");
+	return (format && format->load) || self->tables;
+}
+
 enum exit_status export_command(int argc, char **argv)
 {
-	return report_command(&export_pass, argc, argv);
+	return report_command_or(&export_pass, export_tables, argc, argv);
 }

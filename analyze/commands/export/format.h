@@ -23,11 +23,15 @@ static inline uint8_t common_flags_of(const struct exported *exported)
 						      : 0;
 }
 
+struct load_request;
+
 /* All but open() and free() may be NULL. */
 struct export_format {
 	const char *name;
 	const char *suffixes; /* of an output file that implies this format, between spaces */
 	bool is_binary, needs_time;
+	/* For a database, in place of all that follows. */
+	enum exit_status (*load)(const struct load_request *request);
 	/* Reports an error and returns NULL on failure. Later failures set run->failed. */
 	void *(*open)(struct run *run);
 	void (*event)(void *self, const struct exported *exported);

@@ -157,8 +157,8 @@ enum exit_status follow_recording(const struct follow_request *request)
 					      .state = &self,
 					      .options = &shared };
 
-	enum exit_status status =
-		replay(&(struct replay_request){ request->path, chosen, count + 1, request->stop });
+	enum exit_status status = replay(&(struct replay_request){ request->path, chosen, count + 1,
+								   .stop = request->stop });
 
 	for (size_t i = 0; i < count; i++)
 		pass_state_free(chosen[i].pass, chosen[i].state);

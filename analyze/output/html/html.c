@@ -96,7 +96,7 @@ static bool is_text(const struct column *column)
 
 static void put_heading(struct html *html, const struct column *column)
 {
-	struct short_text heading = column_heading(column);
+	struct column_name heading = column_heading(column);
 	/* Text shows a child's rows under their parent. Here they need the columns that name it. */
 	bool is_minor = column->showing == SHOW_IF_WIDE ||
 			(column->showing == SHOW_IN_DATA_ONLY && !html->table->spec.parent);

@@ -8,8 +8,8 @@ static void report_spans(void *context)
 	struct pairs *pairs = context;
 	struct run *run = pairs->run;
 
-	if (run->is_last && !spans_begun(pairs->spans) && !run->trace->spans.count &&
-	    !run->options->filter.end.given) {
+	if (run->is_last && !run->is_optional && !spans_begun(pairs->spans) &&
+	    !run->trace->spans.count && !run->options->filter.end.given) {
 		log_error(
 			"%s holds no spans. Write 'B|PID|NAME' and 'E' to $LREC_MARKER, record "
 			"with --span BINARY:FUNCTION, or name two events with --start and --stop.",

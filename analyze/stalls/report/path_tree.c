@@ -71,7 +71,8 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 			bytes_printf(&text, "%s%s", task_state_name(segment->state),
 				     segment->type == &segment_running ? " " : ": ");
 		segment->type->describe(segment, &text);
-		if (segment->spans)
+		/* The span of a wait for a lock says the same again. */
+		if (segment->spans && !segment->holder_is_known)
 			bytes_printf(&text, ", in %s", innermost_span(segment->spans));
 		*vector_push(&builder->branches) =
 			(struct branch){ depth, node->duration_ns, bytes_text(&text) };

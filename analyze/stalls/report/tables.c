@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/report/fingerprint.h"
 
 static const struct column stall_columns[] = {
 	{ "rank", COLUMN_ID, SHOW_ALWAYS },
@@ -31,6 +32,7 @@ static const struct column stall_columns[] = {
 	{ "who", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "code", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "spans", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "fingerprint", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ 0 },
 };
 
@@ -129,8 +131,9 @@ static void add_stall(struct table *table, const struct stall_group *group, int6
 		      struct wording *wording, struct code_lines *code)
 {
 	const struct stall *stall = &group->worst;
-	struct bytes lines = { 0 };
+	struct bytes lines = { 0 }, fingerprint = { 0 };
 
+	fingerprint_of(stall, code, &fingerprint);
 	for (size_t i = 0; i < code->all.count; i++)
 		if (code->all.at[i].text.size)
 			bytes_printf(&lines, "%s%s %s", lines.size ? "; " : "",
@@ -164,8 +167,10 @@ static void add_stall(struct table *table, const struct stall_group *group, int6
 				cell_text(bytes_text(&wording->who)),
 				cell_text(bytes_text(&lines)),
 				cell_text(stall->spans),
+				cell_text(bytes_text(&fingerprint)),
 			});
 	bytes_free(&lines);
+	bytes_free(&fingerprint);
 }
 
 static void add_code(const struct stall_tables *tables, const struct stall_group *group,

@@ -1,0 +1,53 @@
+/* One row that says which trace this is. */
+#include "analyze/commands/sql/schema.h"
+
+static const struct column columns[] = {
+	{ "path", COLUMN_TEXT, SHOW_ALWAYS },           { "format", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "host", COLUMN_TEXT, SHOW_ALWAYS },           { "kernel", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "cpus", COLUMN_COUNT, SHOW_ALWAYS },          { "events", COLUMN_COUNT, SHOW_ALWAYS },
+	{ "lost_events", COLUMN_COUNT, SHOW_ALWAYS },   { "complete", COLUMN_BOOL, SHOW_ALWAYS },
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },       { "end_ns", COLUMN_TIME, SHOW_ALWAYS },
+	{ "wall_offset_ns", COLUMN_TIME, SHOW_ALWAYS }, { 0 },
+};
+
+static void report(void *context)
+{
+	struct table *table = context;
+	const struct trace *trace = table->report->trace;
+
+	table_add(table, (struct cell[]){
+				 cell_text(trace->path),
+				 cell_text(trace->format),
+				 cell_text(trace->host),
+				 cell_text(trace->kernel),
+				 cell_integer(trace->cpu_count),
+				 cell_integer(trace->events),
+				 cell_integer(trace->lost_events),
+				 cell_integer(trace->complete),
+				 cell_integer(trace->start_ns),
+				 cell_integer(trace->end_ns),
+				 trace->has_wall_clock ? cell_integer(trace->wall_clock_offset_ns)
+						       : cell_null(),
+			 });
+}
+
+/* Its state is the architecture that was given, or NULL. It starts before the other passes. */
+static enum exit_status start(void *context, struct run *run)
+{
+	const char *architecture = *(const char **)context;
+
+	if (architecture)
+		run->trace->architecture = trace_string(run->trace, architecture);
+	run_add_reporter(
+		run, (struct reporter){
+			     report_table(run->report,
+					  &(struct table_spec){ "recordings", .columns = columns }),
+			     .report = report });
+	return STATUS_OK;
+}
+
+const struct pass recordings_pass = {
+	.name = "recordings",
+	.size = sizeof(const char *),
+	.start = start,
+};

@@ -1,0 +1,111 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+load ../support/common
+load ../support/sharing
+load ../support/sql
+
+equals_reports() {
+	python3 "$ROOT/tests/support/sql_equals_reports.py" "$@"
+}
+
+@test "single intervals add up to each report's figures" {
+	for trace in format-1 requests timer; do equals_reports "$DATA/$trace"; done >compared
+	[ "$(sort -u compared | xargs)" = 'block cpu explain irq pairs requests sleep syscalls timer wakeup' ]
+}
+
+@test "and so they do in the public traces" {
+	require_public_traces
+	for trace in "$PUBLIC"/*; do
+		[[ $trace == */README.md || $trace == */feather ]] || equals_reports "$trace"
+	done >compared
+	[ "$(grep -c wakeup compared)" -ge 8 ]
+}
+
+@test "the manual's ten queries find something" {
+	lrec analyze export -o all.db "$DATA"/{format-1,requests,timer,code}
+	for n in {1..10}; do
+		rows "$(manual_query "$n")" all.db | expect 'length > 0' || { echo "query $n"; false; }
+	done
+	[ -z "$(manual_query 11)" ]
+}
+
+@test "percentile and overlap" {
+	rows 'WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 200)
+		SELECT percentile(x, 0) a, percentile(x, 50) b, percentile(x, 99.9) c, percentile(nullif(x, x), 50) d,
+		overlap(0, 10, 4, 20) e, overlap(0, 10, 10, 20) f, overlap(0, 10, 15, 20) g, overlap(0, NULL, 1, 2) h FROM n' "$DATA/demo" |
+		expect '[.[0][]] == [1, 100, 200, null, 6, 0, 0, null]'
+	run -1 lrec analyze sql 'SELECT percentile(1, 101)' "$DATA/demo"
+}
+
+@test "a mistake gets SQLite's message and the nearest name, before any trace is read" {
+	for mistake in 'SELECT * FROM wakeup;no such table;wakeups' 'SELECT duration FROM calls;no such column;duration_ns' \
+		'SELECT percentil(1, 2);no such function;percentile'; do
+		IFS=';' read -r query message nearest <<<"$mistake"
+		run -2 lrec analyze sql "$query" absent
+		[[ $output == *"$message"*"'$nearest'"* ]]
+	done
+}
+
+@test "a query only reads" {
+	lrec analyze export -o all.db "$DATA/demo"
+	cp all.db before
+	for query in 'DELETE FROM stalls' "ATTACH 'made' AS other" "VACUUM INTO 'made'" 'SELECT 1; DROP TABLE stalls' ''; do
+		run -2 lrec analyze sql "$query" all.db
+	done
+	run -1 lrec analyze sql -o all.db 'SELECT 1' all.db
+	cmp all.db before
+	[ ! -e made ]
+}
+
+@test "an empty table says why" {
+	run -0 lrec analyze sql 'SELECT * FROM block_requests' "$DATA/timer"
+	[[ $output == *"lacks the events for 'block_requests'"* ]]
+}
+
+@test "a recording is loaded once, under any name" {
+	cp -r "$DATA/demo" copy
+	echo later | tee copy/.uploaded >copy/summary.txt
+	lrec analyze export -o once.db "$DATA/demo" "$DATA/code"
+	lrec analyze export -o often.db "$DATA/demo" copy
+	lrec analyze export -o often.db copy "$DATA/code"
+	[ "$(sqlite3 once.db .dump)" = "$(sqlite3 often.db .dump)" ]
+	rows 'SELECT count(*) n FROM recordings' "$DATA/demo" copy "$DATA/code" | expect '.[0].n == 2'
+}
+
+@test "a load that fails or is killed leaves the database as it was" {
+	lrec analyze export -o all.db "$DATA/demo"
+	sqlite3 all.db .dump >before
+	size=$(stat -c %s all.db)
+	run -1 lrec analyze export -o all.db "$DATA/code" absent
+	sqlite3 all.db .dump | cmp - before
+	run -1 lrec analyze export -o new.db absent
+	[ ! -e new.db ]
+
+	planned_trace --ms 20000 100:10:a 100:10:b 100:10:c >long
+	lrec-analyze export -o all.db long &
+	until [ "$(stat -c %s all.db)" -gt "$size" ]; do sleep 0.01; done
+	kill -KILL $!
+	run -137 wait $!
+	rows 'SELECT count(*) n FROM recordings' all.db | expect '.[0].n == 1'
+	sqlite3 all.db .dump | cmp - before
+}
+
+@test "a file that is not lrec's database is left alone" {
+	echo precious >notes.db
+	run -1 lrec analyze export -o notes.db "$DATA/demo"
+	[ "$(cat notes.db)" = precious ]
+}
+
+@test "one problem has one fingerprint on every host" {
+	planned_trace --ms 100 20000:9000:worker-7 >here
+	planned_trace --ms 200 1000:10:other 30000:8000:worker-12 >there
+	rows "SELECT DISTINCT fingerprint FROM stalls WHERE comm LIKE 'worker%'" here there | expect 'length == 1'
+	rows 'SELECT fingerprint FROM stalls WHERE rank = 1' "$DATA/code" | expect '.[0].fingerprint == "lock api rebuild_index"'
+}
+
+@test "names and paths stay text" {
+	hostile_trace
+	lrec analyze export -o all.db "$HOSTILE_PATH"
+	sqlite3 all.db "$HOSTILE_QUERY" | is_hostile_text
+	stays_text '<img src=x>' sql 'SELECT comm FROM threads' all.db
+}
