@@ -77,6 +77,11 @@ static void suit_heap_to(const struct trace *trace, const struct input_request *
 
 int main(int argc, char **argv)
 {
+	if (argc == 3 && strcmp(argv[1], "help") == 0) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
+	}
+
 	const char *word = argc > 1 ? argv[1] : "-";
 	const struct pass *pass = pass_find(word);
 

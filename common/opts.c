@@ -16,6 +16,7 @@ enum {
 struct bound_opt {
 	const struct opt *opt;
 	void *field;
+	bool is_echoed;
 };
 
 struct parser {
@@ -32,7 +33,7 @@ static const struct opt builtin_opts[] = {
 	{ 0 },
 };
 
-static void add_opts(struct parser *parser, const struct opt *opt, void *target)
+static void add_opts(struct parser *parser, const struct opt *opt, void *target, bool is_echoed)
 {
 	for (; opt && opt->name; opt++) {
 		int colons = !opt->value ? 0 : opt->value[0] == '[' ? 2 : 1;
@@ -41,7 +42,7 @@ static void add_opts(struct parser *parser, const struct opt *opt, void *target)
 			(struct option){ opt->name, colons, NULL,
 					 FIRST_LONG + (int)parser->opts.count };
 		*vector_push(&parser->opts) =
-			(struct bound_opt){ opt, (char *)target + opt->offset };
+			(struct bound_opt){ opt, (char *)target + opt->offset, is_echoed };
 		if (opt->letter)
 			bytes_printf(&parser->letters, "%c%.*s", opt->letter, colons, "::");
 	}
@@ -137,6 +138,10 @@ static bool take_opt(const struct parser *parser, int code, char **argv)
 	if (code >= FIRST_LONG && strcspn(word + 2, "=") != strlen(opt->name))
 		return refuse_long(parser, word);
 
+	if (bound->is_echoed)
+		bytes_printf(parser->command->echo, " --%s%s%s", opt->name, optarg ? " " : "",
+			     optarg ? optarg : "");
+
 	const char *expected = opt->set(bound->field, optarg);
 
 	if (expected && !optarg)
@@ -151,9 +156,10 @@ enum opts_result opts_parse(const struct command_line *command, int argc, char *
 	bool ok = true;
 
 	bytes_puts(&parser.letters, command->stop_at_operand ? "+:" : ":");
-	add_opts(&parser, builtin_opts, &parser);
+	add_opts(&parser, builtin_opts, &parser, false);
 	for (size_t i = 0; i < command->group_count; i++)
-		add_opts(&parser, command->groups[i].opts, command->groups[i].target);
+		add_opts(&parser, command->groups[i].opts, command->groups[i].target,
+			 i < command->echoed_groups);
 	*vector_push(&parser.longs) = (struct option){ 0 };
 
 	optind = 0;

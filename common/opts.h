@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "common/bytes.h"
 #include "common/mem.h"
 
 /* Stores TEXT (NULL when there is no value) in FIELD. Returns NULL, or what it expected instead. */
@@ -31,6 +32,9 @@ struct command_line {
 	const struct opt_group *groups;
 	size_t group_count;
 	bool stop_at_operand; /* what follows the first operand belongs to another command */
+	/* If set, it gets the options that were given of the first ECHOED_GROUPS: " --comm db". */
+	struct bytes *echo;
+	size_t echoed_groups;
 };
 
 enum opts_result {

@@ -128,6 +128,16 @@ struct short_text format_count(int64_t count)
 	return out;
 }
 
+struct short_text format_counted(int64_t count, const char *noun)
+{
+	struct short_text out = format_count(count);
+	size_t length = strlen(out.text);
+
+	snprintf(out.text + length, sizeof(out.text) - length, " %s%s", noun,
+		 count == 1 ? "" : "s");
+	return out;
+}
+
 struct short_text format_seconds(int64_t ns)
 {
 	struct short_text out;

@@ -12,10 +12,11 @@ bool parse_size(const char *text, int64_t *bytes);
 
 /* Returned by value, so that `printf("%s", format_size(n).text)` needs no buffer. */
 struct short_text {
-	char text[40];
+	char text[56];
 };
 
-struct short_text format_duration(int64_t ns); /* "850 ns", "32.2 ms" */
-struct short_text format_size(int64_t bytes);  /* "512 B", "1.5 MiB" */
-struct short_text format_count(int64_t count); /* "1,234,567" */
-struct short_text format_seconds(int64_t ns);  /* "453.076700123" */
+struct short_text format_duration(int64_t ns);                     /* "850 ns", "32.2 ms" */
+struct short_text format_size(int64_t bytes);                      /* "512 B", "1.5 MiB" */
+struct short_text format_count(int64_t count);                     /* "1,234,567" */
+struct short_text format_counted(int64_t count, const char *noun); /* "1 row", "2 rows" */
+struct short_text format_seconds(int64_t ns);                      /* "453.076700123" */

@@ -103,8 +103,11 @@ int main(int argc, char **argv)
 	};
 	int first;
 
-	if (argc > 1 && strcmp(argv[1], "help") == 0)
-		argv[1] = "--help";
+	/* "help record" is "record --help". */
+	if (argc > 1 && strcmp(argv[1], "help") == 0) {
+		memmove(argv + 1, argv + 2, (size_t)(argc - 2) * sizeof(*argv));
+		argv[argc - 1] = "--help";
+	}
 
 	enum opts_result result = opts_parse(&command_line, argc, argv, &first);
 

@@ -121,7 +121,7 @@ const struct opt output_opts[] = {
 	{ "table", 0, "NAME", opt_text, AT(report.table), "only this table" },
 	{ "sort", 0, "COLUMN", opt_text, AT(report.sort), "such as max, total, p99 or comm" },
 	{ "reverse", 0, NULL, opt_flag, AT(report.reverse), "reverse the order" },
-	{ "limit", 0, "N", opt_count, AT(report.limit), "rows; 0 is all (text and html: 20)" },
+	{ "limit", 0, "N", opt_count, AT(report.limit), "rows; 0 is all (text: 20)" },
 	{ "relative", 0, NULL, opt_flag, AT(report.relative_times),
 	  "count times from the trace's start" },
 	{ "wall-clock", 0, NULL, opt_flag, AT(report.wall_clock),
@@ -181,5 +181,6 @@ void run_options_free(struct run_options *options)
 {
 	free(options->report.fail_if.at);
 	free(options->debug_dirs.at);
+	bytes_free(&options->report.selection);
 	selector_free(&options->filter.selector);
 }

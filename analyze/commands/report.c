@@ -40,10 +40,10 @@ static enum opts_result parse(const struct pass *pass, void *state, struct run_o
 	};
 	char *name = xasprintf("lrec analyze %s", pass->name);
 	char *usage = xasprintf("Usage: %s [OPTIONS] [INPUT]\nShows %s.\n", name, pass->summary);
-	enum opts_result result =
-		opts_parse(&(struct command_line){ name, usage, pass->examples, groups,
-						   ARRAY_SIZE(groups), false },
-			   argc, argv, first_operand);
+	enum opts_result result = opts_parse(
+		&(struct command_line){ name, usage, pass->examples, groups, ARRAY_SIZE(groups),
+					.echo = &options->report.selection, .echoed_groups = 3 },
+		argc, argv, first_operand);
 
 	free(usage);
 	free(name);

@@ -128,22 +128,35 @@ static void cut_text_columns(struct text *text, size_t least)
 	}
 }
 
-static void leave_out_columns(struct text *text, enum column_showing showing)
+static bool is_too_wide(const struct text *text)
+{
+	return total_width(text) > (text->width ? text->width : DEFAULT_WIDTH);
+}
+
+static void leave_out_columns(struct text *text, enum column_showing showing, bool spares_times)
 {
 	const struct table *table = text->table;
 	const char *sort = text->report->options->sort;
 	int sorted = sort ? columns_find(table->columns, table->column_count, sort) : -1;
 
 	for (size_t i = table->column_count; i-- > 0;)
-		if (total_width(text) > (text->width ? text->width : DEFAULT_WIDTH) &&
-		    table->columns[i].showing == showing && (int)i != sorted)
+		if (is_too_wide(text) && table->columns[i].showing == showing && (int)i != sorted &&
+		    !(spares_times && table->columns[i].type == COLUMN_TIME))
 			text->widths[i] = 0;
 }
 
+/* The time of the worst is what the next command needs, so it stays if others can make room. */
 static void fit_columns(struct text *text)
 {
-	leave_out_columns(text, SHOW_IF_WIDE);
-	leave_out_columns(text, SHOW_IF_ROOM);
+	size_t widths[MAX_COLUMNS];
+
+	leave_out_columns(text, SHOW_IF_WIDE, false);
+	memcpy(widths, text->widths, sizeof(widths));
+	leave_out_columns(text, SHOW_IF_ROOM, true);
+	if (is_too_wide(text)) {
+		memcpy(text->widths, widths, sizeof(widths));
+		leave_out_columns(text, SHOW_IF_ROOM, false);
+	}
 	cut_text_columns(text, NARROWEST_TEXT);
 	text->measured = true;
 }

@@ -38,6 +38,29 @@ size_t text_width(const char *text)
 	return width;
 }
 
+/* Whole words from the start. Returns 0 if not even one fits. */
+static size_t append_words(struct bytes *out, const char *text, size_t width)
+{
+	const char *end = text;
+	size_t taken = 0;
+
+	for (size_t so_far = 0, room = width - strlen(".."), i = 0; text[i] && so_far <= room;) {
+		const char *next = text + i;
+
+		if (*next == ' ') {
+			end = next;
+			taken = so_far;
+		}
+		so_far += take_character(&next);
+		i = (size_t)(next - text);
+	}
+	if (!taken)
+		return 0;
+	bytes_append(out, text, (size_t)(end - text));
+	bytes_puts(out, "..");
+	return taken + strlen("..");
+}
+
 size_t text_append_cut(struct bytes *out, const char *text, size_t width)
 {
 	size_t left = text_width(text), taken = 0;
@@ -45,6 +68,8 @@ size_t text_append_cut(struct bytes *out, const char *text, size_t width)
 	if (left > width && width > 3) {
 		const char *start = text;
 
+		if (*text != '/' && (taken = append_words(out, text, width)))
+			return taken;
 		while (taken + 1 < (width - 2) / 2)
 			taken += take_character(&text);
 		bytes_append(out, start, (size_t)(text - start));

@@ -8,5 +8,6 @@
 /* COLUMNS if set, else the terminal's width, else 0: FILE is no terminal and has no limit. */
 size_t terminal_width(FILE *file);
 size_t text_width(const char *text);
-/* Appends TEXT, with its middle cut out if it is wider than WIDTH. Returns the width taken. */
+/* Appends what fits of TEXT: a phrase loses its end, a name or a path its middle. Returns the width
+ * taken. */
 size_t text_append_cut(struct bytes *out, const char *text, size_t width);

@@ -276,10 +276,9 @@ static void report(void *context)
 	report_count(report, "long_sleeps_left_out_ns", self->left_out.total_ns);
 	if (self->left_out.count)
 		report_remark(report,
-			      "Left out: %s interruptible sleep%s longer than %s, %s in all. "
+			      "Left out: %s longer than %s, %s in all. "
 			      "--max-interruptible all counts them.",
-			      format_count(self->left_out.count).text,
-			      self->left_out.count == 1 ? "" : "s",
+			      format_counted(self->left_out.count, "interruptible sleep").text,
 			      format_duration(self->max_interruptible_ns).text,
 			      format_duration(self->left_out.total_ns).text);
 	remark_on_reasons(self);

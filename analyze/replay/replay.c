@@ -24,7 +24,8 @@ struct replay {
 	struct sweeper *sweeper; /* NULL unless it follows */
 	struct active_pass *passes, *passes_end;
 
-	bool started; /* the trace's start is known, and so are the window and the period */
+	bool started;    /* the trace's start is known, and so are the window and the period */
+	bool is_of_part; /* a period is not the whole trace */
 	int64_t begin_ns, end_ns;
 	int64_t period_start_ns, period_end_ns;
 	bool past_end; /* of the window: events are only counted from here on */
@@ -121,13 +122,33 @@ static void start_clock(struct replay *replay)
 	int64_t start_ns = replay->reader.trace.start_ns;
 
 	replay->started = true;
+	replay->is_of_part =
+		window->begin.given || window->end.given || replay->options->interval_ns;
 	replay->begin_ns = time_option_resolve(&window->begin, start_ns, 0);
 	replay->end_ns = time_option_resolve(&window->end, start_ns, INT64_MAX);
 	FOR_EACH_PASS(pass, replay) {
 		pass->run.filter.begin_ns = replay->begin_ns;
 		pass->run.filter.end_ns = replay->end_ns;
+		pass->run.report->is_of_part = replay->is_of_part;
 	}
 	begin_period(replay, MAX(start_ns, replay->begin_ns));
+}
+
+static void count_in_period(struct replay *replay, const struct timed_event *events, size_t count)
+{
+	FOR_EACH_PASS(pass, replay) {
+		struct event_totals *totals = &pass->run.report->in_period;
+
+		for (const struct timed_event *at = events; at < events + count; at++) {
+			const struct event *event = at->event;
+
+			totals->events += event->type && at->time_ns >= replay->begin_ns;
+			if (event->kind != EVENT_GAP || event->gap.end_ns < replay->begin_ns)
+				continue;
+			totals->lost = saturating_add(totals->lost, MAX(event->gap.lost, 0));
+			totals->has_uncounted_loss |= event->gap.lost < 0;
+		}
+	}
 }
 
 /* An event at a period's end belongs to the next period, but one at --end is in the window. */
@@ -139,6 +160,8 @@ static void take_events(struct replay *replay, const struct timed_event *events,
 
 		while (within && events[within - 1].time_ns > replay->period_end_ns - !is_last)
 			within--;
+		if (replay->is_of_part)
+			count_in_period(replay, events, within);
 		model_take_events(replay->model, events, within);
 		events += within;
 		count -= within;
@@ -228,6 +251,9 @@ static bool settle_clock(struct replay *replay)
 		return trace_reader_scale(&replay->reader, replay->options->cycles_per_us);
 	if (!trace->time_unit || all_passes_have(replay, PASS_ANY_CLOCK))
 		return true;
+	if (trace->kinds == KIND(EVENT_OVERHEAD))
+		return fail("%s holds Feather-Trace's overheads. Read it with: lrec analyze pairs",
+			    trace->path);
 	return fail("the clock of %s counts %s, not time. %s", trace->path,
 		    is_cycles ? "cycles" : "events",
 		    is_cycles ? "Give its rate with --cycles-per-us."

@@ -51,13 +51,18 @@ static void remark_on_holes(const struct run *run, const struct holes *holes)
 	struct bytes list = { 0 };
 
 	cpuset_format(&holes->cpus, &list);
-	report_remark(
-		run->report,
-		"Switches are missing in %s place%s on CPU %s, which leaves %s unaccounted for. "
-		"No loss was reported: a filter hid them, or the kernel did not emit them.",
-		format_count(holes->count).text, holes->count == 1 ? "" : "s", bytes_text(&list),
-		format_duration(holes->total_ns).text);
+	report_remark(run->report,
+		      "Switches are missing in %s on CPU %s, which leaves %s unaccounted for. "
+		      "No loss was reported: a filter hid them, or the kernel did not emit them.",
+		      format_counted(holes->count, "place").text, bytes_text(&list),
+		      format_duration(holes->total_ns).text);
 	bytes_free(&list);
+}
+
+void log_discards(int64_t count, const char *noun)
+{
+	log_warning("discarded %s that missing events could have changed",
+		    format_counted(count, noun).text);
 }
 
 static void warn_of_discards(const struct run *run)
@@ -76,9 +81,7 @@ static void warn_of_discards(const struct run *run)
 		remark_on_holes(run, &run->model->holes);
 	/* These formats have no room for it. */
 	if (discarded && run->options->report.output->one_table)
-		log_warning(
-			"%s intervals were discarded, since missing events could have changed them",
-			format_count(discarded).text);
+		log_discards(discarded, "interval");
 }
 
 void run_end_period(struct run *run)

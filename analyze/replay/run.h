@@ -76,6 +76,9 @@ void run_report_pairing(struct run *run, struct pairing pairing);
 /* For a light recording, if LEAST_NS is above 0: says that it has WHAT only from that length. */
 void run_report_slow_only(struct run *run, const char *what, int64_t least_ns, const char *profile);
 
+/* For an output that has no room to say so. */
+void log_discards(int64_t count, const char *noun);
+
 /* task_cells() fills these columns, and returns the cell after them. TASK may be NULL. */
 #define TASK_COLUMNS                                                                               \
 	{ "tid", COLUMN_ID, SHOW_ALWAYS }, { "pid", COLUMN_ID, SHOW_IF_WIDE },                     \

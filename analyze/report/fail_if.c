@@ -255,8 +255,8 @@ static bool rows_failed(const struct fail_if *fail_if, const struct check *check
 	for (size_t i = 0; i < check->offenders.count; i++)
 		log_info("--fail-if '%s' is met by %s", text, check->offenders.at[i]);
 	if (check->met > ROWS_NAMED)
-		log_info("--fail-if '%s' is met by %s more rows", text,
-			 format_count(check->met - ROWS_NAMED).text);
+		log_info("--fail-if '%s' is met by %s", text,
+			 format_counted(check->met - ROWS_NAMED, "more row").text);
 	return !check->tested || check->met;
 }
 

@@ -7,7 +7,10 @@
 #include "common/units.h"
 
 enum {
-	DEFAULT_ROWS_FOR_PEOPLE = 20,
+	ROWS_IN_TEXT = 20,
+	/* A page sorts and filters, so it gets what might fit. Its periods have to share. */
+	ROWS_IN_PAGE = 30000,
+	ROWS_IN_PERIOD_OF_PAGE = 100,
 	/* Values of `source` for the columns that a report adds to any table. */
 	SOURCE_PERIOD = -1,
 	SOURCE_HOST = -2,
@@ -35,6 +38,7 @@ static void forget_period(struct report *report)
 		table_empty(report->tables.at[i]);
 	for (size_t i = 0; i < report->quality.count; i++)
 		report->quality.at[i].value = 0;
+	report->in_period = (struct event_totals){ 0 };
 	while (report->lines.count)
 		free(report->lines.at[--report->lines.count]);
 	while (report->remarks.count)
@@ -63,6 +67,15 @@ static int find_column(const struct table *table, const char *name)
 	return name ? columns_find(table->columns, table->column_count, name) : -1;
 }
 
+static size_t row_limit(const struct report_options *options)
+{
+	if (options->limit >= 0)
+		return (size_t)options->limit;
+	if (options->output->draws)
+		return options->periodic ? ROWS_IN_PERIOD_OF_PAGE : ROWS_IN_PAGE;
+	return options->output->for_people ? ROWS_IN_TEXT : 0;
+}
+
 struct table *report_table(struct report *report, const struct table_spec *spec)
 {
 	const struct report_options *options = report->options;
@@ -80,9 +93,7 @@ struct table *report_table(struct report *report, const struct table_spec *spec)
 	table->streaming =
 		(spec->flags & TABLE_STREAMED) && table->sort_column < 0 && !table->reversed;
 	if (!(spec->flags & TABLE_UNLIMITED) && !spec->parent)
-		table->limit = options->limit >= 0           ? (size_t)options->limit
-			       : options->output->for_people ? DEFAULT_ROWS_FOR_PEOPLE
-							     : 0;
+		table->limit = row_limit(options);
 	*vector_push(&report->tables) = table;
 	return table;
 }
@@ -365,22 +376,35 @@ void report_remark(struct report *report, const char *format, ...)
 	va_end(args);
 }
 
-char *report_totals(const struct report *report)
+static char *describe_totals(const struct report *report, int64_t length_ns,
+			     struct event_totals totals)
 {
 	const struct trace *trace = report->trace;
 	struct bytes text = { 0 };
 
 	if (!trace->time_unit)
-		bytes_printf(&text, "%s, ", format_duration(trace->end_ns - trace->start_ns).text);
-	bytes_printf(&text, "%d CPU%s, %s events, ", trace->cpu_count,
-		     trace->cpu_count == 1 ? "" : "s", format_count(trace->events).text);
-	if (trace->has_uncounted_loss && !trace->lost_events)
+		bytes_printf(&text, "%s, ", format_duration(length_ns).text);
+	bytes_printf(&text, "%s, %s, ", format_counted(trace->cpu_count, "CPU").text,
+		     format_counted(totals.events, "event").text);
+	if (totals.has_uncounted_loss && !totals.lost)
 		bytes_puts(&text, "an unknown number lost");
 	else
-		bytes_printf(&text, "%s%s lost", trace->has_uncounted_loss ? "at least " : "",
-			     format_count(trace->lost_events).text);
-	bytes_printf(&text, ", %s intervals discarded%s",
-		     format_count(report->quality.at[0].value).text,
+		bytes_printf(&text, "%s%s lost", totals.has_uncounted_loss ? "at least " : "",
+			     format_count(totals.lost).text);
+	bytes_printf(&text, ", %s discarded%s",
+		     format_counted(report->quality.at[0].value, "interval").text,
 		     trace->complete ? "" : "; the trace is incomplete");
 	return bytes_text(&text);
+}
+
+char *report_totals(const struct report *report)
+{
+	const struct trace *trace = report->trace;
+
+	if (report->is_of_part)
+		return describe_totals(report, report->period_end_ns - report->period_start_ns,
+				       report->in_period);
+	return describe_totals(report, trace->end_ns - trace->start_ns,
+			       (struct event_totals){ trace->events, trace->lost_events,
+						      trace->has_uncounted_loss });
 }

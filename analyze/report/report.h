@@ -36,7 +36,8 @@ struct report_options {
 	bool relative_times;
 	bool wall_clock; /* adds the columns host and wall_time */
 	bool periodic;
-	bool live; /* the trace is still growing, so rows should not wait */
+	bool live;              /* the trace is still growing, so rows should not wait */
+	struct bytes selection; /* the options that chose what to report, as they were given */
 	VECTOR(struct condition) fail_if;
 };
 
@@ -45,14 +46,21 @@ struct counter {
 	int64_t value;
 };
 
+struct event_totals {
+	int64_t events, lost;
+	bool has_uncounted_loss;
+};
+
 /* Outputs read the first two groups. */
 struct report {
 	const char *name;
 	const struct trace *trace;
 	const struct report_options *options;
 	bool states_totals; /* its `lines` include report_totals() */
+	bool is_of_part;    /* its totals are the period's, and not the trace's */
 
 	/* These start afresh in each period. */
+	struct event_totals in_period;
 	int64_t period_start_ns, period_end_ns;
 	VECTOR(struct counter) quality; /* the first is discarded_intervals */
 	VECTOR(char *) lines;           /* for text output, before the tables */
@@ -95,7 +103,7 @@ static inline void report_discard(struct report *report, int64_t intervals)
 void report_line(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 void report_remark(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 
-/* One sentence on the trace's length and loss, and the intervals discarded. The caller frees it. */
+/* One sentence on the length, the loss, and the intervals discarded. The caller frees it. */
 char *report_totals(const struct report *report);
 
 /* Writes the period out, and empties the tables for the next. */

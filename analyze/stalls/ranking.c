@@ -8,6 +8,7 @@
 /* The server's own request says more than its caller's wait, or a turn that nobody may have
  * noticed. */
 #define INDIRECT_WEIGHT 0.5
+#define MOST_TIMES_KEPT 200
 
 double ranking_score(const struct candidate *wait, int prio, const struct verdict *verdict)
 {
@@ -97,6 +98,7 @@ void ranking_remove(struct ranking *ranking, size_t index)
 {
 	free(ranking->groups[index].path.at);
 	free(ranking->groups[index].timeline.at);
+	free(ranking->groups[index].longest.at);
 	stall_code_free(&ranking->groups[index].code);
 	ranking->groups[index] = ranking->groups[--ranking->count];
 }
@@ -145,6 +147,19 @@ static void count_burst(struct stall_group *group, const struct candidate *wait,
 	group->last_end_ns = MAX(group->last_end_ns, wait->end_ns);
 }
 
+static void keep_time(struct stall_group *group, const struct candidate *wait)
+{
+	if (group->longest.count < MOST_TIMES_KEPT)
+		*vector_push(&group->longest) = (struct occurrence){ 0, -1 };
+
+	struct occurrence *shortest = group->longest.at;
+
+	for (struct occurrence *at = shortest; at < vector_end(&group->longest); at++)
+		shortest = at->length_ns < shortest->length_ns ? at : shortest;
+	if (candidate_length(wait) > shortest->length_ns)
+		*shortest = (struct occurrence){ wait->start_ns, candidate_length(wait) };
+}
+
 struct stall_group *ranking_add(struct ranking *ranking, const struct stall *stall,
 				const segment_list *path)
 {
@@ -165,6 +180,8 @@ struct stall_group *ranking_add(struct ranking *ranking, const struct stall *sta
 	}
 	group->worst.score = score;
 	count_burst(group, &stall->wait, is_worst);
+	if (ranking->keeps_times)
+		keep_time(group, &stall->wait);
 	group->occurrences++;
 	group->total_ns = saturating_add(group->total_ns, candidate_length(&stall->wait));
 	return is_worst ? group : NULL;

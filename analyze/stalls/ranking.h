@@ -8,6 +8,7 @@
 
 /* Starts as { 0 }. */
 struct ranking {
+	bool keeps_times; /* of the stalls in a group, for drawing */
 	struct stall_group groups[2 * MAX_GROUPS];
 	size_t count;
 };

@@ -71,11 +71,16 @@ struct stall_code {
 	bool is_borrowed; /* for want of its own, `wait` is from a lesser stall of the group */
 };
 
+struct occurrence {
+	int64_t start_ns, length_ns;
+};
+
 /* Like stalls, with the longest of them in detail. */
 struct stall_group {
 	struct stall worst; /* but its `score` is the highest of all */
 	segment_list path;
 	timeline_mark_list timeline;
+	VECTOR(struct occurrence) longest; /* only if the ranking keeps times */
 	struct stall_code code;
 
 	int64_t occurrences, total_ns, first_ns;

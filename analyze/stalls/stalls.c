@@ -167,11 +167,13 @@ static void examine(void *context, const struct candidate *candidate)
 	if (!candidate_is_doubtful(&stall.wait))
 		add_to_totals(found, stall.verdict.cause, 1, candidate_length(candidate));
 
+	found->ranking.keeps_times = self->run->options->report.output->draws;
+
 	struct stall_group *group = ranking_add(&found->ranking, &stall, &self->walker->path);
 
 	for (size_t i = 0; group && i < group->path.count; i++)
 		group->path.at[i].spans = walker_spans_of(self->walker, &group->path.at[i]);
-	if (group && self->run->options->report.output->draws)
+	if (group && found->ranking.keeps_times)
 		timeline_capture(group, self->walker);
 	if (group && self->code_log)
 		stall_code_capture(group, self->run->model, self->code_log);

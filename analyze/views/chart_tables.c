@@ -2,6 +2,8 @@
 
 #include "analyze/model/code/code_log.h"
 #include "analyze/model/reasons/reasons.h"
+#include "analyze/model/requests/requests.h"
+#include "analyze/model/timers.h"
 
 enum {
 	TIME_COLUMNS = 160,
@@ -12,17 +14,21 @@ enum {
 	FRAMES_SHOWN = 24,
 };
 
-/* Why a thread is off its CPU. The first two are latencies, and have a heat map each. */
+/* The first four say why a thread is off its CPU. All but idling have a heat map. */
 enum wait_kind {
+	WAITS_IDLE,
 	WAITS_RUNNABLE,
 	WAITS_BLOCKED,
 	WAITS_FOR_LOCK,
-	WAITS_IDLE,
 	WAIT_KINDS,
-	HEAT_MAPS = WAITS_FOR_LOCK,
+	REQUESTS_SERVED = WAIT_KINDS,
+	REQUESTS_MADE,
+	TIMER_WAKES,
+	HEAT_MAPS,
 };
 
-static const char *const kind_names[WAIT_KINDS] = { "runnable", "blocked", "lock", "idle" };
+static const char *const kind_names[HEAT_MAPS] = { "idle",    "runnable", "blocked", "lock",
+						   "request", "call",     "timer" };
 
 struct gap {
 	int64_t start_ns, end_ns;
@@ -33,6 +39,7 @@ struct gap {
 struct off_cpu {
 	struct comm comm;
 	enum wait_kind kind;
+	bool is_target;
 	const struct reason *reason; /* NULL while runnable */
 	const struct stack *code;    /* may be NULL */
 	int64_t count, total_ns;
@@ -69,13 +76,10 @@ static const struct column gap_columns[] = {
 };
 
 static const struct column off_cpu_columns[] = {
-	{ "kind", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "comm", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "reason", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "stack", COLUMN_TEXT, SHOW_ALWAYS },
-	{ "count", COLUMN_COUNT, SHOW_ALWAYS },
-	{ "total_ns", COLUMN_DURATION, SHOW_ALWAYS },
-	{ 0 },
+	{ "kind", COLUMN_TEXT, SHOW_ALWAYS },         { "comm", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "reason", COLUMN_TEXT, SHOW_ALWAYS },       { "stack", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "is_target", COLUMN_BOOL, SHOW_ALWAYS },    { "count", COLUMN_COUNT, SHOW_ALWAYS },
+	{ "total_ns", COLUMN_DURATION, SHOW_ALWAYS }, { 0 },
 };
 
 static void widen_columns(struct charts *self)
@@ -142,12 +146,14 @@ static enum wait_kind kind_of(const struct interval *wait, const struct reason *
 	return WAITS_IDLE;
 }
 
-static struct off_cpu *stack_of(struct charts *self, const struct comm *comm, enum wait_kind kind,
+static struct off_cpu *stack_of(struct charts *self, const struct task *task, enum wait_kind kind,
 				const struct reason *reason, const struct stack *code)
 {
+	const struct comm *comm = &task->comm;
+	bool is_target = task_is_target(task);
 	uint64_t head = load_le64(comm->text), tail = load_le64(comm->text + sizeof(head));
-	uint64_t wait =
-		(uint64_t)(uintptr_t)reason + kind + (code ? (code->id + UINT64_C(1)) << 47 : 0);
+	uint64_t wait = (uint64_t)(uintptr_t)reason + kind + (is_target ? WAIT_KINDS : 0) +
+			(code ? (code->id + UINT64_C(1)) << 47 : 0);
 	struct off_cpu *first = map_get(&self->names, head, tail);
 	struct off_cpu *stack = map_get(&self->by_reason, (uintptr_t)first, wait);
 
@@ -156,7 +162,7 @@ static struct off_cpu *stack_of(struct charts *self, const struct comm *comm, en
 	if (self->stacks.count == MAX_STACKS)
 		return &self->others[kind];
 	stack = *vector_push(&self->stacks) = xmalloc(sizeof(*stack));
-	*stack = (struct off_cpu){ .comm = *comm, .kind = kind, .reason = reason, .code = code };
+	*stack = (struct off_cpu){ *comm, kind, is_target, reason, .code = code };
 	if (!first)
 		map_put(&self->names, head, tail, first = stack);
 	map_put(&self->by_reason, (uintptr_t)first, wait, stack);
@@ -167,6 +173,34 @@ static void add_waits(struct off_cpu *stack, int64_t count, int64_t total_ns)
 {
 	stack->count += count;
 	stack->total_ns = saturating_add(stack->total_ns, total_ns);
+}
+
+static void add_heat(struct charts *self, enum wait_kind map, int64_t start_ns, int64_t end_ns,
+		     int64_t count)
+{
+	size_t column = column_at(self, start_ns);
+
+	self->heat[column][map][64 - __builtin_clzll((uint64_t)MAX(end_ns - start_ns, 1))] += count;
+}
+
+static void take_request(void *context, const struct request *request)
+{
+	struct charts *self = context;
+
+	if (request->outcome == REQUEST_ANSWERED &&
+	    filter_selects(&self->run->filter, request->task, request->task->cpu, request->start_ns,
+			   request->end_ns))
+		add_heat(self, request_is_served(request) ? REQUESTS_SERVED : REQUESTS_MADE,
+			 request->start_ns, request->end_ns, MAX(request->counted, 1));
+}
+
+static void take_timer(void *context, const struct timer_wake *wake)
+{
+	struct charts *self = context;
+
+	if (!wake->damaged && filter_selects(&self->run->filter, wake->task, wake->cpu,
+					     wake->expiry.due_ns, wake->running_ns))
+		add_heat(self, TIMER_WAKES, wake->expiry.due_ns, wake->running_ns, 1);
 }
 
 static void take_wait(void *context, const struct interval *wait)
@@ -184,12 +218,10 @@ static void take_wait(void *context, const struct interval *wait)
 	enum wait_kind kind = kind_of(wait, reason);
 	const struct stack *code = reason ? code_log_sleep(self->code_log, wait) : NULL;
 
-	add_waits(stack_of(self, &wait->task->comm, kind, reason, code), 1, duration_ns);
-	if (kind < HEAT_MAPS) {
-		size_t column = column_at(self, wait->start_ns);
-
-		self->heat[column][kind][64 - __builtin_clzll((uint64_t)duration_ns | 1)]++;
-	}
+	if (!task_is_lrec(wait->task))
+		add_waits(stack_of(self, wait->task, kind, reason, code), 1, duration_ns);
+	if (kind != WAITS_IDLE)
+		add_heat(self, kind, wait->start_ns, wait->end_ns, 1);
 }
 
 static void report_heat(struct charts *self, int64_t column, enum wait_kind kind)
@@ -227,17 +259,20 @@ static void report_stack(struct charts *self, const struct off_cpu *stack, const
 			  cell_text(reason && (reason->matched || reason->depth) ? reason->label
 										 : NULL),
 			  cell_text(bytes_text(&frames)),
+			  cell_integer(stack->is_target),
 			  cell_integer(stack->count),
 			  cell_integer(stack->total_ns),
 		  });
 	bytes_free(&frames);
 }
 
-static int longest_first(const void *left, const void *right)
+static int targets_then_longest(const void *left, const void *right)
 {
 	const struct off_cpu *a = *(struct off_cpu *const *)left;
 	const struct off_cpu *b = *(struct off_cpu *const *)right;
 
+	if (a->is_target != b->is_target)
+		return a->is_target ? -1 : 1;
 	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
@@ -246,7 +281,8 @@ static void report_stacks(struct charts *self)
 	size_t shown[WAIT_KINDS] = { 0 };
 
 	if (self->stacks.count)
-		qsort(self->stacks.at, self->stacks.count, sizeof(*self->stacks.at), longest_first);
+		qsort(self->stacks.at, self->stacks.count, sizeof(*self->stacks.at),
+		      targets_then_longest);
 	for (size_t i = 0; i < self->stacks.count; i++) {
 		const struct off_cpu *stack = self->stacks.at[i];
 
@@ -326,6 +362,10 @@ void charts_start(struct run *run)
 	self->heat_table = declare(run, "heatmap", heat_columns);
 	self->gap_table = declare(run, "heatmap_gaps", gap_columns);
 	self->off_cpu_table = declare(run, "off_cpu", off_cpu_columns);
+	if (model_requests(run->model))
+		requests_listen(model_requests(run->model), take_request, self);
+	if (model_timers(run->model))
+		timers_listen(model_timers(run->model), take_timer, self);
 	run_add_reporter(run, (struct reporter){ self, report, reset, free_charts });
 	model_observe(run->model, &(struct observer){
 					  .self = self,

@@ -380,6 +380,12 @@ static __always_inline void read_answer(void *context, struct socket_state *stat
 {
 	if (!state->request.since)
 		return;
+	/* What came before the question is no answer. It may be of a socket that had this address.
+	 */
+	if (state->arrivals && arrived_ns < state->request.since) {
+		state->first = state->latest;
+		arrived_ns = state->latest.time_ns;
+	}
 	state->request.sender = state->arrivals ? state->first.sender : 0;
 	finish(context, state, arrived_ns >= state->request.since ? arrived_ns : now_ns,
 	       SLOW_ANSWERED);

@@ -58,14 +58,14 @@ void summary_writers(const struct recording *recording)
 	}
 }
 
-static struct short_text lost_count(uint64_t lost)
+static struct short_text lost_events(uint64_t lost)
 {
-	return lost ? format_count((int64_t)lost) : (struct short_text){ "some" };
+	return lost ? format_counted((int64_t)lost, "event") : (struct short_text){ "some events" };
 }
 
 static void print_gap(const struct gap *gap, int cpu)
 {
-	log_warning("CPU %d lost %s events between %s and %s", cpu, lost_count(gap->lost).text,
+	log_warning("CPU %d lost %s between %s and %s", cpu, lost_events(gap->lost).text,
 		    format_seconds(gap->start_ns).text, format_seconds(gap->end_ns).text);
 }
 
@@ -77,8 +77,8 @@ static void add_stream(struct totals *totals, const struct stream *stream)
 	/* Its gaps void no interval, and -b does not size its ring. */
 	if (!stream->is_ftrace) {
 		if (own->gap_count)
-			log_warning("CPU %d lost %s %s events", stream->cpu,
-				    lost_count(own->lost - own->left_out).text, stream->name);
+			log_warning("CPU %d lost %s of the ring '%s'", stream->cpu,
+				    lost_events(own->lost - own->left_out).text, stream->name);
 		return;
 	}
 	totals->events += own->events;
@@ -142,8 +142,8 @@ static void print_totals(const struct recording *recording, const struct record_
 	if (totals.gaps)
 		advise(&totals, recording->ring_size);
 	if (totals.left_out)
-		log_warning("the last %s events did not fit, and count as lost",
-			    format_count((int64_t)totals.left_out).text);
+		log_warning("lost the last %s, which did not fit",
+			    format_counted((int64_t)totals.left_out, "event").text);
 	if (totals.left_out || size_limit_is_near(&recording->control.size_limit))
 		log_info("stopped to stay within --max-size %s",
 			 format_size(options->max_size).text);
@@ -155,8 +155,9 @@ static void print_totals(const struct recording *recording, const struct record_
 			 format_duration(recording->end_ns -
 					 recording->segments->kept.at[0].start_ns)
 				 .text);
-	log_info("%s events, %s lost, %s in %s. Next: %s",
-		 format_count((int64_t)totals.events).text, format_count((int64_t)totals.lost).text,
+	log_info("%s, %s lost, %s in %s. Next: %s",
+		 format_counted((int64_t)totals.events, "event").text,
+		 format_count((int64_t)totals.lost).text,
 		 format_size(atomic_load(&recording->control.size_limit.used)).text,
 		 format_duration(recording->end_ns - recording->context.start_ns).text, next);
 }

@@ -77,16 +77,16 @@ def load(rows: int) -> dict[str, float]:
 
 
 def in_sql(bench: Bench) -> None:
-    run("generate made-sql 8 1000 9000000")
+    run("generate made-sql 8 1000 7000000")
+    got = bench.in_turns(query=partial(timed, "lrec analyze sql 'SELECT * FROM stalls' made-sql"),
+                         explain=partial(timed, "lrec analyze explain made-sql"))
+    row("a query of `stalls`, ms", got["query.ms"], "`explain`", got["explain.ms"])
     load(1)
     rows = int(run("lrec analyze sql --format csv 'SELECT count(*) FROM states' made.db").split()[1])
-    got = bench.in_turns(load=partial(load, rows),
-                         query=partial(timed, "lrec analyze sql 'SELECT * FROM stalls' made-sql"),
-                         explain=partial(timed, "lrec analyze explain made-sql"))
+    got = bench.in_turns(load=partial(load, rows))
     row(f"loading {rows / 1e6:.0f} million intervals into SQLite, million a second",
         [1000 / ns for ns in got["load.ns"]])
     row("its memory, MiB", got["load.MiB"])
-    row("a query of `stalls`, ms", got["query.ms"], "`explain`", got["explain.ms"])
 
 
 def against_release(bench: Bench) -> None:

@@ -92,3 +92,23 @@ total_of() {
 			"$(taskset -c "$one_cpu" lrec analyze wakeup --begin $window --format json large)" ]
 	done
 }
+
+@test "at 80 columns, the time of the worst stays and a reason loses only its end" {
+	export COLUMNS=80
+	lrec analyze wakeup "$DATA/format-1" | sed -n 2p | grep max_start
+	lrec analyze sleep --group-by reason --max-interruptible all "$DATA/format-1" >shown
+	grep '\.\.' shown
+	run -1 grep '[a-z]\.\.[a-z].* [a-z]* .*  ' shown
+}
+
+@test "help takes a command, and a count of one is singular" {
+	[ "$(lrec help record)" = "$(lrec record --help)" ]
+	[ "$(lrec help analyze wakeup)" = "$(lrec analyze wakeup --help)" ]
+	[ "$(lrec analyze help sql)" = "$(lrec analyze sql --help)" ]
+	echo 'a-1 [000] 1.0: sched_waking: comm=b pid=2 prio=120 target_cpu=000' | lrec analyze events - | grep '1 CPU, 1 event, '
+}
+
+@test "the totals of periods add up to the trace's" {
+	events() { sed -n 's/.* CPUs, \([0-9,]*\) events\?,.*/\1/p' | tr -d , | jq -s add; }
+	[ "$(lrec analyze wakeup --interval 300ms "$DATA/demo" | events)" = "$(lrec analyze wakeup "$DATA/demo" | events)" ]
+}

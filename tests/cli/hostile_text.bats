@@ -42,6 +42,7 @@ name = "<img src=x>"
 assert f"{name} (100)" in page.texts(".verdict b")
 assert f"{name} (100)" in page.texts(".timeline .lane")
 assert name in page.hover(".verdict")[0]
+page.click(".controls:has(~ .chart .flame) input")
 frames = page.texts(".flame .thread")
 assert all(any(text.startswith(wanted) for text in frames) for wanted in (name, "__proto__")), frames
 assert page.evaluate("document.querySelectorAll('img, td b, script').length") == 1

@@ -14,7 +14,7 @@ setup_file() {
 	in_browser <<'PYTHON'
 import json
 page.open("page.html")
-assert page.texts(".verdict:first-of-type b") == ["high (105)", "32.0 ms", "medium (104)"]
+assert page.texts(".verdict:nth-child(2) b") == ["high (105)", "32.0 ms", "medium (104)"]
 assert page.texts(".verdict .cause")[0] == "Priority inversion"
 
 card = ".stall:first-child"
@@ -24,9 +24,9 @@ assert page.texts("#tooltip") == []
 tip = page.hover(f"{card} .segment")
 assert "low (103)" in tip[0] and "30.0 ms" in tip[1] and "medium" in tip[2], tip
 assert "0" in page.texts(f"{card} .axis text")
-page.drag(f"{card} .timeline", 0.8, 0.95)
+page.drag(f"{card} .timeline", 0.8, 1.02)
 assert "0" not in page.texts(f"{card} .axis text")
-page.click(f"{card} .note button")
+page.click(f"{card} .zoom :last-child")
 assert "0" in page.texts(f"{card} .axis text")
 
 threads = "[data-table=threads]"
@@ -72,18 +72,126 @@ page.open("wakeup.html")
 count, = page.texts("[data-table=threads] td:nth-child(5)")
 assert page.texts(".histogram > div") == [f"32.8 us – 65.5 us{count}"]
 page.open("periods.html")
-assert page.texts("h2.period")[:2] == ["From 0.000000000", "From 0.500000000"]
+assert page.texts("h2.period")[:2] == ["From 0.000000000 to 0.500000000", "From 0.500000000 to 1.000000000"]
+assert all(text.startswith("500 ms, ") for text in page.texts(".totals")[:2])
+assert ["42 lost" in text for text in page.texts(".totals")].count(True) == 1
 page.open("empty.html")
+assert "--comm typo" in page.texts(".facts dd")
 assert "filters" in page.texts(".lines")[0] and not page.texts(".stall")
 page.open("crowd.html")
 assert any(lane.endswith("other threads") for lane in page.texts(".lane"))
 page.open("diff.html")
 assert "priority inversion" in page.texts(".change")[0]
+assert page.texts(".lines p")[-1].startswith("Better: high, stalled by priority_inversion, from")
+assert page.texts(".change.better") and not any("0%" in text for text in page.texts(".change.noise"))
 for report in ("info", "events", "sleep", "explain"):
     page.open(f"{report}.html")
     assert page.texts("td")
 page.open("wakeup.html", scripts=False)
 assert "alpha" in page.texts("td")
+PYTHON
+}
+
+@test "the keyboard and a finger reach everything, and a phone shows it" {
+	require_chromium
+	lrec-analyze --format html -o page.html "$TRACE"
+	in_browser <<'PYTHON'
+page.open("page.html")
+card = ".stall:first-child"
+ticks = lambda: page.texts(f"{card} .axis text")
+whole = ticks()
+page.press("Tab", "ArrowDown")
+assert "#1 high" in page.texts("#tooltip div")[0]
+page.press("Escape")
+assert not page.texts("#tooltip")
+page.press("ArrowDown", "Enter")
+assert page.focus_is_on(f"{card} summary")
+page.press("Tab", "ArrowRight")
+first = page.texts("#tooltip div")
+page.press("ArrowRight")
+assert page.texts("#tooltip div") not in ([], first)
+page.press("+", "+")
+assert ticks() != whole and page.focus_is_on(f"{card} .chart")
+page.press("0")
+assert ticks() == whole
+stops = 0
+while not page.focus_is_on("[data-table] *"):
+    page.press("Tab")
+    stops += 1
+    assert stops < 30 and not page.texts("#tooltip")
+
+page.open("page.html", width=390)
+assert page.evaluate("document.documentElement.scrollWidth") <= 390
+for part in (".verdict .cause", ".verdict .culprit", f"{card} .bounds rect"):
+    assert 0 < page.place(part, 0)[0] < page.place(part, 1)[0] < 390, part
+whole = ticks()
+page.swipe(f"{card} .timeline", 0.5, 0.9)
+assert ticks() != whole
+PYTHON
+}
+
+@test "charts show each stall where it was, and what is the target's" {
+	require_chromium
+	lrec-analyze --format html -o page.html "$TRACE"
+	lrec-analyze --format json -o page.json "$TRACE"
+	for fixture in requests timer code; do lrec-analyze --format html -o $fixture.html "$DATA/$fixture"; done
+	in_browser <<'PYTHON'
+import json
+page.open("page.html")
+worst = json.load(open("page.json"))["tables"]["stalls"][0]
+figure = "figure:has(.heatmap)"
+assert page.texts(f"{figure} b")[0] == "Waits on a lock or condition"
+place = lambda selector: page.evaluate(f"[...document.querySelector('{figure}').querySelectorAll('{selector}')]"
+                                       ".map(e => [Number(e.getAttribute('x')), Number(e.textContent)])")
+(x0, t0), (x1, t1) = [tick for tick in place(".axis text") if tick[1] is not None][:2]
+(x, rank), = [mark for mark in place(".mark text") if mark[1] == 1]
+assert abs(t0 + (x - x0) / (x1 - x0) * (t1 - t0) - worst["start_ns"] / 1e9) < 1e-4
+assert len(place(".mark")) == worst["occurrences"] > 1
+
+page.open("requests.html")
+assert any(title.startswith("Requests served") for title in page.texts(f"{figure} b"))
+page.open("timer.html")
+assert page.texts(f"{figure} b")[0].startswith("Timers")
+page.open("code.html")
+assert "rebuild_index" in " ".join(page.texts(".stall code"))
+assert {text.split(" · ")[0] for text in page.texts(".flame .thread")} <= {"all threads", "api", "maintainer", "shop", ""}
+PYTHON
+}
+
+@test "a table sorts all its rows, and a path of many hand-overs stays readable" {
+	require_chromium
+	"$TOOLS/generate" crowd 4 600 40000
+	lrec-analyze wakeup --format html -o page.html crowd
+	lrec-analyze wakeup --format json -o page.json crowd
+	PYTHONPATH=$ROOT/tests/support python3 -B >relay <<'PYTHON'
+from scenario import *
+trace, waiter, pair = Trace(), Thread("waiter", 10), [Thread("ping", 11), Thread("pong", 12)]
+trace.run(0, waiter)
+trace.run(0, pair[0], 1)
+trace.sleep(1, waiter)
+for turn in range(200):
+    trace.wake(2 + turn, pair[1 - turn % 2], pair[turn % 2])
+    trace.sleep(2.1 + turn, pair[turn % 2], then=pair[1 - turn % 2])
+trace.wake(203, waiter, pair[0])
+trace.run(204, waiter)
+print(trace.output("explain", "--tid", "10", "--at", "+100ms", "--format", "html"))
+PYTHON
+	mv relay relay.html
+	in_browser <<'PYTHON'
+import json
+page.open("page.html")
+tids = lambda: [int(text) for text in page.texts("[data-table=threads] td:first-child")]
+page.click("[data-name=tid] button")
+assert tids() == sorted(row["tid"] for row in json.load(open("page.json"))["tables"]["threads"])[:20]
+page.click(".more")
+assert len(tids()) == 100
+
+page.open("relay.html")
+count = lambda selector: page.evaluate(f"document.querySelectorAll('{selector}').length")
+assert count(".segment") > 50 and count(".hop") < 10
+page.click(".zoom button")
+page.press(*"+++")
+assert count(".hop") > 10
 PYTHON
 }
 

@@ -85,7 +85,7 @@ equals_reports() {
 	lrec-analyze export -o all.db long &
 	until [ "$(stat -c %s all.db)" -gt "$size" ]; do sleep 0.01; done
 	kill -KILL $!
-	run -137 wait $!
+	wait $! || [ $? = 137 ]
 	rows 'SELECT count(*) n FROM recordings' all.db | expect '.[0].n == 1'
 	sqlite3 all.db .dump | cmp - before
 }

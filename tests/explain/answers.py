@@ -47,7 +47,7 @@ def an_answer_that_is_far_slower_than_usual():
     same(report.verdicts, SLOW)
     same(report.words()[1], "observed: 100% of the stall; it usually waits about 786 us there; "
                             "inferred: that it was waiting for an answer")
-    has(talk().told(), "#1 client (10) waited 40.0 ms at 101.000000, 1 of 5 times\n")
+    has(talk().told(), "#1 client (10) waited 40.0 ms at 101.000000, 1 of 5 waits there\n")
     same(report.tables["causes"], [{"cause": "waiting_on_task", "count": 1, "total_ns": 40_000_000}])
 
 

@@ -128,7 +128,7 @@ def like_stalls_are_one_row_with_the_worst_of_them():
     same([row[column] for column in ("tid", "duration_ns", "start_ns", "occurrences", "total_ns", "first_ns")],
          [10, 30_000_000, 100_200_000_000, 4, 75_000_000, 100_100_000_000])
     same(trace.explain().tables["causes"], [{"cause": "preempted", "count": 4, "total_ns": 75_000_000}])
-    has(trace.told(), "waited for a CPU 30.0 ms at 100.200000, 4 of 6 times")
+    has(trace.told(), "waited for a CPU 30.0 ms at 100.200000, 4 of 6 waits for a CPU")
 
 
 @test
@@ -244,7 +244,7 @@ def under_overload_lesser_stalls_are_only_counted_but_the_worst_is_found():
     same([name for name, *_ in report.verdicts], ["worst", "worker"])
     followed = sum(row["count"] for row in report.tables["causes"])
     # All but the first turn of each follow a wait, and at the end all but the last 50 wait for long.
-    has(trace.told(), f"{200 * 9 + 149 + 2 - followed:,} lesser stalls were too many to follow")
+    has(trace.told(), f"the counts lack {200 * 9 + 149 + 2 - followed:,} lesser stalls")
     assert 500 < followed < 800, followed
 
 

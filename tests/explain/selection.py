@@ -77,7 +77,7 @@ def spans_replace_all_other_stalls():
     trace.span(5, 8, APP, "b")
     same(lengths(trace), [20])
     same(lengths(trace, "--span", "a[1]"), [2, 0.001])
-    has(trace.told("--span", "a*"), "#1 'a1' in app (10) took 2.00 ms at 100.002000, 1 of 2 times")
+    has(trace.told("--span", "a*"), "#1 'a1' in app (10) took 2.00 ms at 100.002000, 1 of 2 spans")
 
 
 @test

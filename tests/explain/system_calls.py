@@ -99,7 +99,7 @@ def past_a_limit_the_shortest_blocks_of_a_call_are_only_counted():
     blocks = [(3 + 7 * number, 5) for number in range(1030)]
     trace = in_call(None, *blocks, (7500, 9))
     same([stall[:2] for stall in stalls(trace)], [(9, 1024)])
-    has(trace.told(), "7 lesser stalls were too many to follow")
+    has(trace.told(), "the counts lack 7 lesser stalls")
 
 
 @test

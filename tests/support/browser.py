@@ -107,12 +107,15 @@ class Browser:
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})]"
                              ".filter(e => e.checkVisibility()).map(e => e.textContent.trim())")
 
-    def mouse(self, kind, selector, across=0.5):
-        x, y = self.evaluate(f"""{{
+    def place(self, selector, across=0.5):
+        return self.evaluate(f"""{{
             const element = document.querySelector({json.dumps(selector)});
             element.scrollIntoView({{block: "nearest"}});
             const box = element.getBoundingClientRect();
             [box.left + box.width * {across}, box.top + box.height / 2] }}""")
+
+    def mouse(self, kind, selector, across=0.5):
+        x, y = self.place(selector, across)
         button = {} if kind == "mouseMoved" else {"button": "left", "clickCount": 1}
         self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **button)
 
@@ -123,6 +126,9 @@ class Browser:
 
     def drag(self, selector, start, end):
         self.mouse("mousePressed", selector, start)
+        if start != end:
+            x, y = self.place(selector, (start + min(end, 1)) / 2)
+            self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y, button="left", buttons=1)
         self.mouse("mouseReleased", selector, end)
 
     def click(self, selector):
@@ -131,6 +137,22 @@ class Browser:
     def type(self, selector, text):
         self.click(selector)
         self.call("Input.insertText", text=text)
+
+    def press(self, *keys):
+        codes = {"Tab": 9, "Enter": 13, "Escape": 27}
+        for key in keys:
+            for kind in ("keyDown", "keyUp"):
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=codes.get(key, 0))
+
+    def swipe(self, selector, start, end):
+        """With a finger."""
+        for kind, across in (("touchStart", start), ("touchMove", (start + end) / 2), ("touchMove", end)):
+            x, y = self.place(selector, across)
+            self.call("Input.dispatchTouchEvent", type=kind, touchPoints=[{"x": x, "y": y}])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def focus_is_on(self, selector):
+        return self.evaluate(f"document.activeElement.matches({json.dumps(selector)})")
 
     def screenshot(self, path):
         image = self.call("Page.captureScreenshot")["data"]

@@ -45,7 +45,7 @@ for report, table, query in CHECKS:
     asked = tables("sql", *options, query)
     assert isinstance(asked, dict), asked
     (asked,) = asked.values()
-    asked = [row for row in asked if any(value for name, value in row.items() if name.endswith("_ns"))]
+    asked = asked if summed(asked, asked[0] if asked else []) else []
     assert bool(asked) == bool(told), f"{report}: {len(told)} rows, and SQL has {len(asked)}"
     if told:
         expected, found = summed(told, asked[0]), summed(asked, asked[0])

@@ -335,7 +335,7 @@ static void a_second_source_is_drained_counted_and_closed(void **state)
 		"sampler.start sampler.stop ftrace.stop ring.close sampler.close ftrace.close ");
 	assert_int_equal(fixture->recording.writers.at[0]->stats->events, FTRACE_EVENTS);
 	assert_int_equal(fixture->recording.writers.at[1]->stats->events, FTRACE_EVENTS + SAMPLES);
-	assert_contains(&messages, "CPU 1 lost 7 sampler events");
+	assert_contains(&messages, "CPU 1 lost 7 events of the ring 'sampler'");
 	assert_contains(&messages, "120 events, 0 lost");
 	assert_null(strstr(bytes_text(&messages), "(-b "));
 	fixture_free(fixture);

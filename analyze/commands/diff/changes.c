@@ -2,12 +2,25 @@
 
 #include <math.h>
 
+#include "analyze/report/cell_text.h"
 #include "analyze/report/fail_if.h"
-#include "common/units.h"
 
 /* A total that rests on fewer intervals than this, in both traces together, is marked. */
 enum {
 	FEW_INTERVALS = 10
+};
+
+/* Two runs of the same program differ by this much. */
+#define NOISE_SHARE 0.25
+#define NOISE_SHARE_OF_FEW 0.75
+#define NOISE_IN_A_SECOND_NS NS_PER_MS
+#define NOISE_IN_A_WAKEUP_NS (100 * NS_PER_US)
+
+enum outcome {
+	OUTCOME_NONE,
+	OUTCOME_NOISE,
+	OUTCOME_BETTER,
+	OUTCOME_WORSE,
 };
 
 /* One quantity in both traces. */
@@ -15,6 +28,8 @@ struct measure {
 	int64_t ns[SIDES]; /* -1 if unknown */
 	int64_t samples[SIDES];
 	bool few_samples;
+	bool is_work; /* more of it is neither better nor worse */
+	int64_t noise_ns;
 };
 
 /* A row that waits for its place in the order. */
@@ -55,6 +70,7 @@ static const enum task_state states[] = { TASK_RUNNABLE, TASK_BLOCKED, TASK_RUNN
 static const struct column note_columns[] = {
 	{ "note", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "few_samples", COLUMN_BOOL, SHOW_IN_DATA_ONLY },
+	{ "outcome", COLUMN_TEXT, SHOW_IF_ROOM },
 	{ 0 },
 };
 
@@ -112,6 +128,20 @@ static int64_t size_of_change(const struct measure *measure)
 	return llabs(MAX(measure->ns[AFTER], 0) - MAX(measure->ns[BEFORE], 0));
 }
 
+static enum outcome outcome_of(const struct measure *measure)
+{
+	double noise = (double)MAX(measure->ns[BEFORE], measure->ns[AFTER]) *
+		       (measure->few_samples ? NOISE_SHARE_OF_FEW : NOISE_SHARE);
+
+	if (!is_known(measure))
+		return OUTCOME_NONE;
+	if (size_of_change(measure) <= MAX((int64_t)noise, measure->noise_ns))
+		return OUTCOME_NOISE;
+	if (measure->is_work)
+		return OUTCOME_NONE;
+	return measure->ns[AFTER] < measure->ns[BEFORE] ? OUTCOME_BETTER : OUTCOME_WORSE;
+}
+
 static struct measure measure_percentile(const struct subject *subject, enum percentile which)
 {
 	struct measure measure = { 0 };
@@ -132,6 +162,7 @@ static struct measure measure_total(const struct comparison *comparison,
 {
 	struct measure measure = {
 		.few_samples = amounts[BEFORE].count + amounts[AFTER].count < FEW_INTERVALS,
+		.noise_ns = NOISE_IN_A_SECOND_NS,
 	};
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
@@ -147,9 +178,13 @@ static struct measure measure_total(const struct comparison *comparison,
 static struct measure measure_state(const struct comparison *comparison,
 				    const struct subject *subject, enum task_state state)
 {
-	return measure_total(comparison, subject,
-			     (struct amount[]){ subject->in[BEFORE].states[state],
-						subject->in[AFTER].states[state] });
+	struct measure measure =
+		measure_total(comparison, subject,
+			      (struct amount[]){ subject->in[BEFORE].states[state],
+						 subject->in[AFTER].states[state] });
+
+	measure.is_work = state == TASK_RUNNING || state == TASK_SLEEPING;
+	return measure;
 }
 
 static struct cell *measure_cells(struct measure measure, struct cell *cells)
@@ -174,11 +209,14 @@ static struct cell *count_cells(const struct measure *measure, struct cell *cell
 
 static void note_cells(const struct measure *measure, struct cell *cells)
 {
+	static const char *const outcomes[] = { NULL, "noise", "better", "worse" };
+
 	cells[0] = cell_text(measure->ns[AFTER] < 0    ? "only before"
 			     : measure->ns[BEFORE] < 0 ? "only after"
 			     : measure->few_samples    ? "few samples"
 						       : NULL);
 	cells[1] = cell_integer(measure->few_samples);
+	cells[2] = cell_text(outcomes[outcome_of(measure)]);
 }
 
 /* The target's threads come first, and what is in one trace only comes after what is in both. */
@@ -260,7 +298,8 @@ static void enter_change(struct entries *entries, struct entry entry)
 		enter(&entries->changes, entry);
 }
 
-static void enter_latencies(struct entries *entries, const struct subject *subject)
+static void enter_latencies(struct entries *entries, const struct subject *subject,
+			    int64_t noise_ns)
 {
 	if (!subject->in[BEFORE].latencies && !subject->in[AFTER].latencies)
 		return;
@@ -270,6 +309,7 @@ static void enter_latencies(struct entries *entries, const struct subject *subje
 				       .what = percentiles[which].name,
 				       .measure = measure_percentile(subject, which) };
 
+		entry.measure.noise_ns = noise_ns;
 		enter_change(entries, entry);
 		if (which == P99)
 			enter(&entries->latencies, entry);
@@ -349,6 +389,53 @@ static void report_traces(const struct change_tables *tables, const struct compa
 	pass_on_remarks(report, comparison);
 }
 
+static bool is_of_stalls(const struct entry *entry)
+{
+	return strcmp(entry->kind, "stalls") == 0;
+}
+
+/* A stall is what a fix is for, so it goes before a larger change of another kind. */
+static const struct entry *main_change(const entry_list *changes)
+{
+	const struct entry *main = NULL;
+
+	for (const struct entry *at = changes->at; at < vector_end(changes); at++)
+		if (outcome_of(&at->measure) >= OUTCOME_BETTER &&
+		    (!main || (at->subject->is_target == main->subject->is_target &&
+					       is_of_stalls(at) != is_of_stalls(main)
+				       ? is_of_stalls(at)
+				       : biggest_first(at, main) < 0)))
+			main = at;
+	return main;
+}
+
+static void report_outcome(struct report *report, const entry_list *changes)
+{
+	const struct entry *main = main_change(changes);
+	struct bytes line = { 0 };
+
+	if (!main) {
+		report_line(report, changes->count ? "Nothing changed by more than noise."
+						   : "Nothing changed.");
+		return;
+	}
+
+	bool is_latency = strcmp(main->kind, "latency") == 0;
+
+	bytes_printf(&line, "%s: %s, %s %s,",
+		     outcome_of(&main->measure) == OUTCOME_BETTER ? "Better" : "Worse",
+		     main->subject->name, is_of_stalls(main) ? "stalled by" : main->kind,
+		     main->what);
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		bytes_puts(&line, side == BEFORE ? " from " : " to ");
+		cell_for_people(
+			report->trace, &(struct column){ .name = "", .type = COLUMN_DURATION },
+			&(struct cell){ CELL_INTEGER, .integer = main->measure.ns[side] }, &line);
+	}
+	report_line(report, "%s%s.", bytes_text(&line), is_latency ? "" : " in each second");
+	bytes_free(&line);
+}
+
 void changes_report(const struct change_tables *tables, const struct comparison *comparison)
 {
 	struct entries entries = { 0 };
@@ -360,13 +447,13 @@ void changes_report(const struct change_tables *tables, const struct comparison 
 		matched += subject->in[BEFORE].present && subject->in[AFTER].present;
 		if (tables->of_threads)
 			enter_totals(&entries, comparison, subject);
-		enter_latencies(&entries, subject);
+		enter_latencies(&entries, subject, tables->of_threads ? NOISE_IN_A_WAKEUP_NS : 0);
 	}
 	report_traces(tables, comparison);
 	if (!matched)
 		report_remark(tables->report, "No selected name is in both traces.");
-	else if (!entries.changes.count)
-		report_line(tables->report, "Nothing changed.");
+	else
+		report_outcome(tables->report, &entries.changes);
 	add_in_order(tables->changes, &entries.changes, comparison, change_cells);
 	add_in_order(tables->causes, &entries.causes, comparison, cause_cells);
 	add_in_order(tables->latencies, &entries.latencies, comparison, latency_cells);

@@ -44,7 +44,9 @@ static enum opts_result parse(struct diff *diff, enum side side, int argc, char 
 	};
 
 	return opts_parse(&(struct command_line){ "lrec analyze diff", USAGE, EXAMPLES, groups,
-						  ARRAY_SIZE(groups), false },
+						  ARRAY_SIZE(groups),
+						  .echo = &diff->options[side].report.selection,
+						  .echoed_groups = 2 },
 			  argc, argv, first_operand);
 }
 

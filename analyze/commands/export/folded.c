@@ -111,8 +111,7 @@ static void write_lines(void *context)
 			saturating_add(lines[i].total_ns, NS_PER_US / 2) / NS_PER_US);
 	free(lines);
 	if (discarded)
-		log_warning("%s sleeps were left out, since missing events could have changed them",
-			    format_count(discarded).text);
+		log_discards(discarded, "sleep");
 }
 
 static void free_writer(void *context)

@@ -182,10 +182,11 @@ enum exit_status sql_command(int argc, char **argv)
 
 	run_options_init(&options.run);
 
-	enum opts_result result =
-		opts_parse(&(struct command_line){ "lrec analyze sql", USAGE, EXAMPLES, groups,
-						   ARRAY_SIZE(groups), false },
-			   argc, argv, &operand);
+	enum opts_result result = opts_parse(
+		&(struct command_line){ "lrec analyze sql", USAGE, EXAMPLES, groups,
+					ARRAY_SIZE(groups), .echo = &options.run.report.selection,
+					.echoed_groups = 2 },
+		argc, argv, &operand);
 	enum exit_status status = result == OPTS_DONE ? STATUS_OK : STATUS_USAGE;
 
 	if (result == OPTS_PARSED && check_options(&options.run)) {

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "analyze/output/text_width.h"
+#include "analyze/replay/run.h"
 #include "common/log.h"
 #include "common/printable.h"
 #include "common/units.h"
@@ -115,9 +116,7 @@ static void deliver(void *context, struct period *period)
 		printer->printed++;
 		printer->error = fflush(stdout) == 0 ? 0 : errno;
 		if (period->lost_events && period->discarded)
-			log_warning("%s intervals were discarded, since missing events could have "
-				    "changed them",
-				    format_count(period->discarded).text);
+			log_discards(period->discarded, "interval");
 	}
 	if (printer->error || printer->printed == top->count)
 		atomic_store(top->follow.stop, true);

@@ -90,14 +90,14 @@ static void draw_heading(struct screen *screen)
 	put(screen->paused ? "PAUSED  " : "", A_BOLD);
 	put(screen->ended ? "ENDED  " : "", A_BOLD);
 	if (period)
-		bytes_printf(&text, "last %s, %s events lost",
+		bytes_printf(&text, "last %s, %s lost",
 			     format_duration(screen->tab == TOP_STALLS ? STALLS_REMEMBERED_NS
 								       : period->length_ns)
 				     .text,
-			     format_count(period->lost_events).text);
+			     format_counted(period->lost_events, "event").text);
 	if (period && period->discarded)
-		bytes_printf(&text, ", %s intervals discarded",
-			     format_count(period->discarded).text);
+		bytes_printf(&text, ", %s discarded",
+			     format_counted(period->discarded, "interval").text);
 	put(bytes_text(&text), A_NORMAL);
 
 	move(1, 0);

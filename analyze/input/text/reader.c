@@ -192,9 +192,8 @@ static void finish(struct reader *self)
 	push_gaps(self, INT64_MAX);
 	trace->complete &= !self->input->cut_short;
 	if (trace->unparsed_lines)
-		log_warning("%s: %s line%s could not be read%s line %" PRId64 ": %s", trace->path,
-			    format_count(trace->unparsed_lines).text,
-			    trace->unparsed_lines > 1 ? "s" : "",
+		log_warning("%s: %s could not be read%s line %" PRId64 ": %s", trace->path,
+			    format_counted(trace->unparsed_lines, "line").text,
 			    trace->unparsed_lines > 1 ? ". The first is" : ",",
 			    self->first_unparsed_line, self->first_unparsed);
 }

@@ -12,6 +12,7 @@ __asm__(".pushsection .rodata\n"
 	END
 	BEGIN(html_script)
 	INCLUDE("common.js")
+	INCLUDE("interaction.js")
 	INCLUDE("tables.js")
 	INCLUDE("timeline.js")
 	INCLUDE("stalls.js")

@@ -13,17 +13,18 @@ function changeRow(row, longest) {
 	const side = (name, ns) => html("div", {}, html("span", { class: "note" }, name),
 		bar(ns / longest, name), html("span", {}, length(ns)));
 	const amount = row.change === null ? (row.after_ns ? "new" : "gone") : `${row.change > 0 ? "+" : ""}${Math.round(100 * row.change)}%`;
-	return html("div", { class: "change" },
+	return html("div", { class: `change ${row.outcome ?? ""}` },
 		html("div", {}, html("b", {}, row.comm ?? row.name ?? "(unnamed)"), html("div", {}, describeChange(row))),
 		html("div", { class: "sides" }, side("before", row.before_ns), side("after", row.after_ns)),
-		html("div", {}, html("b", {}, `${row.after_ns > row.before_ns ? "▲" : "▼"} ${amount}`),
+		html("div", {}, html("b", {}, row.outcome === "noise" ? "≈ noise" : `${row.outcome ?? ""} ${amount}`.trim()),
 			html("div", { class: "note" }, row.note)));
 }
 
 function changesSection(period) {
-	const rows = period.rows("changes").slice(0, CHANGES_DRAWN);
+	const isReal = row => ["better", "worse"].includes(row.outcome), all = period.rows("changes");
+	const rows = [...all.filter(isReal), ...all.filter(row => !isReal(row))].slice(0, CHANGES_DRAWN);
 	const longest = Math.max(most(rows, "before_ns"), most(rows, "after_ns"));
 	return rows.length > 0 && section("What changed most",
-		"Matched by name. Totals are per second of trace, which allows for traces of different lengths.",
-		html("div", { class: "scroll" }, rows.map(row => changeRow(row, longest))));
+		"Matched by name. Totals are per second of trace. Noise is what two runs of one program may differ by.",
+		rows.map(row => changeRow(row, longest)));
 }

@@ -69,67 +69,18 @@ function formatTime(period, ns) {
 	return `${micros / 1000000n}.${String(micros % 1000000n).padStart(6, "0")}`;
 }
 
-// Grid lines and labels at round times. X maps a time to its place.
-function timeAxis(from, to, x, top, bottom) {
-	const rough = Math.max((to - from) * 90 / (x(to) - x(from)), 1);
+// Grid lines and labels at round times. X maps a time to its place, and LABEL a time and the step to text.
+function timeAxis(from, to, x, top, bottom, label) {
+	const rough = Math.max((to - from) * 100 / (x(to) - x(from)), 1);
 	const power = 10 ** Math.floor(Math.log10(rough));
 	const step = [1, 2, 5, 10].find(factor => factor * power >= rough) * power;
-	const [scale, unit] = unitOf(Math.max(Math.abs(from), Math.abs(to)));
-	const axis = svg("g", { class: "axis" });
-	for (let index = Math.ceil(from / step); index * step <= to; index++) {
-		const at = x(index * step);
+	const axis = svg("g", { class: "axis" }), first = Math.ceil(from / step);
+	for (let i = 0; i < 50 && (first + i) * step <= to; i++) {
+		const time = (first + i) * step, at = x(time);
 		axis.append(svg("line", { x1: at, x2: at, y1: top, y2: bottom + 4 }),
-			svg("text", { x: at, y: bottom + 17, "text-anchor": "middle" },
-				index ? `${Number((index * step / scale).toFixed(9))} ${unit}` : "0"));
+			svg("text", { x: at, y: bottom + 17, "text-anchor": "middle" }, label(time, step)));
 	}
 	return axis;
-}
-
-const tooltip = html("div", { id: "tooltip", role: "tooltip", hidden: "" });
-
-function showTooltip(lines, x, y) {
-	tooltip.replaceChildren(...lines.filter(Boolean).map(line => html("div", {}, line)));
-	tooltip.hidden = false;
-	const { width, height } = tooltip.getBoundingClientRect();
-	const below = y + height + 24 < innerHeight;
-	tooltip.style.left = `${Math.max(4, Math.min(x + 14, innerWidth - width - 20))}px`;
-	tooltip.style.top = `${Math.max(4, below ? y + 18 : y - height - 10)}px`;
-}
-
-// DESCRIBE gives the lines to show while NODE has the pointer or the focus.
-function withTooltip(node, describe) {
-	const hide = () => { tooltip.hidden = true; };
-	return fill(node, {
-		pointermove: event => showTooltip(describe(), event.clientX, event.clientY),
-		focus: () => {
-			const box = node.getBoundingClientRect();
-			showTooltip(describe(), box.left, box.bottom);
-		},
-		pointerleave: hide,
-		blur: hide,
-	}, []);
-}
-
-const fittedCharts = [];
-
-// A box that DRAW fills, given its width, once it is visible and whenever that changes.
-function fitted(draw) {
-	const box = html("div", { class: "chart" });
-	let drawnWidth = 0;
-	box.redraw = () => {
-		drawnWidth = box.clientWidth;
-		tooltip.hidden = true;
-		box.replaceChildren(draw(Math.max(drawnWidth, 560)));
-	};
-	fittedCharts.push(() => {
-		if (box.clientWidth && box.clientWidth !== drawnWidth && !box.closest("details:not([open])"))
-			box.redraw();
-	});
-	return box;
-}
-
-function fitCharts() {
-	fittedCharts.forEach(fit => fit());
 }
 
 function legend(...entries) {

@@ -37,8 +37,8 @@ function drawFlame(root, focus, fullWidth, zoom) {
 	let deepest = 0;
 	const put = (frame, depth, left, width) => {
 		deepest = Math.max(deepest, depth);
-		graph.append(withTooltip(html("button", {
-			class: frame.look, tabindex: width < 40 && -1, click: () => zoom(frame),
+		graph.append(withTooltip(html("div", {
+			class: frame.look, role: "button", click: () => zoom(frame),
 			style: `left:${left}px;width:${width - 1}px;top:${depth * FLAME.row}px`,
 		}, width > 24 && html("span", {}, frame.name, depth < 3 && width > 8 * frame.name.length + 80 && ` · ${formatDuration(frame.total)}`)),
 		() => [frame.name, `${formatDuration(frame.total)} in ${plural(frame.count, "wait")}`,
@@ -63,27 +63,39 @@ function drawFlame(root, focus, fullWidth, zoom) {
 }
 
 function flameSection(period) {
-	const rows = period.rows("off_cpu"), byKind = groupBy(rows, row => row.kind);
-	const kinds = Object.keys(WAIT_KINDS).filter(kind => byKind.has(kind));
-	// Idle threads sleep for most of any trace, and would hide everything else.
-	const chosen = new Set(kinds.filter(kind => kind !== "idle" || kinds.length === 1));
+	const all = period.rows("off_cpu"), stalls = period.rows("stalls").slice(0, STALLS.listed);
+	const hasTarget = all.some(row => row.is_target), stalled = new Set(stalls.map(stall => stall.comm));
+	const own = all.filter(row => hasTarget ? row.is_target : stalled.has(row.comm));
+	const kinds = Object.keys(WAIT_KINDS).filter(kind => all.some(row => row.kind === kind));
+	// Idle threads sleep for most of any trace, often on a condition, and would hide everything else.
+	const isIdle = kind => kind === "idle" || kind === "lock" && !stalls.some(stall => stall.titles.heatmap === "lock" ||
+		["lock", "priority_inversion", "deadlock"].includes(stall.cause));
+	const chosen = new Set([...kinds.filter(kind => !isIdle(kind) || kinds.every(isIdle)), own.length > 0 && "own"]);
+	const totals = new Map(kinds.map(kind => [kind, html("span")]));
 	let root, focus;
-	const rebuild = () => { root = focus = flameTree(rows.filter(row => chosen.has(row.kind))); };
-	const chart = fitted(width => drawFlame(root, focus, width, frame => {
+	const rebuild = () => {
+		const rows = chosen.has("own") ? own : all;
+		root = focus = flameTree(rows.filter(row => chosen.has(row.kind)));
+		for (const [kind, total] of totals)
+			total.textContent = `${WAIT_KINDS[kind]}, ${formatDuration(sum(rows.filter(row => row.kind === kind), "total_ns"))}`;
+	};
+	const chart = fitted("Flame graph", width => drawFlame(root, focus, width, frame => {
 		focus = frame;
 		chart.redraw();
 	}));
-	const choice = kind => html("label", {}, html("input", {
-		type: "checkbox", checked: chosen.has(kind) && "",
+	const choice = (name, ...label) => html("label", {}, html("input", {
+		type: "checkbox", checked: chosen.has(name) && "",
 		change: ({ target }) => {
-			chosen[target.checked ? "add" : "delete"](kind);
+			chosen[target.checked ? "add" : "delete"](name);
 			rebuild();
 			chart.redraw();
 		},
-	}), html("i", { class: `swatch ${kind}` }), `${WAIT_KINDS[kind]}, ${formatDuration(sum(byKind.get(kind), "total_ns"))}`);
+	}), label);
 	rebuild();
-	return rows.length > 0 && section("Where threads waited",
-		"An off-CPU flame graph. Wider is longer; from the top: thread name, reason, the program's and the kernel's stack. " +
-		"Click a box to zoom in, and the top one to zoom out.",
-		html("div", { class: "controls" }, kinds.map(choice)), chart);
+	return all.length > 0 && section("Where threads waited",
+		"Time off the CPU, as a flame graph. Wider is longer; from the top: thread name, reason, the program's and the " +
+		"kernel's stack. Click a box to zoom in, and the top one to zoom out.",
+		html("div", { class: "controls" },
+			own.length > 0 && choice("own", hasTarget ? "only the traced program" : "only threads that stalled"),
+			kinds.map(kind => choice(kind, html("i", { class: `swatch ${kind}` }), totals.get(kind)))), chart);
 }

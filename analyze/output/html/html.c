@@ -19,6 +19,7 @@ enum {
 	LEAST_FOR_A_PERIOD = 64 * 1000,
 	MOST_FOR_PROSE = 48 * 1000,
 	LONGEST_TEXT = 4000,
+	GENEROUS_CELL = 100,
 };
 
 struct html {
@@ -30,7 +31,6 @@ struct html {
 
 	/* The period's tables wait here, since its heading states totals. */
 	struct bytes body;
-	size_t tables_written;
 
 	const struct table *table;
 	bool for_script;
@@ -112,17 +112,36 @@ static void put_heading(struct html *html, const struct column *column)
 	put_text(html, &html->body, heading.text);
 }
 
+/* The open table gets all that those to come cannot need. While it is streamed, their size is
+ * unknown. */
+static size_t room_for_table(const struct html *html)
+{
+	const struct report *report = html->report;
+	size_t left = BUDGET - MIN(html->spent + html->body.size, BUDGET), room = left;
+	bool is_streamed = report->open_table->streaming;
+
+	for (size_t i = report->tables.count; !report->options->table && i-- > 0;) {
+		const struct table *other = report->tables.at[i];
+		size_t share = left / report->tables.count;
+
+		if (other == report->open_table && !is_streamed)
+			break;
+		if (other != report->open_table)
+			room -= is_streamed
+					? share
+					: MIN(share, (other->rows.count + 1) * other->column_count *
+							     GENEROUS_CELL);
+	}
+	return room;
+}
+
 static void table_begin(void *self, const struct table *table)
 {
 	struct html *html = self;
-	const struct report *report = html->report;
-	size_t to_come = report->options->table ? 1 : report->tables.count - html->tables_written;
-	size_t used = MIN(html->spent + html->body.size, BUDGET);
 
 	html->table = table;
 	html->for_script = (table->spec.flags & TABLE_ONLY_DRAWN) && !html->report->options->table;
-	html->table_limit = html->body.size + (BUDGET - used) / to_come;
-	html->tables_written++;
+	html->table_limit = html->body.size + room_for_table(html);
 	html->overflow = 0;
 	bytes_printf(&html->body, "<section data-table=\"%s\"%s>", table->spec.name,
 		     html->for_script ? " hidden" : "");
@@ -178,14 +197,15 @@ static void table_end(void *self, const struct table *table)
 	bytes_puts(&html->body, "</tbody></table></div>\n");
 	if (html->overflow)
 		bytes_printf(&html->body,
-			     "<p class=\"note cut\">%s more rows of %s did not fit in this page; "
+			     "<p class=\"note cut\">%s of %s did not fit in this page; "
 			     "--format csv has no limit.</p>\n",
-			     format_count(html->overflow + table->omitted).text, table->spec.name);
+			     format_counted(html->overflow + table->omitted, "more row").text,
+			     table->spec.name);
 	else if (table->omitted && !html->for_script)
 		bytes_printf(&html->body,
-			     "<p class=\"note\">%s more rows are not in this page; --limit 0 "
-			     "includes them.</p>\n",
-			     format_count(table->omitted).text);
+			     "<p class=\"note\">This page lacks %s; --limit 0 "
+			     "includes all.</p>\n",
+			     format_counted(table->omitted, "more row").text);
 	bytes_puts(&html->body, "</section>\n");
 	html->rows_dropped += html->overflow;
 }
@@ -203,6 +223,7 @@ static void put_facts(struct html *html, struct bytes *out, const struct trace *
 {
 	time_t seconds =
 		(time_t)(trace->start_ns / NS_PER_S + trace->wall_clock_offset_ns / NS_PER_S);
+	const struct bytes *selection = &html->report->options->selection;
 	char date[48];
 	struct tm parts;
 	bool is_dated = trace->has_wall_clock && gmtime_r(&seconds, &parts) &&
@@ -213,6 +234,7 @@ static void put_facts(struct html *html, struct bytes *out, const struct trace *
 	put_fact(html, out, "Host", trace->host);
 	put_fact(html, out, "Kernel", trace->kernel);
 	put_fact(html, out, "Recorded", is_dated ? date : NULL);
+	put_fact(html, out, "Only", selection->size ? (const char *)selection->data + 1 : NULL);
 	bytes_puts(out, "</dl>\n");
 }
 
@@ -254,7 +276,10 @@ static void put_totals_and_lines(struct html *html, struct bytes *out)
 {
 	const struct report *report = html->report;
 	const struct trace *trace = report->trace;
-	bool is_whole = trace->complete && !trace->lost_events && !trace->has_uncounted_loss;
+	bool has_loss = report->is_of_part
+				? report->in_period.lost || report->in_period.has_uncounted_loss
+				: trace->lost_events || trace->has_uncounted_loss;
+	bool is_whole = trace->complete && !has_loss;
 	char *totals = report_totals(report), *const *lines = report->lines.at;
 	size_t count = report->options->table ? 0 : report->lines.count;
 
@@ -280,9 +305,12 @@ static void put_period_start(struct html *html, struct bytes *out)
 		     "\" data-end=\"%" PRId64 "\" data-unit=\"%s\">\n",
 		     origin_ns(html), start_ns, report->period_end_ns - MAX(trace->start_ns, 0),
 		     trace->time_unit ? trace->time_unit : "");
-	if (report->options->periodic)
-		bytes_printf(out, "<h2 class=\"period\">From %s</h2>\n",
-			     format_seconds(origin_ns(html) + start_ns).text);
+	if (report->is_of_part)
+		bytes_printf(out, "<h2 class=\"period\">From %s to %s</h2>\n",
+			     format_seconds(origin_ns(html) + start_ns).text,
+			     format_seconds(origin_ns(html) + start_ns + report->period_end_ns -
+					    report->period_start_ns)
+				     .text);
 	put_totals_and_lines(html, out);
 	put_prose(html, out, "remarks", report->remarks.at, report->remarks.count);
 }
@@ -312,7 +340,7 @@ static void period_end(void *self)
 		write_out(html, &html->body);
 	}
 	html->begun = true;
-	html->body.size = html->tables_written = 0;
+	html->body.size = 0;
 	bytes_free(&head);
 }
 
@@ -321,9 +349,8 @@ static void close_html(void *self)
 	struct html *html = self;
 
 	if (html->periods_dropped)
-		fprintf(html->file,
-			"<p class=\"warning\">%s more periods did not fit in this page.</p>\n",
-			format_count(html->periods_dropped).text);
+		fprintf(html->file, "<p class=\"warning\">%s did not fit in this page.</p>\n",
+			format_counted(html->periods_dropped, "more period").text);
 	if (html->begun)
 		fprintf(html->file,
 			"<footer>Made by lrec " LREC_VERSION

@@ -1,7 +1,16 @@
 // Latency over time as a heat map, and histograms. Each row of either is twice as wide as the last.
 
 const HEAT = { row: 11, left: 64, right: 24, top: 22, lowest: 10, histograms: 12 };
-const WAITS = { runnable: "Waits for a CPU", blocked: "Blocked in the kernel" };
+// Each map's title and what it counts. The minor ones are mostly waits by choice, and are drawn only for a stall.
+const HEAT_MAPS = {
+	request: { title: "Requests served, from arrival to answer", noun: "request" },
+	call: { title: "Requests made, until the answer", noun: "request", isMinor: true },
+	timer: { title: "Timers, from expiry to the thread running", noun: "timer" },
+	runnable: { title: "Waits for a CPU", noun: "wait" },
+	blocked: { title: "Blocked in the kernel, as on a disk", noun: "wait" },
+	lock: { title: "Waits on a lock or condition", noun: "wait", isMinor: true },
+	other: { title: "Other stalls", noun: "stall", isMinor: true },
+};
 
 const octaveOf = ns => Math.log2(Math.max(ns, 1));
 
@@ -20,6 +29,8 @@ function histogram(title, rows, format) {
 		}));
 }
 
+const histograms = figures => withArrows(html("div", { class: "histograms" }, figures), "Histograms");
+
 function histogramSection(period) {
 	const groups = [...groupBy(period.rows("histogram"), row => row.group)]
 		.sort(([, a], [, b]) => sum(b, "count") - sum(a, "count"));
@@ -27,7 +38,7 @@ function histogramSection(period) {
 	const rest = groups.length > HEAT.histograms ? ` These are the ${HEAT.histograms} largest groups of ${groups.length}.` : "";
 	return groups.length > 0 && section("How long they took",
 		`Each range${period.unit && `, in ${period.unit},`} is twice as wide as the one before.${rest}`,
-		html("div", { class: "histograms" }, groups.slice(0, HEAT.histograms).map(([name, rows]) =>
+		histograms(groups.slice(0, HEAT.histograms).map(([name, rows]) =>
 			histogram(groups.length > 1 ? name : "All selected", rows, format))));
 }
 
@@ -53,7 +64,7 @@ function drawHeatCell(view, cell) {
 		class: "heat", x: left, y: view.y(cell.octave), height: HEAT.row - 1,
 		width: Math.max(view.x(cell.start_ns + cell.width_ns) - left - 1, 1),
 		"fill-opacity": 0.28 + 0.72 * Math.log(cell.count) / Math.log(Math.max(view.largest, 2)),
-	}), () => [`${plural(cell.count, "wait")} of ${formatDuration(from_ns)} – ${formatDuration(below_ns)}`,
+	}), () => [`${plural(cell.count, view.noun)} of ${formatDuration(from_ns)} – ${formatDuration(below_ns)}`,
 		`began in the ${formatDuration(cell.width_ns)} from ${formatTime(view.period, cell.start_ns)}`]);
 }
 
@@ -67,17 +78,19 @@ function drawGap(view, gap) {
 		gap.lost_events === null ? "The number lost is unknown" : `${plural(gap.lost_events, "event")} lost`]);
 }
 
-// A mark steps aside from those that are already PLACED.
-function drawStallMark(view, stall, placed) {
-	const y = view.y(Math.max(octaveOf(stall.duration_ns), HEAT.lowest));
-	const step = stall.start_ns - view.period.start < view.period.end - stall.start_ns ? 4 : -4;
-	let x = view.x(stall.start_ns);
-	while (placed.some(other => Math.hypot(other.x - x, other.y - y) < 15))
-		x += step;
-	placed.push({ x, y });
-	return withTooltip(svg("g", { class: "mark", click: () => revealStall(stall) },
-		svg("circle", { cx: x, cy: y, r: 8 }),
-		svg("text", { x, y: y + 3.5, "text-anchor": "middle" }, stall.rank)), () => describeStall(view.period, stall));
+// A dot for each stall of a group, and its number on the worst. The higher ranks lie on top.
+function drawStallMarks(view, stalls) {
+	const place = one => ({ cx: view.x(one.start_ns), cy: view.y(Math.max(octaveOf(one.duration_ns), HEAT.lowest)) });
+	const mark = (stall, one, look, ...shapes) => withTooltip(
+		svg("g", { class: `mark ${look}`, click: () => revealStall(stall) }, shapes),
+		() => describeStall(view.period, { ...stall, start_ns: one.start_ns, duration_ns: one.duration_ns }));
+	const lowestFirst = [...stalls].reverse();
+	return [
+		...lowestFirst.flatMap(stall => (view.occurrences.get(stall.rank) ?? []).filter(one => one.start_ns !== stall.start_ns)
+			.map(one => mark(stall, one, "like", svg("circle", { ...place(one), r: 3.5 })))),
+		...lowestFirst.map(stall => mark(stall, stall, "worst", svg("circle", { ...place(stall), r: 8 }),
+			svg("text", { x: place(stall).cx, y: place(stall).cy + 3.5, "text-anchor": "middle" }, stall.rank))),
+	];
 }
 
 function latencyAxis(view, topOctave, right) {
@@ -90,40 +103,46 @@ function latencyAxis(view, topOctave, right) {
 	return axis;
 }
 
-function heatMap(period, title, cells, stalls) {
+function heatMap(period, { title, noun, cells, stalls }) {
 	const topOctave = Math.max(most(cells, "octave"), Math.ceil(octaveOf(most(stalls, "duration_ns"))), 17) + 1;
-	const view = { period, largest: most(cells, "count"), y: octave => HEAT.top + (topOctave - octave) * HEAT.row };
+	const view = {
+		period, noun, largest: most(cells, "count"), y: octave => HEAT.top + (topOctave - octave) * HEAT.row,
+		occurrences: groupBy(period.rows("occurrences"), row => row.rank),
+	};
 	const gaps = period.rows("heatmap_gaps"), length = Math.max(period.end - period.start, 1);
+	const origin = Number(period.origin);
+	const seconds = (time, step) => (time / 1e9).toFixed(Math.max(9 - Math.floor(Math.log10(step)), 0));
 	view.bottom = view.y(HEAT.lowest - 1);
-	const chart = fitted(width => {
-		const placed = [];
+	const chart = fitted(`${title}, over time`, width => {
 		view.x = time => HEAT.left +
 			Math.min(Math.max((time - period.start) / length, 0), 1) * (width - HEAT.left - HEAT.right);
-		return svg("svg", { class: "heatmap", width, height: view.bottom + 24, role: "img", "aria-label": `${title} over time` },
-			timeAxis(period.start, period.start + length, view.x, HEAT.top, view.bottom),
+		return svg("svg", { class: "heatmap", width, height: view.bottom + 24 },
+			timeAxis(origin + period.start, origin + period.start + length, time => view.x(time - origin),
+				HEAT.top, view.bottom, seconds),
 			latencyAxis(view, topOctave, width - HEAT.right),
-			gaps.map(gap => drawGap(view, gap)), cells.map(cell => drawHeatCell(view, cell)),
-			stalls.map(stall => drawStallMark(view, stall, placed)));
+			gaps.map(gap => drawGap(view, gap)), cells.map(cell => drawHeatCell(view, cell)), drawStallMarks(view, stalls));
 	});
-	const key = [["few", "1 wait"], view.largest > 1 && ["many", plural(view.largest, "wait")],
+	const key = [cells.length > 0 && ["few", plural(1, noun)], view.largest > 1 && ["many", plural(view.largest, noun)],
 		stalls.length > 0 && ["marked", "a stall from the list above"],
 		gaps.length > 0 && ["lost", "gap: events were lost"]];
 	return html("figure", {}, html("figcaption", { class: "titled" }, html("b", {}, title),
 		legend(...key.filter(Boolean))), chart);
 }
 
+// The map of the worst stall comes first.
 function heatSections(period) {
-	const maps = Object.entries(WAITS).map(([state, title]) =>
-		({ title, cells: heatCells(period.rows("heatmap").filter(row => row.state === state)) }));
-	const drawn = maps.filter((map, i) => map.cells.length || (!i && period.rows("heatmap_gaps").length));
-	const stalls = period.rows("stalls").slice(0, STALLS.listed);
-	if (!drawn.length)
-		return [];
-	return [
-		section("Latency over time", "Across is time from the trace's start; higher is slower; stronger is more often.",
-			drawn.map((map, i) => heatMap(period, map.title, map.cells, i ? [] : stalls))),
-		section("How long the waits took", "Each range is twice as wide as the one before.",
-			html("div", { class: "histograms" },
-				drawn.filter(map => map.cells.length).map(map => heatHistogram(map.title, map.cells)))),
+	const rows = groupBy(period.rows("heatmap"), row => row.state);
+	const stalls = groupBy(period.rows("stalls").slice(0, STALLS.listed), stall => stall.titles.heatmap ?? "other");
+	const rankOf = map => map.stalls[0]?.rank ?? STALLS.listed + 1;
+	const maps = Object.entries(HEAT_MAPS)
+		.filter(([name, map]) => stalls.has(name) || !map.isMinor && rows.has(name) ||
+			name === "runnable" && period.rows("heatmap_gaps").length)
+		.map(([name, map]) => ({ ...map, cells: heatCells(rows.get(name) ?? []), stalls: stalls.get(name) ?? [] }))
+		.sort((a, b) => rankOf(a) - rankOf(b));
+	return !rows.size && !period.rows("heatmap_gaps").length ? [] : [
+		section("Latency over time", "Across is when each began, in the trace's seconds. Higher is slower, and stronger is more often.",
+			maps.map(map => heatMap(period, map))),
+		section("How long they took", "Each range is twice as wide as the one before.",
+			histograms(maps.filter(map => map.cells.length).map(map => heatHistogram(map.title, map.cells)))),
 	];
 }

@@ -1,7 +1,12 @@
 // Puts the charts of each period among its tables.
 
 // These repeat what the charts show, so they start folded.
-const FOLDED = { stalls: "All stalls", segments: "Every part of each critical path", histogram: "The histograms' numbers" };
+const FOLDED = {
+	stalls: "All stalls",
+	segments: "Every part of each critical path",
+	stacks: "Every frame of each stack",
+	histogram: "The histograms' numbers",
+};
 
 function readPeriod(article) {
 	const tables = new Map([...article.querySelectorAll("[data-table]")].map(container =>
@@ -42,4 +47,3 @@ function showPeriod(article) {
 document.body.append(patterns(), tooltip);
 document.querySelectorAll("article").forEach(showPeriod);
 fitCharts();
-addEventListener("resize", fitCharts);

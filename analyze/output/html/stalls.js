@@ -25,22 +25,24 @@ function revealStall(stall) {
 		return;
 	stall.card.open = true;
 	stall.card.closest(".lesser")?.setAttribute("open", "");
+	stall.card.firstChild.focus();
 	stall.card.scrollIntoView();
+	hideTooltip();
 }
 
 function verdictList(period, stalls) {
 	const longest = most(stalls, "duration_ns");
 	const headings = ["", "Thread", "Worst stall", "", "How often", "Cause", "Culprit"];
-	return html("div", { class: "scroll" }, html("div", { class: "verdicts" },
+	return withArrows(html("div", { class: "verdicts" },
 		html("div", { class: "note" }, headings.map(text => html("span", {}, text))),
-		stalls.map(stall => withTooltip(html("button", { class: "verdict", click: () => revealStall(stall) },
+		stalls.map(stall => withTooltip(html("div", { class: "verdict", role: "button", click: () => revealStall(stall) },
 			html("span", {}, rankBadge(stall)),
 			html("b", {}, threadName(stall.comm, stall.tid)),
 			html("b", { class: "amount" }, formatDuration(stall.duration_ns)),
 			bar(stall.duration_ns / longest),
-			html("span", {}, howOften(stall)),
-			html("span", {}, html("span", { class: "cause" }, stall.titles.cause_title)),
-			html("b", {}, culpritOf(stall) || "-")), () => describeStall(period, stall)))));
+			html("span", { class: "often" }, howOften(stall)),
+			html("span", { class: "why" }, html("span", { class: "cause" }, stall.titles.cause_title)),
+			html("b", { class: "culprit" }, culpritOf(stall) || "-")), () => describeStall(period, stall)))), "Worst stalls");
 }
 
 function stallTree(rows) {

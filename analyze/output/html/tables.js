@@ -1,5 +1,7 @@
 // Reads the page's tables, and makes them sort and filter.
 
+const ROWS_AT_FIRST = 20;
+
 const COLUMN_HELP = {
 	comm: "The thread's name",
 	tid: "Thread id",
@@ -36,29 +38,36 @@ function sortTable(table, heading) {
 	const name = heading.dataset.name, before = heading.getAttribute("aria-sort");
 	const upwards = before ? before === "descending" : !heading.classList.contains("amount");
 	const compare = (a, b) => typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b;
-	const rows = [...table.rows].sort(({ [name]: a }, { [name]: b }) =>
+	table.sorted.sort(({ [name]: a }, { [name]: b }) =>
 		a === null || b === null ? (a === null) - (b === null) : compare(a, b) * (upwards ? 1 : -1));
 	table.headings.forEach(other => other.removeAttribute("aria-sort"));
 	heading.setAttribute("aria-sort", upwards ? "ascending" : "descending");
-	table.element.tBodies[0].replaceChildren();
-	rows.forEach(row => table.element.tBodies[0].append(row.element));
+	showRows(table);
 }
 
-function filterControl(table) {
-	const status = html("span", { class: "note", role: "status" }, plural(table.rows.length, "row"));
-	const filter = ({ target }) => {
-		const words = target.value.toLowerCase().split(/\s+/);
-		let shown = 0;
-		for (const { element } of table.rows) {
-			const text = [...element.cells].map(cell => cell.textContent).join(" ").toLowerCase();
-			element.hidden = !words.every(word => text.includes(word));
-			shown += !element.hidden;
-		}
-		status.textContent = (target.value ? `${formatCount(shown)} of ` : "") +
-			plural(table.rows.length, "row");
-	};
-	return [html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter rows", input: filter }),
-		status];
+// Sorting and filtering go through all rows, though only the first are shown.
+function showRows(table) {
+	const textOf = row => row.searched ??= [...row.element.cells].map(cell => cell.textContent).join(" ").toLowerCase();
+	const found = table.sorted.filter(row => table.words.every(word => textOf(row).includes(word)));
+	const body = table.element.tBodies[0];
+	body.replaceChildren();
+	found.slice(0, table.shown).forEach(row => body.append(row.element));
+	table.status.textContent = (table.words.length ? `${formatCount(found.length)} of ` : "") + plural(table.rows.length, "row");
+	table.more.hidden = found.length <= table.shown;
+}
+
+function rowControls(table) {
+	const change = changes => showRows(Object.assign(table, changes));
+	change({
+		sorted: [...table.rows], words: [], shown: ROWS_AT_FIRST,
+		status: html("span", { class: "note", role: "status" }),
+		more: html("button", { class: "more", click: () => change({ shown: 5 * table.shown }) }, "Show more rows"),
+	});
+	table.element.parentNode.after(table.more);
+	return [html("input", {
+		type: "search", placeholder: "Filter", "aria-label": "Filter rows",
+		input: ({ target }) => change({ words: target.value.toLowerCase().split(/\s+/).filter(Boolean) }),
+	}), table.status];
 }
 
 function minorColumnsControl(table) {
@@ -99,7 +108,7 @@ function enhanceTable(table) {
 			click: () => sortTable(table, heading),
 		}, heading.textContent));
 	const title = table.container.querySelector("h2");
-	const controls = html("div", { class: "controls" }, filterControl(table), minorColumnsControl(table));
+	const controls = html("div", { class: "controls" }, rowControls(table), minorColumnsControl(table));
 	const top = html("div", { class: "titled" });
 	title.replaceWith(top);
 	top.append(title, controls);

@@ -1,6 +1,6 @@
 // One stall: a lane for each thread and CPU involved, with the critical path across them.
 
-const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 10 };
+const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 10, above: 16, betweenHops: 12 };
 const endOf = row => row.start_ns + row.duration_ns;
 const pathDuring = (segments, row) => segments.filter(segment =>
 	segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
@@ -36,7 +36,6 @@ function lanesOf(stall, segments, intervals) {
 		laneOf("crowd", plural(crowd.length, "other thread"));
 	for (const row of intervals.filter(row => row.lane === "cpu").sort((a, b) => a.cpu - b.cpu))
 		laneOf(`cpu ${row.cpu}`, `CPU ${row.cpu}`).rows.push(row);
-	[...lanes.values()].forEach((lane, i) => { lane.y = LANE.top + i * LANE.height + 6; });
 	return lanes;
 }
 
@@ -93,16 +92,18 @@ function drawInterval(view, lane, row) {
 // The shortest intervals are drawn last, so that none is hidden.
 function drawLane(view, lane) {
 	const label = lane.label.length > 25 ? `${lane.label.slice(0, 24)}…` : lane.label;
+	const labelY = view.isNarrow ? -4 : lane.role ? 9 : 14;
+	const rolePlace = view.isNarrow ? { x: view.x(view.to), y: lane.y - 4, "text-anchor": "end" } : { x: 0, y: lane.y + 22 };
 	return svg("g", {},
-		svg("text", { class: `lane ${lane.role ?? ""}`, x: 0, y: lane.y + (lane.role ? 9 : 14) }, label),
-		lane.role && svg("text", { class: "role", x: 0, y: lane.y + 22 }, lane.role),
+		svg("text", { class: `lane ${lane.role ?? ""}`, x: 0, y: lane.y + labelY }, label),
+		lane.role && svg("text", { class: "role", ...rolePlace }, lane.role),
 		lane.rows.filter(row => endOf(row) >= view.from && row.start_ns <= view.to)
 			.sort((a, b) => b.duration_ns - a.duration_ns).map(row => drawInterval(view, lane, row)));
 }
 
-// A line under each part of the path, and an arrow wherever it passes to another thread.
+// A line under each part of the path, and an arrow wherever it passes to another thread and there is room.
 function drawPath(view) {
-	const path = svg("g", { class: "path" });
+	const path = svg("g", { class: "path" }), hops = [];
 	const inView = time => time >= view.from && time <= view.to;
 	const heightOf = segment => (view.lanes.get(segment.tid) ?? view.lanes.get("crowd")).y + LANE.bar + 5;
 	view.segments.forEach((segment, i) => {
@@ -110,14 +111,20 @@ function drawPath(view) {
 		const x1 = view.x(Math.max(segment.start_ns, view.from)), x2 = view.x(Math.min(endOf(segment), view.to));
 		const nextY = next ? heightOf(next) : endOf(segment) === endOf(view.stall) ? heightOf(view.stall) : y;
 		if (x2 >= x1)
-			path.append(withTooltip(svg("line", { class: "segment", x1, x2, y1: y, y2: y, tabindex: i < 20 && 0 }),
+			path.append(withTooltip(svg("line", { class: "segment", x1, x2, y1: y, y2: y }),
 				() => [`Critical path: ${threadName(segment.comm, segment.tid)}, ${labelOf(segment)}`,
 					`${formatDuration(segment.duration_ns)}, ` +
 					`${percent(segment.duration_ns / view.stall.duration_ns)} of the stall`,
 					segment.detail]));
 		if (nextY !== y && inView(endOf(segment)))
-			path.append(svg("line", { class: "hop", x1: x2, x2, y1: y, y2: nextY }));
+			hops.push({ x1: x2, x2, y1: y, y2: nextY });
 	});
+	// A few that are close can still be told apart.
+	const roomy = hops.filter((hop, i) => [hops[i - 2], hops[i + 2]].every(other =>
+		!other || Math.abs(other.x1 - hop.x1) > 2 * LANE.betweenHops) || hops.length < 8);
+	path.append(...roomy.map(hop => svg("line", { class: "hop", ...hop })));
+	view.crowded.textContent = roomy.length < hops.length ?
+		`Zoom in to see ${plural(hops.length - roomy.length, "more hand-over")}. ` : "";
 	return path;
 }
 
@@ -133,52 +140,85 @@ function drawStallBounds(view, bottom) {
 
 function zoomOnDrag(picture, view, zoom) {
 	const band = svg("rect", { class: "selection", y: 0, height: "100%", width: 0 });
-	const placeOf = event => Math.max(event.clientX - picture.getBoundingClientRect().left, LANE.labels);
-	const timeAt = place => view.from + (place - LANE.labels) / (view.x(view.from + 1e6) - LANE.labels) * 1e6;
+	const placeOf = event => Math.min(Math.max(event.clientX - picture.getBoundingClientRect().left,
+		view.x(view.from)), view.x(view.to));
 	let anchor = null;
 	const cancel = () => {
 		anchor = null;
 		band.setAttribute("width", 0);
 	};
 	fill(picture, {
-		pointerdown: event => { anchor = placeOf(event); },
+		pointerdown: event => {
+			anchor = placeOf(event);
+			picture.setPointerCapture(event.pointerId);
+		},
 		pointermove: event => anchor !== null && fill(band, {
 			x: Math.min(anchor, placeOf(event)), width: Math.abs(placeOf(event) - anchor),
 		}, []),
-		pointerleave: cancel,
+		pointercancel: cancel,
 		pointerup: event => {
 			const [left, right] = [anchor ?? placeOf(event), placeOf(event)].sort((a, b) => a - b);
 			cancel();
-			if (right - left > 5 && timeAt(right) - timeAt(left) >= 10)
-				zoom(timeAt(left), timeAt(right));
+			if (right - left > 5)
+				zoom(view.timeAt(left), view.timeAt(right));
 		},
 	}, [band]);
+}
+
+// Each has a key, and a button for those without a keyboard.
+function zoomControls(chart, view, zoom) {
+	const length = () => view.to - view.from;
+	const scale = factor => {
+		const current = chart.querySelector(".current");
+		const centre = current ? view.timeAt(centreOf(current)[0] - chart.getBoundingClientRect().left) : view.from + length() / 2;
+		zoom(centre - length() * factor / 2, centre + length() * factor / 2);
+	};
+	const move = share => zoom(view.from + share * length(), view.to + share * length());
+	const controls = [
+		["+", "Zoom in (+)", ["+", "="], () => scale(0.5)],
+		["−", "Zoom out (-)", ["-"], () => scale(2)],
+		["◂", "Earlier (Shift and left)", ["Shift ArrowLeft"], () => move(-0.5)],
+		["▸", "Later (Shift and right)", ["Shift ArrowRight"], () => move(0.5)],
+		["All", "The whole stall (0)", ["0"], () => zoom(...view.whole)],
+	];
+	chart.addEventListener("keydown", ({ key, shiftKey, ctrlKey, metaKey }) => ctrlKey || metaKey ||
+		controls.find(([, , keys]) => keys.includes(key) || shiftKey && keys.includes(`Shift ${key}`))?.[3]());
+	return html("span", { class: "zoom" }, controls.map(([text, title, , click]) =>
+		html("button", { title, "aria-label": title, tabindex: -1, click }, text)));
+}
+
+// On a narrow screen each lane has its name above it.
+function drawTimeline(view, width, zoom) {
+	const { stall } = view, lanes = [...view.lanes.values()];
+	view.isNarrow = width < NARROW;
+	const [left, right, above] = view.isNarrow ? [8, width - 8, LANE.above] : [LANE.labels, width - LANE.right, 0];
+	const bottom = LANE.top + lanes.length * (LANE.height + above), [scale, unit] = unitOf(stall.duration_ns);
+	lanes.forEach((lane, i) => { lane.y = LANE.top + i * (LANE.height + above) + above + 6; });
+	view.x = time => left + (time - view.from) / (view.to - view.from) * (right - left);
+	view.timeAt = x => view.from + (x - left) / (right - left) * (view.to - view.from);
+	const picture = svg("svg", { class: "timeline", width, height: bottom + 24 },
+		drawStallBounds(view, bottom),
+		timeAxis(view.from - stall.start_ns, view.to - stall.start_ns, time => view.x(time + stall.start_ns), LANE.top,
+			bottom, time => time ? `${time > 0 ? "+" : ""}${Number((time / scale).toFixed(9))} ${unit}` : "0"),
+		lanes.map(lane => drawLane(view, lane)), drawPath(view));
+	zoomOnDrag(picture, view, zoom);
+	return picture;
 }
 
 function timeline(period, stall, segments, intervals, tree) {
 	const margin = Math.max(stall.duration_ns * 0.08, 100);
 	const whole = [stall.start_ns - margin, endOf(stall) + margin];
-	const view = { period, stall, segments, tree, lanes: lanesOf(stall, segments, intervals) };
-	const bottom = LANE.top + view.lanes.size * LANE.height;
-	const reset = html("button", { hidden: "", click: () => zoom(...whole) }, "Show the whole stall");
-	[view.from, view.to] = whole;
-
-	const chart = fitted(width => {
-		view.x = time => LANE.labels + (time - view.from) / (view.to - view.from) * (width - LANE.labels - LANE.right);
-		const picture = svg("svg", {
-			class: "timeline", width, height: bottom + 24, role: "group",
-			"aria-label": `Timeline of stall ${stall.rank}`,
-		}, drawStallBounds(view, bottom),
-		timeAxis(view.from - stall.start_ns, view.to - stall.start_ns,
-			time => view.x(time + stall.start_ns), LANE.top, bottom),
-		[...view.lanes.values()].map(lane => drawLane(view, lane)), drawPath(view));
-		zoomOnDrag(picture, view, zoom);
-		return picture;
-	});
+	const view = {
+		period, stall, segments, tree, whole, from: whole[0], to: whole[1],
+		lanes: lanesOf(stall, segments, intervals), crowded: html("span"),
+	};
+	const chart = fitted(`Timeline of stall ${stall.rank}`, width => drawTimeline(view, width, zoom));
 	function zoom(from, to) {
-		[view.from, view.to] = [from, to];
-		reset.hidden = from === whole[0];
+		const length = Math.min(Math.max(to - from, 10), whole[1] - whole[0]);
+		view.from = Math.min(Math.max(from, whole[0]), whole[1] - length);
+		view.to = view.from + length;
 		chart.redraw();
+		chart.focus({ preventScroll: true });
 	}
 
 	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall))));
@@ -188,5 +228,6 @@ function timeline(period, stall, segments, intervals, tree) {
 	const isCut = sum(segments, "duration_ns") < stall.duration_ns;
 	return [chart, isCut && html("p", { class: "warning" }, "Not all of this path fitted in the page."), html("div", { class: "titled" },
 		legend(["critical", "critical path"], ...key),
-		html("span", { class: "note" }, "Hover for details, drag to zoom ", reset))];
+		html("span", { class: "note" }, view.crowded, `0 is ${formatTime(period, stall.start_ns)}. Drag to zoom. `,
+			zoomControls(chart, view, zoom)))];
 }

@@ -1,5 +1,6 @@
 /* A thread waited for the answer of a peer that the trace does not show. */
 #include "analyze/stalls/causes/causes.h"
+#include "common/units.h"
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
@@ -36,8 +37,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 		bytes_printf(&out->next_step, "record on the machine of %s at the same time", peer);
 		return;
 	}
-	bytes_printf(&out->verdict, ", after %llu retransmit%s", retransmits,
-		     retransmits == 1 ? "" : "s");
+	bytes_printf(&out->verdict, ", after %s",
+		     format_counted((int64_t)retransmits, "retransmit").text);
 	bytes_printf(&out->next_step,
 		     "look for packet loss on the way to %s, or a full listen queue there", peer);
 }

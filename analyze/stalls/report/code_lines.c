@@ -3,6 +3,7 @@
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/report/profile.h"
 #include "common/pattern.h"
+#include "common/units.h"
 
 enum {
 	WIDTH = 80,
@@ -58,9 +59,8 @@ static void add_samples(struct code_lines *lines, struct debug_info *info,
 	places_describe(&profile.places, profile.hot, 0, &lines->culprit_place);
 	places_describe(&profile.places, profile.hot, WIDTH_BESIDE_SHARE, &line->text);
 	if (line->text.size)
-		bytes_printf(&line->text, ", %zu%% of %zu sample%s",
-			     100 * profile.in_hot / profile.samples, profile.samples,
-			     profile.samples == 1 ? "" : "s");
+		bytes_printf(&line->text, ", %zu%% of %s", 100 * profile.in_hot / profile.samples,
+			     format_counted((int64_t)profile.samples, "sample").text);
 	lines->activity = profile.activity;
 	if (profile.activity)
 		describe_kernel(

@@ -164,8 +164,8 @@ static void report(void *context)
 		report_group(self, group, (int64_t)i + 1, i < told);
 	}
 	if (count > told)
-		report_line(run->report, "... and %zu more kinds of stall; --limit 0 shows all",
-			    count - told);
+		report_line(run->report, "... and %s of stall; --limit 0 shows all",
+			    format_counted((int64_t)(count - told), "more kind").text);
 	if (stalls->counts.saw_selected)
 		fail_if_allow_no_rows(run->report->fail_if);
 	if (!count && !(of_target && (stalls->counts.outlier.end_ns || stalls->services.main)))
@@ -185,9 +185,9 @@ static void report(void *context)
 			      "unseen. Name its architecture, as in --arch x86_64");
 	if (stalls->counts.skipped)
 		report_remark(run->report,
-			      "%s lesser stalls were too many to follow, and are not counted. "
+			      "There were too many to follow, so the counts lack %s. "
 			      "A filter narrows the search.",
-			      format_count(stalls->counts.skipped).text);
+			      format_counted(stalls->counts.skipped, "lesser stall").text);
 }
 
 void stall_report_start(struct run *run, const struct stall_report_options *options)

@@ -87,8 +87,29 @@ static const struct column title_columns[] = {
 	{ "rank", COLUMN_ID, SHOW_ALWAYS },
 	{ "cause_title", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "cause_meaning", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "heatmap", COLUMN_TEXT, SHOW_ALWAYS },
 	{ 0 },
 };
+
+static const struct column occurrence_columns[] = {
+	{ "rank", COLUMN_ID, SHOW_ALWAYS },
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
+	{ "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ 0 },
+};
+
+/* The `state` in the table `heatmap` of the waits that it is one of, or NULL. */
+static const char *heat_map_of(const struct candidate *wait)
+{
+	static const char *const maps[] = {
+		[STALL_RUNNABLE] = "runnable", [STALL_TIMER] = "timer",
+		[STALL_BLOCKED] = "blocked",   [STALL_LOCK] = "lock",
+		[STALL_LIKELY_LOCK] = "lock",  [STALL_REQUEST] = "request",
+		[STALL_CALL] = "call",
+	};
+
+	return wait->kind < ARRAY_SIZE(maps) ? maps[wait->kind] : NULL;
+}
 
 static struct table *declare_detail(struct report *report, struct table *stalls, const char *name,
 				    const struct column *columns, unsigned flags)
@@ -123,6 +144,8 @@ struct stall_tables stall_tables_declare(struct report *report)
 						 timeline_columns, TABLE_ONLY_DRAWN);
 		tables.titles = declare_detail(report, tables.stalls, "titles", title_columns,
 					       TABLE_ONLY_DRAWN);
+		tables.occurrences = declare_detail(report, tables.stalls, "occurrences",
+						    occurrence_columns, TABLE_ONLY_DRAWN);
 	}
 	return tables;
 }
@@ -267,7 +290,13 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 	if (tables->titles)
 		table_add_keyed(tables->titles, group,
 				(struct cell[]){ cell_integer(rank), cell_text(cause->title),
-						 cell_text(cause->meaning) });
+						 cell_text(cause->meaning),
+						 cell_text(heat_map_of(&group->worst.wait)) });
+	for (size_t i = 0; i < group->longest.count; i++)
+		table_add_keyed(tables->occurrences, group,
+				(struct cell[]){ cell_integer(rank),
+						 cell_integer(group->longest.at[i].start_ns),
+						 cell_integer(group->longest.at[i].length_ns) });
 	for (size_t i = 0; i < group->path.count; i++)
 		if (!group->path.at[i].type->has_children)
 			add_segment(tables->segments, group, rank, &group->path.at[i]);

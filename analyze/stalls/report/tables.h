@@ -7,7 +7,8 @@
 
 struct stall_tables {
 	struct table *stalls, *segments, *stacks, *causes;
-	struct table *code, *tree, *timeline, *titles; /* NULL unless the output draws */
+	struct table *code, *tree, *timeline, *titles,
+		*occurrences; /* NULL unless the output draws */
 };
 
 struct stall_tables stall_tables_declare(struct report *report);

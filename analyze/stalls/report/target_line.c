@@ -20,9 +20,9 @@ static void tell_of_service(struct report *report, const struct service *service
 {
 	const struct stats *stats = &service->in_period;
 
-	report_line(report, "%s request%s%s%s: p50 %s, p99 %s, max %s",
-		    format_count(stats->count).text, stats->count == 1 ? "" : "s",
-		    service->address ? " to " : "", service->address ? service->address : "",
+	report_line(report, "%s%s%s: p50 %s, p99 %s, max %s",
+		    format_counted(stats->count, "request").text, service->address ? " to " : "",
+		    service->address ? service->address : "",
 		    format_duration(stats_percentile(stats, 500)).text,
 		    format_duration(stats_percentile(stats, 990)).text,
 		    format_duration(stats->max_ns).text);

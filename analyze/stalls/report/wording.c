@@ -21,6 +21,18 @@ static void write_work(const struct candidate *wait, struct bytes *out)
 		bytes_printf(out, " to %s", wait->service->address);
 }
 
+/* What a group's `out_of` counts. */
+static const char *counted_by(const struct candidate *wait)
+{
+	if (wait->span)
+		return "spans";
+	if (candidate_is_request(wait))
+		return "requests";
+	if (wait->kind == STALL_FRAME)
+		return "frames";
+	return candidate_awaits_cpu(wait) ? "waits for a CPU" : "waits there";
+}
+
 static void write_headline(const struct stall_group *group, int64_t origin_ns, struct bytes *out)
 {
 	static const char *const verbs[] = {
@@ -50,8 +62,8 @@ static void write_headline(const struct stall_group *group, int64_t origin_ns, s
 	write_work(wait, out);
 	bytes_printf(out, " at %.*s", to_microseconds, start.text);
 	if (group->out_of > 1)
-		bytes_printf(out, ", %s of %s times", format_count(group->occurrences).text,
-			     format_count(group->out_of).text);
+		bytes_printf(out, ", %s of %s %s", format_count(group->occurrences).text,
+			     format_count(group->out_of).text, counted_by(wait));
 	else if (group->occurrences > 1)
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }
@@ -66,9 +78,8 @@ static void write_evidence(const struct stall_group *group, struct explanation *
 		     100.0 * (double)stall->verdict.cause_ns /
 			     (double)candidate_length(&stall->wait));
 	if (stall->wait.kind == STALL_REQUEST && group->beside_worst)
-		bytes_printf(out, "; %s other request%s waited too",
-			     format_count(group->beside_worst).text,
-			     group->beside_worst == 1 ? "" : "s");
+		bytes_printf(out, "; %s waited too",
+			     format_counted(group->beside_worst, "other request").text);
 	if (stall->wait.kind == STALL_FRAME)
 		bytes_printf(out, "; a frame has %s",
 			     format_duration(stall->wait.frame.budget_ns).text);

@@ -95,7 +95,7 @@ def unless_this_wait_is_far_longer_than_its_others():
         trace.sleep(500 + number, APP, FUTEX)
         trace.resume(500.1 + number, APP, by=OWNER)
     same(trace.explain().verdicts, HIT)
-    has(trace.told(), ", 1 of 5 times")
+    has(trace.told(), ", 1 of 5 waits there")
     has(trace.explain().words()[1], "it usually waits about 98.3 us there")
 
 
