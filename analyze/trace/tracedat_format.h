@@ -31,7 +31,7 @@ enum dat_option {
 
 /*
  * An option that lrec adds to its exports, and other readers skip. After the signature come notes,
- * as common/format/notes.h writes them, for what the format has no place for. docs/export.md lists
+ * as common/format/notes.h writes them, for what the format has no place for. docs/format.md lists
  * them.
  */
 #define DAT_NOTES 0x6c72

@@ -15,9 +15,10 @@ _RECORDING_ it makes a temporary one, which needs root. With one, it follows tha
 recording as it grows.
 
 With *--batch*, or when stdout is no terminal, it prints one report for each
-period. Its options *-i*, *-c*, *-s*, *-r*, *-m*, *-M* and *-p* are those of lattop.
+period.
 
-The upper half of the screen lists wakeups, sleeps, slow I/O calls or stalls. The
+The upper half of the screen lists wakeups, sleeps, the 200 slowest I/O calls, or the
+longest stall of each thread and cause in the last five minutes, up to 500. The
 lower half shows why the selected thread slept, and its worst stall.
 
 # OPTIONS
@@ -50,7 +51,7 @@ lower half shows why the selected thread slept, and its worst stall.
 # ENVIRONMENT
 
 *TMPDIR*
-	Where the temporary recording goes.
+	Where the temporary recording goes. It holds 30 seconds, or 256 MiB.
 
 # EXIT STATUS
 
@@ -62,4 +63,4 @@ lower half shows why the selected thread slept, and its worst stall.
 
 # SEE ALSO
 
-*lrec*(1), *lrec-record*(1), *lrec-analyze*(1), and _docs/live.md_ in the manual.
+*lrec*(1), *lrec-record*(1), *lrec-analyze*(1), and _docs/always-on.md_ in the manual.

@@ -47,4 +47,4 @@ See *lrec-record*(1) for the status of a recording with a command.
 *lrec-why*(1), *lrec-record*(1), *lrec-analyze*(1), *lrec-top*(1)
 
 The full manual is in _share/doc/lrec_ under the prefix that lrec is installed
-in. Start with _docs/walkthrough.md_.
+in. Start with _docs/slow-server.md_.

@@ -1,6 +1,6 @@
 /*
- * Requests, by the rules of docs/requests.md, which analyze/model/requests/ applies to recordings
- * that have every call. A slow one is an event, and a fast one is counted.
+ * Requests, by the rules of docs/slow-server.md, which analyze/model/requests/ applies to
+ * recordings that have every call. A slow one is an event, and a fast one is counted.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The recorder's counters as a Prometheus textfile. docs/live.md lists them. */
+/* The recorder's counters as a Prometheus textfile. lrec-record(1) lists them. */
 #pragma once
 
 #include "record/flight/flight.h"

@@ -1,4 +1,4 @@
-# Prometheus rules for the metrics of `lrec record --metrics-file`; see docs/live.md.
+# Prometheus rules for the metrics of `lrec record --metrics-file`; see docs/always-on.md.
 groups:
   - name: lrec
     rules:

@@ -83,7 +83,8 @@ assert any(lane.endswith("other threads") for lane in page.texts(".lane"))
 page.open("diff.html")
 assert "priority inversion" in page.texts(".change")[0]
 assert page.texts(".lines p")[-1].startswith("Better: high, stalled by priority_inversion, from")
-assert page.texts(".change.better") and not any("0%" in text for text in page.texts(".change.noise"))
+assert page.texts(".change.better") and not page.texts(".change.worse")
+assert not any("0%" in text for text in page.texts(".change.noise"))
 for report in ("info", "events", "sleep", "explain"):
     page.open(f"{report}.html")
     assert page.texts("td")
@@ -154,7 +155,10 @@ page.open("timer.html")
 assert page.texts(f"{figure} b")[0].startswith("Timers")
 page.open("code.html")
 assert "rebuild_index" in " ".join(page.texts(".stall code"))
-assert {text.split(" · ")[0] for text in page.texts(".flame .thread")} <= {"all threads", "api", "maintainer", "shop", ""}
+threads = lambda: {text.split(" · ")[0] for text in page.texts(".flame .thread")}
+own = threads()
+page.click(".controls:has(~ .chart .flame) input")
+assert "api" in own and threads() - own and not any(name.startswith(("lrec", "kworker")) for name in own), own
 PYTHON
 }
 

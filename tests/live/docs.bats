@@ -57,6 +57,12 @@ prepare_inputs() {
 	run -1 doc_commands run wrong.md
 }
 
+@test "every link to a heading leads to one" {
+	grep -HoP '\]\(\K[^)]*\.md#[^)]+' "${PAGES[@]}" | sed 's,[^/]*\.md:,,' | while IFS='#' read -r page anchor; do
+		sed -n 's/^#* //p' "$page" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-' | grep -qx -- "$anchor" || { echo "$page#$anchor"; false; }
+	done
+}
+
 @test "every link between pages leads to a file" {
 	mapfile -t targets < <(grep -HoP '\]\(\K(?!\w+://)[^)#]+' "${PAGES[@]}" | sed 's,[^/]*\.md:,,')
 	[ ${#targets[@]} -gt 0 ]

@@ -1,4 +1,4 @@
-/* The notes in a trace.dat that lrec exported. docs/export.md lists them. */
+/* The notes in a trace.dat that lrec exported. docs/format.md lists them. */
 #include "analyze/input/tracedat/file.h"
 
 #include "common/format/notes.h"

@@ -1,6 +1,6 @@
 /*
  * Requests, from the order of reads and writes on each connection: no payload is looked at.
- * docs/requests.md states the rules for users.
+ * docs/slow-server.md states the rules for users.
  */
 #pragma once
 

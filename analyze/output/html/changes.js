@@ -1,6 +1,8 @@
 // A comparison's biggest changes, each as a pair of bars on one scale.
 
-const CHANGES_DRAWN = 8;
+const CHANGES = { drawn: 8, slight: 0.1 };
+
+const isReal = row => ["better", "worse"].includes(row.outcome);
 
 function describeChange({ kind, what }) {
 	if (kind === "stalls")
@@ -13,16 +15,19 @@ function changeRow(row, longest) {
 	const side = (name, ns) => html("div", {}, html("span", { class: "note" }, name),
 		bar(ns / longest, name), html("span", {}, length(ns)));
 	const amount = row.change === null ? (row.after_ns ? "new" : "gone") : `${row.change > 0 ? "+" : ""}${Math.round(100 * row.change)}%`;
-	return html("div", { class: `change ${row.outcome ?? ""}` },
+	// A fix often costs others a little, which must not look like the news.
+	const isSlight = Math.abs(row.delta_ns) < CHANGES.slight * longest;
+	const outcome = row.outcome === "noise" ? "≈ noise" : !row.outcome ? amount : `${isSlight ? "slightly " : ""}${row.outcome}`;
+	return html("div", { class: `change ${isSlight && row.outcome !== "noise" ? "slight" : row.outcome ?? ""}` },
 		html("div", {}, html("b", {}, row.comm ?? row.name ?? "(unnamed)"), html("div", {}, describeChange(row))),
 		html("div", { class: "sides" }, side("before", row.before_ns), side("after", row.after_ns)),
-		html("div", {}, html("b", {}, row.outcome === "noise" ? "≈ noise" : `${row.outcome ?? ""} ${amount}`.trim()),
-			html("div", { class: "note" }, row.note)));
+		html("div", {}, html("b", {}, outcome),
+			html("div", { class: "note" }, [isReal(row) && amount, row.note].filter(Boolean).join(", "))));
 }
 
 function changesSection(period) {
-	const isReal = row => ["better", "worse"].includes(row.outcome), all = period.rows("changes");
-	const rows = [...all.filter(isReal), ...all.filter(row => !isReal(row))].slice(0, CHANGES_DRAWN);
+	const all = period.rows("changes");
+	const rows = [...all.filter(isReal), ...all.filter(row => !isReal(row))].slice(0, CHANGES.drawn);
 	const longest = Math.max(most(rows, "before_ns"), most(rows, "after_ns"));
 	return rows.length > 0 && section("What changed most",
 		"Matched by name. Totals are per second of trace. Noise is what two runs of one program may differ by.",

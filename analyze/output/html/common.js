@@ -16,7 +16,7 @@ function fill(node, attributes, children) {
 		else if (value !== false && value !== null)
 			node.setAttribute(name, value);
 	}
-	node.append(...children.flat().filter(child => child || child === 0));
+	node.append(...children.flat(Infinity).filter(child => child || child === 0));
 	return node;
 }
 

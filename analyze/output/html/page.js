@@ -27,9 +27,12 @@ function showPeriod(article) {
 	const stalls = stallSections(period), folded = [];
 	first.container.before(...[...stalls, ...heatSections(period), flameSection(period),
 		changesSection(period)].filter(Boolean));
-	// The verdicts above say the same as the lines of text.
+	// The verdicts say the same as the lines of text, but for the first: how the target did.
 	if (stalls.length) {
+		const lines = [...article.querySelectorAll(".lines p")];
+		const opening = lines.slice(0, lines.findIndex(line => /^(#|$)/.test(line.textContent)));
 		article.querySelector(".lines")?.remove();
+		stalls[0].firstChild.after(...opening);
 		stalls[1].after(...article.querySelectorAll(".remarks"));
 	}
 	for (const [name, table] of period.tables) {

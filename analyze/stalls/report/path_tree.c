@@ -56,6 +56,20 @@ static struct node *longest(struct tree_builder *builder, bool shown, int32_t pa
 	return best;
 }
 
+static void describe_with_state(const struct segment *segment, struct bytes *out)
+{
+	const char *state = task_state_name(segment->state);
+	struct bytes detail = { 0 };
+
+	segment->type->describe(segment, &detail);
+	/* "sleeping on a timer" has its state already. */
+	if (segment->type != &segment_unborn &&
+	    strncmp(bytes_text(&detail), state, strlen(state)) != 0)
+		bytes_printf(out, "%s%s", state, segment->type == &segment_running ? " " : ": ");
+	bytes_puts(out, bytes_text(&detail));
+	bytes_free(&detail);
+}
+
 static void add_branches(struct tree_builder *builder, int32_t parent, int depth)
 {
 	struct node *node;
@@ -67,10 +81,7 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 		node->shown = false;
 		if (depth || segment->thread.tid != builder->nodes.at[0].first->thread.tid)
 			bytes_printf(&text, "%s ", segment->thread.comm.text);
-		if (segment->type != &segment_unborn)
-			bytes_printf(&text, "%s%s", task_state_name(segment->state),
-				     segment->type == &segment_running ? " " : ": ");
-		segment->type->describe(segment, &text);
+		describe_with_state(segment, &text);
 		/* The span of a wait for a lock says the same again. */
 		if (segment->spans && !segment->holder_is_known)
 			bytes_printf(&text, ", in %s", innermost_span(segment->spans));
