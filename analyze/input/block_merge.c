@@ -3,9 +3,6 @@
 #include "analyze/file/read_ahead.h"
 #include "common/log.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-
 enum {
 	MOST_FINISHED = 16, /* in one read; their memory cannot be used again before the next */
 	BLOCKS_AHEAD = 16,
@@ -103,7 +100,7 @@ static struct cursor *empty_cursor(struct block_merge *merge)
 		cursor = xcalloc(1, sizeof(*cursor));
 		obstack_init(&cursor->block.storage);
 	}
-	cursor->storage_start = obstack_alloc(&cursor->block.storage, 1);
+	cursor->storage_start = obstack_take(&cursor->block.storage, 1);
 	cursor->block.events.count = cursor->position = 0;
 	return cursor;
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include <obstack.h>
 #include <sys/types.h>
 
 #include "analyze/input/block_index.h"
+#include "analyze/input/obstacks.h"
 
 #define MAX_OPEN_BLOCKS 16384
 #define MAX_OPEN_EVENTS 2000000

@@ -25,7 +25,7 @@ size_t packet_header(const uint8_t *data, size_t size, uint64_t *length)
 
 static void *allocate(void *storage, size_t size)
 {
-	return obstack_alloc((struct obstack *)storage, (int)size);
+	return obstack_take(storage, size);
 }
 
 static void keep(void *storage, void *memory)

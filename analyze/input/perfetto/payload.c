@@ -11,7 +11,7 @@ static struct payload *payload_new(struct obstack *storage, uint32_t number, con
 				   size_t most)
 {
 	struct payload *payload =
-		obstack_alloc(storage, (int)(sizeof(*payload) + most * sizeof(struct field)));
+		obstack_take(storage, sizeof(*payload) + most * sizeof(struct field));
 
 	*payload = (struct payload){ number, name, 0, (struct field *)(payload + 1) };
 	return payload;
@@ -20,7 +20,7 @@ static struct payload *payload_new(struct obstack *storage, uint32_t number, con
 static struct field list_field(const char *name, const uint64_t *numbers, size_t count,
 			       struct obstack *storage)
 {
-	struct field *items = obstack_alloc(storage, (int)(count * sizeof(*items)));
+	struct field *items = obstack_take(storage, count * sizeof(*items));
 
 	for (size_t i = 0; i < count; i++)
 		items[i] = (struct field){ .kind = FIELD_UNSIGNED, .number = numbers[i] };
@@ -95,7 +95,7 @@ static struct payload *generic_payload(const Pf__Generic *generic, struct obstac
 
 static const char *copy_text(struct obstack *storage, const void *text, size_t length)
 {
-	char *copy = obstack_alloc(storage, (int)length + 1);
+	char *copy = obstack_take(storage, length + 1);
 
 	copy[length] = '\0';
 	return memcpy(copy, text, length);

@@ -3,9 +3,6 @@
 
 #include "analyze/input/perfetto/decoder.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-
 struct reader {
 	struct perfetto_file file;
 	struct perfetto_decoder *decoder;

@@ -5,9 +5,6 @@
 #include "analyze/input/perfetto/sequences.h"
 #include "common/log.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-
 enum {
 	FTRACE_CLOCK_RAW = 4,
 	CLOCK_ID_RAW = 5,
@@ -266,7 +263,7 @@ static bool read_unpacked(struct survey *self)
 static bool read_packet(struct survey *self, const uint8_t *data, size_t header,
 			struct indexed_block place)
 {
-	void *storage_start = obstack_alloc(&self->storage, 1);
+	void *storage_start = obstack_take(&self->storage, 1);
 	const Pf__Packet *packet =
 		packet_unpack(data + header, place.size - header, &self->storage);
 	bool ok = true;
