@@ -85,7 +85,7 @@ static int64_t start_of(const struct histogram_rows *rows, int64_t number)
 {
 	if (rows->step_ns)
 		return number > INT64_MAX / rows->step_ns ? INT64_MAX : number * rows->step_ns;
-	return !number ? 0 : number < 64 ? INT64_C(1) << (number - 1) : INT64_MAX;
+	return number <= 0 ? 0 : number < 64 ? INT64_C(1) << (number - 1) : INT64_MAX;
 }
 
 void histogram_rows_report(struct histogram_rows *rows, struct table *table, const char *label)

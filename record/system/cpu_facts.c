@@ -64,14 +64,15 @@ void steal_scanner_free(struct steal_scanner *scanner)
 static void note_hypervisor(struct bytes *notes)
 {
 	struct steal_scanner scanner = { 0 };
-	bool counts_steal = steal_scan(&scanner, notes), is_known = counts_steal,
-	     is_present = counts_steal;
+	bool counts_steal = steal_scan(&scanner, notes), is_present = counts_steal;
 
 #if defined(__x86_64__) || defined(__i386__)
 	unsigned eax, ebx, ecx = 0, edx;
+	bool is_known = __get_cpuid(1, &eax, &ebx, &ecx, &edx);
 
-	is_known = __get_cpuid(1, &eax, &ebx, &ecx, &edx);
 	is_present |= ecx >> 31;
+#else
+	bool is_known = counts_steal;
 #endif
 	if (is_known)
 		note_add(notes, "hypervisor", note_int(is_present), note_int(counts_steal));

@@ -94,7 +94,7 @@ with zipfile.ZipFile("many.zip", "w") as many:
 }
 
 @test "Chrome's JSON, with the text before or after its own events" {
-	echo 'sh-1 [000] 99999.000000: tracing_mark_write: a<"\b 😀' >>trace.txt
+	printf '%s\n' 'sh-1 [000] 99999.000000: tracing_mark_write: a<"\b 😀' >>trace.txt
 	jq -aRs '{traceEvents: [range(9000) | {name: "\"systemTraceEvents\"", ph: "i"}], systemTraceEvents: .}' trace.txt |
 		sed 's/</\\u003C/g' >after.json
 	jq -cRs '{systemTraceEvents: ., traceEvents: []}' trace.txt | gzip >before.json.gz

@@ -53,6 +53,7 @@ equals_reports() {
 		run -2 lrec analyze sql "$query" all.db
 	done
 	run -1 lrec analyze sql -o all.db 'SELECT 1' all.db
+	run -2 lrec analyze sql --comm high 'SELECT 1' all.db
 	cmp all.db before
 	[ ! -e made ]
 }

@@ -17,7 +17,9 @@ load ../support/timers
 }
 
 @test "a real-time thread that starves others is throttled, by what this kernel has" {
-	lrec record -d 2500ms -- taskset -c 1 sh -c 'chrt -f 20 timeout 2 chrt -f 10 sh -c "while :; do :; done" & while :; do :; done'
+	# The hog watches the clock itself: on PREEMPT_RT it starves the thread that runs timers.
+	hog='end=$((${EPOCHREALTIME/.} + 2000000)); while ((${EPOCHREALTIME/.} < end)); do :; done'
+	lrec record -d 2500ms -- taskset -c 1 sh -c 'chrt -f 10 bash -c "$0" & while :; do :; done' "$hog"
 	advice=sched_rt_runtime_us
 	printf '6.12\n%s\n' "$(uname -r)" | sort -CV && advice=fair_server
 	report explain --prio 10 | expect 'any(.tables.stalls[]; .cause == "throttled" and (.next_step | contains($advice)))' --arg advice $advice

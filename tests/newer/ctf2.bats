@@ -7,7 +7,7 @@ newer() {
 	local libraries
 	libraries=$NEWER/usr/lib/$(cc -print-multiarch)
 	BABELTRACE_PLUGIN_PATH=$libraries/babeltrace2/plugins LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS=1 \
-		"$libraries"/ld-linux-*.so.? --library-path "$libraries" "$@"
+		"$(echo "$libraries"/ld-linux-*.so.?)" --library-path "$libraries" "$@"
 }
 
 @test "CTF 2 gives the waits of the CTF 1.8 that it was made from" {

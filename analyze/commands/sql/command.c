@@ -110,6 +110,11 @@ static enum exit_status answer(const char *query, const struct load_request *req
 		return STATUS_USAGE;
 	}
 
+	if (is_stored && request->options->report.selection.size) {
+		log_error("filters apply while a trace is read. For a database, use WHERE.");
+		return STATUS_USAGE;
+	}
+
 	/* Opening it to write lets SQLite undo a load that was killed. */
 	sqlite3 *database =
 		database_open(is_stored ? request->paths->at[0] : "", SQLITE_OPEN_READWRITE);

@@ -71,7 +71,7 @@ static void finish_percentile(sqlite3_context *context)
 
 static void overlap(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	int64_t times[4], length;
+	int64_t times[4] = { 0 }, length;
 
 	for (int i = 0; i < count; i++) {
 		if (sqlite3_value_type(arguments[i]) == SQLITE_NULL)

@@ -20,16 +20,16 @@ static void offer_names(struct suggestion *suggestion, const char *message, cons
 		struct table_columns columns = named >> i & 1
 						       ? columns_of(&sql_tables[i])
 						       : (struct table_columns){ .count = 0 };
-		int without_unit = columns_find(columns.at, columns.count, suggestion->typed);
+		int found = columns_find(columns.at, columns.count, suggestion->typed);
+		const char *with_unit = found < 0 ? NULL : columns.at[found].name;
 
 		if (strstr(message, "no such table"))
 			suggest_offer(suggestion, sql_tables[i].name);
-		if (without_unit >= 0 &&
-		    strcmp(columns.at[without_unit].name, suggestion->typed) != 0) {
-			suggestion->best = columns.at[without_unit].name;
+		if (with_unit && strcmp(with_unit, suggestion->typed) != 0) {
+			suggestion->best = with_unit;
 			return;
 		}
-		for (size_t column = 0; without_unit < 0 && column < columns.count; column++)
+		for (size_t column = 0; !with_unit && column < columns.count; column++)
 			suggest_offer(suggestion, columns.at[column].name);
 	}
 }

@@ -26,9 +26,8 @@ function readTable(container) {
 	const element = container.querySelector("table");
 	const headings = [...element.tHead.rows[0].cells];
 	const rows = [...element.tBodies[0].rows].map(tr => {
-		const row = { element: tr };
-		[...tr.cells].forEach((cell, i) => { row[headings[i].dataset.name] = cellValue(cell); });
-		return row;
+		const cells = [...tr.cells].map((cell, i) => [headings[i].dataset.name, cellValue(cell)]);
+		return { ...Object.fromEntries(cells), element: tr, searched: null };
 	});
 	return { container, element, headings, rows };
 }

@@ -243,7 +243,7 @@ const struct cause cause_block_io = {
 	.name = "block_io",
 	.title = "Disk I/O",
 	.meaning = "It waited for a block device.",
-	.need = { KIND(EVENT_BLOCK), "block events (who used the disk)", "block" },
+	.need = { KIND(EVENT_BLOCK), "block events (who used the disk)", .profile = "block" },
 	.waits = WAIT_CLASS(WAIT_BLOCK_IO),
 	.kind_of_waits = STALL_BLOCKED,
 	.includes_servers = true,

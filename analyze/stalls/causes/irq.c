@@ -167,7 +167,7 @@ const struct cause cause_irq = {
 	.name = "irq",
 	.title = "Interrupts",
 	.meaning = "Its CPU was busy with interrupts.",
-	.need = { KIND(EVENT_IRQ_ENTRY), "interrupts", "irq" },
+	.need = { KIND(EVENT_IRQ_ENTRY), "interrupts", .profile = "irq" },
 	.is_external = true,
 	.start = start,
 	.android_advice = "the interrupt belongs to a driver; tell the device's maker",

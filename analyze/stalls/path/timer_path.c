@@ -66,8 +66,8 @@ type_when_idle(struct walker *walker, const struct cpu_slice *idle, struct segme
 {
 	struct trace *trace = walker->model->trace;
 	int number = cpu_log_idle_state(walker->cpu_log, delay->cpu, idle->start_ns, delay->end_ns);
-	const struct idle_state *state = number >= 0 ? &trace->cpu_facts.idle_states[number] : NULL;
-	bool is_named = state && state->name;
+	const struct idle_state *state = &trace->cpu_facts.idle_states[MAX(number, 0)];
+	bool is_named = number >= 0 && state->name;
 	bool fits_state =
 		is_named && segment_length(delay) / 2 <= state->exit_ns + IDLE_EXIT_MARGIN_NS / 2;
 
