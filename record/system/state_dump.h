@@ -1,6 +1,8 @@
 /* The notes on what exists at one time: at the start, and again for each segment. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "record/system/targets.h"
 
 struct state_dump {

@@ -90,8 +90,7 @@ static struct work take_work(struct notes_writer *notes_writer)
 	pthread_mutex_lock(&notes_writer->lock);
 	notes_writer->working = false;
 	for (int late = 0; !late && is_empty(waiting);)
-		late = pthread_cond_clockwait(&notes_writer->has_work, &notes_writer->lock,
-					      CLOCK_MONOTONIC, &due);
+		late = pthread_cond_timedwait(&notes_writer->has_work, &notes_writer->lock, &due);
 
 	struct work work = *waiting;
 
@@ -135,12 +134,16 @@ struct notes_writer *notes_writer_start(struct sink *sink, struct control *contr
 					const char *proc)
 {
 	struct notes_writer *notes_writer = xmalloc(sizeof(*notes_writer));
+	pthread_condattr_t monotonic;
 
 	*notes_writer = (struct notes_writer){ .control = control,
 					       .lock = PTHREAD_MUTEX_INITIALIZER,
-					       .has_work = PTHREAD_COND_INITIALIZER,
 					       .sink = sink,
 					       .symbols = kallsyms_new(proc) };
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&notes_writer->has_work, &monotonic);
+	pthread_condattr_destroy(&monotonic);
 
 	int error = pthread_create(&notes_writer->thread, NULL, run, notes_writer);
 

@@ -79,7 +79,7 @@ type_when_idle(struct walker *walker, const struct cpu_slice *idle, struct segme
 	char label[32];
 
 	snprintf(label, sizeof(label), "state %d", number);
-	delay->label = is_named ? state->name : state ? trace_string(trace, label) : NULL;
+	delay->label = is_named ? state->name : number >= 0 ? trace_string(trace, label) : NULL;
 	return &segment_idle_exit;
 }
 
