@@ -78,7 +78,7 @@ static inline const char *find_last_char(struct slice text, char c)
 
 static inline const char *find_text(struct slice text, const char *word)
 {
-	return memmem(text.at, slice_length(text), word, strlen(word));
+	return text.at < text.end ? memmem(text.at, slice_length(text), word, strlen(word)) : NULL;
 }
 
 static inline bool take(struct slice *text, const char *word)
