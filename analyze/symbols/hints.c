@@ -97,7 +97,8 @@ static const char *debug_hint(struct debug_info *info, const struct place *place
 
 	if (debug->has_lines || debug->is_damaged || debug->hint)
 		return debug->hint;
-	bytes_printf(&hint, "For %s in %s, ", place->function ? "lines" : "names and lines",
+	bytes_printf(&hint, "For %s in %s, ",
+		     place->function ? "source lines" : "names and source lines",
 		     place_module(place));
 	if (debug->is_installed && find_package(module->path, package, sizeof(package)))
 		bytes_printf(&hint, "install %s-dbgsym or set DEBUGINFOD_URLS, and analyze again.",

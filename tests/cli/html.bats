@@ -158,7 +158,7 @@ assert "rebuild_index" in " ".join(page.texts(".stall code"))
 threads = lambda: {text.split(" · ")[0] for text in page.texts(".flame .thread")}
 own = threads()
 page.click(".controls:has(~ .chart .flame) input")
-assert "api" in own and threads() - own and not any(name.startswith(("lrec", "kworker")) for name in own), own
+assert "api" in own and threads() - own and not any(name.startswith(("lrec-", "kworker")) for name in own), own
 PYTHON
 }
 

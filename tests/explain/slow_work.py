@@ -97,7 +97,7 @@ def it_counts_the_others_that_waited_and_tells_them_once():
     trace.idle(600, SERVER)
     report = trace.explain()
     same(report.verdicts, [("server", 400, "busy", "server")])
-    has(report.words()[1], "3 other requests waited too; one usually takes 100 us")
+    has(report.words()[1], "3 other requests waited too; the usual time is 100 us")
     same(report.tables["causes"][0]["count"], 5)
 
 
@@ -361,3 +361,16 @@ def long_requests_that_are_the_threads_own_work_are_no_long_polls():
 
 
 main()
+
+
+@test
+def a_stall_that_recurs_says_how_often():
+    trace, socket = warm_server()
+    for start in (10000, 18000, 26000):
+        trace.serve(start, SERVER, socket, 400)
+    has(trace.explain().words()[1], "it happened 3 times, about 8.00 s apart")
+
+
+@test
+def a_wait_for_a_client_is_idleness():
+    same(after_usual(1).explain("--tid", "10", "--at", "109").words()[0], "idle: it waited for a client's next request")

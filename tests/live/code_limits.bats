@@ -102,7 +102,7 @@ is_gone() {
 	kill -STOP "$(unwinder)"
 	echo >go
 	wait "$RECORDER"
-	grep -E 'lost [0-9]+ samples' lrec.data.log
+	grep -E "lost [0-9,]+ events? of the ring 'samples'" lrec.data.log
 	report explain | expect '.trace.complete and .trace.lost_events == 0 and
 		(.tables.stalls[0] | .cause == "lock" and .code == null)'
 	lrec analyze | grep -F "User stacks that were lost"

@@ -20,7 +20,7 @@ NOT_RECORDED = {"--span", "--user", "--user-stacks", "-C", "--cpus"}
 NOT_RUN = {"record": NOT_RECORDED, "why": NOT_RECORDED, "top": {"--io"}}
 # These name something in another trace, so the report may find nothing to show.
 MAY_MISS = {"--tid", "--pid", "--at", "--begin", "--end", "--cpu", "--device", "--irq"}
-INPUTS = [(r"\.bin$", "overheads.bin"), (r"\.dat(\.\w+)?$", "trace.dat"),
+INPUTS = [(r"\.bin$", "overheads.bin"), (r"\.dat(\.\w+)?$|\.pftrace$", "trace.dat"), (r"\.db$", "lrec.data"),
           (r"\.(txt|html)(\.\w+)?$|/trace$", "trace.txt"), (r"\.trans$|rules", "rules"),
           (r"\.data(\.old)?/?$|/", "lrec.data")]
 

@@ -38,6 +38,8 @@ struct verdict {
 	bool may_be_chosen;    /* the program waited for itself, as it also does in a long poll */
 	const char *resource;  /* transient: the file, device, address or cgroup; may be NULL */
 	struct address client; /* the connection that it is about; may be empty */
+	struct thread_snapshot
+		client_thread; /* at its other end; the tid is 0 if that is unknown */
 	struct interrupted interrupted;
 	double weight;       /* in the ranking; it starts as 1 */
 	uint64_t detail[12]; /* the cause's own, from refine() to describe() */

@@ -32,8 +32,8 @@ const char *lock_inference(const struct segment *link)
 	if (link->holder_is_known)
 		return NULL;
 	if (is_surely_lock(link))
-		return "the holder, from who ended the wait";
-	return looks_locked(link) ? "that it is a lock, and the holder from who ended the wait"
+		return "that the thread that ended the wait held the lock";
+	return looks_locked(link) ? "that it is a lock, held by the thread that ended the wait"
 				  : NULL;
 }
 

@@ -22,7 +22,9 @@ static void describe_sleep(const struct finding *finding, struct explanation *ou
 {
 	const struct segment *sleep = finding->main;
 
-	if (sleep->label)
+	if (sleep->awaited == AWAITED_CLIENT)
+		bytes_puts(&out->verdict, "idle: it waited for a client's next request");
+	else if (sleep->label)
 		bytes_printf(&out->verdict, "no other thread is involved: %s", sleep->label);
 	else
 		bytes_puts(&out->verdict, "unknown: the trace does not say");

@@ -23,9 +23,13 @@ void note_awaited_client(struct walker *walker, struct verdict *verdict)
 	const struct work *wait = main->awaited == AWAITED_CLIENT
 					  ? work_log_find(walker->work_log, &query, &walker->steps)
 					  : NULL;
+	const struct task *sender =
+		main->wake.source == WAKE_TASK ? model_find(walker->model, main->wake.id) : NULL;
 
 	if (wait)
 		verdict->client = wait->peer;
+	if (wait && sender)
+		verdict->client_thread = snapshot_of(sender);
 }
 
 void describe_awaited_client(const struct finding *finding, struct bytes *out)
@@ -35,6 +39,10 @@ void describe_awaited_client(const struct finding *finding, struct bytes *out)
 	if (finding->main->awaited == AWAITED_CLIENT)
 		bytes_printf(out, ", which was waiting for its own client%s%s", *client ? " " : "",
 			     client);
+	if (finding->verdict->client_thread.tid > 0) {
+		bytes_puts(out, ", ");
+		describe_thread(&finding->verdict->client_thread, out);
+	}
 }
 
 static void refine(void *self, struct walker *walker, struct verdict *verdict)

@@ -63,9 +63,10 @@ static void describe_sleep(const struct segment *segment, struct bytes *out)
 		return;
 	if (wake->source == WAKE_UNSEEN)
 		bytes_puts(out, ", no wakeup seen");
+	else if (wake->source == WAKE_SOFTIRQ && softirq_name(wake->id))
+		bytes_printf(out, ", woken by softirq %s", softirq_name(wake->id));
 	else if (wake->source == WAKE_SOFTIRQ)
-		bytes_printf(out, ", woken by softirq %s",
-			     softirq_name(wake->id) ? softirq_name(wake->id) : "");
+		bytes_puts(out, ", woken by a softirq");
 	else if (wake->id >= 0)
 		bytes_printf(out, ", woken by interrupt %d", wake->id);
 	else

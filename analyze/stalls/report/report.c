@@ -1,5 +1,7 @@
 #include "analyze/stalls/report/report.h"
 
+#define DISTRACTION_RATIO 10
+
 #include "analyze/model/code/code_log.h"
 #include "analyze/report/fail_if.h"
 #include "analyze/stalls/causes/causes.h"
@@ -143,6 +145,23 @@ static void tell_heading(struct report *report, const struct stall_group *group,
 		    is_elsewhere ? "Elsewhere on the machine:" : "It held up another program:");
 }
 
+/* Beside a target's stall, the far shorter ones of other programs only distract. */
+static size_t count_worth_telling(const struct ranking *ranking, size_t most)
+{
+	const struct stall *worst = &ranking->groups[0].worst;
+	size_t count = 0;
+
+	for (; count < MIN(ranking->count, most); count++) {
+		const struct stall *stall = &ranking->groups[count].worst;
+
+		if (worst->wait.is_target && !stall_involves_target(stall) &&
+		    candidate_length(&stall->wait) <
+			    candidate_length(&worst->wait) / DISTRACTION_RATIO)
+			break;
+	}
+	return count;
+}
+
 static void report(void *context)
 {
 	struct stall_report *self = context;
@@ -150,7 +169,9 @@ static void report(void *context)
 	struct run *run = self->run;
 	int64_t limit = run->options->report.limit;
 	size_t count = stalls->ranking.count;
-	size_t told = limit < 0 ? self->options->told : limit ? (size_t)limit : count;
+	size_t told = limit < 0 ? count_worth_telling(&stalls->ranking, self->options->told)
+		      : limit   ? (size_t)limit
+				: count;
 	bool of_target = trace_has_targets(run->trace) && !run->filter.by_thread_or_cpu &&
 			 !self->options->selection.span && !self->options->selection.at.given;
 

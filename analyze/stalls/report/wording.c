@@ -80,11 +80,18 @@ static void write_evidence(const struct stall_group *group, struct explanation *
 	if (stall->wait.kind == STALL_REQUEST && group->beside_worst)
 		bytes_printf(out, "; %s waited too",
 			     format_counted(group->beside_worst, "other request").text);
+	if (stall->wait.kind == STALL_REQUEST && group->bursts > 1)
+		bytes_printf(out, "; it happened %s times, about %s apart",
+			     format_count(group->bursts).text,
+			     format_duration((group->last_end_ns - group->first_ns -
+					      group->bursts_ns / group->bursts) /
+					     (group->bursts - 1))
+				     .text);
 	if (stall->wait.kind == STALL_FRAME)
 		bytes_printf(out, "; a frame has %s",
 			     format_duration(stall->wait.frame.budget_ns).text);
 	if (group->usual_ns && candidate_is_work(&stall->wait))
-		bytes_printf(out, "; one usually takes %s", format_duration(group->usual_ns).text);
+		bytes_printf(out, "; the usual time is %s", format_duration(group->usual_ns).text);
 	else if (group->usual_ns && group->occurrences * 2 < group->out_of)
 		bytes_printf(out, "; it usually waits about %s there",
 			     format_duration(group->usual_ns).text);
@@ -102,14 +109,14 @@ static void write_origin(const struct thread_snapshot *thread, const struct orig
 	struct bytes facts = { 0 }, cgroup = { 0 };
 
 	if (origin->title && strchr(origin->title, ' '))
-		bytes_printf(&facts, ", titled \"%s\"", origin->title);
+		bytes_printf(&facts, ", last seen as \"%s\"", origin->title);
 	if (with_parent && origin->parent.tid > LAST_ROOT_PID && !origin->parent.is_lrec)
 		bytes_printf(&facts, ", under %s (%d)", thread_name(&origin->parent),
 			     origin->parent.tid);
 	if (describe_cgroup(origin->cgroup, &cgroup))
 		bytes_printf(&facts, ", in %s", bytes_text(&cgroup));
 	if (facts.size)
-		bytes_printf(out, "%s%s (%d) is%s", out->size ? "; " : "", thread_name(thread),
+		bytes_printf(out, "%s%s (%d) was%s", out->size ? "; " : "", thread_name(thread),
 			     thread->tid, bytes_text(&facts) + 1);
 	bytes_free(&facts);
 	bytes_free(&cgroup);

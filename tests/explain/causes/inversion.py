@@ -29,7 +29,7 @@ def hit():
                        ("low", "running", 1, "on CPU 0; awaited by high")])
     same(report.words(), [
         "priority inversion: medium (11, RT 10) kept the lock's holder, low (12), off CPU 0",
-        "observed: 95% of the stall; inferred: that it is a lock, and the holder from who ended the wait",
+        "observed: 95% of the stall; inferred: that it is a lock, held by the thread that ended the wait",
         "make the lock PTHREAD_PRIO_INHERIT, or raise the priority of low above that of medium"])
 
 

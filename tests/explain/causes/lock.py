@@ -37,7 +37,7 @@ def hit():
     report = held(value=2).explain()
     same(report.verdicts, HIT)
     same(report.words(), ["lock: held by owner (11)",
-                          "observed: 100% of the stall; inferred: the holder, from who ended the wait",
+                          "observed: 100% of the stall; inferred: that the thread that ended the wait held the lock",
                           "shorten what owner does while it holds the lock"])
     has(held(value=2).told(), "app (10) blocked 20.0 ms")
 
@@ -78,7 +78,7 @@ def another_calls_arguments_say_nothing():
 def a_futex_without_arguments_is_inferred_to_be_a_lock():
     report = held().explain()
     same(report.verdicts, HIT)
-    has(report.words()[1], "inferred: that it is a lock, and the holder from who ended the wait")
+    has(report.words()[1], "inferred: that it is a lock, held by the thread that ended the wait")
     has(held().told(), "app (10) blocked 20.0 ms")
 
 
