@@ -134,6 +134,7 @@ static struct stall_group *group_for(struct ranking *ranking, const struct stall
 static void count_burst(struct stall_group *group, const struct candidate *wait, bool is_worst)
 {
 	if (wait->start_ns >= group->burst_first_end_ns) {
+		group->burst_start_ns = wait->start_ns;
 		group->burst_first_end_ns = wait->end_ns;
 		group->burst_size = 0;
 		group->burst_has_worst = false;

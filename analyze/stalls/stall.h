@@ -87,7 +87,7 @@ struct stall_group {
 	int64_t beside_worst; /* how many of the others were waiting at the same time */
 	/* Stalls that overlap are one burst. */
 	int64_t bursts, bursts_ns; /* the second is the time that they cover */
-	int64_t burst_size, burst_first_end_ns, last_end_ns;
+	int64_t burst_size, burst_start_ns, burst_first_end_ns, last_end_ns;
 	bool burst_has_worst;
 	int64_t out_of;    /* waits of that thread at that site; 0 if that says nothing */
 	int64_t usual_ns;  /* how long those take; 0 likewise */

@@ -97,7 +97,7 @@ def it_counts_the_others_that_waited_and_tells_them_once():
     trace.idle(600, SERVER)
     report = trace.explain()
     same(report.verdicts, [("server", 400, "busy", "server")])
-    has(report.words()[1], "3 other requests waited too; the usual time is 100 us")
+    has(report.words()[1], "3 other requests waited too; it happened 2 times, about 100 ms apart; the usual time is 100 us")
     same(report.tables["causes"][0]["count"], 5)
 
 

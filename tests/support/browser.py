@@ -97,7 +97,7 @@ class Browser:
             self.receive()
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         if "exceptionDetails" in answer:
             raise RuntimeError(f"{expression}: {answer['result'].get('description')}")
         return answer["result"].get("value")
@@ -112,7 +112,9 @@ class Browser:
             const element = document.querySelector({json.dumps(selector)});
             element.scrollIntoView({{block: "nearest"}});
             const box = element.getBoundingClientRect();
-            [box.left + box.width * {across}, box.top + box.height / 2] }}""")
+            const place = [box.left + box.width * {across}, box.top + box.height / 2];
+            // The page hears of the scrolling at its next frame.
+            new Promise(done => requestAnimationFrame(() => done(place))) }}""")
 
     def mouse(self, kind, selector, across=0.5):
         x, y = self.place(selector, across)

@@ -83,8 +83,7 @@ static void write_evidence(const struct stall_group *group, struct explanation *
 	if (stall->wait.kind == STALL_REQUEST && group->bursts > 1)
 		bytes_printf(out, "; it happened %s times, about %s apart",
 			     format_count(group->bursts).text,
-			     format_duration((group->last_end_ns - group->first_ns -
-					      group->bursts_ns / group->bursts) /
+			     format_duration((group->burst_start_ns - group->first_ns) /
 					     (group->bursts - 1))
 				     .text);
 	if (stall->wait.kind == STALL_FRAME)

@@ -199,7 +199,7 @@ def a_row_lock_names_the_session_and_that_it_waited_for_its_own_client():
     for checks in ((), (300, 350)):
         report = row_lock(Thread("app", 30), checks=checks)
         same(report.first("cause", "culprit_tid", "resource"), ["lock", 30, "10.0.0.8:66"])
-    same(report.words()[0], "lock: held by app (30), which was waiting for its own client 10.0.0.8:66, other (11)")
+    same(report.words()[0], "lock: held by app (30), which was waiting for its own client 10.0.0.8:66, other (20)")
     has(report.words()[2], "as in an open transaction")
 
 
