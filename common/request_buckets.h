@@ -1,4 +1,5 @@
-/* The buckets of the metrics' histogram of requests, which `watch` fills and the recorder prints.
+/*
+ * The buckets of the metrics' histogram of requests, which `watch` fills and the recorder prints.
  */
 #pragma once
 

@@ -22,7 +22,8 @@ bool is_chrome_json(const uint8_t *head, size_t size)
 	       (memmem(head, size, "raceEvents\"", 11) || memmem(head, size, "\"ph\":", 5));
 }
 
-/* Returns the size of the escape at IN, or 0 if it is not all there. A bad one stands for nothing.
+/*
+ * Returns the size of the escape at IN, or 0 if it is not all there. A bad one stands for nothing.
  */
 static size_t unescape(const uint8_t *in, size_t left, uint8_t **out)
 {

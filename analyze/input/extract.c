@@ -13,13 +13,12 @@
 #include "common/mem.h"
 
 /* The library brings in libxml2 and ICU, which take longer to load than most reports to run. */
-#define ARCHIVE_FUNCTIONS(X)                                                                       \
-	X(entry_filetype)                                                                          \
-	X(entry_is_encrypted)                                                                      \
-	X(entry_pathname)                                                                          \
-	X(error_string)                                                                            \
-	X(read_data) X(read_free) X(read_new) X(read_next_header) X(read_open_fd)                  \
-		X(read_support_format_7zip) X(read_support_format_tar) X(read_support_format_zip)
+/* clang-format off */
+#define ARCHIVE_FUNCTIONS(X) \
+	X(entry_filetype) X(entry_is_encrypted) X(entry_pathname) X(error_string) X(read_data) \
+	X(read_free) X(read_new) X(read_next_header) X(read_open_fd) X(read_support_format_7zip) \
+	X(read_support_format_tar) X(read_support_format_zip)
+/* clang-format on */
 
 struct libarchive {
 #define DECLARE(name) __typeof__(archive_##name) *(name);

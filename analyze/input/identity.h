@@ -3,6 +3,7 @@
 
 #include "analyze/file/input_file.h"
 
-/* Above 0, and exact in a double. It leaves FILE at its start, or reports an error and returns -1.
+/*
+ * Above 0, and exact in a double. It leaves FILE at its start, or reports an error and returns -1.
  */
 int64_t identity_of(struct input_file *file);

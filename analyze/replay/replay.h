@@ -31,7 +31,8 @@ struct replay_request {
 /* Errors are reported. One pass that fails ends all. */
 enum exit_status replay(const struct replay_request *request);
 
-/* Starts PASS on a trace that could hold anything, and hands each table that it declares to VISIT.
+/*
+ * Starts PASS on a trace that could hold anything, and hands each table that it declares to VISIT.
  */
 void replay_visit_tables(const struct replay_pass *pass,
 			 void (*visit)(void *context, const struct table *table), void *context);

@@ -1,5 +1,7 @@
 #include "analyze/trace/trace.h"
 
+#include "common/log.h"
+
 void trace_init(struct trace *trace, const char *path)
 {
 	*trace = (struct trace){ .path = path, .start_ns = -1, .end_ns = -1, .complete = true };
@@ -103,4 +105,11 @@ bool ids_contain(const id_list *ids, int32_t id)
 		if (ids->at[i] == id)
 			return true;
 	return false;
+}
+
+void trace_note_damage(struct trace *trace)
+{
+	if (trace->complete)
+		log_warning("%s is cut short or damaged; reading what is there", trace->path);
+	trace->complete = false;
 }

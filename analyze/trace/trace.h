@@ -122,6 +122,8 @@ void trace_sweep(struct trace *trace, int64_t now_ns);
 void trace_set_wall_clock(struct trace *trace, int64_t time_ns, int64_t wall_ns);
 void trace_add_type(struct trace *trace, struct event_type *type);
 void trace_add_property(struct trace *trace, const char *name, const char *value);
+/* Marks the trace as incomplete, and says so the first time. */
+void trace_note_damage(struct trace *trace);
 
 static inline uint32_t device_from(uint64_t major, uint64_t minor)
 {

@@ -380,7 +380,8 @@ static __always_inline void read_answer(void *context, struct socket_state *stat
 {
 	if (!state->request.since)
 		return;
-	/* What came before the question is no answer. It may be of a socket that had this address.
+	/*
+	 * What came before the question is no answer. It may be of a socket that had this address.
 	 */
 	if (state->arrivals && arrived_ns < state->request.since) {
 		state->first = state->latest;

@@ -17,7 +17,8 @@ enum {
 	/* Going straight back for less than this would chase the kernel event by event. */
 	BACKLOG_WORTH_ANOTHER_PASS = 4096,
 	WRITE_AT_ONCE = 256 << 10,
-	/* At the fastest, a CPU fills half of its ring in this time for each of the ring's bytes.
+	/*
+	 * At the fastest, a CPU fills half of its ring in this time for each of the ring's bytes.
 	 */
 	LEAST_NS_PER_BYTE = 4,
 	/* A ring that has less than this part of what should have woken its writer did so early. */
@@ -181,7 +182,8 @@ static bool drain_until_stopped(struct writer *writer)
 			event_cost_check(&writer->cost, writer->streams.at, writer->streams.count,
 					 monotonic_ns(), &context->control->may_warn_of_cost);
 
-		/* Before Linux 6.1, poll() may return for a single event, such as the writer's own.
+		/*
+		 * Before Linux 6.1, poll() may return for a single event, such as the writer's own.
 		 */
 		bool was_early = backlog < promised / EARLY_DIVISOR;
 		bool busy = backlog >= BACKLOG_WORTH_ANOTHER_PASS && !was_early;

@@ -3,7 +3,8 @@
 
 #include "analyze/commands/sql/load.h"
 
-/* With a CLUSTER, each table is distributed over it, and keeps this server's share in NAME_local.
+/*
+ * With a CLUSTER, each table is distributed over it, and keeps this server's share in NAME_local.
  */
 void clickhouse_print_schema(const char *cluster, FILE *file);
 /* Writes FOLDER/TABLE.tsv for each table. A file's first line has the columns' names. */

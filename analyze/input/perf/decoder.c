@@ -13,7 +13,8 @@ struct perf_decoder {
 	struct perf_file *file;
 	struct event_type stack_type, switch_type;
 	struct map stacks; /* by the hash of their addresses */
-	/* The events whose samples are only a tracepoint's payload, by the low bits of their ids.
+	/*
+	 * The events whose samples are only a tracepoint's payload, by the low bits of their ids.
 	 */
 	struct plain_event {
 		uint64_t id;

@@ -14,7 +14,8 @@
 #define RECORD_HEADER_SIZE 8
 #define MAX_SECTION_SIZE (64 << 20)
 
-/* Where a record has each of these. In a sample, from its start; else back from its end. 0 if not.
+/*
+ * Where a record has each of these. In a sample, from its start; else back from its end. 0 if not.
  */
 struct id_layout {
 	uint8_t tid, time, id, cpu;
@@ -39,7 +40,8 @@ struct perf_file {
 	struct ftrace_decoder *decoder;
 	bool has_formats, has_switch_samples;
 	bool has_switch_records; /* that are of use, for want of such samples */
-	/* Where all samples have their time and CPU; each is 0 if they differ, or are big-endian.
+	/*
+	 * Where all samples have their time and CPU; each is 0 if they differ, or are big-endian.
 	 */
 	struct id_layout common_layout;
 
@@ -76,8 +78,6 @@ bool perf_read_header(struct perf_file *file, int fd, uint64_t *start, uint64_t 
 void perf_take_feature(struct perf_file *file, uint64_t feature, struct scan content);
 void perf_take_tracing_data(struct perf_file *file, struct scan data);
 void perf_take_build_id(struct perf_file *file, struct scan record);
-/* Marks the trace as incomplete, and says so the first time. */
-void perf_note_damage(const struct perf_file *file);
 
 /* survey.c. The first reading, of one file after another. It reports its errors. */
 struct perf_survey *perf_survey_new(struct perf_file *file);

@@ -28,13 +28,6 @@ enum feature {
 	FEATURE_SIMPLEPERF_INFO = 129,
 };
 
-void perf_note_damage(const struct perf_file *file)
-{
-	if (file->trace->complete)
-		log_warning("%s is cut short or damaged; reading what is there", file->trace->path);
-	file->trace->complete = false;
-}
-
 /* It starts as a trace.dat does. */
 void perf_take_tracing_data(struct perf_file *file, struct scan data)
 {
@@ -207,7 +200,7 @@ static void read_features(struct perf_file *file, struct file_window *window, co
 		uint8_t place[SECTION_SIZE];
 
 		if (!found) {
-			perf_note_damage(file);
+			trace_note_damage(file->trace);
 			return;
 		}
 		memcpy(place, found, sizeof(place));
@@ -218,7 +211,7 @@ static void read_features(struct perf_file *file, struct file_window *window, co
 		if (!content.failed)
 			perf_take_feature(file, feature, content);
 		else if (perf_number(file, place + 8, 8) <= MAX_SECTION_SIZE)
-			perf_note_damage(file);
+			trace_note_damage(file->trace);
 	}
 }
 
@@ -239,7 +232,7 @@ static bool read_file_header(struct perf_file *file, struct file_window *window,
 	if (!read_attrs(file, window, header))
 		return false;
 	if (!size || size > window->size - *start) {
-		perf_note_damage(file);
+		trace_note_damage(file->trace);
 		return true;
 	}
 	*end = *start + size;

@@ -274,7 +274,7 @@ static bool unpack(struct perf_survey *self, struct scan packed)
 		    !take_unpacked(self))
 			return false;
 		if (is_damaged || self->unpacked.size > MAX_SECTION_SIZE) {
-			perf_note_damage(self->file);
+			trace_note_damage(self->file->trace);
 			self->unpacked.size = 0;
 			break;
 		}
@@ -367,7 +367,7 @@ static bool read_records(struct perf_survey *self, struct file_window *window, u
 		offset += MIN(attached, window->size);
 	}
 	if (offset != window->size)
-		perf_note_damage(file);
+		trace_note_damage(file->trace);
 	return true;
 }
 

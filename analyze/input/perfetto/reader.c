@@ -62,7 +62,8 @@ static bool is_text(const struct bytes *head)
 	return true;
 }
 
-/* It has no signature, and any protobuf may start with its first field, so the packets must tell.
+/*
+ * It has no signature, and any protobuf may start with its first field, so the packets must tell.
  */
 static bool probe(const struct input_file *input)
 {

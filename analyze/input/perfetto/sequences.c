@@ -169,7 +169,8 @@ static int32_t process_of(const struct sequences *self, const struct track *trac
 	return track ? track->pid : 0;
 }
 
-/* As atrace would write it. NAME is NULL for an end. A track that is no thread's is asynchronous.
+/*
+ * As atrace would write it. NAME is NULL for an end. A track that is no thread's is asynchronous.
  */
 static bool add_marker(struct sequences *self, uint64_t track_id, int64_t time_ns, const char *name)
 {

@@ -31,13 +31,6 @@ struct time_range {
 	int64_t first_ns, last_ns;
 };
 
-static void note_damage(struct trace *trace)
-{
-	if (trace->complete)
-		log_warning("%s is cut short or damaged; reading what is there", trace->path);
-	trace->complete = false;
-}
-
 static void widen(struct time_range *range, uint64_t time_ns)
 {
 	range->first_ns = MIN(range->first_ns, valid_time(time_ns));
@@ -228,7 +221,7 @@ static bool unpack(struct survey *self, ProtobufCBinaryData packed)
 	struct trace *trace = self->file->trace;
 
 	if (!decompress_whole(packed.data, packed.len, MAX_UNPACKED_SIZE, &self->unpacked))
-		note_damage(trace);
+		trace_note_damage(trace);
 	self->packed_size += (int64_t)packed.len;
 	self->unpacked_size += (int64_t)self->unpacked.size;
 	return check_expansion(trace->path, self->packed_size, self->unpacked_size);
@@ -255,7 +248,7 @@ static bool read_unpacked(struct survey *self)
 		left -= size;
 	}
 	if (left)
-		note_damage(self->file->trace);
+		trace_note_damage(self->file->trace);
 	return true;
 }
 
@@ -269,7 +262,7 @@ static bool read_packet(struct survey *self, const uint8_t *data, size_t header,
 	bool ok = true;
 
 	if (!packet)
-		note_damage(self->file->trace);
+		trace_note_damage(self->file->trace);
 	else if (place.fd != SPOOL_FD && (packet->has_deflated || packet->has_zstd))
 		ok = unpack(self, packet->has_zstd ? packet->zstd : packet->deflated) &&
 		     read_unpacked(self);
@@ -301,7 +294,7 @@ static bool read_packets(struct survey *self, struct file_window *window)
 		offset += header + length;
 	}
 	if (offset != window->size)
-		note_damage(self->file->trace);
+		trace_note_damage(self->file->trace);
 	return true;
 }
 

@@ -11,7 +11,8 @@ struct perfetto_file {
 	struct block_index index;
 	uint64_t ftrace_offset_ns; /* add it to the kernel's times */
 	struct state_evidence states;
-	/* Interned names, by their id and by a block's `state`, which changes when ids are reused.
+	/*
+	 * Interned names, by their id and by a block's `state`, which changes when ids are reused.
 	 */
 	struct map kernel_symbols;
 	struct map descriptors; /* of the events that the trace describes, by their number */

@@ -1,7 +1,8 @@
 #include "analyze/passes/timer/cycles.h"
 
 enum {
-	/* A thread that sleeps for a time is periodic if most cycles are within this part of one.
+	/*
+	 * A thread that sleeps for a time is periodic if most cycles are within this part of one.
 	 */
 	TOLERANCE_DIVISOR = 10,
 	MOST_ODD_CYCLES = 3, /* of those that it learns from */
