@@ -360,9 +360,6 @@ def long_requests_that_are_the_threads_own_work_are_no_long_polls():
     same(lengths(trace), [300])
 
 
-main()
-
-
 @test
 def a_stall_that_recurs_says_how_often():
     trace, socket = warm_server()
@@ -374,3 +371,30 @@ def a_stall_that_recurs_says_how_often():
 @test
 def a_wait_for_a_client_is_idleness():
     same(after_usual(1).explain("--tid", "10", "--at", "109").words()[0], "idle: it waited for a client's next request")
+
+
+def with_many_flushes(first_ms):
+    """A request that sleeps for FIRST_MS, and then waits for the disk more often than a thread's history holds."""
+    trace, socket = warm_server()
+    trace.receive(1000, SERVER, socket)
+    trace.sleep(1000, SERVER, TIMER)
+    trace.resume(1000 + first_ms, SERVER)
+    for number in range(8000):
+        trace.block(1000.01 + first_ms + number / 10, SERVER, DISK)
+        trace.resume(1000.1 + first_ms + number / 10, SERVER)
+    trace.answer(1801 + first_ms, SERVER, socket)
+    return trace.explain()
+
+
+@test
+def short_steps_that_were_kept_stand_for_those_that_were_not():
+    same(with_many_flushes(1).first("kind", "duration_ns", "cause"), ["request", 802e6, "block_io"])
+
+
+@test
+def but_not_for_a_long_one():
+    same(with_many_flushes(3000).words()[::2], ["unknown: server switched too often since for this to be kept",
+                                                "lrec analyze sleep --tid 10 --begin 101.000000000 --end 104.000000000"])
+
+
+main()

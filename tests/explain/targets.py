@@ -217,9 +217,6 @@ def a_target_that_was_blocked_or_stopped_from_the_start():
                  [(expected, 300e6, "wait" if woken else "hang")] if expected else [], state)
 
 
-main()
-
-
 @test
 def far_shorter_stalls_elsewhere_are_not_told():
     trace = Recording(APP)
@@ -228,3 +225,6 @@ def far_shorter_stalls_elsewhere_are_not_told():
     same(victims(trace), ["app", "other"])
     lacks(trace.told(), "Elsewhere")
     has(trace.told("--limit", "0"), "Elsewhere")
+
+
+main()

@@ -218,6 +218,7 @@ def test(function):
 
 
 def main():
+    assert Path(sys.argv[0]).read_text().endswith("\nmain()\n"), "tests after main() would never run"
     print(f"1..{len(TESTS)}")
     failures = 0
     for number, function in enumerate(TESTS, 1):

@@ -6,6 +6,8 @@
 enum {
 	INTERVALS_PER_THREAD = 1 << 12,
 	SLICES_PER_CPU = 1 << 15,
+	/* An interval is short if the ring holds this many times as much when it is forgotten. */
+	SHORT_DIVISOR = 4,
 };
 
 #define INTERVAL_SIZE sizeof(struct past_interval)
@@ -15,11 +17,12 @@ enum {
 
 struct thread_history {
 	struct time_ring intervals;
+	int64_t forgot_long_ns; /* the end of the latest forgotten interval that was not short */
 	int64_t exit_ns;
 	int32_t creator; /* 0 if unknown */
 	struct wake first_wake;
 	char listed_state; /* what /proc said, before any event did */
-	bool exited;
+	bool exited, has_forgotten;
 };
 
 struct history {
@@ -52,6 +55,7 @@ static inline void fill_interval(struct past_interval *past, const struct interv
 	past->awaited = AWAITED_UNKNOWN;
 	past->preempted = interval->preempted;
 	past->stopped = interval->stopped;
+	past->forgotten = past->all_short = false;
 }
 
 static void note_call(const struct history *history, const struct task *task,
@@ -97,6 +101,22 @@ static inline struct cpu_slice *push_slice(struct history *history, int cpu)
 			      NULL);
 }
 
+static inline struct past_interval *push_interval(struct history *history, struct task *task,
+						  int64_t now_ns)
+{
+	struct thread_history *thread = thread_of(history, task);
+	uint16_t count = thread->intervals.count;
+	struct past_interval *old = time_ring_push(history->pool, &thread->intervals, INTERVAL_SIZE,
+						   INTERVALS_PER_THREAD, task);
+
+	if (thread->intervals.count > count)
+		return old;
+	thread->has_forgotten = true;
+	if (unlikely(old->end_ns - old->start_ns > (now_ns - old->end_ns) / SHORT_DIVISOR))
+		thread->forgot_long_ns = old->end_ns;
+	return old;
+}
+
 static void take_interval(void *context, const struct interval *interval)
 {
 	struct history *history = context;
@@ -108,9 +128,7 @@ static void take_interval(void *context, const struct interval *interval)
 		return;
 	}
 
-	struct past_interval *past =
-		time_ring_push(history->pool, &thread_of(history, task)->intervals, INTERVAL_SIZE,
-			       INTERVALS_PER_THREAD, task);
+	struct past_interval *past = push_interval(history, task, interval->end_ns);
 
 	fill_interval(past, interval);
 	if (past->state == TASK_RUNNING)
@@ -251,11 +269,24 @@ static bool still_sleeps_as_listed(const struct history *history, const struct t
 	       model_gap_end(history->model, task, GAP_ALL_EVENTS) <= task->since_ns;
 }
 
+static struct past_interval forgotten_stretch(const struct thread_history *thread, int64_t start_ns,
+					      int64_t end_ns)
+{
+	bool all_short = start_ns >= thread->forgot_long_ns;
+
+	return (struct past_interval){ .start_ns = start_ns,
+				       .end_ns = all_short ? end_ns : thread->forgot_long_ns,
+				       .cpu = -1,
+				       .forgotten = true,
+				       .all_short = all_short };
+}
+
 struct past_interval history_of_task(const struct history *history, struct task *task,
 				     int64_t time_ns)
 {
+	const struct thread_history *thread = thread_of(history, task);
 	const struct past_interval *next =
-		time_ring_after(&thread_of(history, task)->intervals, INTERVAL_SIZE, time_ns);
+		time_ring_after(&thread->intervals, INTERVAL_SIZE, time_ns);
 	struct past_interval found = { .start_ns = time_ns, .end_ns = INT64_MAX, .cpu = -1 };
 	struct interval open;
 
@@ -266,10 +297,12 @@ struct past_interval history_of_task(const struct history *history, struct task 
 		if (found.state >= TASK_SLEEPING)
 			note_call(history, task, &found);
 		else if (still_sleeps_as_listed(history, task))
-			fill_first_sleep(thread_of(history, task), &found);
+			fill_first_sleep(thread, &found);
 	}
 	if (found.start_ns <= time_ns)
 		return found;
+	if (thread->has_forgotten && next == time_ring_at(&thread->intervals, INTERVAL_SIZE, 0))
+		return forgotten_stretch(thread, time_ns, found.start_ns);
 	return (struct past_interval){ .start_ns = time_ns, .end_ns = found.start_ns, .cpu = -1 };
 }
 

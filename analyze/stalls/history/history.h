@@ -26,6 +26,8 @@ struct past_interval {
 	uint8_t futex_use; /* enum futex_use */
 	uint8_t awaited;   /* enum awaited */
 	bool preempted : 1, stopped : 1;
+	/* Of an unknown stretch: the ring had no room for it, and it held only short intervals. */
+	bool forgotten : 1, all_short : 1;
 };
 
 /* One thread's turn on a CPU. */

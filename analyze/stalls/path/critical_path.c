@@ -138,7 +138,10 @@ static void add_first_stretch(struct walker *walker, struct task *task, struct s
 		return;
 	}
 	template->end_ns = MIN(template->end_ns, past.end_ns);
-	if (past.state == TASK_UNKNOWN)
+	template->is_forgotten = past.forgotten;
+	if (past.all_short && template->in_work && template->parent < 0)
+		walker_add(walker, template, &segment_truncated);
+	else if (past.state == TASK_UNKNOWN)
 		walker_add(walker, template, &segment_unknown);
 	else if (episode)
 		walker_add_episode(walker, template, episode);

@@ -20,8 +20,8 @@ void describe_thread(const struct thread_snapshot *thread, struct bytes *out)
 
 static void describe_unknown(const struct segment *segment, struct bytes *out)
 {
-	(void)segment;
-	bytes_puts(out, "the trace does not say");
+	bytes_puts(out, segment->is_forgotten ? "too many steps ago to be kept"
+					      : "the trace does not say");
 }
 
 static void describe_running(const struct segment *segment, struct bytes *out)

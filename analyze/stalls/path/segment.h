@@ -22,6 +22,7 @@ struct segment {
 	struct thread_snapshot thread, other;
 	bool in_work; /* the path is of a request, a turn or a span, in which every wait counts */
 	bool mostly_ran;   /* of a truncated one */
+	bool is_forgotten; /* of an unknown one: the trace says, but the history is too short */
 	bool one_of_many;  /* `other` only had the largest share of the CPU */
 	const char *label; /* the reason for a sleep, or an episode's label; may be NULL */
 	const char *spans; /* that its thread was inside of, once the path is kept; may be NULL */
