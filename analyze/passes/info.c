@@ -1,5 +1,6 @@
 /* What a trace holds, what it lost, and how the recorder fared. */
 #include "analyze/replay/pass.h"
+#include "common/hash.h"
 #include "common/units.h"
 
 struct cpu_totals {
@@ -137,17 +138,41 @@ static void add_property(struct info *self, const char *name, const char *value)
 		table_add(self->properties, (struct cell[]){ cell_text(name), cell_text(value) });
 }
 
-static void report(void *context)
+/* Two sources may each have a type of one name. */
+static void report_events(struct info *self)
 {
-	struct info *self = context;
 	const struct trace *trace = self->run->trace;
+	size_t types = MIN(trace->types.count, self->counts.capacity);
+	struct map first_counts = { 0 };
 
-	for (size_t i = 0; i < MIN(trace->types.count, self->counts.capacity); i++)
+	for (size_t i = 0; i < types; i++) {
+		const struct event_type *type = trace->types.at[i];
+		uint64_t name = XXH3_64bits(type->name, strlen(type->name));
+		uint64_t system = XXH3_64bits(type->system, strlen(type->system));
+		int64_t *first = map_get(&first_counts, name, system);
+
+		if (first) {
+			*first += self->counts.at[i];
+			self->counts.at[i] = 0;
+		} else {
+			map_put(&first_counts, name, system, &self->counts.at[i]);
+		}
+	}
+	map_clear(&first_counts, NULL);
+	for (size_t i = 0; i < types; i++)
 		if (self->counts.at[i])
 			table_add(self->events,
 				  (struct cell[]){ cell_text(trace->types.at[i]->name),
 						   cell_integer(self->counts.at[i]),
 						   cell_text(trace->types.at[i]->system) });
+}
+
+static void report(void *context)
+{
+	struct info *self = context;
+	const struct trace *trace = self->run->trace;
+
+	report_events(self);
 	report_streams(self);
 	add_property(self, "format", trace->format);
 	add_property(self, "host", trace->host);

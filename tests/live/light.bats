@@ -20,6 +20,7 @@ load ../support/code
 
 @test "a job in another thread" {
 	check_both_profiles tcp job request waiting_on_task server
+	report info light.data | expect '[.tables.events[] | select(.name == "kernel_stack")] | length == 1'
 }
 
 @test "a call to another server" {
