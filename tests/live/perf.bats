@@ -4,7 +4,8 @@ load ../support/common
 load ../support/recorder
 
 EVENTS=(-e sched:sched_switch -e sched:sched_waking -e sched:sched_wakeup_new)
-LOAD=(perf bench sched pipe -l 2000)
+# On two CPUs, the pair may keep up with each other and seldom sleep.
+LOAD=(taskset -c 0 perf bench sched pipe -l 2000)
 
 waits() {
 	lrec analyze wakeup --log --format csv "$1" | cut -d, -f1-4 | sort
@@ -35,6 +36,6 @@ agrees_with_text() {
 }
 
 @test "switch records show a program's turns on the CPU" {
-	perf record -q -e dummy --switch-events --sample-cpu -- taskset -c 0 "${LOAD[@]}"
+	perf record -q -e dummy --switch-events --sample-cpu -- "${LOAD[@]}"
 	report cpu perf.data | expect '.tables.threads[:2] | all(.runs >= 1990 and .runs < 4100)'
 }
