@@ -145,6 +145,20 @@ static void wake_thread(struct timers *self, int32_t tid, struct timer_wake wake
 		finish(self, thread, time_ns);
 }
 
+/* It does not say when the timer was set, which may have been after it was due. */
+static void take_light_wake(struct timers *self, int64_t time_ns, const struct event *event)
+{
+	const struct task *task = model_find(self->model, event->timer.wakee);
+	int64_t fired_ns = trace_time_of(self, time_ns, event->timer.now_ns);
+	int64_t left_cpu_ns = !task || task->state == TASK_UNKNOWN ? 0
+			      : task->state == TASK_RUNNING        ? fired_ns
+								   : task->since_ns;
+	const struct armed armed = { MAX(self->model->gap_end_ns[GAP_ALL_EVENTS], left_cpu_ns),
+				     event->timer.earliest_ns, event->timer.latest_ns };
+
+	wake_thread(self, event->timer.wakee, expire(self, fired_ns, event, &armed), time_ns);
+}
+
 static void take_timer(void *context, int64_t time_ns, const struct event *event)
 {
 	struct timers *self = context;
@@ -157,13 +171,7 @@ static void take_timer(void *context, int64_t time_ns, const struct event *event
 		self->callbacks[event->cpu].is_running = false;
 		self->saw_return = true;
 	} else {
-		const struct armed armed = { MAX(self->model->gap_end_ns[GAP_ALL_EVENTS], 0),
-					     event->timer.earliest_ns, event->timer.latest_ns };
-
-		wake_thread(self, event->timer.wakee,
-			    expire(self, trace_time_of(self, time_ns, event->timer.now_ns), event,
-				   &armed),
-			    time_ns);
+		take_light_wake(self, time_ns, event);
 	}
 }
 

@@ -71,7 +71,20 @@ static void consider_waker(void *context, struct code_stack *stack)
 		search->found = stack;
 }
 
-static struct code_stack *waker_of(const struct code_log *log, const struct segment *wait)
+/* The waker may be held up before its stack is taken, but then so is the wakee. */
+static int64_t resumption_after(const segment_list *path, const struct segment *wait)
+{
+	int64_t time_ns = wait->end_ns;
+
+	for (const struct segment *at = wait + 1; at < vector_end(path); at++)
+		if (at->thread.tid == wait->thread.tid && at->state == TASK_RUNNABLE &&
+		    at->start_ns == time_ns)
+			time_ns = at->end_ns;
+	return time_ns;
+}
+
+static struct code_stack *waker_of(const struct code_log *log, const segment_list *path,
+				   const struct segment *wait)
 {
 	if (!wait || wait->state < TASK_SLEEPING || wait->wake.source != WAKE_TASK)
 		return NULL;
@@ -79,7 +92,7 @@ static struct code_stack *waker_of(const struct code_log *log, const struct segm
 	struct waker_search search = { .tid = wait->wake.id };
 
 	code_log_visit(log, CODE_WAKER, wait->thread.tid, wait->end_ns - WAKING_SLACK_NS,
-		       wait->end_ns + WAKING_SLACK_NS, consider_waker, &search);
+		       resumption_after(path, wait) + WAKING_SLACK_NS, consider_waker, &search);
 	return code_stack_hold(search.found);
 }
 
@@ -139,7 +152,8 @@ void stall_code_capture(struct stall_group *group, const struct model *model,
 	int64_t stall_ns = candidate_length(&stall->wait);
 	int32_t culprit = stall->verdict.culprit.tid;
 	const struct segment *wait = victims_wait(&group->path, &stall->verdict);
-	struct stall_code code = { stack_of(log, wait), .waker = waker_of(log, wait) };
+	struct stall_code code = { stack_of(log, wait),
+				   .waker = waker_of(log, &group->path, wait) };
 
 	code.lacks_wait = !code.wait && wait && segment_length(wait) >= facts->shortest_wait_ns &&
 			  (facts->is_of_all || stall->wait.is_target);

@@ -29,8 +29,10 @@ static void collect(const struct histogram_slot *slot, struct collected *before,
 {
 	struct slow_fast_requests event = slot->sums;
 
-	event.header = (struct slow_header){ (uint64_t)now_ns, sizeof(event),
-					     .id = SLOW_FAST_REQUESTS, .tid = event.header.tid };
+	/* Before its first request, the thread may not have existed. */
+	event.header =
+		(struct slow_header){ MAX((uint64_t)now_ns, event.header.time_ns), sizeof(event),
+				      .id = SLOW_FAST_REQUESTS, .tid = event.header.tid };
 	for (size_t i = 0; i < FAST_BUCKETS; i++) {
 		event.counts[i] -= before->counts[i];
 		before->counts[i] += event.counts[i];

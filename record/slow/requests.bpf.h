@@ -244,6 +244,7 @@ static __always_inline bool count_request(const struct socket_state *state, __u6
 
 	if (!*owner && !__sync_val_compare_and_swap(owner, 0, key)) {
 		slot->sums.header.tid = request->header.tid;
+		slot->sums.header.time_ns = request->until;
 		slot->sums.ends = request->ends;
 		return false;
 	}

@@ -57,7 +57,6 @@ struct cpu_state {
 	bool softirq_is_notable;
 	__s32 timer_tid; /* under which a timer's callback runs; only with `timer.now` */
 	struct slow_timer timer;
-	__u64 timer_end_ns, batch_ns, batch_before_ns; /* a batch is the timers of one interrupt */
 };
 
 struct slow_shared {

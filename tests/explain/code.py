@@ -36,6 +36,19 @@ def the_victims_wait_the_holders_samples_and_its_release():
 
 
 @test
+def a_waker_that_is_held_up_in_the_wakeup_still_gives_its_stack():
+    trace = Recording(APP)
+    trace.run(0, APP)
+    trace.run(0, HOLDER, 1)
+    trace.block(100, APP, KERNEL_MUTEX)
+    trace.wake(400, APP, by=HOLDER)
+    trace.stack(410, ("waker", 11, 10), "maintain")
+    trace.run(411, APP)
+    trace.end(500)
+    same(code(trace), "released in maintain")
+
+
+@test
 def near_misses_other_waits_other_times_and_other_threads():
     trace = locked()
     trace.wait_stack(50, 100.002, APP, "before")

@@ -41,6 +41,11 @@ load ../support/code
 	check_both_profiles tcp hang hang busy server
 }
 
+@test "the fast requests of short-lived processes are counted as theirs" {
+	lrec record -P light -- "$ROOT/tests/support/forking_server.py"
+	report requests --comm backend --limit 0 | expect '[.tables.endpoints[].count] == [range(30) | 50]'
+}
+
 # Calls are inferred while any process makes very many.
 start_frequent_calls() {
 	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"

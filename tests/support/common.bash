@@ -32,6 +32,6 @@ expect() {
 	local json
 	json=$(cat)
 	[ -n "$json" ] && jq -e "${@:2}" "$1" <<<"$json" >/dev/null && return
-	printf 'expected: %s\n     got: %.3000s\n' "$1" "$json" >&2
+	printf 'expected: %s\n     got: %.3000s\n' "$*" "$json" >&2
 	return 1
 }
