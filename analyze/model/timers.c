@@ -34,6 +34,7 @@ struct callback {
 };
 
 struct thread_timer {
+	int64_t left_cpu_ns; /* 0 if it has not run */
 	struct timer_wake wake;
 	bool is_pending;
 };
@@ -140,9 +141,17 @@ static void wake_thread(struct timers *self, int32_t tid, struct timer_wake wake
 	if (thread->wake.task && thread->wake.programmed_ns == wake.programmed_ns)
 		return;
 	wake.expiry.woken_ns = MAX(time_ns, wake.expiry.fired_ns);
-	*thread = (struct thread_timer){ wake, true };
+	thread->wake = wake;
+	thread->is_pending = true;
 	if (wake.task->state == TASK_RUNNING)
 		finish(self, thread, time_ns);
+}
+
+static void take_run(void *context, const struct interval *run)
+{
+	struct thread_timer *thread = task_slot(run->task, ((struct timers *)context)->slot);
+
+	thread->left_cpu_ns = run->end_ns;
 }
 
 /* It does not say when the timer was set, which may have been after it was due. */
@@ -150,13 +159,16 @@ static void take_light_wake(struct timers *self, int64_t time_ns, const struct e
 {
 	const struct task *task = model_find(self->model, event->timer.wakee);
 	int64_t fired_ns = trace_time_of(self, time_ns, event->timer.now_ns);
-	int64_t left_cpu_ns = !task || task->state == TASK_UNKNOWN ? 0
-			      : task->state == TASK_RUNNING        ? fired_ns
-								   : task->since_ns;
-	const struct armed armed = { MAX(self->model->gap_end_ns[GAP_ALL_EVENTS], left_cpu_ns),
+
+	if (!task)
+		return;
+
+	const struct thread_timer *thread = task_slot(task, self->slot);
+	int64_t set_ns = task->state == TASK_RUNNING ? fired_ns : thread->left_cpu_ns;
+	const struct armed armed = { MAX(self->model->gap_end_ns[GAP_ALL_EVENTS], set_ns),
 				     event->timer.earliest_ns, event->timer.latest_ns };
 
-	wake_thread(self, event->timer.wakee, expire(self, fired_ns, event, &armed), time_ns);
+	wake_thread(self, task->tid, expire(self, fired_ns, event, &armed), time_ns);
 }
 
 static void take_timer(void *context, int64_t time_ns, const struct event *event)
@@ -225,7 +237,8 @@ static void *create(struct model *model)
 	model_observe(model,
 		      &(struct observer){ self, KIND(EVENT_TIMER), take_timer, STATE(TASK_RUNNABLE),
 					  take_wait, .free = free_timers });
-	model_observe(model, &(struct observer){ self, KIND(EVENT_WAKEUP), .event = take_wakeup });
+	model_observe(model, &(struct observer){ self, KIND(EVENT_WAKEUP), take_wakeup,
+						 STATE(TASK_RUNNING), .interval = take_run });
 	return self;
 }
 

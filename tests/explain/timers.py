@@ -68,15 +68,19 @@ def a_timer_that_is_set_overdue_counts_from_then():
 
 @test
 def so_it_does_in_a_light_recording_where_a_late_one_counts_whole():
-    for due, asleep, expected in ((10, True, (5, 2, 0, 3, 0)), (-50, True, (14.9, 11.9, 0, 3, 0)), (-50, False, (0, 0, 0, 0, 0))):
-        trace, at = Trace(), lambda ms: ORIGIN_S * 10**9 + round(ms * 1e6)
-        trace.run(0, LOOP)
-        if asleep:
-            trace.sleep(0.1, LOOP)
-        trace.interrupt_event(12, 0, f"timer_wake: pid=10 softexpires={at(due)} expires={at(due)} now={at(12)}", "d.h1")
-        trace.wake(12, LOOP)
-        trace.run(15, LOOP if asleep else OTHER)
-        same(parts(trace), [expected], (due, asleep))
+    def at(ms):
+        return ORIGIN_S * 10**9 + round(ms * 1e6)
+
+    for due, asleep, expected in ((10, True, 5), (-50, True, 14.9), (-50, False, 0)):
+        for woken in (11.99, 12.01):  # the two events have one tracepoint, and come in either order
+            trace = Trace()
+            trace.run(0, LOOP)
+            if asleep:
+                trace.sleep(0.1, LOOP)
+            trace.interrupt_event(12, 0, f"timer_wake: pid=10 softexpires={at(due)} expires={at(due)} now={at(12)}", "d.h1")
+            trace.wake(woken, LOOP)
+            trace.run(15, LOOP if asleep else OTHER)
+            same(parts(trace, ["duration"]), [(expected,)], (due, asleep, woken))
 
 
 @test
