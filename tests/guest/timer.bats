@@ -6,6 +6,8 @@ load ../support/recorder
 load ../support/timers
 
 @test "timers of each kind, against the sleeper's clock" {
+	# Emulated CPUs may take turns, and a busy one then stops the sleeper before it reads its clock.
+	taskset -pc 3 "$BASHPID"
 	check_periodic nanosleep monotonic 3000
 	check_periodic timerfd realtime 3000 -P light
 }

@@ -40,9 +40,7 @@ static void wait_on_condition(clockid_t clock, const struct timespec *due)
 
 static void run_periodically(const char *way, clockid_t clock)
 {
-	int64_t hog_ns = now_ns() + 30 * PERIOD_NS - MS, due_ns = clock_ns(clock) + 4 * PERIOD_NS;
-	int64_t worst_ns = 0, missed = 0;
-	struct itimerspec every = { timespec_of(PERIOD_NS), timespec_of(due_ns) };
+	int64_t hog_ns, worst_ns = 0, missed = 0;
 	int fd = timerfd_create(clock, 0);
 	sigset_t alarm;
 	pthread_t hog;
@@ -51,8 +49,13 @@ static void run_periodically(const char *way, clockid_t clock)
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
 	sigprocmask(SIG_BLOCK, &alarm, NULL);
-	require(!pthread_create(&hog, NULL, hold_cpu, &hog_ns), "pthread_create");
 	take_role("loop", 80);
+	/* Slow, when emulated, so it comes first. The hog has no CPU until this thread sleeps. */
+	require(!pthread_create(&hog, NULL, hold_cpu, &hog_ns), "pthread_create");
+	hog_ns = now_ns() + 30 * PERIOD_NS - MS;
+
+	int64_t due_ns = clock_ns(clock) + 4 * PERIOD_NS;
+	struct itimerspec every = { timespec_of(PERIOD_NS), timespec_of(due_ns) };
 	if (strcmp(way, "timerfd") == 0)
 		require(!timerfd_settime(fd, TFD_TIMER_ABSTIME, &every, NULL), way);
 	if (strcmp(way, "posix") == 0)
@@ -73,6 +76,9 @@ static void run_periodically(const char *way, clockid_t clock)
 
 		int64_t late_ns = clock_ns(clock) - due_ns;
 
+		/* An interval timer's expiry that the last cycle has counted as missed. */
+		if (late_ns < 0)
+			continue;
 		worst_ns = late_ns > worst_ns ? late_ns : worst_ns;
 		missed += late_ns / PERIOD_NS;
 		due_ns += (late_ns / PERIOD_NS + 1) * PERIOD_NS;
