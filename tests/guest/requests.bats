@@ -31,5 +31,5 @@ load ../support/requests
 }
 
 @test "the light profile pairs requests and names files here too" {
-	check_both_profiles tcp lock request lock client
+	DELAY_S=2 check_both_profiles tcp lock request lock client
 }

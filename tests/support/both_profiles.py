@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """both_profiles.py tcp|unix SCENE: records an event loop into default.data and light.data at once, while a
-client asks it many fast requests and one of 300 ms. Prints what the client knows, as JSON."""
+client asks it many fast requests and one of $DELAY_S. Prints what the client knows, as JSON."""
 
 import fcntl
 import json
@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 
-FAST, DELAY_S = 300, 0.3
+FAST, DELAY_S = 300, float(os.environ.get("DELAY_S", 0.3))
 family, scene = sys.argv[1:]
 
 
