@@ -34,6 +34,7 @@ struct task_struct {
 	int pid, tgid;
 	unsigned long nvcsw, nivcsw;
 	struct mm_struct *mm;
+	struct fs_struct *fs;
 	struct files_struct *files;
 };
 

@@ -61,7 +61,7 @@ static __always_inline void announce(struct sink sink, __u32 user, struct task_s
 		file = file_of(task, thread->kind == KIND_OPEN ? (__u64)fd : call->args[0]);
 	if (file) {
 		call->mode = BPF_CORE_READ(file, f_inode, i_mode);
-		name_file(scratch, file);
+		name_file(scratch, file, BPF_CORE_READ(task, fs));
 	}
 	emit(sink, &call->header, sizeof(*call), SLOW_CALL_ENTRY, thread->tid,
 	     later(thread->call_ns, now_ns - BACKDATED_NS));

@@ -34,6 +34,10 @@ struct path {
 	struct dentry *dentry;
 };
 
+struct fs_struct {
+	struct path root;
+};
+
 struct inode {
 	unsigned short i_mode;
 	unsigned long i_ino;
@@ -56,9 +60,15 @@ static __always_inline struct file *file_of(const struct task_struct *task, __u6
 	return file;
 }
 
-/* It is put together from its end. One that is too long or too deep loses its start. */
-static __noinline void name_file(struct scratch *scratch, struct file *file)
+/*
+ * From the process's own root, as it names the file. It is put together from its end, so one that
+ * is too long or too deep loses its start.
+ */
+static __noinline void name_file(struct scratch *scratch, struct file *file,
+				 const struct fs_struct *fs)
 {
+	const struct dentry *root = BPF_CORE_READ(fs, root.dentry);
+	const char *root_mount = (const char *)BPF_CORE_READ(fs, root.mnt);
 	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
 	__u64 inner = (__u64)__builtin_preserve_field_info(((struct mount *)0)->mnt,
 							   BPF_FIELD_BYTE_OFFSET);
@@ -71,6 +81,8 @@ static __noinline void name_file(struct scratch *scratch, struct file *file)
 		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
 		__u32 length = BPF_CORE_READ(dentry, d_name.len);
 
+		if (dentry == root && (char *)mount + inner == root_mount)
+			break;
 		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 			if (mount == BPF_CORE_READ(mount, mnt_parent))
 				break;

@@ -33,6 +33,20 @@ load ../support/code
 	report explain light.data | expect '.tables.stalls[0].resource == env.PWD + "/locked"'
 }
 
+@test "a process in a chroot has its files named as it names them" {
+	mkdir -p jail/run
+	mkfifo jail/run/queue
+	lrec record -P light -- python3 -c 'import os, time
+os.chroot("jail")
+queue = os.open("/run/queue", os.O_RDWR)
+if os.fork():
+    os.read(queue, 1)
+else:
+    time.sleep(0.1)
+    os.write(queue, b"x")'
+	lrec analyze events --limit 0 | grep -E '[ ="]/run/queue'
+}
+
 @test "a full pipe that is retried" {
 	check_both_profiles tcp pipe request backpressure nobody
 }

@@ -16,7 +16,8 @@ load ../support/code
 		chroot root /lrec record --threads core -d 500ms -p "$0" 2>messages' "$PID"
 	cat messages
 	run -1 grep warning messages
-	check_deadlock_lines root/lrec.data
+	# Paths are as the recorder saw them, from its own root.
+	check_deadlock_lines --debug-dir "${SHOP%/*}" root/lrec.data
 }
 
 @test "without pidfd_open, the recording still ends with its target" {
