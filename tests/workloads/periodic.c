@@ -1,7 +1,7 @@
 /*
  * periodic WAY CLOCK: a real-time thread wakes every 5 ms, and a higher one once holds its CPU for
- * 22 ms. periodic deadline WORK_US: a deadline thread with 2 ms in each 10 works that long, and
- * yields. Prints what its own clock saw, as JSON.
+ * 22 ms. Two of its cycles overrun. periodic deadline WORK_US: a deadline thread with 2 ms in each
+ * 10 works that long, and yields. Prints what its own clock saw, as JSON.
  */
 #include <linux/sched.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include "tests/workloads/planting.h"
 
 #define PERIOD_NS (5 * MS)
-#define CYCLES 60
+#define CYCLES 62
 
 static struct timespec timespec_of(int64_t ns)
 {
@@ -65,6 +65,10 @@ static void run_periodically(const char *way, clockid_t clock)
 	for (int cycle = 0; cycle < CYCLES; cycle++) {
 		struct timespec due = timespec_of(due_ns);
 
+		if (cycle == 45 || cycle == 50)
+			spin_for(PERIOD_NS + MS);
+		/* It was still at work when this period began. */
+		missed += clock_ns(clock) > due_ns;
 		if (strcmp(way, "timerfd") == 0)
 			require(read(fd, &(uint64_t){ 0 }, sizeof(uint64_t)) > 0, way);
 		else if (strcmp(way, "posix") == 0)
