@@ -101,6 +101,7 @@ static struct timer_wake expire(struct timers *self, int64_t fired_ns, const str
 					  event->context == CONTEXT_TASK },
 		.programmed_ns = armed->earliest_ns,
 		.slack_ns = MAX(MIN(now_ns, armed->latest_ns) - armed->earliest_ns, 0),
+		.was_overdue = armed->set_ns > fired_ns - late_ns,
 		.damaged = armed->set_ns < self->model->gap_end_ns[GAP_ALL_EVENTS],
 	};
 }

@@ -18,8 +18,9 @@ struct timer_wake {
 	int64_t programmed_ns; /* by the timer's own clock */
 	int64_t slack_ns;      /* from then to `due_ns` */
 	int64_t running_ns;
-	int16_t cpu;  /* where it ran */
-	bool damaged; /* missing events could have changed it */
+	int16_t cpu;      /* where it ran */
+	bool was_overdue; /* its time had passed when it was set */
+	bool damaged;     /* missing events could have changed it */
 };
 
 typedef void timer_listener(void *context, const struct timer_wake *wake);

@@ -127,6 +127,11 @@ def a_period_with_its_jitter_and_missed_periods():
 
 
 @test
+def a_timer_that_is_set_after_its_time_is_a_missed_period():
+    same(rhythm(cycles(range(1, 40), {19: 2.31, 20: 1.5, 21: 0.7}))[2], 2)
+
+
+@test
 def a_thread_that_sleeps_for_a_time_misses_periods_only_by_being_late():
     dues = [2 * n + 0.013 * (n * n % 7) + 5 * (n > 20) + 31 * (n > 30) for n in range(1, 40)]
     period, _, missed = rhythm(cycles(dues, {dues[19]: 5}))

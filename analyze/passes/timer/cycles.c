@@ -40,7 +40,8 @@ static void count_cycle(struct cycles *cycles, const struct cycle *cycle)
 	if (!cycles->keeps_grid)
 		cycles->missed += cycle->late_ns / cycles->period_ns;
 	else if (fits)
-		cycles->missed += periods_in(cycle->planned_ns, cycles->period_ns) - 1;
+		cycles->missed +=
+			periods_in(cycle->planned_ns, cycles->period_ns) - 1 + cycle->overran;
 	if (fits)
 		cycles->jitter_ns =
 			MAX(cycles->jitter_ns,
@@ -98,7 +99,7 @@ void cycles_add(struct cycles *cycles, const struct timer_wake *wake)
 {
 	struct cycle cycle = { MAX(wake->programmed_ns - cycles->programmed_ns, 0),
 			       wake->running_ns - cycles->running_ns,
-			       wake->running_ns - wake->expiry.due_ns };
+			       wake->running_ns - wake->expiry.due_ns, wake->was_overdue };
 
 	cycles->all += cycles->running_ns != 0;
 	if (cycles->running_ns && cycles->period_ns)

@@ -17,6 +17,7 @@ struct cycles {
 	uint32_t learnt;
 	struct cycle {
 		int64_t planned_ns, taken_ns, late_ns;
+		bool overran; /* its work outlasted it, though the thread may then sleep briefly */
 	} first[CYCLES_TO_LEARN];
 };
 
