@@ -18,6 +18,8 @@ load ../support/code
 	run -1 grep warning messages
 	# Paths are as the recorder saw them, from its own root.
 	check_deadlock_lines --debug-dir "${SHOP%/*}" root/lrec.data
+	stacks deadlock root/lrec.data |
+		expect 'any(.victim[].module | strings; endswith($shop))' --arg shop "$(realpath "$SHOP")"
 }
 
 @test "without pidfd_open, the recording still ends with its target" {
