@@ -30,6 +30,7 @@ struct requests {
 	bool finished;
 	LISTENERS(request_listener) listeners;
 	LISTENERS(read_listener) read_listeners;
+	LISTENERS(overflow_listener) overflow_listeners;
 };
 
 static inline struct thread_requests *thread_of(const struct requests *self,
@@ -64,6 +65,8 @@ static void finish(struct requests *self, struct connection *connection, struct 
 {
 	request.connection = connection;
 	request.start_ns = connection->exchange.start_ns;
+	request.read_ns = connection->exchange.read_ns;
+	request.is_abandoned = request.outcome == REQUEST_ABANDONED;
 	request.retransmits = connection->inbox.retransmits;
 	connection->inbox.retransmits.count = 0;
 	connection->exchange.is_open = false;
@@ -376,6 +379,7 @@ static void free_requests(void *context)
 
 	free(self->listeners.at);
 	free(self->read_listeners.at);
+	free(self->overflow_listeners.at);
 	free(self);
 }
 
@@ -423,6 +427,11 @@ void requests_listen(struct requests *self, request_listener *listener, void *co
 void requests_listen_to_reads(struct requests *self, read_listener *listener, void *context)
 {
 	listeners_add(&self->read_listeners, listener, context);
+}
+
+void requests_listen_to_overflows(struct requests *self, overflow_listener *listener, void *context)
+{
+	listeners_add(&self->overflow_listeners, listener, context);
 }
 
 const struct pairing *requests_pairing(const struct requests *self)
