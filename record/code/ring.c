@@ -100,11 +100,13 @@ static uint8_t scan_chunk(const struct ring *ring, const struct encoder *chunk,
 	for (uint32_t i = 0, size; i < encoder_payload_count(chunk); i++) {
 		const char *payload = (const char *)encoder_payload(chunk, i, &size);
 		const char *end = payload + size;
-		char *at = memchr(payload, '\n', size);
+		char *next;
 
-		while (at + length < end && memcmp(at, kind, length) == 0 &&
-		       isxdigit((unsigned char)at[length]))
-			*vector_push(addresses) = strtoull(at + length, &at, 16);
+		for (const char *at = memchr(payload, '\n', size);
+		     at + length < end && memcmp(at, kind, length) == 0 &&
+		     isxdigit((unsigned char)at[length]);
+		     at = next)
+			*vector_push(addresses) = strtoull(at + length, &next, 16);
 	}
 	return 0;
 }
