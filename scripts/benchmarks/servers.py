@@ -21,7 +21,7 @@ from .measure import RELEASE, Bench, Samples, build_release, row, run, size_of
 from .recorder import cpu_ns
 
 CLONE_NEWNET = 0x40000000
-POSTGRES = Path("/usr/lib/postgresql/15/bin")
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
 PGBENCH = f"env PGHOST=127.0.0.1 PGUSER=postgres PGDATABASE=postgres {POSTGRES}/pgbench"
 WINDOW_S, SETTLE_S, LONGEST_LOAD_S = 0.4, 0.8, 1200
 ROUNDS_PER_ROUND = 3

@@ -11,11 +11,12 @@ from ..stage import DELAY_S, PROGRAMS, Stage
 from ..truth import Culprit
 
 PAGE = PROGRAMS / "cart.php"
+FPM = max(Path("/usr/sbin").glob("php-fpm*"), default=Path("php-fpm"))
 
 
 def start(stage: Stage, sessions: Path | None = None) -> Server:
     config = stage.configure("php-fpm.conf", directory=stage.directory, sessions=sessions or stage.directory)
-    process = stage.start(f"php-fpm8.2 --nodaemonize --allow-to-run-as-root -n -y {config}")
+    process = stage.start(f"{FPM} --nodaemonize --allow-to-run-as-root -n -y {config}")
     server = Server(process.pid, f"{stage.directory}/php.sock", FastCgi(), keep_alive=False)
     return stage.wait_for(server, f"{PAGE}?session=first")
 

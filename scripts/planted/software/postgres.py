@@ -10,7 +10,7 @@ from ..protocols import Postgres
 from ..stage import DELAY_S, NotPlanted, Stage
 from ..truth import Culprit, RequestLog
 
-BIN = Path("/usr/lib/postgresql/15/bin")
+BIN = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
 UPDATE = "UPDATE accounts SET balance = balance + 1 WHERE id = {}"
 SELECT = "SELECT balance FROM accounts WHERE id = {}"
 
