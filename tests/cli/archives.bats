@@ -72,7 +72,8 @@ gives_expected() {
 	tar -Prf odd.tar --transform 's,.*,../../escaped,' expected
 	tar -Prf odd.tar --transform 's,.*,link/linked,' expected
 	gives_expected odd.tar
-	[ ! -e escaped ] && [ ! -e linked ]
+	[ ! -e escaped ]
+	[ ! -e linked ]
 	mkfifo blocked
 	lrec analyze events --limit 0 odd.tar 1<>blocked 3>&- &
 	until [ -n "$(ls -A scratch)" ]; do sleep 0.01; done

@@ -38,7 +38,7 @@ wait_of() {
 	for case in "3.10.0 1024 runnable" "3.10.0 130 blocked" "4.9.0 1026 sleeping" "6.1.0 256 runnable" \
 		"6.1.0 128 sleeping"; do
 		read -r release state meaning <<<"$case"
-		{ switch 0 100 7 "$state" 0 && switch 0 600 0 0 7; } | write_ctf "$release-$state" "$release"
+		{ switch 0 100 7 "$state" 0; switch 0 600 0 0 7; } | write_ctf "$release-$state" "$release"
 		lrec analyze cpu --format json "$release-$state" | expect ".tables.threads[0].${meaning}_ns == 500"
 	done
 }
@@ -46,7 +46,7 @@ wait_of() {
 @test "prev_state is raw before LTTng 2.9.15 and 2.10.12" {
 	for case in "9 14 sleeping" "9 15 runnable" "10 11 sleeping" "10 12 runnable"; do
 		read -r minor patch meaning <<<"$case"
-		{ switch 0 100 7 256 0 && switch 0 600 0 0 7; } | write_ctf "$minor.$patch" 4.19.0
+		{ switch 0 100 7 256 0; switch 0 600 0 0 7; } | write_ctf "$minor.$patch" 4.19.0
 		sed -i "s/minor = 13; tracer_patchlevel = 9/minor = $minor; tracer_patchlevel = $patch/" "$minor.$patch/metadata"
 		lrec analyze cpu --format json "$minor.$patch" | expect ".tables.threads[0].${meaning}_ns == 500"
 	done

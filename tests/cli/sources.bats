@@ -25,14 +25,14 @@ atrace() {
 	events plain >expected
 	for packer in gzip zstd 'xz -1'; do
 		$packer <plain >whole
-		{ head -c 100000 plain | $packer && tail -c +100001 plain | $packer; } >members
+		{ head -c 100000 plain | $packer; tail -c +100001 plain | $packer; } >members
 		gzip <whole >twice
 		for file in whole members twice; do
 			events "$file" | cmp expected -
 		done
 		$packer <plain | events - | cmp expected -
 	done
-	{ atrace <plain && echo 'other bytes'; } >android
+	{ atrace <plain; echo 'other bytes'; } >android
 	events android | cmp expected -
 	perl -pe 's/\n/\r\n/' android | events - | cmp expected -
 	perl -pe 's/\n/\r\r\n/' android | events - | cmp expected -
@@ -52,7 +52,7 @@ atrace() {
 
 @test "endless lines, bombs and deep nesting are refused" {
 	refused <(echo "$EVENT" && tr '\0' x </dev/zero) 'line 2 is longer than 1 MiB'
-	{ echo "$EVENT" && yes "# $(printf '%900s' x)" | head -c 200M; } | zstd >bomb
+	{ echo "$EVENT"; yes "# $(printf '%900s' x)" | head -c 200M; } | zstd >bomb
 	refused bomb 'decompression bomb'
 	echo "$EVENT" | gzip | gzip | gzip | gzip | gzip >nested
 	refused nested 'packed more than 4 times'

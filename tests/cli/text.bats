@@ -219,10 +219,10 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 }
 
 @test "a CPU that starts late is a gap only if the buffer was overwritten" {
-	{ one_wait && filler 1 2 1; } >events
-	{ echo '# entries-in-buffer/entries-written: 4/4   #P:2' && cat events; } |
+	{ one_wait; filler 1 2 1; } >events
+	{ echo '# entries-in-buffer/entries-written: 4/4   #P:2'; cat events; } |
 		analyze wakeup - | expect "$ONE_WAIT"
-	{ echo '# entries-in-buffer/entries-written: 4/9   #P:2' && cat events; } |
+	{ echo '# entries-in-buffer/entries-written: 4/9   #P:2'; cat events; } |
 		analyze wakeup - | expect '.tables.threads == [] and .trace.lost_events == 5'
 	sed '$i ##### CPU 1 buffer started ####' events | analyze info - |
 		expect '.tables.gaps | map([.cpu, .start_ns, .end_ns]) == [[1, 1e9, 2e9]]'
@@ -230,9 +230,9 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 
 @test "lines out of order are sorted, unless they are too far out" {
 	one_wait | tac | analyze wakeup - | expect "$ONE_WAIT"
-	{ filler 0 2 20000 && filler 1 1 1; } >stray
+	{ filler 0 2 20000; filler 1 1 1; } >stray
 	analyze info stray | expect '.quality.unparsed_lines == 1 and (.trace.complete | not)'
-	{ filler 0 2 20000 && filler 1 1 200; } >joined
+	{ filler 0 2 20000; filler 1 1 200; } >joined
 	run -1 lrec analyze info joined
 	[[ $output == *"time runs backwards"* ]]
 }
@@ -246,7 +246,7 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 }
 
 @test "a last line that is cut anywhere never gives a wrong thread" {
-	{ one_wait && wake 0 1.000400 7 1234 && switch 0 1.000500 7 S 1234; } >whole
+	{ one_wait; wake 0 1.000400 7 1234; switch 0 1.000500 7 S 1234; } >whole
 	for cut in 2 3 4 15 16 17 40 100; do
 		head -c "-$cut" whole | analyze wakeup - |
 			expect '(.tables.threads | map(.tid)) == [7] and (.trace.complete | not)'
@@ -259,7 +259,7 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 	run -1 lrec analyze wakeup tsc
 	[[ $output == *--cycles-per-us* ]]
 	analyze wakeup --cycles-per-us 1000 tsc | expect "$ONE_WAIT"
-	{ switch 0 1 7 S 0 && wake 0 2 0 7 && switch 0 3 0 R 7; } >counter
+	{ switch 0 1 7 S 0; wake 0 2 0 7; switch 0 3 0 R 7; } >counter
 	run -1 lrec analyze wakeup counter
 	[[ $output == *"not time"*"mono"* ]]
 }

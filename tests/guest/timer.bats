@@ -23,6 +23,6 @@ load ../support/timers
 	hog='end=$((${EPOCHREALTIME/.} + 2000000)); while ((${EPOCHREALTIME/.} < end)); do :; done'
 	lrec record -d 2500ms -- taskset -c 1 sh -c 'chrt -f 10 bash -c "$0" & while :; do :; done' "$hog"
 	advice=sched_rt_runtime_us
-	printf '6.12\n%s\n' "$(uname -r)" | sort -CV && advice=fair_server
+	if printf '6.12\n%s\n' "$(uname -r)" | sort -CV; then advice=fair_server; fi
 	report explain --prio 10 | expect 'any(.tables.stalls[]; .cause == "throttled" and (.next_step | contains($advice)))' --arg advice $advice
 }

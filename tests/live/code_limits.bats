@@ -17,7 +17,7 @@ has_new_unwinder() {
 	background "$SHOP" clock
 	SECRET=hunter2! lrec record -- "$SHOP"
 	check_shop shop.c
-	{ payloads && "$TOOLS/record_notes" lrec.data/notes && cat lrec.data/*; } >everything
+	{ payloads; "$TOOLS/record_notes" lrec.data/notes; cat lrec.data/*; } >everything
 	grep -aq rebuild_index everything
 	# As text, as a little-endian word, and as the return address that it might be taken for.
 	run -1 grep -acE 'hunter2|213272657|watch_clock' everything

@@ -3,7 +3,7 @@
 load ../support/common
 
 setup_file() {
-	command -v dpkg-shlibdeps >/dev/null || skip "no dpkg-dev"
+	require_programs dpkg-shlibdeps
 	export UNPACKED=$BATS_FILE_TMPDIR/root
 	(cd "$ROOT" && env -u MAKEFLAGS GNUMAKEFLAGS='-o all' scripts/build-deb "$BUILD" "$BATS_FILE_TMPDIR")
 	PACKAGE=$(echo "$BATS_FILE_TMPDIR"/lrec_*.deb)
@@ -38,7 +38,8 @@ setup_file() {
 
 @test "its programs record and analyze in any directory" {
 	require_tracing
-	mkdir 'some where' && cd 'some where'
+	mkdir 'some where'
+	cd 'some where'
 	PATH=$UNPACKED/usr/bin:/usr/bin:/bin
 	lrec record -- "$WORKLOADS/stalls" lock 20 deb-
 	lrec analyze explain --comm deb-waiter --format json |

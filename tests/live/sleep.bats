@@ -10,7 +10,7 @@ load ../support/sleeps
 }
 
 @test "rules name 95% of the sleep time of stress-ng, fio and a compiler" {
-	type stress-ng fio cc || skip "needs stress-ng, fio and cc"
+	require_programs stress-ng fio cc
 	cat >mix <<-'END'
 		stress-ng -q -t 1 --pipe 1 --futex 1 --flock 1 --mq 1 --fork 1 --dir 1 --dir-dirs 64 &
 		fio --size=4M --runtime=1 --time_based --output=fio.log --name=a --rw=randwrite --fsync=4 \

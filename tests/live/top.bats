@@ -30,7 +30,7 @@ is_empty() {
 
 # A top that a failed test leaves behind ends by itself, and so does its terminal.
 open_top() {
-	command -v tmux >/dev/null || skip "no tmux"
+	require_programs tmux
 	mkdir scratch
 	terminal new-session -d -x 110 -y 30 "stty -g >before; TMPDIR=scratch timeout --foreground 200 \
 		'$BUILD/lrec' top $*; echo \"status \$?\"; stty -g >after; sleep 60"

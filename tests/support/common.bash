@@ -27,6 +27,13 @@ require_tracing() {
 	fi
 }
 
+# require_programs NAME...: those of `scripts/install-deps test`, so in CI a missing one is a failure.
+require_programs() {
+	type "$@" >/dev/null && return
+	[ -z "${CI:-}" ] || return 1
+	skip "needs $*"
+}
+
 # expect FILTER [JQ_ARGUMENT...]: the JSON on stdin must make the jq filter true.
 expect() {
 	local json

@@ -6,7 +6,7 @@ planned_trace() {
 }
 
 require_chromium() {
-	command -v chromium >/dev/null || skip "chromium is not installed"
+	require_programs chromium
 }
 
 # Runs the Python on stdin with `page`, a browser, and fails on any console error or request.

@@ -21,7 +21,7 @@ hostile_trace() {
 
 # What HOSTILE_QUERY gave is on stdin.
 is_hostile_text() {
-	diff <(sort | while read -r hex; do basenc -d --base16 <<<"$hex" && echo; done | sort) <(sort <<'TEXT'
+	diff <(sort | while read -r hex; do basenc -d --base16 <<<"$hex"; echo; done | sort) <(sort <<'TEXT'
 ');DROP TABLE t
 \N
 a\x09b\
