@@ -22,6 +22,7 @@
 #include "record/system/files.h"
 #include "record/system/namespace.h"
 #include "record/system/targets.h"
+#include "record/system/titles.h"
 
 struct session {
 	struct record_options options;
@@ -124,16 +125,31 @@ static bool set_up_kernel(struct session *session)
 	return source_set_open_rings(&session->sources);
 }
 
-static void note_machine(const struct session *session, struct bytes *notes)
+static void note_command_line(const struct session *session, struct bytes *notes)
 {
-	struct bytes words = { 0 }, online = { 0 }, recorded = { 0 };
-	struct utsname machine;
+	const struct record_options *options = &session->options;
+	struct bytes words = { 0 }, command = { 0 };
 
 	bytes_puts(&words, "lrec");
-	for (char **word = session->options.words; *word; word++)
+	for (char **word = options->words; *word && word != options->command; word++)
 		bytes_printf(&words, " %s", *word);
+	if (options->command) {
+		title_of_command(options->command, options->with_args, &command);
+		bytes_printf(&words, " %s", bytes_text(&command));
+	}
 	note_add(notes, "recorder", note_text(LREC_VERSION), note_int(session->targets.recorder),
 		 note_text(bytes_text(&words)));
+	if (options->command)
+		note_add(notes, "command", note_text(bytes_text(&command)));
+	bytes_free(&words);
+	bytes_free(&command);
+}
+
+static void note_machine(const struct session *session, struct bytes *notes)
+{
+	struct bytes online = { 0 }, recorded = { 0 };
+	struct utsname machine;
+
 	uname(&machine);
 	note_add(notes, "machine", note_text(machine.nodename), note_text(machine.release),
 		 note_text(machine.machine), note_text(HOST_IS_BIG_ENDIAN ? "big" : "little"),
@@ -142,7 +158,6 @@ static void note_machine(const struct session *session, struct bytes *notes)
 	cpuset_format(&session->recorded, &recorded);
 	note_add(notes, "cpus", note_text(bytes_text(&online)), note_text(bytes_text(&recorded)));
 	note_cpu_facts(cpuset_next(&session->recorded, -1), notes);
-	bytes_free(&words);
 	bytes_free(&online);
 	bytes_free(&recorded);
 }
@@ -152,6 +167,7 @@ static bool start_tracing(struct session *session)
 	struct bytes header = { 0 };
 	struct keep keep = session->options.keep;
 
+	note_command_line(session, &header);
 	note_machine(session, &header);
 	source_set_describe(&session->sources, &header);
 	targets_note(&session->targets, &header);
@@ -184,6 +200,7 @@ static void plan_state_dump(struct session *session)
 				   !session->targets.in_namespace,
 		.with_sockets = chosen & profiles_with(PROFILE_SOCKETS),
 		.with_locks = chosen & profiles_with(PROFILE_LOCKS),
+		.with_args = session->options.with_args,
 		.traced_list = with_files ? xasprintf("%s/set_event_pid", instance) : NULL,
 	};
 	free(instance);
@@ -222,12 +239,11 @@ static void run_main_loop(struct session *session)
 	periodic_init(&periodic, recording, options->stats_period_ns, &session->state_dump,
 		      &session->sources);
 	periodic_run(&periodic);
-	workload_release(&session->workload);
 	if ((!has_target(options) || (options->tells_verdict && !options->command)) &&
 	    !options->duration_ns && !options->quiet && isatty(STDERR_FILENO))
 		log_info("recording to %s; press Ctrl-C to stop", options->output);
-	main_loop_run(&session->main_loop, options->duration_ns, &session->targets,
-		      recording->control.stop_request_fd, &periodic);
+	main_loop_run(&session->main_loop, options->duration_ns, recording->control.stop_request_fd,
+		      &periodic);
 	periodic_finish(&periodic);
 }
 
@@ -324,7 +340,7 @@ static int run(struct session *session)
 
 	if (status != STATUS_OK)
 		return status;
-	status = main_loop_init(&session->main_loop, &session->workload)
+	status = main_loop_init(&session->main_loop, &session->workload, &session->targets)
 			 ? conclude(session, record(session))
 			 : failure_status(session);
 	main_loop_destroy(&session->main_loop);

@@ -10,19 +10,22 @@ struct main_loop {
 	int snapshot_fd; /* an eventfd that SIGUSR1 goes to, or -1 */
 	sigset_t original_mask;
 	struct workload *workload;
-	bool interrupted; /* COMMAND was asked to end: by a signal, or because time was up */
+	const struct targets *targets;
+	struct notes_writer *notes_writer; /* while it takes notes of how things ended; or NULL */
+	bool interrupted;                  /* by a signal */
 	bool timed_out;
 };
 
 /* From here on signals only arrive through the main loop, in every later thread too. */
-bool main_loop_init(struct main_loop *loop, struct workload *workload);
+bool main_loop_init(struct main_loop *loop, struct workload *workload,
+		    const struct targets *targets);
 void main_loop_destroy(struct main_loop *loop);
 
-/* Does the PERIODIC work until the recording should end. A DURATION_NS of 0 is no limit. */
-void main_loop_run(struct main_loop *loop, int64_t duration_ns, const struct targets *targets,
-		   int stop_request_fd, struct periodic *periodic);
+/* Starts COMMAND, and does the PERIODIC work until the end. A DURATION_NS of 0 is no limit. */
+void main_loop_run(struct main_loop *loop, int64_t duration_ns, int stop_request_fd,
+		   struct periodic *periodic);
 
-/* After tracing has stopped: ends COMMAND if time was up, and gives it a moment if it is ending. */
+/* After tracing has stopped: ends COMMAND if time was up, and gives it a moment. */
 void main_loop_end_command(struct main_loop *loop);
 /* Waits for COMMAND, passing signals on to it, and returns its exit status. */
 int main_loop_await_command(struct main_loop *loop);

@@ -15,6 +15,7 @@ void trace_free(struct trace *trace)
 	free(trace->cpu_facts.steals.at);
 	free(trace->target_pids.at);
 	free(trace->own_pids.at);
+	free(trace->target_ends.at);
 	free(trace->streams.at);
 	free(trace->writers.at);
 	free(trace->spans.at);

@@ -47,6 +47,14 @@ struct slow_only {
 	const char *absence; /* why it has none of them after all; or NULL */
 };
 
+/* COMMAND or a -p process ended. */
+struct target_end {
+	int32_t pid;
+	int64_t time_ns; /* when the recorder noticed, so after its exit; 0 if it had ended already
+			  */
+	int status;      /* as waitpid() gives it, or -1 */
+};
+
 /* All text is interned. What is unknown is NULL. */
 struct trace {
 	const char *path, *format;
@@ -84,6 +92,13 @@ struct trace {
 	uint32_t path_limit; /* where the kernel cut file names; 0 if it did not */
 	id_list target_pids, own_pids;
 	const char *target_cgroup;
+	bool has_command;         /* the first target is COMMAND */
+	const char *command_line; /* its program and the arguments that were kept */
+	int64_t command_start_ns; /* when it was let go, just before its exec; or 0 */
+	/* When the recorder noticed Ctrl-C or the like, which may have reached COMMAND first; or 0.
+	 */
+	int64_t interrupted_ns;
+	VECTOR(struct target_end) target_ends; /* none for one that outlived the recording */
 	int64_t quota_scans, cgroup_hierarchy;
 	struct map quotas;                   /* by path; a cgroup that never had one is absent */
 	VECTOR(struct trace_stream) streams; /* may stay empty */

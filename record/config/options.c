@@ -159,6 +159,8 @@ static const struct opt what_opts[] = {
 	{ "cpus", 'C', "LIST", opt_cpus, AT(cpus), "record only these CPUs" },
 	{ "duration", 'd', "TIME", set_duration, AT(duration_ns), "stop after this long" },
 	{ "user", 0, "USER", opt_text, AT(user), "run COMMAND as this user" },
+	{ "args", 0, NULL, opt_flag, AT(with_args),
+	  "also store the targets' arguments and titles, which may hold secrets" },
 	{ 0 },
 };
 
@@ -205,6 +207,8 @@ static const struct opt why_opts[] = {
 	{ "user-stacks", 0, "targets|all|none", set_user_stacks, AT(user_stacks),
 	  "whose code to record" },
 	{ "user", 0, "USER", opt_text, AT(user), "run COMMAND as this user" },
+	{ "args", 0, NULL, opt_flag, AT(with_args),
+	  "also store the targets' arguments and titles, which may hold secrets" },
 	{ "output", 'o', "DIR", opt_text, AT(output),
 	  "keep the recording here; default lrec.data" },
 	{ 0 },

@@ -59,7 +59,7 @@ struct record_options {
 	trigger_list triggers;
 	int64_t after_ns, cooldown_ns, max_snapshots; /* these have defaults */
 	const char *snapshot_directory, *metrics_path;
-	bool quiet;
+	bool quiet, with_args;
 	bool tells_verdict; /* it is `lrec why` */
 	int debug_threads;
 	char **command;

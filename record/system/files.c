@@ -1,8 +1,10 @@
 #include "record/system/files.h"
 
 #include <fcntl.h>
+#include <linux/stat.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/mem.h"
@@ -38,6 +40,21 @@ void close_fd(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+/* musl has had statx() and this since 1.2.5. */
+#ifndef AT_STATX_DONT_SYNC
+#define AT_STATX_DONT_SYNC 0x4000
+#endif
+
+mode_t file_type(const char *path)
+{
+	struct statx file;
+
+	if (syscall(SYS_statx, AT_FDCWD, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE,
+		    &file) < 0)
+		return 0;
+	return file.stx_mode & S_IFMT;
 }
 
 static bool is_program(const char *path)

@@ -17,5 +17,8 @@ void close_fd(int *fd);
  */
 int open_regular_file(int directory, const char *name, int flags, struct stat *status);
 
+/* As S_IFREG, or 0 if there is no such file. A file server, which may be dead, is not asked. */
+mode_t file_type(const char *path);
+
 /* The executable file that a shell would run for NAME, or NULL. The caller frees it. */
 char *find_program(const char *name);

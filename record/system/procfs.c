@@ -3,9 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/stat.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -185,17 +184,11 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* musl has had statx() and this since 1.2.5. */
-#ifndef AT_STATX_DONT_SYNC
-#define AT_STATX_DONT_SYNC 0x4000
-#endif
-
-/* LINK is the entry in /proc, and TARGET where it points. A dead file server is not asked. */
+/* LINK is the entry in /proc, and TARGET where it points. */
 static const char *descriptor_kind(const char *link, const char *target)
 {
 	static const char *const in_memory[] = { "/proc/", "/sys/", "/dev/shm/", "/memfd:" };
 	char protocol[32] = "";
-	struct statx file;
 
 	if (starts_with(target, "socket:")) {
 		getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
@@ -206,13 +199,10 @@ static const char *descriptor_kind(const char *link, const char *target)
 	for (size_t i = 0; i < ARRAY_SIZE(in_memory); i++)
 		if (starts_with(target, in_memory[i]))
 			return "other";
-	return target[0] == '/' &&
-			       syscall(SYS_statx, AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE,
-				       &file) == 0 &&
-			       (S_ISREG(file.stx_mode) || S_ISBLK(file.stx_mode) ||
-				S_ISDIR(file.stx_mode))
-		       ? "disk"
-		       : "other";
+
+	mode_t type = target[0] == '/' ? file_type(link) : 0;
+
+	return S_ISREG(type) || S_ISBLK(type) || S_ISDIR(type) ? "disk" : "other";
 }
 
 void note_descriptors(int32_t pid, struct socket_tables *sockets, struct bytes *notes)
@@ -267,4 +257,49 @@ bool process_is_alive(int32_t pid)
 
 	bytes_free(&file);
 	return is_alive;
+}
+
+/* The last field of its stat, until its parent has waited for it. */
+static int status_of_zombie(int32_t pid)
+{
+	enum {
+		EXIT_CODE_FIELD = 52
+	};
+	struct bytes file = { 0 };
+	const char *text = read_file(&file, "/proc/%d/stat", pid);
+	const char *at = text ? strrchr(text, ')') : NULL;
+
+	if (at && !starts_with(at, ") Z"))
+		at = NULL;
+	for (int field = 2; at && field < EXIT_CODE_FIELD; field++)
+		at = strchr(at + 1, ' ');
+
+	int status = at ? (int)strtol(at, NULL, 10) : -1;
+
+	bytes_free(&file);
+	return status;
+}
+
+/* PIDFD_GET_INFO. Since Linux 6.15 it has the status of a process that has been waited for. */
+static int status_of_pidfd(int pidfd)
+{
+	enum {
+		INFO_EXIT = 1 << 3
+	};
+	struct {
+		uint64_t mask, cgroup;
+		uint32_t ids[11];
+		int32_t exit_code;
+	} info = { .mask = INFO_EXIT };
+
+	return ioctl(pidfd, _IOWR(0xff, 11, info), &info) == 0 && info.mask & INFO_EXIT
+		       ? info.exit_code
+		       : -1;
+}
+
+int process_exit_status(int32_t pid, int pidfd)
+{
+	int status = status_of_zombie(pid);
+
+	return status >= 0 ? status : status_of_pidfd(pidfd);
 }

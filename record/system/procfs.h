@@ -32,3 +32,5 @@ void note_disks(struct bytes *notes);
 
 /* One that has ended is not, even before its parent has noticed. */
 bool process_is_alive(int32_t pid);
+/* Of one that has ended, as waitpid() gives it; -1 if the kernel has forgotten. PIDFD may be -1. */
+int process_exit_status(int32_t pid, int pidfd);

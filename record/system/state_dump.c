@@ -4,10 +4,7 @@
 #include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/lock_owners.h"
-
-enum {
-	LONGEST_TITLE = 80
-};
+#include "record/system/titles.h"
 
 /* Sorted. The kernel's list also has the descendants that have lost their parents. */
 static id_list target_ids(const struct state_dump *state_dump)
@@ -22,30 +19,19 @@ static id_list target_ids(const struct state_dump *state_dump)
 	return ids;
 }
 
-/* A server's title is its first argument. Further ones are left out, as they may hold a secret. */
-static const char *title_of(int32_t pid, struct bytes *file)
-{
-	char *title = read_file(file, "/proc/%d/cmdline", pid);
-	size_t length = title ? strnlen(title, LONGEST_TITLE) : 0;
-
-	while (length && title[length - 1] == ' ')
-		length--;
-	if (title)
-		title[length] = '\0';
-	return title ? title : "";
-}
-
-static void note_process(const struct targets *targets, int32_t pid, bool is_target,
+static void note_process(const struct state_dump *state_dump, int32_t pid, bool is_target,
 			 struct bytes *notes)
 {
 	struct bytes file = { 0 }, title = { 0 };
 	int32_t parent = parent_of(pid, &file);
-	const char *cgroup = cgroup_of(&targets->hierarchy, pid, &file);
+	const char *cgroup = cgroup_of(&state_dump->targets->hierarchy, pid, &file);
 
+	if (is_target)
+		title_of_process(pid, state_dump->with_args, &title);
 	if (parent >= 0)
 		note_add(notes, "process", note_int(pid), note_int(parent),
 			 note_text(cgroup ? cgroup : ""), note_int(is_target),
-			 note_text(is_target ? title_of(pid, &title) : ""));
+			 note_text(bytes_text(&title)));
 	bytes_free(&file);
 	bytes_free(&title);
 }
@@ -61,7 +47,7 @@ static void note_processes(const struct state_dump *state_dump, struct bytes *no
 		bool is_target = sorted_ids_have(&ids, pids.at[i]);
 
 		yield_every_millisecond();
-		note_process(targets, pids.at[i], is_target, notes);
+		note_process(state_dump, pids.at[i], is_target, notes);
 		if (state_dump->traced_list &&
 		    (targets_exist(targets) ? is_target : pids.at[i] != targets->recorder))
 			note_descriptors(pids.at[i], state_dump->with_sockets ? &sockets : NULL,
@@ -128,7 +114,7 @@ void state_dump_note_end(const struct state_dump *state_dump, int64_t end_ns, st
 	list_processes(&pids);
 	for (size_t i = 0; i < pids.count; i++)
 		if (sorted_ids_have(&ids, pids.at[i]))
-			note_process(state_dump->targets, pids.at[i], true, notes);
+			note_process(state_dump, pids.at[i], true, notes);
 	note_cgroup_quotas(&state_dump->targets->hierarchy, notes);
 	free(pids.at);
 	free(ids.at);

@@ -9,7 +9,7 @@ struct state_dump {
 	const struct targets *targets;
 	const _Atomic pid_t *cleanup_process; /* it changes if that process is replaced */
 	bool with_affinities;                 /* some CPUs are not recorded */
-	bool with_sockets, with_locks;
+	bool with_sockets, with_locks, with_args;
 	char *traced_list; /* the kernel's file of the targets' threads; NULL for no descriptors */
 };
 

@@ -198,6 +198,32 @@ static void take_target(struct input_recording *recording, const char *const *fi
 	*vector_push(&recording->trace->target_pids) = id(field[0]);
 }
 
+static void take_command(struct input_recording *recording, const char *const *field)
+{
+	recording->trace->has_command = true;
+	recording->trace->command_line = trace_string(recording->trace, field[0]);
+}
+
+static void take_command_start(struct input_recording *recording, const char *const *field)
+{
+	recording->trace->command_start_ns = MAX(number(field[0]), 0);
+}
+
+static void take_interrupted(struct input_recording *recording, const char *const *field)
+{
+	recording->trace->interrupted_ns = MAX(number(field[0]), 0);
+}
+
+static void take_target_end(struct input_recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+
+	if (trace->target_ends.count < trace->target_pids.count)
+		*vector_push(&trace->target_ends) =
+			(struct target_end){ id(field[1]), MAX(number(field[0]), 0),
+					     (int)number_below(field[2], UINT16_MAX) };
+}
+
 static void take_target_cgroup(struct input_recording *recording, const char *const *field)
 {
 	recording->trace->target_cgroup = trace_string(recording->trace, field[0]);
@@ -343,6 +369,7 @@ static const struct note_kind header_kinds[] = {
 	{ "source_note", take_source_note },
 	{ "format", take_format },
 	{ "target", take_target },
+	{ "command", take_command },
 	{ "target_cgroup", take_target_cgroup },
 	{ "keep", take_keep },
 	{ "span", take_span },
@@ -352,12 +379,21 @@ static const struct note_kind header_kinds[] = {
 };
 
 static const struct note_kind later_kinds[] = {
-	{ "symbol", take_symbol },     { "scan", take_scan },
-	{ "steal", take_steal },       { "own", take_own },
-	{ "disk", take_disk },         { "symbols_hidden", take_symbols_hidden },
-	{ "writer", take_writer },     { "ring", take_ring },
-	{ "end", take_end },           { "segment", take_segment },
-	{ "snapshot", take_snapshot }, { 0 },
+	{ "symbol", take_symbol },
+	{ "scan", take_scan },
+	{ "steal", take_steal },
+	{ "own", take_own },
+	{ "disk", take_disk },
+	{ "symbols_hidden", take_symbols_hidden },
+	{ "writer", take_writer },
+	{ "ring", take_ring },
+	{ "end", take_end },
+	{ "segment", take_segment },
+	{ "snapshot", take_snapshot },
+	{ "command_start", take_command_start },
+	{ "interrupted", take_interrupted },
+	{ "target_end", take_target_end },
+	{ 0 },
 };
 
 static void take_all(struct input_recording *recording, char *text, const struct note_kind *kinds)
