@@ -1,17 +1,19 @@
-"""The list of cases. A function of a module in software/ joins it through a decorator."""
+"""The list of cases. A function joins it through a decorator."""
 
 import importlib
 import pkgutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
-from . import software
+from . import commands, software
 from .stage import Stage
-from .truth import Culprit, Kind, RequestLog
+from .truth import HEALTHY, Culprit, Death, Kind, RequestLog, Step, Symptom
 
-Plant = Callable[[Stage], Culprit | RequestLog | None]
-Setting = Literal["quiet", "busy", "loaded", "busy+loaded"]
+Plant = Callable[[Stage], Culprit | Death | RequestLog | Step | None]
+Setting = Literal["quiet", "busy", "crowded", "loaded", "busy+loaded", "crowded+loaded"]
 
 
 @dataclass(frozen=True)
@@ -20,25 +22,36 @@ class Case:
     kind: Kind
     setting: Setting
     story: str
+    symptom: Symptom
     plant: Plant
 
 
 _cases: list[Case] = []
 
 
-def case(kind: Kind, setting: Setting = "quiet") -> Callable[[Plant], Plant]:
+def case(kind: Kind, setting: Setting = "quiet",
+         symptom: Symptom | None = None) -> Callable[[Plant], Plant]:
     """The function's name and docstring become the case's name and story."""
     def register(plant: Plant) -> Plant:
         name = plant.__name__.replace("_", "-")
-        _cases.append(Case(name, kind, setting, plant.__doc__ or "", plant))
+        usual = HEALTHY if kind == "control" else Symptom()
+        _cases.append(Case(name, kind, setting, plant.__doc__ or "", symptom or usual, plant))
         return plant
     return register
 
 
-def load(held_out: bool) -> list[Case]:
-    for module in pkgutil.iter_modules(software.__path__):
-        importlib.import_module(f"{software.__name__}.{module.name}")
-    if held_out:
+def order(kind: Kind, name: str) -> tuple[bool, str, str]:
+    return kind != "incident", kind, name
+
+
+def load(folder: Path | None) -> list[Case]:
+    """The project's own cases, or else those of the modules in the folder."""
+    for package in (software, commands):
+        for module in pkgutil.iter_modules(package.__path__):
+            importlib.import_module(f"{package.__name__}.{module.name}")
+    if folder:
         _cases.clear()
-        importlib.import_module(f"{__package__}.held_out")
-    return sorted(_cases, key=lambda case: (case.kind != "incident", case.kind, case.name))
+        sys.path.insert(0, str(folder.resolve()))
+        for path in sorted(folder.glob("*.py")):
+            importlib.import_module(path.stem)
+    return sorted(_cases, key=lambda case: order(case.kind, case.name))

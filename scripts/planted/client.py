@@ -1,10 +1,8 @@
-"""Connections that time their requests, and paced traffic over many of them."""
+"""Connections that time their requests."""
 
 import contextlib
-import random
 import socket
 import ssl
-import threading
 import time
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -26,6 +24,8 @@ class Server:
     tls: bool = False
     # Otherwise each request has a connection of its own.
     keep_alive: bool = True
+    # Where the client connects from.
+    source: str = ""
 
 
 @dataclass
@@ -46,6 +46,8 @@ class Connection:
         tcp = isinstance(address, int)
         with socket.socket(socket.AF_INET if tcp else socket.AF_UNIX) as plain:
             plain.settimeout(TIMEOUT_S)
+            if self.server.source:
+                plain.bind((self.server.source, 0))
             plain.connect(("127.0.0.1", address) if tcp else address)
             if tcp:
                 plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -72,15 +74,13 @@ class Connection:
             self.close()
         return answers[-1]
 
+    def listen(self) -> None:
+        """Takes whatever the server sends, as a subscriber does, until the server ends."""
+        while self.stream:
+            self.server.protocol.answer(self.stream)
+
     def close(self) -> None:
         if self.stream:
             with contextlib.suppress(OSError):
                 self.stream.close()
         self.stream = None
-
-
-def keep_asking(connection: Connection, request: str, depth: int, pause_s: float,
-                done: threading.Event) -> None:
-    # Random pauses keep the connections from falling into step.
-    while not done.wait(random.uniform(0.5, 1.5) * pause_s):
-        connection.ask(request, depth)

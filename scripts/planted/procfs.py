@@ -28,3 +28,9 @@ def tree(root: int) -> list[int]:
     for pid in found:
         found += [child for child, parent in parents.items() if parent == pid]
     return found
+
+
+def tcp_counter(name: str) -> int:
+    """One of TcpExt, in this network namespace."""
+    names, values = (line.split() for line in _read("/proc/self/net/netstat").splitlines()[:2])
+    return int(values[names.index(name)])

@@ -8,7 +8,7 @@ class BadAnswer(Exception):
     pass
 
 
-def _read(stream: BinaryIO, size: int) -> bytes:
+def read(stream: BinaryIO, size: int) -> bytes:
     data = stream.read(size)
     if len(data) < size:
         raise ConnectionError("the server closed the connection")
@@ -16,7 +16,7 @@ def _read(stream: BinaryIO, size: int) -> bytes:
 
 
 def _line(stream: BinaryIO) -> bytes:
-    return (stream.readline() or _read(stream, 1)).rstrip(b"\r\n")
+    return (stream.readline() or read(stream, 1)).rstrip(b"\r\n")
 
 
 class Lines:
@@ -46,7 +46,7 @@ class Http(Lines):
                 length = int(header.split(b":")[1])
         if status.split()[1] != b"200":
             raise BadAnswer(status)
-        return _read(stream, length)
+        return read(stream, length)
 
 
 class Resp(Lines):
@@ -58,7 +58,7 @@ class Resp(Lines):
         if kind == b"*":
             return b" ".join(self.answer(stream) for _ in range(int(rest)))
         if kind == b"$" and int(rest) >= 0:
-            return _read(stream, int(rest) + 2)[:-2]
+            return read(stream, int(rest) + 2)[:-2]
         return rest
 
 
@@ -77,8 +77,8 @@ class Postgres(Lines):
     def answer(self, stream: BinaryIO) -> bytes:
         value = b""
         while True:
-            kind, length = struct.unpack("!cI", _read(stream, 5))
-            body = _read(stream, length - 4)
+            kind, length = struct.unpack("!cI", read(stream, 5))
+            body = read(stream, length - 4)
             if kind == b"E":
                 raise BadAnswer(body)
             if kind == b"D":
@@ -96,7 +96,7 @@ class Mysql(Lines):
         return struct.pack("<I", sequence << 24 | len(body)) + body
 
     def _packet(self, stream: BinaryIO) -> bytes:
-        body = _read(stream, int.from_bytes(_read(stream, 4)[:3], "little"))
+        body = read(stream, int.from_bytes(read(stream, 4)[:3], "little"))
         if body.startswith(self.ERROR):
             raise BadAnswer(body[3:])
         return body
@@ -139,11 +139,71 @@ class FastCgi(Lines):
     def answer(self, stream: BinaryIO) -> bytes:
         output = b""
         while True:
-            kind, length, padding = struct.unpack("!xB2xHBx", _read(stream, 8))
-            body = _read(stream, length + padding)[:length]
+            kind, length, padding = struct.unpack("!xB2xHBx", read(stream, 8))
+            body = read(stream, length + padding)[:length]
             if kind == self.STDOUT:
                 output += body
             elif kind == self.END:
                 if output.startswith(b"Status:"):
                     raise BadAnswer(output)
                 return output.partition(b"\r\n\r\n")[2]
+
+
+class WebSocket(Lines):
+    """Short text messages. Pings are answered on the way to the next one."""
+    TEXT, PING, PONG = 0x81, 0x89, 0x8a
+
+    def _frame(self, kind: int, body: bytes) -> bytes:
+        # A mask of zeros leaves the body as it is.
+        return struct.pack("!BB4x", kind, 0x80 | len(body)) + body
+
+    def greet(self, stream: BinaryIO) -> None:
+        stream.write(b"GET / HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\n"
+                     b"Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+                     b"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n")
+        stream.flush()
+        while _line(stream):
+            pass
+
+    def encode(self, request: str) -> bytes:
+        return self._frame(self.TEXT, request.encode())
+
+    def answer(self, stream: BinaryIO) -> bytes:
+        while True:
+            kind, length = read(stream, 2)
+            body = read(stream, length)
+            if kind == self.TEXT:
+                return body
+            if kind != self.PING:
+                raise BadAnswer(body)
+            stream.write(self._frame(self.PONG, body))
+            stream.flush()
+
+
+class Mqtt(Lines):
+    """A request is "publish TOPIC" or "subscribe TOPIC". Messages are acknowledged."""
+    CONNECT, PUBLISH, PUBACK, SUBSCRIBE = 0x10, 0x32, 0x40, 0x82
+
+    def _packet(self, kind: int, body: bytes) -> bytes:
+        return bytes([kind, len(body)]) + body
+
+    def greet(self, stream: BinaryIO) -> None:
+        # Version 3.1.1, a clean session, a minute's keep-alive, and no name.
+        stream.write(self._packet(self.CONNECT, b"\0\4MQTT\4\2\0\x3c\0\0"))
+        stream.flush()
+        self.answer(stream)
+
+    def encode(self, request: str) -> bytes:
+        verb, topic = request.split()
+        name, number = struct.pack("!H", len(topic)) + topic.encode(), b"\0\1"
+        if verb == "subscribe":
+            return self._packet(self.SUBSCRIBE, number + name + b"\1")
+        return self._packet(self.PUBLISH, name + number)
+
+    def answer(self, stream: BinaryIO) -> bytes:
+        kind, length = read(stream, 2)
+        body = read(stream, length)
+        if kind == self.PUBLISH:
+            stream.write(self._packet(self.PUBACK, body[-2:]))
+            stream.flush()
+        return body

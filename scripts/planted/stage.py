@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import random
 import shlex
 import signal
 import subprocess
@@ -12,30 +13,37 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, TypeVar
 
 from . import procfs
-from .client import TIMEOUT_S, Connection, Server, Timing, keep_asking
+from .client import TIMEOUT_S, Connection, Server, Timing
+from .http2 import Multiplexed
 from .protocols import BadAnswer
+from .truth import Death
 
+T = TypeVar("T")
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # The length of a planted delay, where the case can choose.
 DELAY_S = 0.6
 WARM_UP_S, LEAD_IN_S = 0.5, 0.8
-# Connections, and the mean pause of each between requests: 100 and 900 requests a second.
-QUIET, BUSY = (4, 0.04), (36, 0.04)
+# Connections, and the mean pause of each between requests: 100, 900 and 600 requests a second.
+TRAFFIC = {"quiet": (4, 0.04), "loaded": (4, 0.04), "busy": (36, 0.04), "crowded": (72, 0.12)}
 LOAD = ("stress-ng -q -t 30 --cpu 2 --cpu-load 30 --cpu-load-slice 5 --switch 1 "
         "--switch-freq 1000 --timer 1 --timer-freq 500")
+
+# The one that has Debian's modules.
+DEBIAN_PYTHON = "/usr/bin/python3"
 
 
 class NotPlanted(Exception):
     pass
 
 
-def program(name: str) -> str:
-    """The quoted path of a file in programs/. For Python, the interpreter comes first."""
-    return shlex.join([sys.executable, "-B"] * name.endswith(".py") + [str(PROGRAMS / name)])
+def program(name: str | Path, python: str = sys.executable) -> str:
+    """The quoted path of a file, in programs/ unless absolute. For Python, with the interpreter."""
+    path = PROGRAMS / name
+    return shlex.join([python, "-B"] * (path.suffix == ".py") + [str(path)])
 
 
 class Stage:
@@ -53,7 +61,8 @@ class Stage:
         self.server_pids: set[int] = set()
         self.server_tids: set[int] = set()
         self.recorded_ns = self.planted_ns = self.stopped_ns = 0
-        self._server_pid = 0
+        self.multiplexed = ""
+        self._targets: list[int] = []
         self._ports = itertools.count(8000)
         self._processes: list[subprocess.Popen[bytes]] = []
         self._connections: list[Connection] = []
@@ -93,9 +102,9 @@ class Stage:
         return self.make("localhost.pem", "openssl req -x509 -newkey rsa:2048 -nodes "
                                           "-subj /CN=localhost -keyout {} -out {}")
 
-    def configure(self, name: str, **values: object) -> Path:
-        """Fills in a template from programs/."""
-        path = self.directory / name
+    def configure(self, name: str | Path, **values: object) -> Path:
+        """Fills in a template, from programs/ unless its path is absolute."""
+        path = self.directory / Path(name).name
         path.write_text(Template((PROGRAMS / name).read_text()).substitute(values))
         return path
 
@@ -103,13 +112,25 @@ class Stage:
         self._connections.append(Connection(server, self.timings))
         return self._connections[-1]
 
+    def multiplex(self, server: Server, grpc: bool = False) -> Multiplexed:
+        """One HTTP/2 connection, as soon as the server listens."""
+        self.multiplexed = f":{server.address}"
+        connection = self._retry(lambda: Multiplexed(int(server.address), self.timings, grpc))
+        self.background(connection.receive)
+        return connection
+
     def wait_for(self, server: Server, request: str) -> Server:
+        def ask() -> None:
+            with contextlib.closing(Connection(server, [])) as connection:
+                connection.ask(request)
+        self._retry(ask)
+        return server
+
+    def _retry(self, attempt: Callable[[], T]) -> T:
         deadline = time.monotonic() + TIMEOUT_S
         while True:
             try:
-                with contextlib.closing(Connection(server, [])) as connection:
-                    connection.ask(request)
-                return server
+                return attempt()
             except (OSError, BadAnswer) as error:
                 if time.monotonic() > deadline or any(p.poll() for p in self._processes):
                     raise NotPlanted(f"the server does not answer: {error}") from error
@@ -125,31 +146,63 @@ class Stage:
         self._threads.append(threading.Thread(target=guarded, daemon=True))
         self._threads[-1].start()
 
-    def record(self, server: Server, request: str, depth: int = 1) -> None:
-        """Starts ordinary traffic, then the recorder, and returns when it is time to plant.
+    def repeat(self, pause_s: float, work: Callable[..., object], *arguments: object) -> None:
+        """In the background, until the case ends. Random pauses keep threads out of step."""
+        def loop() -> None:
+            while not self._done.wait(random.uniform(0.5, 1.5) * pause_s):
+                work(*arguments)
+        self.background(loop)
 
-        Each connection repeats the request, with its own number in place of {}.
+    def traffic(self, server: Server, request: str, depth: int = 1,
+                pace: tuple[int, float] | None = None) -> None:
+        """Each connection repeats the request, with its own number in place of {}.
+
+        The pace is the number of connections and their mean pause, if not the setting's.
         """
-        count, pause_s = BUSY if "busy" in self.setting else QUIET
-        for number in range(count):
-            connection, own = self.connect(server), request.replace("{}", str(number))
+        count, pause_s = pace or TRAFFIC[self.setting.partition("+")[0]]
+        connections = [(self.connect(server), request.replace("{}", str(number)))
+                       for number in range(count)]
+        for connection, own in connections:
             connection.ask(own)
-            self.background(keep_asking, connection, own, depth, pause_s, self._done)
+        for connection, own in connections:
+            self.repeat(pause_s, connection.ask, own, depth)
+
+    def record(self, server: Server, request: str, depth: int = 1) -> None:
+        """Starts ordinary traffic, then the recorder, and returns when it is time to plant."""
+        self.traffic(server, request, depth)
+        self.watch(server)
+
+    def watch(self, *servers: Server) -> None:
+        """The same, for a case that has started its own traffic."""
         if "loaded" in self.setting:
             self.start(LOAD)
         time.sleep(WARM_UP_S)
-        self.start_recorder(server)
+        self.start_recorder(*servers)
         time.sleep(LEAD_IN_S)
         self.planted_ns = time.monotonic_ns()
 
-    def start_recorder(self, server: Server) -> None:
-        self._server_pid = server.pid
+    def kill(self, server: Server, blow: Callable[[], object]) -> Death:
+        """Ends the traffic, deals the blow, and learns from the kernel how the server died."""
+        self._done.set()
+        blow()
+        status = next(p for p in self._processes if p.pid == server.pid).wait(TIMEOUT_S)
+        if status >= 0:
+            raise NotPlanted(f"the server exited with status {status}")
+        return Death(signal.Signals(-status).name)
+
+    def launch_recorder(self, recording: Path, *target: str,
+                        **options: Any) -> subprocess.Popen[bytes]:
+        self._recorder = self.start(
+            shlex.join([*self.recorder_command, "-o", str(recording), *target]), **options)
+        return self._recorder
+
+    def start_recorder(self, *servers: Server) -> None:
+        self._targets = [server.pid for server in servers]
         self._note_server()
-        self._recorder = self.start(shlex.join(
-            [*self.recorder_command, "-p", str(server.pid), "-o", str(self.recording)]))
+        recorder = self.launch_recorder(self.recording, "-p", ",".join(map(str, self._targets)))
         events, deadline = self.recording / "events.0", time.monotonic() + TIMEOUT_S
         while not (events.exists() and events.stat().st_size):
-            if self._recorder.poll() is not None or time.monotonic() > deadline:
+            if recorder.poll() is not None or time.monotonic() > deadline:
                 raise NotPlanted("lrec record did not start")
             time.sleep(0.01)
         self.recorded_ns = time.monotonic_ns()
@@ -162,7 +215,7 @@ class Stage:
         self._note_server()
 
     def _note_server(self) -> None:
-        for pid in procfs.tree(self._server_pid):
+        for pid in itertools.chain(*map(procfs.tree, self._targets)):
             self.server_pids.add(pid)
             self.server_tids.update(procfs.threads(pid))
 

@@ -5,6 +5,7 @@ import java.net.InetSocketAddress;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /** Shop PORT LIVE_OBJECTS */
 public class Shop {
@@ -34,6 +35,7 @@ public class Shop {
             case "/collect" -> later(System::gc);
             case "/reload" -> later(() -> reload(Double.parseDouble(query)));
             case "/garbage" -> garbage = new byte[64 << 10];
+            case "/sleep" -> LockSupport.parkNanos((long) (Double.parseDouble(query) * 1e9));
             default -> {
                 synchronized (cache) {
                     hits++;

@@ -1,13 +1,16 @@
-"""event_loop.py SOCKET: answers each line, after blocking for the seconds that it gives."""
+"""event_loop.py SOCKET: answers each line, after blocking for the seconds that it gives, or for good."""
 
 import asyncio
+import signal
 import sys
 import time
 
 
 async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     async for line in reader:
-        if seconds := float(line):
+        if line.strip() == b"pause":
+            signal.pause()
+        elif seconds := float(line):
             time.sleep(seconds)
         writer.write(b"ok\n")
     writer.close()

@@ -13,6 +13,8 @@
 
 #define NS_PER_S 1000000000
 #define RETRY_NS 50000000
+#define EXPIRY_NS 20000000
+#define EXPIRY_PERIOD_NS 250000000
 
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t journal = PTHREAD_MUTEX_INITIALIZER;
@@ -42,6 +44,33 @@ static void archive(void)
 	pthread_mutex_lock(&journal);
 	usleep(hold_ns / 1000);
 	pthread_mutex_unlock(&journal);
+}
+
+static void ship_journal(void)
+{
+	for (;;) {
+		pthread_mutex_lock(&journal);
+		usleep(hold_ns / 2000);
+		pthread_mutex_unlock(&journal);
+		usleep(10000);
+	}
+}
+
+static void seal_journal(void)
+{
+	pthread_mutex_lock(&journal);
+	pause();
+}
+
+static void expire_entries(void)
+{
+	for (;;) {
+		pthread_rwlock_wrlock(&table);
+		for (int64_t end = now_ns() + EXPIRY_NS; now_ns() < end;)
+			continue;
+		pthread_rwlock_unlock(&table);
+		usleep((EXPIRY_PERIOD_NS - EXPIRY_NS) / 1000);
+	}
 }
 
 static void *housekeeping(void *unused)
@@ -76,6 +105,12 @@ static void append(void)
 	pthread_mutex_unlock(&journal);
 }
 
+static void post_entry(void)
+{
+	pthread_mutex_lock(&journal);
+	pthread_mutex_unlock(&journal);
+}
+
 static void transfer(pthread_mutex_t *from, pthread_mutex_t *to)
 {
 	pthread_mutex_lock(from);
@@ -104,6 +139,14 @@ static void *serve(void *argument)
 			schedule(rebuild);
 		else if (!strcmp(request, "archive"))
 			schedule(archive);
+		else if (!strcmp(request, "post"))
+			post_entry();
+		else if (!strcmp(request, "ship"))
+			schedule(ship_journal);
+		else if (!strcmp(request, "seal"))
+			schedule(seal_journal);
+		else if (!strcmp(request, "expire"))
+			schedule(expire_entries);
 		dprintf(fd, "%d\n", gettid());
 	}
 	fclose(input);

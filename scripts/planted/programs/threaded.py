@@ -1,6 +1,7 @@
 """threaded.py HOST PORT: an HTTP server with a thread for each connection."""
 
 import functools
+import socket
 import sqlite3
 import sys
 import threading
@@ -32,6 +33,13 @@ def report(seconds: float) -> None:
     sum(range(int(seconds * terms_a_second())))
 
 
+def fetch_each(port: int, count: int) -> None:
+    with socket.create_connection(("127.0.0.1", port)) as redis:
+        for number in range(count):
+            redis.sendall(b"GET item:%d\r\n" % number)
+            redis.recv(64)
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     wbufsize = -1
@@ -46,6 +54,8 @@ class Handler(BaseHTTPRequestHandler):
             body = b"%d" % background.submit(threading.get_native_id).result()
         elif path == "/report":
             background.submit(report, float(query))
+        elif path == "/items":
+            fetch_each(*map(int, query.split(",")))
         elif path == "/insert":
             database(threading.get_ident()).execute("INSERT INTO orders VALUES (?)", [time.time()])
         self.send_response_only(200)

@@ -1,5 +1,6 @@
 """The JDK's HTTP server: one thread selects, and a pool reads and answers."""
 
+import dataclasses
 import time
 
 from .. import procfs
@@ -7,7 +8,7 @@ from ..catalog import case
 from ..client import Server
 from ..protocols import Http
 from ..stage import DELAY_S, Stage, program
-from ..truth import Culprit
+from ..truth import ASLEEP, HEALTHY, SATURATED, Culprit, Symptom
 
 
 def start(stage: Stage, live_objects: int = 0, options: str = "") -> Server:
@@ -18,7 +19,7 @@ def start(stage: Stage, live_objects: int = 0, options: str = "") -> Server:
     return stage.wait_for(Server(process.pid, port, Http()), "/")
 
 
-@case("incident", "busy")
+@case("incident", "busy", Symptom(slow_s=0.1))
 def java_full_gc(stage: Stage) -> Culprit:
     """A housekeeping thread calls System.gc() on a large heap."""
     server = start(stage, live_objects=4_000_000)
@@ -42,4 +43,22 @@ def java_monitor(stage: Stage) -> Culprit:
 def java_healthy(stage: Stage) -> None:
     """Several young collections a second, and the compiler's threads."""
     stage.record(start(stage, options="-Xmn16m"), "/garbage")
+    time.sleep(DELAY_S)
+
+
+@case("incident", "crowded", SATURATED)
+def java_thread_pool(stage: Stage) -> Culprit:
+    """Its eight threads sleep 40 ms in each request, while 72 clients wait for one."""
+    server = start(stage)
+    for connection in [stage.connect(server) for _ in range(72)]:
+        connection.ask("/")
+        stage.repeat(0.02, connection.ask, "/sleep?0.04")
+    stage.watch(server)
+    return Culprit(["queued"], words=["worker|pool", ASLEEP], breakdown=True)
+
+
+@case("control", "quiet", dataclasses.replace(HEALTHY, requests=0))
+def java_idle(stage: Stage) -> None:
+    """No requests. Periodic collections wake the Service Thread and the other daemons."""
+    stage.watch(start(stage, options="-XX:G1PeriodicGCInterval=500"))
     time.sleep(DELAY_S)

@@ -8,15 +8,17 @@ from ..client import Server
 from ..protocols import Http
 from ..stage import DELAY_S, Stage
 from ..truth import Culprit
-from . import python
+from . import gunicorn, python
 
 
-def start(stage: Stage, upstream: str, tls: bool = False) -> Server:
+def start(stage: Stage, upstream: str, tls: bool = False, http2: bool = False) -> Server:
     port = stage.port()
-    config = stage.configure("nginx.conf", listen=f"127.0.0.1:{port}" + " ssl" * tls,
-                             upstream=upstream, certificate=stage.certificate())
+    config = stage.configure("nginx.conf", upstream=upstream,
+                             listen=f"127.0.0.1:{port}" + " ssl" * tls + " http2" * http2,
+                             certificate=stage.certificate())
     process = stage.start(f"nginx -p {stage.directory} -e stderr -c {config}")
-    return stage.wait_for(Server(process.pid, port, Http(), tls), "/")
+    server = Server(process.pid, port, Http(), tls)
+    return server if http2 else stage.wait_for(server, "/")
 
 
 @case("incident", "busy")
@@ -50,7 +52,7 @@ def nginx_remote(stage: Stage) -> Culprit:
     time.sleep(DELAY_S / 2)
     stage.run(f"{there} nft 'flush chain link in'")
     time.sleep(DELAY_S / 2)
-    return Culprit(["remote"], address=f"{far}:{port}")
+    return Culprit(["network"], address=f"{far}:{port}")
 
 
 @case("control", "busy")
@@ -64,3 +66,27 @@ def nginx_healthy(stage: Stage) -> None:
     for browser in (browsers[0], stage.connect(server), browsers[0]):
         browser.ask("/")
         time.sleep(DELAY_S / 2)
+
+
+@case("incident")
+def nginx_http2_upstream(stage: Stage) -> Culprit:
+    """One stream of an HTTP/2 connection waits for its upstream, while the others go on."""
+    upstream = python.start(stage)
+    address = f"127.0.0.1:{upstream.address}"
+    server = start(stage, address, http2=True)
+    connection = stage.multiplex(server)
+    for _ in range(8):
+        stage.repeat(0.04, connection.ask, "/sleep?0.01")
+    stage.watch(server)
+    connection.ask(f"/sleep?{DELAY_S}")
+    return Culprit([], pids=[upstream.pid], address=address)
+
+
+@case("control", "crowded")
+def nginx_gunicorn_healthy(stage: Stage) -> None:
+    """gunicorn's four workers have little to do behind nginx. Both are targets."""
+    application = gunicorn.start(stage, options="--workers 4")
+    server = start(stage, f"127.0.0.1:{application.address}")
+    stage.traffic(server, "/sleep?0.003", pace=(72, 0.5))
+    stage.watch(server, application)
+    time.sleep(DELAY_S)

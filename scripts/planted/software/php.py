@@ -38,3 +38,13 @@ def php_healthy(stage: Stage) -> None:
     sessions = Path(stage.resources.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
     stage.record(start(stage, sessions), f"{PAGE}?session=user{{}}")
     time.sleep(DELAY_S)
+
+
+@case("incident", "loaded")
+def php_child(stage: Stage) -> Culprit:
+    """A page runs a command, and waits for its output."""
+    server = start(stage)
+    page = PROGRAMS / "command.php"
+    stage.record(server, str(page))
+    child = int(stage.connect(server).ask(f"{page}?seconds={DELAY_S}"))
+    return Culprit([], pids=[child])

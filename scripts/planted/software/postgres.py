@@ -8,7 +8,7 @@ from ..catalog import case
 from ..client import Server
 from ..protocols import Postgres
 from ..stage import DELAY_S, NotPlanted, Stage
-from ..truth import Culprit, RequestLog
+from ..truth import Culprit, RequestLog, Symptom
 
 BIN = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
 UPDATE = "UPDATE accounts SET balance = balance + 1 WHERE id = {}"
@@ -80,3 +80,50 @@ def pgbench_log(stage: Stage) -> RequestLog:
     # opens one more than it has clients, and with a script of ours it asks nothing on that one.
     unlogged = 1 + clients + 1
     return RequestLog(f":{server.address}", len(latencies_us) + unlogged, max(latencies_us) * 1000)
+
+
+@case("incident", "busy+loaded")
+def postgres_lock_queue(stage: Stage) -> Culprit:
+    """Reads queue behind an ALTER TABLE, which waits for a forgotten reader."""
+    server = start(stage)
+    reader, migration = stage.connect(server), stage.connect(server)
+    pid = int(reader.ask("SELECT pg_backend_pid()"))
+    migration.ask(SELECT.format(0))
+    stage.record(server, SELECT)
+    reader.ask("BEGIN; " + SELECT.format(0))
+    stage.background(migration.ask, "ALTER TABLE accounts ADD COLUMN note text")
+    time.sleep(DELAY_S)
+    reader.ask("COMMIT")
+    return Culprit(["lock"], pids=[pid])
+
+
+@case("incident", "quiet", Symptom(count=12, share=0.5, lead_in=False, requests=16))
+def postgres_hot_rows(stage: Stage) -> Culprit:
+    """Most of its few updates wait for a batch job, which keeps their rows 370 ms at a time."""
+    server = start(stage)
+    holder = stage.connect(server)
+    pid = int(holder.ask("SELECT pg_backend_pid()"))
+
+    def batch() -> None:
+        holder.ask("BEGIN; UPDATE accounts SET balance = 0 WHERE id < 8")
+        time.sleep(0.37)
+        holder.ask("COMMIT")
+    stage.traffic(server, UPDATE, pace=(6, 0.04))
+    stage.repeat(0.01, batch)
+    stage.watch(server)
+    time.sleep(DELAY_S)
+    return Culprit(["lock"], pids=[pid], function="XactLockTableWait", breakdown=True)
+
+
+@case("incident", "quiet", Symptom(slow_s=0.004, longest_s=0.1, count=20, share=0.9))
+def postgres_lost_index(stage: Stage) -> Culprit:
+    """An index is dropped, and from then on every query scans the table."""
+    server = start(stage)
+    admin = stage.connect(server)
+    admin.ask("CREATE UNLOGGED TABLE orders AS SELECT generate_series(0, 200000) AS id; "
+              "CREATE INDEX by_id ON orders (id); ANALYZE orders")
+    stage.traffic(server, "SELECT id FROM orders WHERE id = {}", pace=(1, 0.01))
+    stage.watch(server)
+    admin.ask("DROP INDEX by_id")
+    time.sleep(DELAY_S)
+    return Culprit(["busy"], kind="shift", function="ExecScan|heap_getnextslot", breakdown=True)

@@ -7,7 +7,7 @@ from ..catalog import case
 from ..client import Server
 from ..protocols import Lines
 from ..stage import DELAY_S, Stage, program
-from ..truth import Culprit
+from ..truth import HUNG, TAIL, Culprit, Symptom
 
 
 def start(stage: Stage) -> Server:
@@ -48,3 +48,41 @@ def c_deadlock(stage: Stage) -> Culprit:
     stage.background(other.ask, "credit")
     time.sleep(DELAY_S / 3)
     return Culprit(["deadlock"], tids=tids)
+
+
+@case("incident", "crowded", Symptom(count=72, share=0.6, lead_in=False))
+def c_lock_always(stage: Stage) -> Culprit:
+    """Since before the recording, nearly every request waits for a mutex that is seldom free."""
+    server = start(stage)
+    stage.traffic(server, "post", pace=(72, 0.04))
+    stage.connect(server).ask("ship")
+    stage.watch(server)
+    time.sleep(DELAY_S)
+    return Culprit(["lock"], tids=procfs.threads(server.pid, "housekeeping"),
+                   function="post_entry|ship_journal", breakdown=True)
+
+
+@case("incident", "quiet", HUNG)
+def c_lock_never_freed(stage: Stage) -> Culprit:
+    """A thread took a mutex before the recording, and keeps it. Old and new requests wait."""
+    server = start(stage)
+    latecomer = stage.connect(server)
+    latecomer.ask("post")
+    stage.traffic(server, "post")
+    stage.connect(server).ask("seal")
+    stage.watch(server)
+    stage.background(latecomer.ask, "post")
+    time.sleep(DELAY_S)
+    return Culprit(["lock"], tids=procfs.threads(server.pid, "housekeeping"),
+                   function="post_entry|seal_journal")
+
+
+@case("incident", "busy", TAIL)
+def c_recurring_lock(stage: Stage) -> Culprit:
+    """Every 250 ms a thread holds the write lock for 20 ms. The median is 0.2 ms."""
+    server = start(stage)
+    stage.connect(server).ask("expire")
+    stage.record(server, "lookup")
+    time.sleep(DELAY_S)
+    return Culprit(["lock"], tids=procfs.threads(server.pid, "housekeeping"),
+                   function="expire_entries", period_s=0.25)

@@ -23,4 +23,14 @@ def puma_pool(stage: Stage) -> Culprit:
     stage.record(server, "/")
     tid = int(stage.connect(server).ask(f"/job?{DELAY_S}"))
     time.sleep(DELAY_S)
-    return Culprit(["lock"], tids=[tid])
+    return Culprit(["lock", "queued"], tids=[tid])
+
+
+@case("incident")
+def puma_dns(stage: Stage) -> Culprit:
+    """A request waits for a slow answer from the local DNS resolver, over UDP."""
+    resolver = stage.start(f"{program('resolver.py')} {DELAY_S}")
+    server = start(stage, "lookup.ru")
+    stage.record(server, "/")
+    stage.connect(server).ask("/uncached")
+    return Culprit([], pids=[resolver.pid], address="127.0.0.1:53")

@@ -1,4 +1,4 @@
-"""4.py SECONDS: a resolver that knows no name, and takes that long to say so of "uncached"."""
+"""resolver.py SECONDS: knows no name, and takes that long to say so of "uncached"."""
 
 import socket
 import sys

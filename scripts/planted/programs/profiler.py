@@ -1,4 +1,4 @@
-"""3.py PID SECONDS: holds each thread of the process in a ptrace stop for that long."""
+"""profiler.py PID SECONDS: holds each thread of the process in a ptrace stop for that long."""
 
 import ctypes
 import os

@@ -1,4 +1,4 @@
-# 1.pl PORT: four workers share a semaphore. A request with seconds starts maintenance that long.
+# semaphore.pl PORT: four workers share a semaphore. A request with seconds starts maintenance.
 use strict;
 use warnings;
 use IO::Socket::INET;

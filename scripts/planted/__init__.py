@@ -1,0 +1,1 @@
+"""Plants delays in real software, and scores what lrec says of them."""
