@@ -68,7 +68,8 @@ static void report(void *context)
 	struct bytes notes = { 0 };
 
 	for (size_t row = 0; row < cause_count; row++)
-		if (self->stalls->totals[row].count || !self->has_reported)
+		if (self->stalls->totals[row].count ||
+		    (!self->has_reported && !causes[row]->told_as))
 			note_add(&notes, "stalls", note_int(end_ns), note_text(causes[row]->name),
 				 note_int(self->stalls->totals[row].total_ns),
 				 note_int(self->stalls->totals[row].count));

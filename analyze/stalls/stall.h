@@ -3,6 +3,7 @@
 
 #include "analyze/model/spans/frames.h"
 #include "analyze/model/timers.h"
+#include "analyze/stalls/account/samples.h"
 #include "analyze/stalls/causes/cause.h"
 
 struct service;
@@ -65,9 +66,9 @@ struct stall {
 struct stall_code {
 	struct code_stack *wait, *waker; /* where the victim waited, and where that was ended */
 	struct code_stack *culprit_wait;
-	VECTOR(struct code_stack *) samples; /* of the culprit: all, or evenly spread ones */
-	bool is_of_process;                  /* those are of all its threads */
-	bool lacks_wait;                     /* there was a wait long enough to have a stack */
+	struct samples samples; /* of the culprit */
+	bool is_of_process;     /* those are of all its threads */
+	bool lacks_wait;        /* there was a wait long enough to have a stack */
 	bool is_borrowed; /* for want of its own, `wait` is from a lesser stall of the group */
 };
 

@@ -6,7 +6,6 @@
 #define WAKING_SLACK_NS NS_PER_MS
 
 enum {
-	MOST_SAMPLES = 512,
 	/* A wait or a run that is less than this part of a stall does not explain it. */
 	LEAST_SHARE = 10,
 };
@@ -16,9 +15,7 @@ void stall_code_free(struct stall_code *code)
 	code_stack_release(code->wait);
 	code_stack_release(code->waker);
 	code_stack_release(code->culprit_wait);
-	for (size_t i = 0; i < code->samples.count; i++)
-		code_stack_release(code->samples.at[i]);
-	free(code->samples.at);
+	samples_clear(&code->samples);
 }
 
 /*
@@ -31,7 +28,7 @@ static const struct segment *victims_wait(const segment_list *path, const struct
 	for (const struct segment *at = &path->at[verdict->main_segment]; at;
 	     at = segment_parent(path, at))
 		if (at->state > TASK_RUNNING && at->type != &segment_handed_on)
-			found = is_set_aside(at) ? NULL : at;
+			found = segment_is_set_aside(at) ? NULL : at;
 	return found;
 }
 
@@ -96,21 +93,6 @@ static struct code_stack *waker_of(const struct code_log *log, const segment_lis
 	return code_stack_hold(search.found);
 }
 
-static void add_sample(void *context, struct code_stack *stack)
-{
-	*vector_push(&((struct stall_code *)context)->samples) = stack;
-}
-
-static void hold_samples(struct stall_code *code)
-{
-	size_t all = code->samples.count;
-
-	code->samples.count = MIN(all, MOST_SAMPLES);
-	for (size_t i = 0; i < code->samples.count; i++)
-		code->samples.at[i] =
-			code_stack_hold(code->samples.at[i * all / code->samples.count]);
-}
-
 struct process_search {
 	const struct code_log *log;
 	const struct stall *stall;
@@ -123,8 +105,8 @@ static void add_samples_if_sibling(void *context, struct task *task)
 	const struct stall *stall = search->stall;
 
 	if (task->pid == stall->victim.pid)
-		code_log_visit(search->log, CODE_SAMPLE, task->tid, stall->wait.start_ns,
-			       stall->wait.end_ns, add_sample, search->code);
+		samples_add(&search->code->samples, search->log, task->tid, stall->wait.start_ns,
+			    stall->wait.end_ns);
 }
 
 /* A request that waits inside a program, as a goroutine does for a mutex, waits for any of its
@@ -135,13 +117,13 @@ static void add_samples(const struct model *model, const struct code_log *log,
 	const struct stall *stall = &group->worst;
 
 	code->is_of_process = stall->verdict.cause == &cause_busy &&
-			      is_set_aside(&group->path.at[stall->verdict.main_segment]);
+			      segment_is_set_aside(&group->path.at[stall->verdict.main_segment]);
 	if (code->is_of_process)
 		model_visit_tasks(model, add_samples_if_sibling,
 				  &(struct process_search){ log, stall, code });
 	else if (stall->verdict.culprit.tid > 0)
-		code_log_visit(log, CODE_SAMPLE, stall->verdict.culprit.tid, stall->wait.start_ns,
-			       stall->wait.end_ns, add_sample, code);
+		samples_add(&code->samples, log, stall->verdict.culprit.tid, stall->wait.start_ns,
+			    stall->wait.end_ns);
 }
 
 void stall_code_capture(struct stall_group *group, const struct model *model,
@@ -161,9 +143,8 @@ void stall_code_capture(struct stall_group *group, const struct model *model,
 		code.culprit_wait = stack_of(log, culprits_wait(&group->path, culprit, stall_ns));
 	add_samples(model, log, group, &code);
 	if ((code.is_of_process || code.culprit_wait || (wait && wait->thread.tid == culprit)) &&
-	    (int64_t)code.samples.count * facts->sample_period_ns < stall_ns / LEAST_SHARE)
-		code.samples.count = 0;
-	hold_samples(&code);
+	    code.samples.offered * facts->sample_period_ns < stall_ns / LEAST_SHARE)
+		samples_clear(&code.samples);
 	if (code.lacks_wait && group->code.wait) {
 		code.wait = code_stack_hold(group->code.wait);
 		code.is_borrowed = true;

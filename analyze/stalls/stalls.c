@@ -1,6 +1,6 @@
 #include "analyze/stalls/stalls.h"
 
-#include "analyze/stalls/attribution.h"
+#include "analyze/stalls/account/attribution.h"
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/path/request_path.h"
@@ -112,11 +112,6 @@ static struct stall walk_and_attribute(struct stall_search *self, struct task *t
 
 	walker->steps =
 		FIXED_STEPS + (int64_t)MIN(self->found.ranking.count, MAX_GROUPS) / GROUPS_PER_STEP;
-	walker->most_segments =
-		walk_budget_is_tight(&self->budget, candidate,
-				     ranking_score(candidate, candidate->prio, NULL))
-			? FEW_SEGMENTS
-			: MAX_SEGMENTS;
 	critical_path_begin(walker, candidate->start_ns, candidate->end_ns,
 			    candidate_is_work(candidate));
 	add_path(walker, task, candidate);

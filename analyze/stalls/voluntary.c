@@ -1,6 +1,6 @@
 #include "analyze/stalls/voluntary.h"
 
-#include "analyze/stalls/attribution.h"
+#include "analyze/stalls/account/attribution.h"
 #include "analyze/stalls/causes/causes.h"
 
 enum {
@@ -114,7 +114,6 @@ static int64_t idle_ns(const segment_list *path)
 
 	for (const struct segment *at = path->at; at < vector_end(path); at++) {
 		bool idle = at->type == &segment_unborn || at->type == &segment_unknown ||
-			    (at->type == &segment_truncated && !at->mostly_ran) ||
 			    (at->type == &segment_sleep && at->state == TASK_SLEEPING);
 
 		for (int32_t up = at->parent; idle && up > 0; up = path->at[up].parent)

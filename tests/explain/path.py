@@ -84,14 +84,17 @@ def with_many_steps(step):
 
 
 @test
-def past_a_limit_short_steps_are_one_but_long_ones_stay():
+def past_a_limit_short_steps_are_added_up_but_long_ones_stay():
     def naps(trace, now):
         trace.sleep(now + 0.1, PEER, TIMER)
         trace.resume(now + 0.2, PEER, cpu=1)
 
     report = with_many_steps(naps).explain()
     same(report.verdicts, [("app", 2000, "waiting_on_task", "peer")])
-    same([len(report.path), *(step[3].split(";")[0] for step in report.path[-2:])], [513, "too many short steps to follow", "on CPU 1"])
+    assert len(report.path) < 600
+    same(round(sum(step[2] for step in report.path if step[1] == "sleeping"), 3), 100)
+    has(report.path[-2][3], "sleeping on a timer; the sum of ")
+    same([report.path[-1][2], report.path[-1][3].split(";")[0]], [1600.2, "on CPU 1"])
     assert len(with_many_steps(lambda trace, now: trace.irq(now, now + 0.15, cpu=1)).explain().path) <= 1025
 
 

@@ -387,14 +387,13 @@ def with_many_flushes(first_ms):
 
 
 @test
-def short_steps_that_were_kept_stand_for_those_that_were_not():
+def countless_short_steps_are_added_up():
     same(with_many_flushes(1).first("kind", "duration_ns", "cause"), ["request", 802e6, "block_io"])
 
 
 @test
-def but_not_for_a_long_one():
-    same(with_many_flushes(3000).words()[::2], ["unknown: server switched too often since for this to be kept",
-                                                "lrec analyze sleep --tid 10 --begin 101.000000000 --end 104.000000000"])
+def and_a_long_one_before_them_is_not_forgotten():
+    same(with_many_flushes(3000).path[0][1:3], ("sleeping", 3000))
 
 
 main()

@@ -115,6 +115,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_backpressure = {
 	.name = "backpressure",
+	.doing = "not reading a full pipe or socket",
+	.is_imposed = true,
 	.title = "Backpressure",
 	.meaning = "It wrote to a pipe or a socket whose reader had fallen behind.",
 	.waits = FULL,

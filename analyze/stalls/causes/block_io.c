@@ -241,6 +241,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_block_io = {
 	.name = "block_io",
+	.doing = "waiting for a disk",
+	.is_imposed = true,
 	.title = "Disk I/O",
 	.meaning = "It waited for a block device.",
 	.need = { KIND(EVENT_BLOCK), "block events (who used the disk)", .profile = "block" },

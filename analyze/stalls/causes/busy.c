@@ -1,9 +1,5 @@
-/*
- * A request, a turn or a span was slow through its own thread's doing: it ran, or chose to sleep.
- */
+/* The work's own thread ran. A verdict also says so if it slept by choice. */
 #include "analyze/stalls/causes/causes.h"
-
-#define TIMED_WAITS (WAIT_CLASS(WAIT_POLL) | WAIT_CLASS(WAIT_FUTEX))
 
 enum detail {
 	MEAN_KHZ,
@@ -13,28 +9,12 @@ enum detail {
 /* A lower share of the fastest CPU's rate is worth a remark. */
 #define SLOW_CLOCK_SHARE 0.75
 
-static bool is_own_choice(const struct segment *sleep)
-{
-	bool ran_out = !sleep->label && sleep->state == TASK_SLEEPING &&
-		       sleep->wake.source == WAKE_HARDIRQ && sleep->wake.id == IRQ_LOCAL_TIMER;
-
-	return ran_out || sleep->class == WAIT_TIMER || sleep->awaited == AWAITED_CLIENT ||
-	       ((WAIT_CLASS(sleep->class) & TIMED_WAITS) && sleep->wake.source > WAKE_TASK);
-}
-
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
 	(void)self, (void)path;
 	blame->culprit = segment->thread;
-	return segment->in_work && segment->parent < 0 && segment->type->is_own &&
-	       (segment->type != &segment_sleep || is_own_choice(segment)) &&
-	       (segment->type != &segment_truncated || segment->mostly_ran);
-}
-
-bool is_set_aside(const struct segment *segment)
-{
-	return segment->type == &segment_set_aside || segment->awaited == AWAITED_CLIENT;
+	return segment->in_work && segment->parent < 0 && segment->type == &segment_running;
 }
 
 static void note_frequency(const struct walker *walker, struct verdict *verdict)
@@ -62,8 +42,9 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	int64_t end_ns = walker->path.at[walker->path.count - 1].end_ns;
 	struct work_query query = { WORK_SERVING, pid_or_tid(main->thread.pid, main->thread.tid),
 				    main->thread.tid, walker->start_ns, .end_ns = end_ns };
-	const struct work *work =
-		is_set_aside(main) ? NULL : work_log_find(walker->work_log, &query, &walker->steps);
+	const struct work *work = segment_is_set_aside(main)
+					  ? NULL
+					  : work_log_find(walker->work_log, &query, &walker->steps);
 
 	(void)self;
 	if (work && 2 * overlap_ns(work->start_ns, work->end_ns, walker->start_ns, end_ns) >=
@@ -107,7 +88,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const char *client = finding->verdict->client.text;
 
 	bytes_puts(&out->verdict, "busy: ");
-	if (is_set_aside(main)) {
+	if (segment_is_set_aside(main)) {
 		bytes_puts(
 			&out->verdict,
 			"the request waited inside the program, while its thread went on serving");
@@ -137,6 +118,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_busy = {
 	.name = "busy",
+	.doing = "computing",
 	.title = "Busy",
 	.meaning = "Its own thread was at work, or had chosen to sleep.",
 	.claim = claim,

@@ -67,6 +67,9 @@ struct finding {
 
 struct cause {
 	const char *name;
+	const char *doing; /* for a breakdown: "waiting for a disk" */
+	/* One that only a breakdown tells apart has this, and needs no more than `claim`. */
+	const struct cause *told_as;
 	const char *title, *meaning; /* for a page; the second may be NULL */
 	/* In place of advice that takes lrec, root or a change of priority. May be NULL. */
 	const char *android_advice;
@@ -77,6 +80,8 @@ struct cause {
 	enum stall_kind kind_of_waits;
 	/* The threads that serve such a sleep are a part of it, and so this cause's too. */
 	bool includes_servers;
+	/* The time is no part of what the work needs, so it is never usual. */
+	bool is_imposed;
 	/* The machine kept a thread from its work, rather than the program. */
 	bool is_external;
 	/* It weighs as much for a thread that was computing as for one that was to respond. */

@@ -41,8 +41,6 @@ void describe_interrupted_code(const struct finding *finding, struct explanation
 bool is_collector(const struct thread_snapshot *thread);
 
 /* busy.c */
-/* The request waited inside the program, while its thread served others or was idle. */
-bool is_set_aside(const struct segment *segment);
 /* The next step for a THREAD that was at work: its code if that is known, or how to find that. */
 void advise_on_work(const struct finding *finding, const struct thread_snapshot *thread,
 		    struct bytes *out);

@@ -26,7 +26,7 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 	const struct segment *first = first_of_circle(path, segment);
 
 	blame->culprit = first->parent < 0 ? first->other : first->thread;
-	blame->weight = MIN(blame->weight, MAX_TIME_NS / CERTAINTY_FACTOR / MAX_SEGMENTS) *
+	blame->weight = MIN(blame->weight, MAX_TIME_NS / CERTAINTY_FACTOR / (int64_t)path->count) *
 			CERTAINTY_FACTOR;
 	return true;
 }
@@ -55,6 +55,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_deadlock = {
 	.name = "deadlock",
+	.doing = "in a deadlock",
+	.is_imposed = true,
 	.title = "Deadlock",
 	.meaning = "Threads waited in a circle, each for a lock that the next one held.",
 	.is_process_wide = true,

@@ -70,7 +70,8 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 	if (segment->type == &segment_collection)
 		return true;
 	blame->culprit = segment->thread;
-	return segment->parent >= 0 && (segment->type == &segment_running || segment->mostly_ran) &&
+	return segment->parent >= 0 &&
+	       (segment->type == &segment_running || segment->type == &segment_unfollowed) &&
 	       is_collector(&segment->thread);
 }
 
@@ -112,6 +113,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_gc = {
 	.name = "gc",
+	.doing = "collecting garbage",
+	.is_imposed = true,
 	.title = "Garbage collection",
 	.meaning = "The run-time system paused it to collect garbage.",
 	.is_process_wide = true,

@@ -165,6 +165,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_irq = {
 	.name = "irq",
+	.doing = "interrupted",
+	.is_imposed = true,
 	.title = "Interrupts",
 	.meaning = "Its CPU was busy with interrupts.",
 	.need = { KIND(EVENT_IRQ_ENTRY), "interrupts", .profile = "irq" },

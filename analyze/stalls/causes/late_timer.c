@@ -97,6 +97,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_late_timer = {
 	.name = "late_timer",
+	.doing = "keeping a timer late",
+	.is_imposed = true,
 	.title = "Late timer",
 	.meaning = "Its timer was due, but the interrupt came late.",
 	.is_external = true,

@@ -109,6 +109,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_lock = {
 	.name = "lock",
+	.doing = "holding a lock",
+	.is_imposed = true,
 	.title = "Lock",
 	.meaning = "It waited for a lock that another thread held.",
 	.waits = LOCK_WAITS,

@@ -57,6 +57,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_memory = {
 	.name = "memory",
+	.doing = "waiting for memory",
+	.is_imposed = true,
 	.title = "Memory",
 	.meaning = "It waited for memory to be reclaimed or read in.",
 	.waits = WAIT_CLASS(WAIT_MEMORY),

@@ -175,6 +175,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_preempted = {
 	.name = "preempted",
+	.doing = "keeping the CPU from it",
+	.is_imposed = true,
 	.title = "Preempted",
 	.meaning = "It was ready to run, but another thread had the CPU.",
 	.is_external = true,

@@ -38,6 +38,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_priority_inversion = {
 	.name = "priority_inversion",
+	.doing = "keeping the CPU from an awaited thread",
+	.is_imposed = true,
 	.title = "Priority inversion",
 	.meaning =
 		"It waited for a thread of lower priority, which a third thread kept off the CPU.",

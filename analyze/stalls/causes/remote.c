@@ -45,6 +45,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_remote = {
 	.name = "remote",
+	.doing = "waiting for a peer",
 	.title = "Remote",
 	.meaning = "It waited for a peer that this trace does not show, or for the network.",
 	.claim = claim,

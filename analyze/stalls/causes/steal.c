@@ -66,6 +66,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_steal = {
 	.name = "steal",
+	.doing = "waiting for the hypervisor",
+	.is_imposed = true,
 	.title = "Steal",
 	.meaning = "The hypervisor did not run its virtual CPU.",
 	.is_external = true,

@@ -160,6 +160,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_stopped = {
 	.name = "stopped",
+	.doing = "stopped",
+	.is_imposed = true,
 	.title = "Stopped",
 	.meaning = "A signal, a debugger or the freezer had stopped it.",
 	.waits = STOPS,

@@ -181,6 +181,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_throttled = {
 	.name = "throttled",
+	.doing = "throttled",
+	.is_imposed = true,
 	.title = "Throttled",
 	.meaning = "It was ready to run, but a CPU quota held it back.",
 	.is_external = true,

@@ -1,15 +1,10 @@
 /* Whatever no other cause claims. */
 #include "analyze/stalls/causes/causes.h"
 
-#include "common/units.h"
-
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
-	(void)self, (void)path;
-	/* Steps that were too many to follow are likely to be like those that were followed. */
-	if (segment->type == &segment_truncated && segment->in_work)
-		blame->weight = 0;
+	(void)self, (void)path, (void)segment, (void)blame;
 	return true;
 }
 
@@ -47,15 +42,6 @@ static void describe_gap(const struct trace *trace, struct explanation *out)
 			     "going on");
 }
 
-static void describe_forgotten(const struct segment *stretch, struct explanation *out)
-{
-	bytes_printf(&out->verdict, "unknown: %s switched too often since for this to be kept",
-		     thread_name(&stretch->thread));
-	bytes_printf(&out->next_step, "lrec analyze sleep --tid %d --begin %s --end %s",
-		     stretch->thread.tid, format_seconds(stretch->start_ns).text,
-		     format_seconds(stretch->end_ns).text);
-}
-
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const struct segment *main = finding->main;
@@ -68,8 +54,6 @@ static void describe(const struct finding *finding, struct explanation *out)
 			   "look for a deep idle state, a busy hypervisor or a CPU quota");
 	} else if (main->type == &segment_sleep) {
 		describe_sleep(finding, out);
-	} else if (main->is_forgotten) {
-		describe_forgotten(main, out);
 	} else if (main->type->is_own) {
 		bytes_puts(&out->verdict, "no wait: the thread's own work");
 		advise_on_work(finding, &main->thread, &out->next_step);
@@ -80,6 +64,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_unknown = {
 	.name = "unknown",
+	.doing = "not known",
 	.title = "Unknown cause",
 	.android_advice = "open the trace at ui.perfetto.dev, at that time",
 	.claim = claim,

@@ -9,7 +9,7 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 
 	(void)self;
 	blame->culprit = segment->thread;
-	/* A busy server's past is soon forgotten, but it is known to have been asked. */
+	/* A peer whose past is unknown is still known to have been asked. */
 	return link && (segment->type->is_own ||
 			(segment->type == &segment_unknown && link->type == &segment_handed_on));
 }
@@ -103,6 +103,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_waiting_on_task = {
 	.name = "waiting_on_task",
+	.doing = "being waited for",
 	.title = "Waiting on a task",
 	.meaning = "It waited for another thread to answer.",
 	.claim = claim,

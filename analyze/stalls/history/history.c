@@ -3,35 +3,25 @@
 #include "analyze/model/pairing.h"
 #include "analyze/model/prefetch.h"
 
-enum {
-	INTERVALS_PER_THREAD = 1 << 12,
-	SLICES_PER_CPU = 1 << 15,
-	/* An interval is short if the ring holds this many times as much when it is forgotten. */
-	SHORT_DIVISOR = 4,
-};
-
-#define INTERVAL_SIZE sizeof(struct past_interval)
-#define SLICE_SIZE sizeof(struct cpu_slice)
 /* Shorter sleeps do not repay a look at the system call. */
 #define NOTABLE_SLEEP_NS (100 * NS_PER_US)
 
 struct thread_history {
-	struct time_ring intervals;
-	int64_t forgot_long_ns; /* the end of the latest forgotten interval that was not short */
+	struct lane intervals;
 	int64_t exit_ns;
 	int32_t creator; /* 0 if unknown */
 	struct wake first_wake;
 	char listed_state; /* what /proc said, before any event did */
-	bool exited, has_forgotten;
+	bool exited;
 };
 
 struct history {
 	struct model *model;
 	const struct syscalls *syscalls;
 	const struct futex_waits *futex_waits;
-	struct ring_pool *pool;
+	struct lane_pool pool;
 	struct task_slot threads;
-	struct time_ring *slices; /* by CPU */
+	struct lane *slices; /* by CPU */
 };
 
 static inline struct thread_history *thread_of(const struct history *history,
@@ -55,7 +45,9 @@ static inline void fill_interval(struct past_interval *past, const struct interv
 	past->awaited = AWAITED_UNKNOWN;
 	past->preempted = interval->preempted;
 	past->stopped = interval->stopped;
-	past->forgotten = past->all_short = false;
+	past->is_mixed = false;
+	past->tid = 0;
+	past->summed = 0;
 }
 
 static void note_call(const struct history *history, const struct task *task,
@@ -88,33 +80,24 @@ static COLD void take_unknown(struct history *history, const struct interval *in
 	thread->first_wake = interval->wake;
 }
 
-/* TASK is NULL for the idle thread. */
-static inline struct cpu_slice slice_of(const struct task *task, int64_t start_ns, int64_t end_ns)
+/* TASK is NULL for the idle thread, whose state keeps it out of the others' sums. */
+static inline void add_slice(struct history *history, int cpu, const struct task *task,
+			     int64_t start_ns, int64_t end_ns)
 {
-	return (struct cpu_slice){ end_ns, start_ns, task ? task->tid : 0,
-				   (int16_t)(task ? task->prio : PRIO_UNKNOWN) };
+	*lane_push(&history->pool, &history->slices[cpu], NULL) = (struct past_interval){
+		end_ns,
+		start_ns,
+		.tid = task ? task->tid : 0,
+		.prio = (int16_t)(task ? task->prio : PRIO_UNKNOWN),
+		.state = task ? TASK_RUNNING : TASK_UNKNOWN,
+	};
 }
 
-static inline struct cpu_slice *push_slice(struct history *history, int cpu)
+static inline int32_t latest_on(const struct history *history, int cpu)
 {
-	return time_ring_push(history->pool, &history->slices[cpu], SLICE_SIZE, SLICES_PER_CPU,
-			      NULL);
-}
+	const struct lane *slices = &history->slices[MAX(cpu, 0)];
 
-static inline struct past_interval *push_interval(struct history *history, struct task *task,
-						  int64_t now_ns)
-{
-	struct thread_history *thread = thread_of(history, task);
-	uint16_t count = thread->intervals.count;
-	struct past_interval *old = time_ring_push(history->pool, &thread->intervals, INTERVAL_SIZE,
-						   INTERVALS_PER_THREAD, task);
-
-	if (thread->intervals.count > count)
-		return old;
-	thread->has_forgotten = true;
-	if (unlikely(old->end_ns - old->start_ns > (now_ns - old->end_ns) / SHORT_DIVISOR))
-		thread->forgot_long_ns = old->end_ns;
-	return old;
+	return cpu >= 0 && slices->count ? slices->at[slices->count - 1].tid : TID_UNKNOWN;
 }
 
 static void take_interval(void *context, const struct interval *interval)
@@ -128,12 +111,14 @@ static void take_interval(void *context, const struct interval *interval)
 		return;
 	}
 
-	struct past_interval *past = push_interval(history, task, interval->end_ns);
+	struct past_interval *past =
+		lane_push(&history->pool, &thread_of(history, task)->intervals, task);
 
 	fill_interval(past, interval);
 	if (past->state == TASK_RUNNING)
-		*push_slice(history, interval->cpu) =
-			slice_of(task, interval->start_ns, interval->end_ns);
+		add_slice(history, interval->cpu, task, interval->start_ns, interval->end_ns);
+	else if (past->state == TASK_RUNNABLE)
+		past->tid = latest_on(history, interval->cpu);
 	else if (past->state >= TASK_SLEEPING && duration_ns >= NOTABLE_SLEEP_NS)
 		note_call(history, task, past);
 	else if (unlikely(interval->state == TASK_UNKNOWN))
@@ -142,7 +127,7 @@ static void take_interval(void *context, const struct interval *interval)
 
 static void take_idle(void *context, int cpu, int64_t start_ns, int64_t end_ns)
 {
-	*push_slice(context, cpu) = slice_of(NULL, start_ns, end_ns);
+	add_slice(context, cpu, NULL, start_ns, end_ns);
 }
 
 static void take_listed_state(void *context, int64_t time_ns, const struct event *event)
@@ -172,29 +157,26 @@ static void take_birth_or_exit(void *context, int64_t time_ns, const struct even
 /* Its sleep, its wait for the CPU and its turn are about to be written. */
 static void prefetch_thread(void *context, const struct task *task)
 {
-	const struct time_ring *ring = &thread_of(context, task)->intervals;
+	const struct lane *lane = &thread_of(context, task)->intervals;
 
-	for (uint32_t i = 0; i < MIN(ring->capacity, 3U); i++)
-		prefetch_lines(time_ring_at(ring, INTERVAL_SIZE, ring->count + i), INTERVAL_SIZE);
+	if (lane->capacity)
+		prefetch_lines(lane->at + lane->count, 3 * sizeof(*lane->at));
 }
 
 static void retire(void *context, struct task *task)
 {
 	struct history *history = context;
 
-	time_ring_free(history->pool, &thread_of(history, task)->intervals, task);
+	lane_free(&history->pool, &thread_of(history, task)->intervals, task);
 }
 
 static void mark_thread(void *context, struct task *task)
 {
 	const struct history *history = context;
-	const struct time_ring *ring = &thread_of(history, task)->intervals;
+	const struct lane *lane = &thread_of(history, task)->intervals;
 
-	for (uint32_t i = 0; i < ring->count; i++) {
-		const struct past_interval *past = time_ring_at(ring, INTERVAL_SIZE, i);
-
-		string_mark(&history->model->trace->strings, past->resource);
-	}
+	for (uint32_t i = 0; i < lane->count; i++)
+		string_mark(&history->model->trace->strings, lane->at[i].resource);
 }
 
 static void mark(void *context, struct string_table *strings)
@@ -208,20 +190,18 @@ static void free_history(void *context)
 	struct history *history = context;
 
 	for (int cpu = 0; cpu < history->model->cpu_limit; cpu++)
-		time_ring_free(history->pool, &history->slices[cpu], NULL);
+		lane_free(&history->pool, &history->slices[cpu], NULL);
 	sparse_free(history->slices, MAX_CPUS * sizeof(*history->slices));
 	free(history);
 }
 
-struct history *history_new(struct model *model, struct ring_pool *pool,
-			    const struct futex_waits *futex_waits)
+struct history *history_new(struct model *model, const struct futex_waits *futex_waits)
 {
 	struct history *history = xcalloc(1, sizeof(*history));
 
 	history->model = model;
 	history->syscalls = model_syscalls(model);
 	history->futex_waits = futex_waits;
-	history->pool = pool;
 	history->threads = model_reserve(model, sizeof(struct thread_history));
 	history->slices = sparse_new(MAX_CPUS * sizeof(*history->slices));
 	model_observe(model, &(struct observer){
@@ -236,7 +216,7 @@ struct history *history_new(struct model *model, struct ring_pool *pool,
 			     });
 	model_observe(model, &(struct observer){ history, KIND(EVENT_TASK_INFO),
 						 .event = take_listed_state });
-	model_extend_arena(model, FIRST_RING_RECORDS * INTERVAL_SIZE);
+	model_extend_arena(model, FIRST_LANE_INTERVALS * sizeof(struct past_interval));
 	model_add_prefetcher(model, prefetch_thread, history);
 	return history;
 }
@@ -247,10 +227,10 @@ void history_mark_sleep(struct history *history, struct task *task, int64_t end_
 	enum {
 		FURTHEST_BACK = 8
 	};
-	const struct time_ring *ring = &thread_of(history, task)->intervals;
+	const struct lane *lane = &thread_of(history, task)->intervals;
 
-	for (uint32_t back = 1; back <= MIN(ring->count, FURTHEST_BACK); back++) {
-		struct past_interval *past = time_ring_at(ring, INTERVAL_SIZE, ring->count - back);
+	for (uint32_t back = 1; back <= MIN(lane->count, FURTHEST_BACK); back++) {
+		struct past_interval *past = &lane->at[lane->count - back];
 
 		if (past->end_ns == end_ns && past->state == TASK_SLEEPING) {
 			past->awaited = (uint8_t)awaited;
@@ -269,29 +249,16 @@ static bool still_sleeps_as_listed(const struct history *history, const struct t
 	       model_gap_end(history->model, task, GAP_ALL_EVENTS) <= task->since_ns;
 }
 
-static struct past_interval forgotten_stretch(const struct thread_history *thread, int64_t start_ns,
-					      int64_t end_ns)
-{
-	bool all_short = start_ns >= thread->forgot_long_ns;
-
-	return (struct past_interval){ .start_ns = start_ns,
-				       .end_ns = all_short ? end_ns : thread->forgot_long_ns,
-				       .cpu = -1,
-				       .forgotten = true,
-				       .all_short = all_short };
-}
-
 struct past_interval history_of_task(const struct history *history, struct task *task,
 				     int64_t time_ns)
 {
 	const struct thread_history *thread = thread_of(history, task);
-	const struct past_interval *next =
-		time_ring_after(&thread->intervals, INTERVAL_SIZE, time_ns);
+	uint32_t next = lane_search(&thread->intervals, time_ns);
 	struct past_interval found = { .start_ns = time_ns, .end_ns = INT64_MAX, .cpu = -1 };
 	struct interval open;
 
-	if (next) {
-		found = *next;
+	if (next < thread->intervals.count) {
+		found = thread->intervals.at[next];
 	} else if (model_open_interval(history->model, task, INT64_MAX, &open)) {
 		fill_interval(&found, &open);
 		if (found.state >= TASK_SLEEPING)
@@ -301,34 +268,39 @@ struct past_interval history_of_task(const struct history *history, struct task 
 	}
 	if (found.start_ns <= time_ns)
 		return found;
-	if (thread->has_forgotten && next == time_ring_at(&thread->intervals, INTERVAL_SIZE, 0))
-		return forgotten_stretch(thread, time_ns, found.start_ns);
 	return (struct past_interval){ .start_ns = time_ns, .end_ns = found.start_ns, .cpu = -1 };
 }
 
-static const struct cpu_slice *slice_at(const struct time_ring *ring, uint32_t index)
+size_t history_sum(const struct history *history, const struct task *task, int64_t start_ns,
+		   int64_t end_ns, struct past_interval sums[MOST_SUMS])
 {
-	return time_ring_at(ring, SLICE_SIZE, index);
+	return lane_sum(&thread_of(history, task)->intervals, start_ns, end_ns, sums);
 }
 
 struct cpu_slice history_of_cpu(const struct history *history, int cpu, int64_t time_ns,
 				uint32_t *cursor)
 {
-	const struct time_ring *ring = &history->slices[cpu];
+	const struct lane *lane = &history->slices[cpu];
 	const struct cpu *now = &history->model->cpus[cpu];
-	uint32_t index = *cursor ? *cursor : time_ring_search(ring, SLICE_SIZE, time_ns);
-	struct cpu_slice found = slice_of(now->current, now->since_ns, INT64_MAX);
+	uint32_t index = *cursor ? *cursor : lane_search(lane, time_ns);
+	struct cpu_slice found = { INT64_MAX, now->since_ns, now->idle ? 0 : TID_UNKNOWN,
+				   .prio = PRIO_UNKNOWN };
 
-	while (index < ring->count && slice_at(ring, index)->end_ns <= time_ns)
+	while (index < lane->count && lane->at[index].end_ns <= time_ns)
 		index++;
 	*cursor = index;
-	if (index < ring->count)
-		found = *slice_at(ring, index);
-	else if (!now->current && !now->idle)
-		found.tid = TID_UNKNOWN;
+	if (index < lane->count) {
+		const struct past_interval *past = &lane->at[index];
+
+		found = (struct cpu_slice){ past->end_ns, past->start_ns, past->tid, past->prio,
+					    past->summed };
+	} else if (now->current) {
+		found.tid = now->current->tid;
+		found.prio = now->current->prio;
+	}
 	if (found.start_ns <= time_ns)
 		return found;
-	return (struct cpu_slice){ found.start_ns, time_ns, TID_UNKNOWN, PRIO_UNKNOWN };
+	return (struct cpu_slice){ found.start_ns, time_ns, TID_UNKNOWN, .prio = PRIO_UNKNOWN };
 }
 
 int64_t history_awake_since(const struct history *history, struct task *task, int64_t time_ns)

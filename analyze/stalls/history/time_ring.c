@@ -30,8 +30,9 @@ static bool may_grow(const struct ring_pool *pool, const struct time_ring *ring,
 
 	int64_t allowed = SHARED_RECORDS + (int64_t)RECORDS_PER_CPU * pool->model->trace->cpu_count;
 
+	/* A lap overwrites them all, so most of them have to be old. */
 	return pool->records < allowed &&
-	       pool->model->now_ns - end_of(ring, size, 0) < HISTORY_HORIZON_NS;
+	       pool->model->now_ns - end_of(ring, size, ring->count * 3U / 4) < HISTORY_HORIZON_NS;
 }
 
 void time_ring_wrap(struct ring_pool *pool, struct time_ring *ring, size_t size, uint32_t limit,

@@ -5,8 +5,8 @@
 
 enum {
 	MAX_LINKS = 256,
-	/* A full path still takes what is at least this part of it, until it is twice as long. */
-	NOTABLE_DIVISOR = 50,
+	/* A full path adds up the steps within each such part of its time. */
+	RESOLUTION_DIVISOR = 32,
 };
 
 /* A thread that is awake for longer between two sleeps did more than check. */
@@ -29,9 +29,18 @@ bool critical_path_can_follow(const struct walker *walker, const struct segment 
 static void follow(struct walker *walker, const struct segment *template,
 		   const struct segment_type *type, struct task *next)
 {
+	int32_t link = (int32_t)walker->path.count;
+
 	walker_add(walker, template, type)->other = snapshot_of(next);
-	critical_path_add(walker, next, (int32_t)walker->path.count - 1, template->start_ns,
-			  template->end_ns);
+	if (!template->is_summed) {
+		critical_path_add(walker, next, link, template->start_ns, template->end_ns);
+		return;
+	}
+
+	struct segment rest =
+		critical_path_template(walker, next, link, template->start_ns, template->end_ns);
+
+	walker_add(walker, &rest, &segment_unfollowed);
 }
 
 /* Each thread from HOLDER down to WAIT is known to want a lock that the next one has. */
@@ -72,7 +81,7 @@ static bool sleeps_again(struct walker *walker, struct task *task,
 		sleep->end_ns, MIN((sleep->end_ns - sleep->start_ns) / 2, LONGEST_CHECK_NS));
 
 	if (sleep->state != TASK_SLEEPING || !sleep->stack || sleep->wake.source == WAKE_TASK ||
-	    sleep->awaited)
+	    sleep->awaited || sleep->summed)
 		return false;
 	*next = *sleep;
 	do {
@@ -81,7 +90,7 @@ static bool sleeps_again(struct walker *walker, struct task *task,
 		*next = history_of_task(walker->history, task, next->end_ns);
 		walker->steps++;
 	} while (next->state == TASK_RUNNABLE || next->state == TASK_RUNNING);
-	return next->state == TASK_SLEEPING && next->stack == sleep->stack;
+	return next->state == TASK_SLEEPING && next->stack == sleep->stack && !next->summed;
 }
 
 /* In a unit of work, a wait that is checked on a timer is one wait, for whatever ends it. */
@@ -116,70 +125,61 @@ static void add_sleep(struct walker *walker, struct task *task, struct past_inte
 		walker_add(walker, template, &segment_sleep);
 }
 
-/* Adds the first stretch of TEMPLATE's time, and cuts the template down to it. */
-static void add_first_stretch(struct walker *walker, struct task *task, struct segment *template)
+/* Adds the first stretch of TEMPLATE's time, which PAST covers, and cuts the template down to it.
+ */
+static void add_first_stretch(struct walker *walker, struct task *task,
+			      const struct past_interval *past, struct segment *template)
 {
-	struct past_interval past = history_of_task(walker->history, task, template->start_ns);
-	const struct episode *episode = tracks_find(walker->tracks, task, -1, past.state,
+	const struct episode *episode = tracks_find(walker->tracks, task, -1, past->state,
 						    template->start_ns, &template->end_ns);
 
-	template->state = past.state;
-	template->cpu = past.cpu;
-	if (past.state != TASK_UNKNOWN)
-		template->thread.prio = past.prio;
+	template->state = past->state;
+	template->cpu = past->cpu;
+	if (past->state != TASK_UNKNOWN)
+		template->thread.prio = past->prio;
 	if (episode && !episode->type) {
 		if (episode->is_only_sleeps)
-			template->end_ns = MIN(template->end_ns, past.end_ns);
+			template->end_ns = MIN(template->end_ns, past->end_ns);
 		add_wait(walker, episode, template);
 		return;
 	}
-	if (!episode && past.state >= TASK_SLEEPING) {
-		add_sleep(walker, task, past, template);
+	template->is_summed = past->summed;
+	template->steps = steps_in(past, template->end_ns - template->start_ns);
+	if (!episode && past->state >= TASK_SLEEPING) {
+		add_sleep(walker, task, *past, template);
 		return;
 	}
-	template->end_ns = MIN(template->end_ns, past.end_ns);
-	template->is_forgotten = past.forgotten;
-	if (past.all_short && template->in_work && template->parent < 0)
-		walker_add(walker, template, &segment_truncated);
-	else if (past.state == TASK_UNKNOWN)
+	template->end_ns = MIN(template->end_ns, past->end_ns);
+	if (past->state == TASK_UNKNOWN)
 		walker_add(walker, template, &segment_unknown);
 	else if (episode)
 		walker_add_episode(walker, template, episode);
-	else if (past.state == TASK_RUNNABLE)
-		runqueue_walk(walker, task, &past, template);
+	else if (past->state == TASK_RUNNABLE)
+		runqueue_walk(walker, task, past, template);
 	else
 		walker_add_on_cpu(walker, template, &segment_running);
 }
 
-/* The short steps of a thread that is only waited for make way first. */
-static bool is_full(const struct walker *walker, int32_t parent)
+/* The sums that stand for a thread's next intervals. */
+struct sums_ahead {
+	struct past_interval sums[MOST_SUMS];
+	size_t next, count;
+};
+
+static struct past_interval interval_at(const struct walker *walker, struct task *task,
+					struct sums_ahead *ahead, int64_t time_ns, int64_t end_ns)
 {
-	return walker->path.count >= walker->most_segments / (parent < 0 ? 1 : 2);
-}
+	int64_t part_ns = (walker->end_ns - walker->start_ns) / RESOLUTION_DIVISOR;
 
-/* Adds one segment for the steps up to the next notable one. False if that comes first. */
-static bool skip_short_steps(struct walker *walker, struct task *task, struct segment *template)
-{
-	int64_t notable_ns = MAX((walker->end_ns - walker->start_ns) / NOTABLE_DIVISOR, 1);
-	int64_t time_ns = template->start_ns, ran_ns = 0;
-
-	while (template->end_ns - time_ns >= notable_ns &&
-	       walker->path.count < 2 * walker->most_segments) {
-		struct past_interval past = history_of_task(walker->history, task, time_ns);
-
-		if (past.end_ns - time_ns >= notable_ns) {
-			if (time_ns == template->start_ns)
-				return false;
-			template->end_ns = time_ns;
-			break;
-		}
-		ran_ns += past.state == TASK_RUNNING ? past.end_ns - time_ns : 0;
-		time_ns = past.end_ns;
-		walker->steps++;
+	while (ahead->next < ahead->count && ahead->sums[ahead->next].end_ns <= time_ns)
+		ahead->next++;
+	if (ahead->next == ahead->count && walker->path.count >= MAX_SEGMENTS) {
+		ahead->next = 0;
+		ahead->count = history_sum(walker->history, task, time_ns,
+					   MIN(end_ns, time_ns + part_ns), ahead->sums);
 	}
-	template->mostly_ran = ran_ns * 2 > time_ns - template->start_ns;
-	walker_add(walker, template, &segment_truncated);
-	return true;
+	return ahead->next < ahead->count ? ahead->sums[ahead->next]
+					  : history_of_task(walker->history, task, time_ns);
 }
 
 struct segment critical_path_template(const struct walker *walker, const struct task *task,
@@ -190,6 +190,7 @@ struct segment critical_path_template(const struct walker *walker, const struct 
 		.end_ns = end_ns,
 		.parent = parent,
 		.cpu = -1,
+		.steps = 1,
 		.thread = snapshot_of(task),
 		.other = snapshot_of(NULL),
 		.in_work = walker->in_work,
@@ -201,21 +202,22 @@ void critical_path_add(struct walker *walker, struct task *task, int32_t parent,
 {
 	struct task *creator = model_find(walker->model, history_creator(walker->history, task));
 	const struct segment blank = critical_path_template(walker, task, parent, start_ns, end_ns);
+	struct sums_ahead ahead;
 
+	ahead.next = ahead.count = 0;
 	while (start_ns < end_ns) {
 		struct segment template = blank;
 
 		template.start_ns = start_ns;
-		if (is_full(walker, parent) && skip_short_steps(walker, task, &template)) {
-			start_ns = template.end_ns;
-			continue;
-		}
 		if (start_ns < task->born_ns &&
 		    critical_path_can_follow(walker, &template, creator)) {
 			template.end_ns = MIN(end_ns, task->born_ns);
 			follow(walker, &template, &segment_unborn, creator);
 		} else {
-			add_first_stretch(walker, task, &template);
+			struct past_interval past =
+				interval_at(walker, task, &ahead, start_ns, end_ns);
+
+			add_first_stretch(walker, task, &past, &template);
 		}
 		start_ns = template.end_ns;
 	}

@@ -70,7 +70,7 @@ static bool is_parked_for_lock(const struct link_query *query, struct task *wake
 	bool in_mid_work =
 		link ? link->is_likely_lock : sleep->asleep_since_ns >= query->walker->start_ns;
 
-	return in_mid_work && !was_asked(query, waker);
+	return in_mid_work && (sleep->is_summed || !was_asked(query, waker));
 }
 
 /* TASK's latest wait on a futex before TIME_NS, if it has done nothing else but run since. */
@@ -79,7 +79,7 @@ static bool came_from_futex(const struct link_query *query, struct task *task, i
 {
 	*wait = history_of_task(query->walker->history, task,
 				history_awake_since(query->walker->history, task, time_ns) - 1);
-	return wait->state == TASK_SLEEPING &&
+	return wait->state == TASK_SLEEPING && !wait->summed &&
 	       reasons_of_stack(query->walker->reasons, wait->stack)->class == WAIT_FUTEX;
 }
 
@@ -96,7 +96,7 @@ static bool resolve_convoy(const struct link_query *query, struct task **to)
 		return false;
 	sleep->is_likely_lock = is_lock || (sleep->futex_use != FUTEX_USE_MUTEX &&
 					    is_parked_for_lock(query, holder));
-	for (int i = 0; sleep->is_likely_lock && i < MAX_HANDOVERS &&
+	for (int i = 0; sleep->is_likely_lock && !sleep->is_summed && i < MAX_HANDOVERS &&
 			came_from_futex(query, holder, released_ns, &wait);
 	     i++) {
 		earlier = waker_of(query->walker, &wait.wake, wait.end_ns);

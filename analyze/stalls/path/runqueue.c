@@ -25,8 +25,8 @@ static bool passes_over(const struct cpu_slice *slice, const struct past_interva
 	       (!slice->tid || (prio_is_real_time(wait->prio) && slice->prio > MAX_RT_PRIO));
 }
 
-static struct cpu_usage usage_of(struct walker *walker, int cpu, const struct past_interval *wait,
-				 int64_t end_ns)
+static struct cpu_usage usage_of(struct walker *walker, int cpu, const struct task *task,
+				 const struct past_interval *wait, int64_t end_ns)
 {
 	struct cpu_usage usage = { .cpu = cpu };
 	struct sums holders = { 0 };
@@ -39,14 +39,14 @@ static struct cpu_usage usage_of(struct walker *walker, int cpu, const struct pa
 		int64_t held_ns = MIN(slice.end_ns, end_ns) - time_ns;
 
 		time_ns += held_ns;
-		if (slice.tid == TID_UNKNOWN)
+		if (slice.tid == TID_UNKNOWN || (slice.is_summed && slice.tid == task->tid))
 			continue;
 		if (slice.tid)
 			sums_add(&holders, sums_find(&holders, slice.tid, &first, sizeof(first)),
 				 held_ns);
 		else
 			usage.idle_ns += held_ns;
-		if (passes_over(&slice, wait))
+		if (!slice.is_summed && passes_over(&slice, wait))
 			passed_over_ns += held_ns;
 	}
 
@@ -80,6 +80,14 @@ static bool was_moved_off(const struct walker *walker, int cpu, const struct pas
 static struct cpu_usage usage_of_queue(struct walker *walker, struct task *task,
 				       const struct past_interval *wait, int64_t end_ns)
 {
+	/* Of short waits that were added up, only who had the CPU last is known. */
+	if (wait->summed)
+		return (struct cpu_usage){
+			wait->cpu, .holder_tid = wait->tid,
+			.holder_prio = snapshot_of(model_find(walker->model, wait->tid)).prio,
+			.holder_ns = 1
+		};
+
 	int before = history_of_task(walker->history, task, wait->start_ns - 1).cpu;
 	int after = wait->cpu >= 0 ? wait->cpu : wait->wake.cpu;
 
@@ -87,10 +95,10 @@ static struct cpu_usage usage_of_queue(struct walker *walker, struct task *task,
 		return (struct cpu_usage){ .cpu = -1 };
 	if (before < 0 || before == after ||
 	    (wait->preempted && was_moved_off(walker, before, wait)))
-		return usage_of(walker, after, wait, end_ns);
+		return usage_of(walker, after, task, wait, end_ns);
 
-	struct cpu_usage left = usage_of(walker, before, wait, end_ns);
-	struct cpu_usage got = usage_of(walker, after, wait, end_ns);
+	struct cpu_usage left = usage_of(walker, before, task, wait, end_ns);
+	struct cpu_usage got = usage_of(walker, after, task, wait, end_ns);
 	int64_t margin_ns = (end_ns - wait->start_ns) / EQUALLY_BUSY_DIVISOR;
 
 	if (left.idle_ns > got.idle_ns + margin_ns)
@@ -136,11 +144,12 @@ void runqueue_walk(struct walker *walker, struct task *task, const struct past_i
 	for (; rest.start_ns < template->end_ns; rest.start_ns = rest.end_ns) {
 		struct cpu_slice slice = { .end_ns = INT64_MAX, .tid = TID_UNKNOWN };
 
-		if (rest.cpu >= 0)
+		if (rest.cpu >= 0 && !wait->summed)
 			slice = history_of_cpu(walker->history, rest.cpu, rest.start_ns, &cursor);
-		rest.one_of_many =
-			slice.tid != TID_UNKNOWN && queued.usage.slices > MAX_SLICES_SHOWN;
-		if (rest.one_of_many)
+		rest.one_of_many = wait->is_mixed ||
+				   (slice.tid != TID_UNKNOWN &&
+				    (queued.usage.slices > MAX_SLICES_SHOWN || slice.is_summed));
+		if (rest.one_of_many || wait->summed)
 			slice = merged_slice(&queued.usage);
 		rest.end_ns = MIN(slice.end_ns, template->end_ns);
 		rest.other = snapshot_of(model_find(walker->model, slice.tid));

@@ -2,6 +2,19 @@
 
 #include "analyze/stalls/history/history.h"
 
+bool segment_is_set_aside(const struct segment *segment)
+{
+	return segment->type == &segment_set_aside || segment->awaited == AWAITED_CLIENT;
+}
+
+struct comm program_of(const struct model *model, const struct thread_snapshot *thread)
+{
+	const struct task *leader =
+		thread->pid != thread->tid ? model_find(model, thread->pid) : NULL;
+
+	return leader && *leader->comm.text ? leader->comm : thread->comm;
+}
+
 const char *thread_name(const struct thread_snapshot *thread)
 {
 	return thread->comm.text[0] ? thread->comm.text : "an unnamed thread";
@@ -20,8 +33,8 @@ void describe_thread(const struct thread_snapshot *thread, struct bytes *out)
 
 static void describe_unknown(const struct segment *segment, struct bytes *out)
 {
-	bytes_puts(out, segment->is_forgotten ? "too many steps ago to be kept"
-					      : "the trace does not say");
+	(void)segment;
+	bytes_puts(out, "the trace does not say");
 }
 
 static void describe_running(const struct segment *segment, struct bytes *out)
@@ -29,10 +42,10 @@ static void describe_running(const struct segment *segment, struct bytes *out)
 	bytes_printf(out, "on CPU %d", segment->cpu);
 }
 
-static void describe_truncated(const struct segment *segment, struct bytes *out)
+static void describe_unfollowed(const struct segment *segment, struct bytes *out)
 {
 	(void)segment;
-	bytes_puts(out, "too many short steps to follow");
+	bytes_puts(out, "in short steps, which are not followed further");
 }
 
 static void describe_cpu(const struct segment *segment, struct bytes *out)
@@ -107,7 +120,7 @@ const struct segment_type segment_set_aside = { describe_set_aside, .is_own = tr
 const struct segment_type segment_deadlock = { describe_link, .ignores_cpu = true };
 const struct segment_type segment_unknown = { .describe = describe_unknown };
 const struct segment_type segment_running = { describe_running, .is_own = true };
-const struct segment_type segment_truncated = { describe_truncated, .is_own = true };
+const struct segment_type segment_unfollowed = { describe_unfollowed, .is_own = true };
 const struct segment_type segment_queued = { .describe = describe_cpu };
 const struct segment_type segment_slow_wake = { .describe = describe_cpu };
 const struct segment_type segment_sleep = { describe_sleep, .is_own = true, .ignores_cpu = true };

@@ -20,9 +20,9 @@ struct segment {
 	uint8_t state;  /* enum task_state */
 	int16_t cpu;
 	struct thread_snapshot thread, other;
-	bool in_work; /* the path is of a request, a turn or a span, in which every wait counts */
-	bool mostly_ran;   /* of a truncated one */
-	bool is_forgotten; /* of an unknown one: the trace says, but the history is too short */
+	bool in_work;   /* the path is of a request, a turn or a span, in which every wait counts */
+	uint32_t steps; /* how many like ones it stands for */
+	bool is_summed; /* its times only say how long they took together */
 	bool one_of_many;  /* `other` only had the largest share of the CPU */
 	const char *label; /* the reason for a sleep, or an episode's label; may be NULL */
 	const char *spans; /* that its thread was inside of, once the path is kept; may be NULL */
@@ -43,15 +43,15 @@ typedef VECTOR(struct segment) segment_list;
 
 /* Causes add types of their own. */
 extern const struct segment_type segment_unknown, segment_running;
-extern const struct segment_type segment_truncated; /* more short steps than a path can hold */
-extern const struct segment_type segment_queued;    /* runnable, while `other` had the CPU */
-extern const struct segment_type segment_slow_wake; /* woken, while its CPU stayed idle */
-extern const struct segment_type segment_sleep;     /* that leads to no other thread */
-extern const struct segment_type segment_link;      /* a sleep that leads to `other` */
-extern const struct segment_type segment_unborn;    /* not yet started by `other` */
-extern const struct segment_type segment_handed_on; /* a request, while `other` worked for it */
-extern const struct segment_type segment_set_aside; /* a request, while its thread served others */
-extern const struct segment_type segment_deadlock;  /* a wait for `other`, which is on the path */
+extern const struct segment_type segment_unfollowed; /* below a sum of links */
+extern const struct segment_type segment_queued;     /* runnable, while `other` had the CPU */
+extern const struct segment_type segment_slow_wake;  /* woken, while its CPU stayed idle */
+extern const struct segment_type segment_sleep;      /* that leads to no other thread */
+extern const struct segment_type segment_link;       /* a sleep that leads to `other` */
+extern const struct segment_type segment_unborn;     /* not yet started by `other` */
+extern const struct segment_type segment_handed_on;  /* a request, while `other` worked for it */
+extern const struct segment_type segment_set_aside;  /* a request, while its thread served others */
+extern const struct segment_type segment_deadlock;   /* a wait for `other`, which is on the path */
 
 /* NULL for a segment of the stalled thread. */
 static inline const struct segment *segment_parent(const segment_list *path,
@@ -65,6 +65,11 @@ static inline int64_t segment_length(const struct segment *segment)
 	return segment->end_ns - segment->start_ns;
 }
 
+/* The request waited inside the program, while its thread served others or was idle. */
+bool segment_is_set_aside(const struct segment *segment);
+
+/* The name of the thread's process, or else its own. */
+struct comm program_of(const struct model *model, const struct thread_snapshot *thread);
 const char *thread_name(const struct thread_snapshot *thread);
 /* Appends "medium (177, RT 10)". */
 void describe_thread(const struct thread_snapshot *thread, struct bytes *out);

@@ -21,10 +21,11 @@ struct walker *walker_new(struct model *model)
 	model_observe(model, &(struct observer){ .self = walker, .free = free_walker });
 	walker->pool.model = walker->model = model;
 	walker->reasons = model_reasons(model);
+	walker->code_log = model_code_log(model);
 	model_process_details(model);
 	walker->tracks = tracks_new(model, &walker->pool);
 	walker->futex_waits = futex_waits_new(model, walker->tracks);
-	walker->history = history_new(model, &walker->pool, walker->futex_waits);
+	walker->history = history_new(model, walker->futex_waits);
 	walker->cpu_log = cpu_log_new(model, &walker->pool);
 	walker->work_log = work_log_new(model, walker->history);
 	walker->frequency_log = frequency_log_new(model, &walker->pool);
@@ -70,7 +71,7 @@ void walker_add_on_cpu(struct walker *walker, const struct segment *template,
 		const struct episode *episode = NULL;
 
 		rest.end_ns = template->end_ns;
-		if (walker->path.count < walker->most_segments)
+		if (walker->path.count < MAX_SEGMENTS)
 			episode = tracks_find(walker->tracks, NULL, rest.cpu, rest.state,
 					      rest.start_ns, &rest.end_ns);
 		if (episode)

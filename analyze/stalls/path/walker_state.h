@@ -1,6 +1,7 @@
 /* What a path is made from, and the path that is being made. */
 #pragma once
 
+#include "analyze/model/code/code_log.h"
 #include "analyze/stalls/history/cpu_log.h"
 #include "analyze/stalls/history/frequency_log.h"
 #include "analyze/stalls/history/history.h"
@@ -9,8 +10,7 @@
 #include "analyze/stalls/history/work_log.h"
 #include "analyze/stalls/path/segment.h"
 
-#define MAX_SEGMENTS 1024
-#define FEW_SEGMENTS 64
+#define MAX_SEGMENTS 512 /* before short steps are added up */
 
 struct walker;
 struct runqueue_wait;
@@ -23,6 +23,7 @@ typedef const struct segment_type *runqueue_rule(void *context, const struct wal
 struct walker {
 	struct model *model;
 	struct reasons *reasons;
+	struct code_log *code_log; /* may be NULL */
 	struct ring_pool pool;
 	struct history *history;
 	struct cpu_log *cpu_log;
@@ -35,8 +36,7 @@ struct walker {
 	segment_list path;
 	int64_t start_ns, end_ns; /* of the path */
 	bool in_work;
-	size_t most_segments; /* before short steps are left out */
-	int64_t steps;        /* the work done so far, for the caller to budget */
+	int64_t steps; /* the work done so far, for the caller to budget */
 };
 
 /* Add it before observers that walk. The model frees it. */

@@ -51,9 +51,9 @@ static void describe_kernel(const place_list *places, struct bytes *out)
 static void add_samples(struct code_lines *lines, struct debug_info *info,
 			const struct stall_code *code, const char *label)
 {
-	struct profile profile = profile_of(info, code);
+	struct profile profile = profile_of(info, &code->samples);
 	struct code_line *line = add_line(
-		lines, (struct code_line){ label, "culprit", code->samples.at[0]->tid,
+		lines, (struct code_line){ label, "culprit", code->samples.kept.at[0]->tid,
 					   (int64_t)profile.samples, .places = profile.places });
 
 	places_describe(&profile.places, profile.hot, 0, &lines->culprit_place);
@@ -81,9 +81,9 @@ struct code_lines code_lines_of(struct debug_info *info, const struct stall_grou
 
 	if (line && code->is_borrowed)
 		bytes_puts(&line->text, " (in a like stall)");
-	if (line && is_itself && !code->samples.count)
+	if (line && is_itself && !code->samples.kept.count)
 		places_describe(&line->places, 0, 0, &lines.culprit_place);
-	if (code->samples.count)
+	if (code->samples.kept.count)
 		add_samples(&lines, info, code,
 			    code->is_of_process ? "its process ran"
 			    : is_itself         ? "ran"

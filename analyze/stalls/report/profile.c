@@ -179,14 +179,14 @@ static const char *main_activity(const place_list *stacks, size_t count)
 	return 2 * in_kernel > count ? activities[most].words : NULL;
 }
 
-struct profile profile_of(struct debug_info *info, const struct stall_code *code)
+struct profile profile_of(struct debug_info *info, const struct samples *samples)
 {
-	struct profile profile = { .samples = code->samples.count };
+	struct profile profile = { .samples = samples->kept.count };
 	place_list *stacks = xcalloc(profile.samples, sizeof(*stacks));
 
 	for (size_t s = 0; s < profile.samples; s++)
 		stacks[s] =
-			places_of(info, code->samples.at[s]->frames, code->samples.at[s]->depth);
+			places_of(info, samples->kept.at[s]->frames, samples->kept.at[s]->depth);
 	profile.activity = main_activity(stacks, profile.samples);
 
 	const struct place *hot = find_hot(stacks, &profile);

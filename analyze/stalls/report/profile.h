@@ -1,7 +1,7 @@
 /* What a thread was mostly running, from its samples. */
 #pragma once
 
-#include "analyze/stalls/stall.h"
+#include "analyze/stalls/account/samples.h"
 #include "analyze/symbols/places.h"
 
 struct profile {
@@ -11,5 +11,5 @@ struct profile {
 	const char *activity; /* such as "in fork", if most were in the kernel; or NULL */
 };
 
-/* CODE has samples. */
-struct profile profile_of(struct debug_info *info, const struct stall_code *code);
+/* There is a sample. */
+struct profile profile_of(struct debug_info *info, const struct samples *samples);

@@ -4,6 +4,7 @@
 
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/report/fingerprint.h"
+#include "common/units.h"
 
 static const struct column stall_columns[] = {
 	{ "rank", COLUMN_ID, SHOW_ALWAYS },
@@ -236,6 +237,9 @@ static void add_segment(struct table *table, const struct stall_group *group, in
 	struct bytes detail = { 0 };
 
 	segment->type->describe(segment, &detail);
+	if (segment->is_summed)
+		bytes_printf(&detail, "; the sum of %s near this time",
+			     format_counted(segment->steps, "step").text);
 	if (segment->resource)
 		bytes_printf(&detail, "; %s %s", segment->awaited ? "peer" : "file",
 			     segment->resource);

@@ -1,4 +1,4 @@
-#include "analyze/stalls/attribution.h"
+#include "analyze/stalls/account/attribution.h"
 
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/path/sums_by_key.h"
@@ -68,8 +68,8 @@ static const struct cause *cause_served(const struct attribution *attribution,
 }
 
 /* Returns the row of the segment's cause. */
-static size_t claim(const struct attribution *attribution, const struct segment *segment,
-		    struct blame *blame)
+static size_t claim_row(const struct attribution *attribution, const struct segment *segment,
+			struct blame *blame)
 {
 	const segment_list *path = &attribution->walker->path;
 	const struct cause *served =
@@ -85,6 +85,26 @@ static size_t claim(const struct attribution *attribution, const struct segment 
 		row--;
 	}
 	return row;
+}
+
+struct walker *attribution_walker(const struct attribution *attribution)
+{
+	return attribution->walker;
+}
+
+const struct cause *attribution_claim(const struct attribution *attribution,
+				      const struct segment *segment, struct blame *blame)
+{
+	return causes[claim_row(attribution, segment, blame)];
+}
+
+/* The row that a verdict would name for the segment. */
+static size_t claim(const struct attribution *attribution, const struct segment *segment,
+		    struct blame *blame)
+{
+	size_t row = claim_row(attribution, segment, blame);
+
+	return causes[row]->told_as ? cause_row(causes[row]->told_as) : row;
 }
 
 static size_t heaviest_cause(struct attribution *attribution)

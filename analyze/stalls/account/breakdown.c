@@ -1,0 +1,153 @@
+#include "analyze/stalls/account/breakdown.h"
+
+#define MOST_NAMED_ROWS 256
+
+static struct breakdown_row *row_of(struct breakdown *breakdown, const struct cause *cause,
+				    const struct comm *program, int32_t pid)
+{
+	static const struct comm rest;
+	struct breakdown_row *row = breakdown->rows.at;
+
+	for (; row < vector_end(&breakdown->rows); row++) {
+		if (row->cause == cause && memcmp(&row->program, program, sizeof(*program)) == 0) {
+			row->pid = row->pid == pid ? pid : TID_UNKNOWN;
+			return row;
+		}
+	}
+	if (breakdown->rows.count >= MOST_NAMED_ROWS && *program->text)
+		return row_of(breakdown, cause, &rest, TID_UNKNOWN);
+	row = vector_push(&breakdown->rows);
+	*row = (struct breakdown_row){ cause, *program, pid, .latest_step = -1 };
+	return row;
+}
+
+static void vote(struct breakdown_row *row, const char *resource, int64_t had_ns, int64_t lead_ns)
+{
+	if (resource == row->resource) {
+		row->resource_ns = saturating_add(row->resource_ns, had_ns);
+		row->resource_lead_ns = saturating_add(row->resource_lead_ns, lead_ns);
+	} else if ((row->resource_lead_ns -= lead_ns) < 0) {
+		row->resource = resource;
+		row->resource_ns = had_ns;
+		row->resource_lead_ns = -row->resource_lead_ns;
+	}
+}
+
+static void offer_wait(struct breakdown_row *row, struct code_stack *stack, int64_t wait_ns)
+{
+	if (!stack || wait_ns <= row->wait_ns)
+		return;
+	code_stack_release(row->wait);
+	row->wait = code_stack_hold(stack);
+	row->wait_ns = wait_ns;
+}
+
+static int64_t scaled(int64_t amount, double scale)
+{
+	return scale == 1 ? amount
+			  : (int64_t)MIN((double)amount * scale + 0.5, (double)MAX_TIME_NS);
+}
+
+static void add_code(struct breakdown_row *row, const struct code_log *log,
+		     const struct segment *segment, const struct thread_snapshot *blamed)
+{
+	if (segment->state != TASK_SLEEPING && segment->state != TASK_BLOCKED)
+		samples_add(&row->samples, log, blamed->tid, segment->start_ns, segment->end_ns);
+	else if (segment_length(segment) > row->wait_ns && !segment->is_summed)
+		offer_wait(
+			row,
+			code_log_wait(log, segment->thread.tid, segment->start_ns, segment->end_ns),
+			segment_length(segment));
+}
+
+static void add_leaf(struct breakdown *breakdown, const struct attribution *attribution,
+		     const struct segment *leaf, int32_t step, int64_t weight)
+{
+	const struct walker *walker = attribution_walker(attribution);
+	int64_t duration_ns = scaled(segment_length(leaf), (double)weight);
+	struct blame blame;
+	const struct cause *cause = attribution_claim(attribution, leaf, &blame);
+	const struct thread_snapshot *blamed =
+		blame.culprit.tid > 0 ? &blame.culprit : &leaf->thread;
+	struct comm program = program_of(walker->model, blamed);
+	struct breakdown_row *row =
+		row_of(breakdown, cause, &program, pid_or_tid(blamed->pid, blamed->tid));
+	const struct segment *named = leaf;
+
+	while (!named->resource && named->parent >= 0)
+		named = segment_parent(&walker->path, named);
+	vote(row, named->resource, duration_ns, duration_ns);
+	row->duration_ns = saturating_add(row->duration_ns, duration_ns);
+	breakdown->total_ns = saturating_add(breakdown->total_ns, duration_ns);
+	if (row->latest_step != step)
+		row->count = saturating_add(row->count,
+					    scaled(walker->path.at[step].steps, (double)weight));
+	row->latest_step = step;
+	if (walker->code_log)
+		add_code(row, walker->code_log, leaf, blamed);
+}
+
+void breakdown_add_path(struct breakdown *breakdown, const struct attribution *attribution,
+			int64_t weight)
+{
+	const segment_list *path = &attribution_walker(attribution)->path;
+	int32_t step = 0;
+
+	for (size_t i = 0; i < breakdown->rows.count; i++)
+		breakdown->rows.at[i].latest_step = -1;
+	for (const struct segment *at = path->at; at < vector_end(path); at++) {
+		step = at->parent < 0 ? (int32_t)(at - path->at) : step;
+		if (!at->type->has_children && segment_length(at) > 0)
+			add_leaf(breakdown, attribution, at, step, weight);
+	}
+}
+
+void breakdown_merge(struct breakdown *into, const struct breakdown *from, double scale)
+{
+	for (const struct breakdown_row *more = from->rows.at; more < vector_end(&from->rows);
+	     more++) {
+		struct breakdown_row *row = row_of(into, more->cause, &more->program, more->pid);
+		int64_t duration_ns = scaled(more->duration_ns, scale);
+
+		row->duration_ns = saturating_add(row->duration_ns, duration_ns);
+		into->total_ns = saturating_add(into->total_ns, duration_ns);
+		row->count = saturating_add(row->count, scaled(more->count, scale));
+		vote(row, more->resource, scaled(more->resource_ns, scale),
+		     scaled(more->resource_lead_ns, scale));
+		offer_wait(row, more->wait, more->wait_ns);
+		samples_merge(&row->samples, &more->samples);
+	}
+}
+
+static int by_duration(const void *left, const void *right)
+{
+	const struct breakdown_row *a = left, *b = right;
+
+	if (a->duration_ns != b->duration_ns)
+		return a->duration_ns > b->duration_ns ? -1 : 1;
+	return a->cause != b->cause ? strcmp(a->cause->name, b->cause->name)
+				    : strcmp(a->program.text, b->program.text);
+}
+
+void breakdown_sort(struct breakdown *breakdown)
+{
+	if (breakdown->rows.count)
+		qsort(breakdown->rows.at, breakdown->rows.count, sizeof(*breakdown->rows.at),
+		      by_duration);
+}
+
+void breakdown_mark(const struct breakdown *breakdown, struct string_table *strings)
+{
+	for (size_t i = 0; i < breakdown->rows.count; i++)
+		string_mark(strings, breakdown->rows.at[i].resource);
+}
+
+void breakdown_clear(struct breakdown *breakdown)
+{
+	for (size_t i = 0; i < breakdown->rows.count; i++) {
+		samples_clear(&breakdown->rows.at[i].samples);
+		code_stack_release(breakdown->rows.at[i].wait);
+	}
+	free(breakdown->rows.at);
+	*breakdown = (struct breakdown){ 0 };
+}

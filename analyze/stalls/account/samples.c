@@ -1,0 +1,56 @@
+#include "analyze/stalls/account/samples.h"
+
+/* Half as many still give a function's share to within 2 points. */
+#define MOST_KEPT 1024
+
+static void halve(struct samples *samples)
+{
+	for (size_t i = 0; i < samples->kept.count; i++) {
+		if (i % 2)
+			code_stack_release(samples->kept.at[i]);
+		else
+			samples->kept.at[i / 2] = samples->kept.at[i];
+	}
+	samples->kept.count = (samples->kept.count + 1) / 2;
+	samples->halvings++;
+}
+
+static void offer(struct samples *samples, struct code_stack *stack, unsigned halvings)
+{
+	int64_t before = samples->offered;
+
+	samples->offered += INT64_C(1) << halvings;
+	if (samples->offered >> samples->halvings == before >> samples->halvings)
+		return;
+	*vector_push(&samples->kept) = code_stack_hold(stack);
+	if (samples->kept.count == MOST_KEPT)
+		halve(samples);
+}
+
+static void offer_one(void *samples, struct code_stack *stack)
+{
+	offer(samples, stack, 0);
+}
+
+void samples_add(struct samples *samples, const struct code_log *log, int32_t tid, int64_t start_ns,
+		 int64_t end_ns)
+{
+	if (log)
+		code_log_visit(log, CODE_SAMPLE, tid, start_ns, end_ns - 1, offer_one, samples);
+}
+
+void samples_merge(struct samples *into, const struct samples *from)
+{
+	while (into->halvings < from->halvings)
+		halve(into);
+	for (size_t i = 0; i < from->kept.count; i++)
+		offer(into, from->kept.at[i], from->halvings);
+}
+
+void samples_clear(struct samples *samples)
+{
+	for (size_t i = 0; i < samples->kept.count; i++)
+		code_stack_release(samples->kept.at[i]);
+	free(samples->kept.at);
+	*samples = (struct samples){ 0 };
+}

@@ -1,0 +1,112 @@
+#include "analyze/stalls/report/breakdown.h"
+
+#include "analyze/stalls/report/profile.h"
+#include "common/units.h"
+
+enum {
+	FEWEST_SAMPLES = 3,
+	/* Text leaves out rows under this part of the time. */
+	SMALLEST_TOLD_DIVISOR = 20,
+	MOST_TOLD = 4,
+};
+
+static const struct column columns[] = {
+	{ "work", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "rank", COLUMN_ID, SHOW_ALWAYS },
+	{ "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "share", COLUMN_SHARE, SHOW_ALWAYS },
+	{ "count", COLUMN_COUNT, SHOW_ALWAYS },
+	{ "cause", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "comm", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "pid", COLUMN_ID, SHOW_IF_WIDE },
+	{ "function", COLUMN_TEXT, SHOW_IF_ROOM },
+	{ "file", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "line", COLUMN_ID, SHOW_IF_WIDE },
+	{ "resource", COLUMN_TEXT, SHOW_IF_ROOM },
+	{ 0 },
+};
+
+struct table *breakdown_table_declare(struct report *report)
+{
+	return report_table(report, &(struct table_spec){
+					    "breakdown",
+					    "Where the time went",
+					    columns,
+					    .flags = TABLE_NOT_IN_TEXT | TABLE_KEEP_ORDER |
+						     TABLE_UNLIMITED | TABLE_HIDE_IF_EMPTY,
+				    });
+}
+
+/* Where the program mostly ran, or else where it waited longest. Its frame is NULL if unknown. */
+static struct place place_of(struct debug_info *info, const struct breakdown_row *row)
+{
+	const struct samples *samples = &row->samples;
+	struct place found = { 0 };
+	struct profile profile = { 0 };
+
+	if (info && samples->kept.count >= FEWEST_SAMPLES &&
+	    (!row->wait || samples->offered * debug_info_trace(info)->code.sample_period_ns >=
+				   row->duration_ns / 2))
+		profile = profile_of(info, samples);
+	else if (info && row->wait)
+		profile.places = places_of(info, row->wait->frames, row->wait->depth);
+	for (const struct place *at = vector_from(&profile.places, profile.hot);
+	     at < vector_end(&profile.places) && !(found.is_own && found.function); at++)
+		if (at->function && !place_is_kernel(at) && (at->is_own || !found.frame))
+			found = *at;
+	free(profile.places.at);
+	return found;
+}
+
+void breakdown_table_add(struct table *table, struct debug_info *info, const char *work,
+			 const struct breakdown *breakdown)
+{
+	for (size_t i = 0; i < breakdown->rows.count; i++) {
+		const struct breakdown_row *row = &breakdown->rows.at[i];
+		struct place place = place_of(info, row);
+
+		table_add(table, (struct cell[]){
+					 cell_text(work),
+					 cell_integer((int64_t)i + 1),
+					 cell_integer(row->duration_ns),
+					 cell_real((double)row->duration_ns /
+						   (double)MAX(breakdown->total_ns, 1)),
+					 cell_integer(row->count),
+					 cell_text(row->cause->name),
+					 cell_text(row->program.text),
+					 cell_known(row->pid),
+					 cell_text(place.function),
+					 cell_text(place.file),
+					 cell_known(place.line ? place.line : -1),
+					 cell_text(breakdown_resource(row)),
+				 });
+	}
+}
+
+void breakdown_tell(struct report *report, struct debug_info *info,
+		    const struct breakdown *breakdown, int64_t pieces)
+{
+	for (size_t i = 0; i < MIN(breakdown->rows.count, MOST_TOLD); i++) {
+		const struct breakdown_row *row = &breakdown->rows.at[i];
+		struct bytes text = { 0 };
+
+		if (row->duration_ns < breakdown->total_ns / SMALLEST_TOLD_DIVISOR)
+			return;
+
+		struct place place = place_of(info, row);
+
+		bytes_printf(&text, "%s: %s", *row->program.text ? row->program.text : "others",
+			     row->cause->doing);
+		if (breakdown_resource(row))
+			bytes_printf(&text, ", %s", breakdown_resource(row));
+		if (place.frame) {
+			bytes_puts(&text, ", in ");
+			place_describe(&place, &text);
+		}
+		report_line(report, "%10s %3.0f%%  %s",
+			    format_duration(row->duration_ns / MAX(pieces, 1)).text,
+			    100 * (double)row->duration_ns / (double)MAX(breakdown->total_ns, 1),
+			    bytes_text(&text));
+		bytes_free(&text);
+	}
+}
