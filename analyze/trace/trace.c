@@ -16,6 +16,7 @@ void trace_free(struct trace *trace)
 	free(trace->target_pids.at);
 	free(trace->own_pids.at);
 	free(trace->target_ends.at);
+	free(trace->shed.at);
 	free(trace->streams.at);
 	free(trace->writers.at);
 	free(trace->spans.at);
@@ -106,6 +107,25 @@ bool ids_contain(const id_list *ids, int32_t id)
 		if (ids->at[i] == id)
 			return true;
 	return false;
+}
+
+int64_t trace_detail_ns(const struct trace *trace, int64_t start_ns, int64_t end_ns)
+{
+	int64_t detail_ns = MAX(end_ns - start_ns, 0);
+
+	for (size_t i = trace->shed.count; i-- && trace->shed.at[i].end_ns > start_ns;) {
+		const struct shed_time *shed = &trace->shed.at[i];
+
+		detail_ns -= MAX(MIN(shed->end_ns, end_ns) - MAX(shed->start_ns, start_ns), 0);
+	}
+	return detail_ns;
+}
+
+double trace_detail_share(const struct trace *trace, int64_t start_ns, int64_t end_ns)
+{
+	return end_ns > start_ns ? (double)trace_detail_ns(trace, start_ns, end_ns) /
+					   (double)(end_ns - start_ns)
+				 : 1;
 }
 
 void trace_note_damage(struct trace *trace)

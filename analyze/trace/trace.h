@@ -47,6 +47,11 @@ struct slow_only {
 	const char *absence; /* why it has none of them after all; or NULL */
 };
 
+/* A time for which a light recording has no detail, as that would have cost too much. */
+struct shed_time {
+	int64_t start_ns, end_ns; /* the second is MAX_TIME_NS while it lasts */
+};
+
 /* COMMAND or a -p process ended. */
 struct target_end {
 	int32_t pid;
@@ -88,6 +93,8 @@ struct trace {
 
 	struct cpu_facts cpu_facts;
 	struct slow_only slow;
+	VECTOR(struct shed_time) shed; /* in order, up to the present event */
+	bool has_only_io_calls;        /* the recorder chose its system calls by number */
 	bool symbols_hidden;
 	uint32_t path_limit; /* where the kernel cut file names; 0 if it did not */
 	id_list target_pids, own_pids;
@@ -137,6 +144,11 @@ void trace_sweep(struct trace *trace, int64_t now_ns);
 void trace_set_wall_clock(struct trace *trace, int64_t time_ns, int64_t wall_ns);
 void trace_add_type(struct trace *trace, struct event_type *type);
 void trace_add_property(struct trace *trace, const char *name, const char *value);
+/* How much of that time, which lies before the present event, has detail. All of it, unless some
+ * was shed. */
+int64_t trace_detail_ns(const struct trace *trace, int64_t start_ns, int64_t end_ns);
+/* The same as a share of that time. */
+double trace_detail_share(const struct trace *trace, int64_t start_ns, int64_t end_ns);
 /* Marks the trace as incomplete, and says so the first time. */
 void trace_note_damage(struct trace *trace);
 

@@ -76,6 +76,9 @@ static void report(void *context)
 			"sleep then counts as a call, and most that did not sleep are missing.",
 			format_count(self->inferred).text);
 	self->inferred = 0;
+	if (syscalls_lack_32_bit_calls(self->syscalls))
+		report_remark(run->report, "Of a 32-bit program, the io profile has only the futex "
+					   "calls. For all of them: lrec record -P io,syscalls");
 	if (run->is_last)
 		model_visit_open(run->model, run->report->period_end_ns, count_unfinished, self);
 	report_count(run->report, "unfinished", self->unfinished);

@@ -55,6 +55,32 @@ struct output_rings {
 	__uint(value_size, sizeof(int));
 };
 
+/* By CPU. The kernel would report these only along with a later record. */
+struct output_losses {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, __u64);
+};
+
+#define OUTPUT_RINGS(name)                                                                         \
+	struct output_rings name SEC(".maps");                                                     \
+	struct output_losses name##_lost SEC(".maps")
+
+#define output(context, name, data, size) output_or_count(context, &name, &name##_lost, data, size)
+
+static __always_inline void output_or_count(void *context, void *rings, void *losses, void *data,
+					    __u64 size)
+{
+	if (!bpf_perf_event_output(context, rings, BPF_F_CURRENT_CPU, data, size))
+		return;
+
+	__u64 *lost = bpf_map_lookup_elem(losses, &(__u32){ bpf_get_smp_processor_id() });
+
+	if (lost)
+		__sync_fetch_and_add(lost, 1);
+}
+
 static __always_inline bool is_exception(const struct wanted *wanted, __u32 pid)
 {
 	return wanted->exceptions[pid / 64 % (PID_LIMIT / 64)] >> pid % 64 & 1;

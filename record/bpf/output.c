@@ -2,6 +2,10 @@
 
 #include <errno.h>
 
+#include "common/units.h"
+
+#define ASK_FOR_SKIPS_NS (200 * NS_PER_MS)
+
 enum {
 	LARGEST_RING = 2 << 20,
 	SMALLEST_RING = 256 << 10,
@@ -32,29 +36,49 @@ bool output_ring_open(struct output_ring *self, const struct ring_ops *ops, stru
 	bool is_offline = fd < 0 && errno == ENODEV;
 
 	self->ring = (struct ring){ ops, fd, cpu, (int64_t)size, (int64_t)wake_at, .name = name };
-	return (perf_ring_map(&self->perf, fd, size) && program_send_to(program, name, cpu, fd)) ||
-	       is_offline;
+	bool is_mapped = perf_ring_map(&self->perf, fd, size);
+	char *losses_name = xasprintf("%s_lost", name);
+	const uint64_t *losses = program_memory(program, losses_name);
+
+	free(losses_name);
+	if (!losses)
+		return false;
+	self->refused = &losses[cpu];
+	self->program = program->has_ring ? NULL : program;
+	program->has_ring = true;
+	return (is_mapped && program_send_to(program, name, cpu, fd)) || is_offline;
 }
 
 void output_ring_lose(struct output_ring *self, uint64_t count)
 {
-	self->lost += count;
-	self->total_lost += count;
+	self->dropped += count;
+}
+
+static uint64_t total_loss(const struct output_ring *self)
+{
+	return __atomic_load_n(self->refused, __ATOMIC_RELAXED) + self->skipped + self->dropped;
+}
+
+uint64_t output_ring_take_loss(struct output_ring *self, int64_t now_ns)
+{
+	uint64_t before = self->in_gaps;
+
+	if (self->program && now_ns - self->asked_ns >= ASK_FOR_SKIPS_NS) {
+		self->asked_ns = now_ns;
+		self->skipped = MAX(program_skipped_runs(self->program), (uint64_t)self->skipped);
+	}
+	self->in_gaps = total_loss(self);
+	return self->in_gaps - before;
 }
 
 const uint8_t *output_ring_next(struct output_ring *self, uint32_t *size)
 {
 	for (const struct perf_event_header *record; (record = perf_ring_next(&self->perf));) {
 		const uint8_t *body = (const uint8_t *)(record + 1);
-		uint64_t id_and_lost[2];
 
 		if (record->type == PERF_RECORD_SAMPLE) {
 			memcpy(size, body, sizeof(*size));
 			return body + sizeof(*size);
-		}
-		if (record->type == PERF_RECORD_LOST) {
-			memcpy(id_and_lost, body, sizeof(id_and_lost));
-			output_ring_lose(self, id_and_lost[1]);
 		}
 	}
 	return NULL;
@@ -64,6 +88,6 @@ bool output_ring_level(struct ring *ring, struct ring_level *level)
 {
 	struct output_ring *self = (struct output_ring *)ring;
 
-	*level = (struct ring_level){ (int64_t)perf_ring_unread(&self->perf), self->total_lost };
+	*level = (struct ring_level){ (int64_t)perf_ring_unread(&self->perf), total_loss(self) };
 	return true;
 }

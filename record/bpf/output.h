@@ -10,8 +10,12 @@
 struct output_ring {
 	struct ring ring;
 	struct perf_ring perf;
-	uint64_t lost; /* and not yet counted by a gap */
-	_Atomic uint64_t total_lost;
+	const uint64_t *refused; /* the program counts what did not fit */
+	/* Of one of its rings, which also counts the runs that the kernel skipped; or NULL. */
+	const struct program *program;
+	int64_t asked_ns;
+	_Atomic uint64_t skipped, dropped;
+	uint64_t in_gaps;
 };
 
 /* For each of CPUS, so that a large machine's rings do not take too much of its memory. */
@@ -22,4 +26,6 @@ bool output_ring_open(struct output_ring *self, const struct ring_ops *ops, stru
 /* The next record, which is not aligned; or NULL. It stays valid until the next call. */
 const uint8_t *output_ring_next(struct output_ring *self, uint32_t *size);
 void output_ring_lose(struct output_ring *self, uint64_t count);
+/* How many were lost since the last call. The caller makes a gap of them. */
+uint64_t output_ring_take_loss(struct output_ring *self, int64_t now_ns);
 bool output_ring_level(struct ring *ring, struct ring_level *level);

@@ -9,6 +9,9 @@
 #include "record/system/files.h"
 #include "record/system/registers.h"
 
+/* Linux before 6.4 cuts off the end of a longer log. Pages that stay untouched cost nothing. */
+#define VERIFIER_LOG_SIZE ((16 << 20) - 1)
+
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" BUILD_DIRECTORY "/" file  \
 		"\"\n" #name "_end:\n.popsection\n");                                              \
@@ -23,9 +26,34 @@ size_t program_cpu_count(void)
 	return (size_t)MAX(libbpf_num_possible_cpus(), 1);
 }
 
-static bool load(struct program *program, const char *start, const char *end)
+/* The verifier's log ends with its objection, and then a line of statistics. */
+static char *explain_refusal(char *log, int error)
 {
-	struct bpf_object_open_opts options = { .sz = sizeof(options), .object_name = "lrec" };
+	char *statistics = strstr(log, "\nprocessed ");
+
+	if (!statistics)
+		return xasprintf(
+			"the kernel refuses lrec's BPF program (%s). It takes root, and Linux "
+			"5.15 or later with CONFIG_DEBUG_INFO_BTF",
+			strerror(error));
+	*statistics = '\0';
+
+	const char *objection = strrchr(log, '\n'), *source = "";
+
+	for (const char *at = log; (at = strstr(at, "\n; ")); at++)
+		source = at + strlen("\n; ");
+	return xasprintf("the kernel's verifier refuses lrec's BPF program at '%.*s': %s. That is "
+			 "a bug in lrec: please report it with the kernel's version",
+			 (int)strcspn(source, "\n"), source, objection ? objection + 1 : log);
+}
+
+/* libbpf asks for the log only after a refusal. */
+static bool load(struct program *program, const char *start, const char *end, char *log)
+{
+	struct bpf_object_open_opts options = { .sz = sizeof(options),
+						.object_name = "lrec",
+						.kernel_log_buf = log,
+						.kernel_log_size = VERIFIER_LOG_SIZE };
 	struct bpf_map *map;
 
 	libbpf_set_print(NULL);
@@ -42,12 +70,14 @@ char *program_load(struct program *program, enum program_image image)
 {
 	if (!KNOWS_REGISTERS)
 		return xstrdup("lrec's BPF programs are for x86-64 and arm64");
-	if (image == PROGRAM_STACKS ? load(program, stacks_object, stacks_object_end)
-				    : load(program, slow_object, slow_object_end))
-		return NULL;
-	return xasprintf("the kernel refuses lrec's BPF program (%s). It takes root, and Linux "
-			 "5.15 or later with CONFIG_DEBUG_INFO_BTF",
-			 strerror(errno));
+
+	char *log = xcalloc(1, VERIFIER_LOG_SIZE);
+	bool ok = image == PROGRAM_STACKS ? load(program, stacks_object, stacks_object_end, log)
+					  : load(program, slow_object, slow_object_end, log);
+	char *failure = ok ? NULL : explain_refusal(log, errno);
+
+	free(log);
+	return failure;
 }
 
 void program_close(struct program *program)
@@ -115,11 +145,16 @@ void *program_memory(struct program *program, const char *name)
 {
 	const struct bpf_map *map = bpf_object__find_map_by_name(program->object, name);
 	size_t size = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+
+	for (size_t i = 0; i < program->memories.count; i++)
+		if (program->memories.at[i].map == map)
+			return program->memories.at[i].start;
+
 	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 
 	if (start == MAP_FAILED)
 		return NULL;
-	*vector_push(&program->memories) = (struct mapped_memory){ start, size };
+	*vector_push(&program->memories) = (struct mapped_memory){ map, start, size };
 	return start;
 }
 
@@ -127,6 +162,22 @@ bool program_send_to(struct program *program, const char *name, int cpu, int fd)
 {
 	return !bpf_map_update_elem(bpf_object__find_map_fd_by_name(program->object, name), &cpu,
 				    &fd, BPF_ANY);
+}
+
+uint64_t program_skipped_runs(const struct program *program)
+{
+	struct bpf_program *function;
+	uint64_t count = 0;
+
+	bpf_object__for_each_program(function, program->object)
+	{
+		struct bpf_prog_info info = { 0 };
+
+		bpf_obj_get_info_by_fd(bpf_program__fd(function), &info,
+				       &(uint32_t){ sizeof(info) });
+		count += info.recursion_misses;
+	}
+	return count;
 }
 
 void program_read_cpus(const struct program *program, const char *name, void *values)

@@ -12,6 +12,7 @@ enum program_image {
 struct bpf_link;
 
 struct mapped_memory {
+	const struct bpf_map *map;
 	void *start;
 	size_t size;
 };
@@ -27,6 +28,7 @@ struct program {
 	VECTOR(struct attachment) attachments;
 	struct bpf_link *iterator;
 	VECTOR(struct mapped_memory) memories;
+	bool has_ring;
 };
 
 /*
@@ -47,6 +49,9 @@ void *program_memory(struct program *program, const char *name);
 bool program_send_to(struct program *program, const char *name, int cpu, int fd);
 
 void program_detach(struct program *program, const char *name);
+
+/* How often the kernel has passed over a function since it was already running on that CPU. */
+uint64_t program_skipped_runs(const struct program *program);
 
 /* VALUES has room for one for each CPU that the machine could have. */
 size_t program_cpu_count(void);

@@ -66,3 +66,9 @@ void program_list(const struct program *program, const char *name, struct bytes 
 {
 	(void)program, (void)name, (void)out;
 }
+
+uint64_t program_skipped_runs(const struct program *program)
+{
+	(void)program;
+	return 0;
+}

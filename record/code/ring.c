@@ -73,9 +73,11 @@ static int64_t drain(struct ring *ring, struct stream *stream, int64_t now_ns)
 	store_answers(self, stream, now_ns == INT64_MAX ? self->sent_ns + UNWINDER_PATIENCE_NS : 0);
 	if (self->budget)
 		store_left_out(self, stream);
-	if (self->output.lost)
-		stream_gap(stream, self->output.lost, stream->last_ns);
-	self->output.lost = 0;
+
+	uint64_t lost = output_ring_take_loss(&self->output, now_ns);
+
+	if (lost)
+		stream_gap(stream, lost, stream->last_ns);
 	stream->withheld_ns = channel_is_waiting(&self->channel)
 				      ? MAX(self->unanswered_ns, now_ns - UNWINDER_PATIENCE_NS)
 				      : INT64_MAX;

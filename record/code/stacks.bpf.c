@@ -25,7 +25,8 @@ struct {
 	__type(value, struct stack_copy);
 } copies SEC(".maps");
 
-struct output_rings waits SEC(".maps"), samples SEC(".maps");
+OUTPUT_RINGS(waits);
+OUTPUT_RINGS(samples);
 
 static __always_inline bool takes(const struct task_struct *task)
 {
@@ -103,12 +104,16 @@ static __always_inline struct stack_copy *take_stack(__u32 role)
 	return copy;
 }
 
-static __always_inline void send(void *context, void *ring, struct stack_copy *copy)
+static __always_inline void send(void *context, bool is_sample, struct stack_copy *copy)
 {
 	__u64 size = offsetof(struct stack_copy, stack) + (__u64)copy->stack_size;
 
-	if (size <= sizeof(*copy))
-		bpf_perf_event_output(context, ring, BPF_F_CURRENT_CPU, copy, size);
+	if (size > sizeof(*copy))
+		return;
+	if (is_sample)
+		output(context, samples, copy, size);
+	else
+		output(context, waits, copy, size);
 }
 
 static __always_inline struct cpu_budget *budget_here(void)
@@ -189,7 +194,7 @@ int BPF_PROG(lrec_waking, struct task_struct *wakee)
 
 	if (copy) {
 		copy->thread.wakee = wakee->pid;
-		send(ctx, &waits, copy);
+		send(ctx, false, copy);
 	}
 	return 0;
 }
@@ -211,7 +216,7 @@ static __always_inline int resume(void *context)
 
 	if (copy) {
 		copy->thread.since_ns = since_ns;
-		send(context, &waits, copy);
+		send(context, false, copy);
 	}
 	return 0;
 }
@@ -250,7 +255,7 @@ int lrec_sample(void *context)
 	long size = bpf_get_stack(context, copy->kernel_frames, sizeof(copy->kernel_frames), 0);
 
 	copy->kernel_depth = size > 0 ? (__u16)((__u64)size / sizeof(__u64)) : 0;
-	send(context, &samples, copy);
+	send(context, true, copy);
 	return 0;
 }
 

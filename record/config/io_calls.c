@@ -56,6 +56,13 @@ static const int calls[] = {
 #ifdef SYS_futex_time64
 	SYS_futex_time64, SYS_recvmmsg_time64, SYS_ppoll_time64, SYS_pselect6_time64,
 #endif
+#ifdef __x86_64__
+	/* An exec shows whether the program has 32 bits. If so, its futex calls are 240 and 422. */
+	SYS_execve, SYS_execveat,
+#endif
+#ifdef __LP64__
+	240, 422,
+#endif
 #ifdef SYS_openat2
 	SYS_openat2,
 #endif

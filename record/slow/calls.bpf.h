@@ -54,6 +54,7 @@ static __always_inline void announce(struct sink sink, __u32 user, struct task_s
 	__builtin_memset(call, 0, sizeof(*call));
 	call->since = thread->call_ns;
 	call->id = thread->call;
+	call->is_32_bit = calls_in_32_bits(task);
 #pragma unroll
 	for (int i = 0; i < 6; i++)
 		call->args[i] = argument(task, i);
@@ -209,7 +210,10 @@ static __always_inline __u8 kind_of(__u64 call)
 
 	/* Older verifiers lose the bound if a copy of the register is what was compared. */
 	barrier_var(index);
-	return index < MOST_CALLS ? shared.kinds[index] : KIND_NONE;
+	if (index >= MOST_CALLS)
+		return KIND_NONE;
+	return calls_in_32_bits(bpf_get_current_task_btf()) ? shared.kinds_in_32_bits[index]
+							    : shared.kinds[index];
 }
 
 /* NULL for a call that does not matter. */

@@ -74,7 +74,9 @@ struct slow_timer {
 struct slow_call_entry {
 	struct slow_header header;
 	__u64 since;
-	__s32 id, mode; /* the second is of its file, as in stat(); 0 if it has none */
+	__s32 id;
+	__u16 mode; /* of its file, as in stat(); 0 if it has none */
+	__u16 is_32_bit;
 	__u64 args[6];
 	char path[256];
 };

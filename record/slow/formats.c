@@ -44,7 +44,8 @@ static const struct field timer_wake[] = {
 static const struct field call_entry[] = {
 	FIELD(slow_call_entry, "u64 since", since),
 	FIELD(slow_call_entry, "int id", id),
-	FIELD(slow_call_entry, "int mode", mode),
+	FIELD(slow_call_entry, "u16 mode", mode),
+	FIELD(slow_call_entry, "u16 is_32_bit", is_32_bit),
 	FIELD(slow_call_entry, "unsigned long args[6]", args),
 	FIELD(slow_call_entry, "char path[256]", path),
 	{ 0 },

@@ -94,6 +94,8 @@ static __always_inline void add_arrival(struct socket_state *state, struct arriv
 	state->has_arrivals = true;
 	if (state->is_tcp && arrival.is_in_task)
 		arrival.sender = 0;
+	if (state->is_inherited)
+		state->arrivals = state->is_inherited = 0;
 	if (state->arrivals++ <= !state->is_tcp)
 		state->first = arrival;
 }
@@ -169,7 +171,8 @@ static __always_inline __u64 hash_endpoint(const struct slow_ends *ends)
 	return hash;
 }
 
-/* Only the latest arrival is sure to be for the socket that has this address now. */
+/* What arrived at this address before may have been for another socket, so it counts only until
+ * more does. */
 static __noinline void claim(__u64 socket, __u64 inode, const struct socket_state *former)
 {
 	struct scratch *scratch = scratch_for(SCRATCH_THREAD);
@@ -193,6 +196,7 @@ static __noinline void claim(__u64 socket, __u64 inode, const struct socket_stat
 		add_arrival(state, former->latest);
 	else if (!former && early->socket == socket)
 		add_arrival(state, early->latest);
+	state->is_inherited = true;
 	if (early->socket == socket)
 		early->socket = 0;
 	/* A datagram socket that is not connected has many peers. */

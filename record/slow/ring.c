@@ -88,11 +88,13 @@ static int64_t drain(struct ring *ring, struct stream *stream, int64_t now_ns)
 		stream->withheld_ns = now_ns - HELD_NS;
 		store_events(self, stream, stream->withheld_ns);
 	}
-	if (self->output.lost) {
+
+	uint64_t lost = output_ring_take_loss(&self->output, now_ns);
+
+	if (lost) {
 		store_events(self, stream, INT64_MAX);
-		stream_gap(stream, self->output.lost, monotonic_ns());
+		stream_gap(stream, lost, monotonic_ns());
 	}
-	self->output.lost = 0;
 	return (int64_t)unread;
 }
 

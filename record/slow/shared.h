@@ -64,7 +64,7 @@ struct slow_shared {
 	struct thresholds least;
 	__u32 takes_stacks, infers_calls;
 	__u64 hooked_since_ns, hooked_until_ns; /* the latest time in which it did not infer */
-	__u8 kinds[MOST_CALLS];
+	__u8 kinds[MOST_CALLS], kinds_in_32_bits[MOST_CALLS];
 	struct histogram_table histograms;
 };
 
@@ -82,5 +82,5 @@ struct socket_state {
 	__u32 arrivals, pauses;
 	__u32 has_arrivals, is_tcp;
 	__u32 polls_at_read, answers_at_read;
-	__s32 fd, unused;
+	__s32 fd, is_inherited;
 };

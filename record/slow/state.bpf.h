@@ -58,7 +58,7 @@ struct sink {
 struct slow_shared shared;
 struct sleep_slot sleeps[SLEEP_SLOTS] SEC(".data.sleeps");
 struct thread_slot threads[THREAD_SLOTS] SEC(".data.threads");
-struct output_rings slow SEC(".maps");
+OUTPUT_RINGS(slow);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -131,7 +131,7 @@ static __always_inline void emit(struct sink sink, struct slow_header *event, __
 	if (sink.file)
 		bpf_seq_write(sink.file, event, size);
 	else
-		bpf_perf_event_output(sink.context, &slow, BPF_F_CURRENT_CPU, event, size);
+		output(sink.context, slow, event, size);
 }
 
 static __always_inline struct sink to_ring(void *context)

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <linux/futex.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "common/format/notes.h"
 #include "record/system/files.h"
+#include "record/system/program_width.h"
 
 /* What glibc's locks wait on, and how far the owner's id lies after that word. */
 enum {
@@ -90,7 +90,7 @@ static void note_owner(int32_t tid, struct bytes *file, struct bytes *notes)
 {
 	char *at = read_file(file, "/proc/%d/syscall", tid);
 
-	if (!at || strtol(at, &at, 10) != SYS_futex)
+	if (!at || !is_futex_call(tid, strtol(at, &at, 10)))
 		return;
 
 	uint64_t address = strtoull(at, &at, 16);

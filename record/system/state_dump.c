@@ -4,6 +4,7 @@
 #include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/lock_owners.h"
+#include "record/system/program_width.h"
 #include "record/system/titles.h"
 
 /* Sorted. The kernel's list also has the descendants that have lost their parents. */
@@ -49,9 +50,11 @@ static void note_processes(const struct state_dump *state_dump, struct bytes *no
 		yield_every_millisecond();
 		note_process(state_dump, pids.at[i], is_target, notes);
 		if (state_dump->traced_list &&
-		    (targets_exist(targets) ? is_target : pids.at[i] != targets->recorder))
+		    (targets_exist(targets) ? is_target : pids.at[i] != targets->recorder)) {
+			note_32_bit_threads(pids.at[i], notes);
 			note_descriptors(pids.at[i], state_dump->with_sockets ? &sockets : NULL,
 					 notes);
+		}
 	}
 	socket_tables_free(&sockets);
 	free(pids.at);

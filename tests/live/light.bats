@@ -60,6 +60,11 @@ else:
 	report requests --comm backend --limit 0 | expect '[.tables.endpoints[].count] == [range(30) | 50]'
 }
 
+@test "a request does not start with what arrived for an earlier socket" {
+	truth=$("$ROOT/tests/support/short_connections.py")
+	report requests | expect '.tables.endpoints[0] | .count == $truth.count and .max_ns <= $truth.slowest_ns' --argjson truth "$truth"
+}
+
 # Calls are inferred while any process makes very many.
 start_frequent_calls() {
 	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"

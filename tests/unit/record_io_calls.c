@@ -84,7 +84,13 @@ static void the_filter_passes_just_the_calls_that_the_analyzer_uses(void **state
 
 		assert_string_equal(at, "");
 		passed += passes;
-		if (passes != should_be_recorded(type))
+
+		bool is_for_32_bits =
+			sizeof(long) == 8 &&
+			(call_type_in_32_bits(&names, number)->wait == WAITS_ON_FUTEX ||
+			 (call_names_are_x86_64(&names) && strstr(type->name, "execve")));
+
+		if (passes != (should_be_recorded(type) || is_for_32_bits))
 			fail_msg("%s is %s\n", type->name,
 				 passes ? "recorded in vain" : "not recorded");
 	}

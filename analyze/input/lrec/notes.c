@@ -98,6 +98,8 @@ static void take_steal(struct input_recording *recording, const char *const *fie
 static void take_profiles(struct input_recording *recording, const char *const *field)
 {
 	trace_add_property(recording->trace, "profiles", field[0]);
+	recording->trace->has_only_io_calls =
+		strstr(field[0], "io") && !strstr(field[0], "syscalls");
 }
 
 /* NULL if the first two fields are no new stream and a CPU. */
@@ -186,6 +188,7 @@ static void take_filter(struct input_recording *recording, const char *const *fi
 	char *text = xasprintf("%s:%s if %s", field[0], field[1], field[2]);
 
 	trace_add_property(recording->trace, "filter", text);
+	recording->trace->has_only_io_calls &= strcmp(field[0], "raw_syscalls") != 0;
 	if (tracepoint && tracepoint->kind != EVENT_MARKER)
 		log_warning(
 			"only some events were recorded (%s); figures that rest on them may be off",

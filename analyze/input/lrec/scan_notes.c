@@ -177,6 +177,7 @@ static const struct note_kind kinds[] = {
 	{ "cgroups", take_cgroups },
 	{ "quota", take_quota },
 	{ "process", NULL },
+	{ "32_bit", NULL },
 	{ "socket", NULL },
 	{ "file_lock", NULL },
 	{ "futex_owner", NULL },

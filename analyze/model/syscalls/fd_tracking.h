@@ -14,12 +14,13 @@ enum flavour {
 /* What a thread is calling, and its descriptors. It lies in the task's slot. */
 struct thread_calls {
 	struct open_interval latest;
-	int32_t number;         /* of the call; -1 if unknown */
-	uint8_t entries, exits; /* the flavours seen of the latest call */
-	bool process_unknown;   /* so it may share anyone's table */
-	bool changing;          /* is counted in the table's `changing` */
-	struct fd_table *table; /* NULL until it is needed */
-	uint64_t serial;        /* the table's, at the entry */
+	int32_t number;             /* of the call; -1 if unknown */
+	uint8_t entries, exits;     /* the flavours seen of the latest call */
+	bool process_unknown;       /* so it may share anyone's table */
+	bool changing;              /* is counted in the table's `changing` */
+	bool is_32_bit, has_execed; /* the second until its next event */
+	struct fd_table *table;     /* NULL until it is needed */
+	uint64_t serial;            /* the table's, at the entry */
 	/* What the latest descriptor was reached through. Only to prefetch: any may be gone. */
 	uintptr_t last_slot, last_descriptor, last_file;
 	struct call call;

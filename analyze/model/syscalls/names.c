@@ -169,9 +169,8 @@ static struct call_type *type_named(struct call_names *names, const char *name)
 	return type;
 }
 
-static struct call_type *type_numbered(struct call_names *names, int32_t number)
+static struct call_type *type_numbered(struct call_names *names, uint32_t token, int32_t number)
 {
-	uint32_t token = architecture_token(names->trace->architecture);
 	uint32_t recent = (uint32_t)(number - FIRST_RECENT_CALL);
 	char *name = token && number >= 0 ? seccomp_syscall_resolve_num_arch(token, number) : NULL;
 
@@ -197,7 +196,8 @@ const struct call_type *call_type_of(struct call_names *names, const char *name,
 
 	if (!name && (uint32_t)number < ARRAY_SIZE(names->by_low_number)) {
 		if (unlikely(!names->by_low_number[number]))
-			names->by_low_number[number] = type_numbered(names, number);
+			names->by_low_number[number] = type_numbered(
+				names, architecture_token(names->trace->architecture), number);
 		return names->by_low_number[number];
 	}
 
@@ -206,10 +206,46 @@ const struct call_type *call_type_of(struct call_names *names, const char *name,
 	struct call_type *type = map_get(cache, key, 0);
 
 	if (unlikely(!type)) {
-		type = name ? type_named(names, name) : type_numbered(names, number);
+		type = name ? type_named(names, name)
+			    : type_numbered(names, architecture_token(names->trace->architecture),
+					    number);
 		map_put(cache, key, 0, type);
 	}
 	return type;
+}
+
+static uint32_t token_in_32_bits(uint32_t token)
+{
+	static const uint32_t pairs[][2] = { { SCMP_ARCH_X86_64, SCMP_ARCH_X86 },
+					     { SCMP_ARCH_AARCH64, SCMP_ARCH_ARM },
+					     { SCMP_ARCH_PPC64, SCMP_ARCH_PPC },
+					     { SCMP_ARCH_S390X, SCMP_ARCH_S390 },
+					     { SCMP_ARCH_MIPS64, SCMP_ARCH_MIPS } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (pairs[i][0] == token)
+			return pairs[i][1];
+	return token;
+}
+
+const struct call_type *call_type_in_32_bits(struct call_names *names, int32_t number)
+{
+	number = number >= 0 && number < MAX_CALL_NUMBER ? number : -1;
+
+	struct call_type *type = map_get(&names->by_number, (uint64_t)number, 32);
+
+	if (!type) {
+		type = type_numbered(
+			names, token_in_32_bits(architecture_token(names->trace->architecture)),
+			number);
+		map_put(&names->by_number, (uint64_t)number, 32, type);
+	}
+	return type;
+}
+
+bool call_names_are_x86_64(const struct call_names *names)
+{
+	return architecture_token(names->trace->architecture) == SCMP_ARCH_X86_64;
 }
 
 void call_names_free(struct call_names *names)

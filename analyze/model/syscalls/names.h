@@ -74,6 +74,9 @@ struct call_names {
 
 /* NAME is interned, or else NULL and the number counts. Equal calls give the same address. */
 const struct call_type *call_type_of(struct call_names *names, const char *name, int32_t number);
+/* The same for a 32-bit program on a 64-bit kernel. */
+const struct call_type *call_type_in_32_bits(struct call_names *names, int32_t number);
+bool call_names_are_x86_64(const struct call_names *names);
 void call_names_free(struct call_names *names);
 
 /* Stores a name that `uname -m` could print in a `const char *`. */

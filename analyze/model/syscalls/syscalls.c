@@ -6,13 +6,16 @@
 #include "analyze/model/syscalls/fd_tracking.h"
 
 enum {
-	MAX_ERRNO = 4095
+	MAX_ERRNO = 4095,
+	X86_64_EXECVE = 59,
+	I386_EXECVE = 11,
 };
 
 #define CALL_KINDS (SYSCALL_KINDS | KIND(EVENT_PATH))
 
 struct syscalls {
 	bool has_calls; /* otherwise tasks have no slot for them */
+	bool has_strays;
 	struct fd_tracking tracking;
 	struct call_names names;
 	struct pairing pairing;
@@ -30,11 +33,63 @@ static uint8_t flavour_of(const struct event *event)
 }
 
 /* NULL for an exit that does not say which call it ends. */
-static const struct call_type *type_of(struct syscalls *self, const struct event *event)
+static const struct call_type *type_of(struct syscalls *self, const struct thread_calls *thread,
+				       const struct event *event)
 {
 	if (event->kind == EVENT_SYSCALL_EXIT && !event->syscall.name && event->syscall.number < 0)
 		return NULL;
+	if (unlikely(thread->is_32_bit) && !event->syscall.name)
+		return call_type_in_32_bits(&self->names, event->syscall.number);
 	return call_type_of(&self->names, event->syscall.name, event->syscall.number);
+}
+
+/*
+ * On x86-64, an exec returns with the number that execve has for the new program. The io profile
+ * takes only the 64-bit one, so there it is a missing return that tells. EVENT follows an exec.
+ */
+static COLD void learn_width(struct syscalls *self, struct thread_calls *thread,
+			     const struct task *task, const struct event *event)
+{
+	int32_t returned = event->kind == EVENT_SYSCALL_EXIT ? event->syscall.number : -1;
+
+	thread->has_execed = false;
+	if (!call_names_are_x86_64(&self->names))
+		return;
+	if (returned == X86_64_EXECVE || returned == I386_EXECVE)
+		thread->is_32_bit = returned == I386_EXECVE;
+	else if (self->names.trace->has_only_io_calls && syscalls_current(self, task) &&
+		 strstr(thread->call.type->name, "execve"))
+		thread->is_32_bit = true;
+}
+
+/* The io profile selects by 64-bit numbers. Of a 32-bit program it has every futex call, but only
+ * odd ones of the others. */
+static bool is_stray(struct syscalls *self, const struct event *event)
+{
+	return self->names.trace->has_only_io_calls &&
+	       call_type_in_32_bits(&self->names, event->syscall.number)->wait != WAITS_ON_FUTEX;
+}
+
+static void take_width_note(void *context, int64_t time_ns, struct task *task,
+			    const struct event *event)
+{
+	struct syscalls *self = context;
+
+	(void)time_ns;
+	if ((task = model_find(self->tracking.model, tid_from(note_number(event->note, 0)))))
+		calls_of(&self->tracking, task)->is_32_bit = true;
+}
+
+static void follow_width(struct syscalls *self, const struct event *event)
+{
+	const struct task *task = model_find(self->tracking.model, event->task.tid);
+	const struct task *parent = model_task_of(self->tracking.model, event);
+
+	if (task && event->kind == EVENT_EXEC)
+		calls_of(&self->tracking, task)->has_execed = true;
+	else if (task && parent)
+		calls_of(&self->tracking, task)->is_32_bit =
+			calls_of(&self->tracking, parent)->is_32_bit;
 }
 
 static bool begins_alike(const struct call_type *a, const struct call_type *b)
@@ -92,7 +147,7 @@ static void take_entry(struct syscalls *self, struct task *task, int64_t time_ns
 		       const struct event *event)
 {
 	struct thread_calls *thread = calls_of(&self->tracking, task);
-	const struct call_type *type = type_of(self, event);
+	const struct call_type *type = type_of(self, thread, event);
 	bool sound = thread->latest.open && thread->latest.start_ns >= gap_end(self, task);
 	bool twin = sound && !(thread->entries & flavour_of(event)) &&
 		    may_be_same_call(thread, event, type);
@@ -133,7 +188,7 @@ static void take_exit(struct syscalls *self, struct task *task, int64_t time_ns,
 		      const struct event *event)
 {
 	struct thread_calls *thread = calls_of(&self->tracking, task);
-	const struct call_type *type = type_of(self, event);
+	const struct call_type *type = type_of(self, thread, event);
 	int64_t result = self->names.trace->long_size == 4 ? (int32_t)event->syscall.result
 							   : event->syscall.result;
 	bool same = thread->call.type && may_be_same_call(thread, event, type);
@@ -165,6 +220,8 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 	struct syscalls *self = context;
 
 	if (!(KIND(event->kind) & CALL_KINDS)) {
+		if (event->kind == EVENT_EXEC || event->kind == EVENT_NEW_TASK)
+			follow_width(self, event);
 		fd_tracking_take_event(&self->tracking, time_ns, event);
 		return;
 	}
@@ -173,13 +230,20 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 
 	if (!task)
 		return;
-	if (event->kind == EVENT_SYSCALL_ENTRY)
+
+	struct thread_calls *thread = calls_of(&self->tracking, task);
+
+	if (unlikely(thread->has_execed) && event->kind != EVENT_PATH)
+		learn_width(self, thread, task, event);
+	if (unlikely(thread->is_32_bit) && event->kind != EVENT_PATH && is_stray(self, event)) {
+		thread->latest.open = false;
+		self->has_strays = true;
+	} else if (event->kind == EVENT_SYSCALL_ENTRY)
 		take_entry(self, task, time_ns, event);
 	else if (event->kind == EVENT_SYSCALL_EXIT)
 		take_exit(self, task, time_ns, event);
 	else if (syscalls_current(self, task))
-		take_path(self, calls_of(&self->tracking, task), event->string.text,
-			  event->string.length);
+		take_path(self, thread, event->string.text, event->string.length);
 }
 
 static struct file *slow_call_file(const struct event *event)
@@ -207,8 +271,10 @@ static void take_slow_entry(void *context, int64_t time_ns, struct task *task,
 	if (!thread || (thread->call.type && thread->call.start_ns >= start_ns))
 		return;
 
-	const struct call_type *type =
-		call_type_of(&self->names, NULL, (int32_t)event_amount(event, "id"));
+	int32_t number = (int32_t)event_amount(event, "id");
+	const struct call_type *type = event_amount(event, "is_32_bit")
+					       ? call_type_in_32_bits(&self->names, number)
+					       : call_type_of(&self->names, NULL, number);
 	struct call *call = &thread->call;
 
 	fd_tracking_forget_call(thread);
@@ -289,6 +355,7 @@ static void *create(struct model *model)
 		model_subscribe(model, "slow/call_entry", take_slow_entry, self);
 		model_subscribe(model, "slow/call_exit", take_slow_exit, self);
 	}
+	model_subscribe(model, "scan/32_bit", take_width_note, self);
 	model_add_prefetcher(model, prefetch_task, self);
 	return self;
 }
@@ -342,4 +409,9 @@ const struct pairing *syscalls_pairing(const struct syscalls *syscalls)
 bool syscalls_lack_architecture(const struct syscalls *syscalls)
 {
 	return syscalls->names.lacks_architecture;
+}
+
+bool syscalls_lack_32_bit_calls(const struct syscalls *syscalls)
+{
+	return syscalls->has_strays;
 }

@@ -52,3 +52,5 @@ const struct call *syscalls_current(const struct syscalls *syscalls, const struc
 const struct pairing *syscalls_pairing(const struct syscalls *syscalls);
 /* True if calls went without names because the trace's architecture is unknown. */
 bool syscalls_lack_architecture(const struct syscalls *syscalls);
+/* True if a 32-bit program had calls that the recording has too few of to use. */
+bool syscalls_lack_32_bit_calls(const struct syscalls *syscalls);
