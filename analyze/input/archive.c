@@ -68,12 +68,16 @@ static bool consider(struct found_traces *found, const char *path)
 static struct found_traces find_traces(char *top)
 {
 	struct found_traces found = { 0 };
+	struct map seen = { 0 };
 	FTS *walk = fts_open((char *[]){ top, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
 
+	/* A file with two names is one trace. */
 	for (FTSENT *entry; walk && (entry = fts_read(walk));)
 		if ((entry->fts_info == FTS_F || entry->fts_info == FTS_D) &&
+		    !map_put(&seen, entry->fts_statp->st_ino, 0, top) &&
 		    !consider(&found, entry->fts_path))
 			fts_set(walk, entry, FTS_SKIP);
+	map_clear(&seen, NULL);
 	if (walk)
 		fts_close(walk);
 	return found;
