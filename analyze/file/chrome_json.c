@@ -12,14 +12,30 @@ enum {
 	MAX_CHARACTER_SIZE = 4,
 };
 
-bool is_chrome_json(const uint8_t *head, size_t size)
+static const uint8_t *after_spaces(const uint8_t *at, const uint8_t *end)
 {
-	size_t at = size > 3 && memcmp(head, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-
-	while (at < size && isspace(head[at]))
+	while (at < end && isspace(*at))
 		at++;
-	return at < size && (head[at] == '{' || head[at] == '[') && !memchr(head, 0, size) &&
-	       (memmem(head, size, "raceEvents\"", 11) || memmem(head, size, "\"ph\":", 5));
+	return at;
+}
+
+bool is_json(const uint8_t *head, size_t size)
+{
+	const uint8_t *end = head + size;
+	const uint8_t *at = after_spaces(
+		head + (size > 3 && memcmp(head, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0), end);
+
+	if (at < end && *at == '[')
+		at = after_spaces(at + 1, end);
+	if (at == end || *at != '{')
+		return false;
+	at = after_spaces(at + 1, end);
+	return at < end && *at == '"' && !memchr(head, 0, size);
+}
+
+bool has_chrome_events(const uint8_t *text, size_t size)
+{
+	return memmem(text, size, "raceEvents\"", 11) || memmem(text, size, "\"ph\":", 5);
 }
 
 /*

@@ -13,7 +13,9 @@ enum json_place {
 	JSON_PAST_TEXT,
 };
 
-bool is_chrome_json(const uint8_t *head, size_t size);
+/* Any object may be such a trace, since its keys come in any order. */
+bool is_json(const uint8_t *head, size_t size);
+bool has_chrome_events(const uint8_t *text, size_t size);
 /* Moves *IN and *OUT on as far as they go, which may leave the start of the key or of an escape. */
 enum json_place chrome_json_take(enum json_place place, const uint8_t **in, const uint8_t *in_end,
 				 uint8_t **out, const uint8_t *out_end);

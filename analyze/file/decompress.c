@@ -46,6 +46,7 @@ struct decompressor {
 	iconv_t utf16;
 	bool big_endian;
 	enum json_place json_place;
+	bool is_chrome_trace;
 	size_t carriage_returns; /* that adb put before each line feed */
 };
 
@@ -189,6 +190,8 @@ static enum step step_terminal(struct decompressor *self)
 
 static enum step step_json(struct decompressor *self)
 {
+	self->is_chrome_trace =
+		self->is_chrome_trace || has_chrome_events(self->in, available(self));
 	self->json_place = chrome_json_take(self->json_place, &self->in, self->in_end, &self->out,
 					    self->out_end);
 	if (self->json_place < JSON_IN_TEXT && self->drained && available(self) < LOOKAHEAD)
@@ -200,7 +203,7 @@ static bool start_json(struct decompressor *self)
 {
 	self->name = "JSON";
 	self->step = step_json;
-	return is_chrome_json(self->in, available(self));
+	return is_json(self->in, available(self));
 }
 
 static bool start_zlib(struct decompressor *self, const char *name)
@@ -337,6 +340,9 @@ static bool advance(struct decompressor *self)
 	if (self->state == STEP_DAMAGED)
 		return fail("%s: its %s data is damaged. Copy the file again, in binary mode.",
 			    self->path, self->name);
+	if (self->state == STEP_NO_TRACE && !self->is_chrome_trace)
+		return fail("%s is JSON, not a trace. Name the trace that it was made from.",
+			    self->path);
 	if (self->state == STEP_NO_TRACE)
 		return fail(
 			"%s is a JSON trace in Chrome's format, without kernel events. Record with "

@@ -54,7 +54,6 @@ static const struct {
 };
 
 static const struct refusal
-	other_json = { "JSON, not a trace", "Name the trace that it was made from." },
 	perf_without_columns = { "perf script's output without the CPU or the time",
 				 "Print it again: perf script --ns -F "
 				 "comm,pid,tid,cpu,time,event,trace" },
@@ -104,28 +103,16 @@ static void skip_white_space(struct slice *text)
 		text->at++;
 }
 
-static bool is_json(struct slice text)
-{
-	skip_white_space(&text);
-	take(&text, "[");
-	skip_white_space(&text);
-	if (!take(&text, "{"))
-		return false;
-	skip_white_space(&text);
-	return take(&text, "\"") && !find_char(text, '\0');
-}
-
 static const struct refusal *find_signature(const struct input_file *input)
 {
 	const struct bytes *head = &input->head;
-	struct slice text = slice_of_head(&input->head);
 
 	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)
 		if (head->size >= signatures[i].offset + signatures[i].size &&
 		    memcmp(head->data + signatures[i].offset, signatures[i].bytes,
 			   signatures[i].size) == 0)
 			return &signatures[i].refusal;
-	return is_json(text) ? &other_json : NULL;
+	return NULL;
 }
 
 bool refuse_by_signature(const struct input_file *input)

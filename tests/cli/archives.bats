@@ -66,6 +66,56 @@ gives_expected() {
 	done
 }
 
+@test "snapshots that share their files are whole" {
+	cp "$DATA/release-1.1.0/snapshots.tar.xz" .
+	tar -tvf snapshots.tar.xz | grep 'link to'
+	tar -xf snapshots.tar.xz
+	requests=0
+	for snapshot in snapshot-*; do
+		lrec analyze requests --format json "$snapshot" >expected
+		lrec analyze requests --format json "snapshots.tar.xz/$snapshot" | diff - expected
+		expect "[.tables.endpoints[] | select(.comm == \"client\").count] | add == $((requests += 600))" <expected
+	done
+}
+
+@test "a trace with two names is one, and a link to a missing member is an error" {
+	ln trace.txt again.txt
+	tar -cf both.tar trace.txt again.txt
+	gives_expected both.tar
+	gives_expected both.tar/again.txt
+	tar -Pcf outside.tar --transform 's,trace.txt,../../trace.txt,RS' trace.txt again.txt
+	tar --delete -f both.tar trace.txt
+	for archive in both.tar outside.tar; do
+		run -1 lrec analyze $archive
+		[[ $output == *"'again.txt' is a link to"*"which it lacks"* ]]
+	done
+}
+
+@test "a flipped bit is an error, wherever the archive can show it" {
+	python3 - <<-'END'
+		import random, tarfile, zipfile
+		def flip(name, copy, at):
+		    data = bytearray(open(name, "rb").read())
+		    data[at] ^= 4
+		    open(copy, "wb").write(data)
+		random.seed(1)
+		for method in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+		    with zipfile.ZipFile("whole", "w", method) as whole:
+		        whole.write("trace.txt")
+		    for at in random.sample(range(200, whole.infolist()[0].compress_size), 12):
+		        flip("whole", f"flipped-{method}-{at}.zip", at)
+		with tarfile.open("whole", "w", format=tarfile.GNU_FORMAT) as whole:
+		    whole.add("trace.txt")
+		    second = whole.offset
+		    whole.add("expected")
+		flip("whole", "flipped.tar", second + 1)
+	END
+	for archive in flipped*; do
+		run -1 lrec analyze wakeup "$archive"
+		[[ $output == *"cannot be unpacked"* ]]
+	done
+}
+
 @test "no member is written outside its folder, and none stays behind" {
 	ln -s "$PWD" link
 	tar -Pcf odd.tar link trace.txt
@@ -99,7 +149,11 @@ with zipfile.ZipFile("many.zip", "w") as many:
 	jq -aRs '{traceEvents: [range(9000) | {name: "\"systemTraceEvents\"", ph: "i"}], systemTraceEvents: .}' trace.txt |
 		sed 's/</\\u003C/g' >after.json
 	jq -cRs '{systemTraceEvents: ., traceEvents: []}' trace.txt | gzip >before.json.gz
-	for file in after.json before.json.gz; do
+	jq -Rs '{metadata: {notes: ("x" * 200000)}, traceEvents: [], systemTraceEvents: .}' trace.txt >metadata.json
+	jq 'del(.systemTraceEvents)' metadata.json >without.json
+	run -1 lrec analyze without.json
+	[[ $output == *"without kernel events"* ]]
+	for file in after.json before.json.gz metadata.json; do
 		diff <(lrec analyze events --limit 0 --format csv $file) <(lrec analyze events --limit 0 --format csv trace.txt)
 	done
 	head -c -9000 after.json | lrec analyze info --format json - | expect '.trace | .events > 100 and (.complete | not)'
