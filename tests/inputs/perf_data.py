@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """perf.data files with planted waits, in forms that the perf here may not write."""
 
+from unittest import mock
+
 from binary_traces import *
 from scenario import has, main, test
 
@@ -46,6 +48,42 @@ def a_loss_reaches_back_to_the_last_event_of_its_cpu():
     same(waits(lossy(1200)), [])
     same(len(waits(lossy(1600))), 1)
     same(report(lossy(1200), "info")["trace"]["lost_events"], 33)
+
+
+@test
+def lost_samples_are_counted_once():
+    def closing(lost, flags=0):
+        return PERF.record(13, PERF.pack("Q", lost) + PERF.trailer(0, 0), flags)
+
+    def lost(records):
+        return report(PERF.file(PERF.samples(ONE_WAIT) + records), "info")["trace"]["lost_events"]
+
+    reported = PERF.record(2, PERF.pack("QQ", 7, 33) + PERF.trailer(2000, 1))
+    same(lost(closing(40)), 40)
+    same(lost(reported + closing(33)), 33)
+    same(lost(reported + closing(30) + closing(10)), 40)
+    same(lost(reported + PERF.record(13, PERF.pack("Q", 5) + PERF.trailer(2100, 1))), 38)
+    same(lost(closing(40, 1 << 15)), 0)
+
+
+@test
+def a_loss_that_lasts_to_the_end_is_on_the_cpu_that_the_index_names():
+    for cpu, count in (0, 1), (1, 0):
+        index = PERF.record(69, PERF.pack("5Q", 1, 7, 0, cpu, 0))
+        events = PERF.samples([*ONE_WAIT, (1200, 1, "switch", 0, 9), (1600, 0, "switch", 7, 5)])
+        same(len(waits(PERF.file(index + events + PERF.record(13, PERF.pack("Q", 9) + PERF.trailer(0, 0))))), count)
+
+
+@test
+def the_build_id_in_the_kernels_mapping_finds_perfs_cached_symbols():
+    perf, build_id = Perf(sample_type=USUAL | CALLCHAIN), bytes(range(20))
+    mapping = perf.record(10, perf.pack("iiQQQB3x20s8x24s", -1, 0, 0, 0, 0, 20, build_id, b"[kernel.kallsyms]_text") + perf.trailer(0, 0), 1 << 14 | 1)
+    sleep = perf.sample((900, 0, "switch", 7, 5), chain=(2**64 - 128, 0xffff000000001004, 0xffff000000002004))
+    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
+        cache = Path(home, ".debug/[kernel.kallsyms]", build_id.hex())
+        cache.mkdir(parents=True)
+        (cache / "kallsyms").write_text("ffff000000001000 T schedule\nffff000000002000 t pipe_read\nffff000000003000 t end\n")
+        same(rows(perf.file(mapping + sleep + perf.samples(ONE_WAIT)), "sleeps", "tid reason", "sleep", "--log"), [(7, "reading a pipe")])
 
 
 @test

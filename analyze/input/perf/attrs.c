@@ -105,6 +105,15 @@ static inline struct perf_attr *attr_of(const struct perf_file *file, const uint
 	return number ? map_get(&file->attrs_by_id, number, 0) : first;
 }
 
+uint64_t perf_trailer_id(const struct perf_file *file, const uint8_t *record, uint32_t size)
+{
+	const uint8_t *id = file->attrs.count
+				    ? word_at(record, size, false, file->attrs.at[0]->trailer.id)
+				    : NULL;
+
+	return id ? perf_number(file, id, 8) : 0;
+}
+
 bool perf_identify(const struct perf_file *file, const uint8_t *record, uint32_t size,
 		   bool is_sample, struct record_id *id)
 {

@@ -65,6 +65,8 @@ struct record_id {
 /* IDS are those by which records name it. */
 void perf_add_attr(struct perf_file *file, struct scan attr, struct scan ids);
 void perf_name_attr(struct perf_file *file, uint64_t id, const char *name);
+/* Of a record that is no sample; 0 if it has none. */
+uint64_t perf_trailer_id(const struct perf_file *file, const uint8_t *record, uint32_t size);
 /* False if the record is too short, or is of no known event. */
 bool perf_identify(const struct perf_file *file, const uint8_t *record, uint32_t size,
 		   bool is_sample, struct record_id *id);
@@ -78,6 +80,20 @@ bool perf_read_header(struct perf_file *file, int fd, uint64_t *start, uint64_t 
 void perf_take_feature(struct perf_file *file, uint64_t feature, struct scan content);
 void perf_take_tracing_data(struct perf_file *file, struct scan data);
 void perf_take_build_id(struct perf_file *file, struct scan record);
+void perf_set_build_id(struct perf_file *file, const uint8_t *id, size_t size);
+
+/* losses.c. It starts as { 0 }. */
+struct perf_losses {
+	int64_t last_ns[MAX_CPUS];  /* of the latest event, plus 1 */
+	int64_t unplaced[MAX_CPUS]; /* perf's closing totals, less the losses that have a time */
+	struct map unplaced_by_id;  /* to the count of that event's CPU */
+};
+
+void perf_take_id_index(struct perf_losses *losses, struct scan body);
+void perf_take_loss(struct perf_file *file, struct perf_losses *losses, const uint8_t *record,
+		    uint32_t size);
+/* Also frees what it holds. */
+void perf_finish_losses(struct perf_file *file, struct perf_losses *losses);
 
 /* survey.c. The first reading, of one file after another. It reports its errors. */
 struct perf_survey *perf_survey_new(struct perf_file *file);

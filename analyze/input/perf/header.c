@@ -54,16 +54,20 @@ void perf_take_tracing_data(struct perf_file *file, struct scan data)
 	ftrace_add_strings(file->decoder, (const char *)strings.at, scan_left(&strings));
 }
 
+void perf_set_build_id(struct perf_file *file, const uint8_t *id, size_t size)
+{
+	for (size_t i = 0; i < MIN(size, BUILD_ID_SIZE); i++)
+		snprintf(file->build_id + 2 * i, 3, "%02x", id[i]);
+}
+
 void perf_take_build_id(struct perf_file *file, struct scan record)
 {
 	scan_bytes(&record, RECORD_HEADER_SIZE + 4);
 
 	const uint8_t *id = scan_bytes(&record, BUILD_ID_SIZE + 4);
 
-	if (!id || strcmp(scan_string(&record), "[kernel.kallsyms]") != 0)
-		return;
-	for (size_t i = 0; i < BUILD_ID_SIZE; i++)
-		snprintf(file->build_id + 2 * i, 3, "%02x", id[i]);
+	if (id && strcmp(scan_string(&record), "[kernel.kallsyms]") == 0)
+		perf_set_build_id(file, id, BUILD_ID_SIZE);
 }
 
 static void take_build_ids(struct perf_file *file, struct scan records)

@@ -11,6 +11,7 @@ enum record_type {
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
+	RECORD_ID_INDEX = 69,
 	RECORD_AUXTRACE = 71,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
@@ -25,6 +26,7 @@ enum record_type {
 
 enum {
 	UPDATE_NAME = 2,
+	MMAP_HAS_BUILD_ID = 1 << 14,
 	UNPACKED_AT_ONCE = 128 << 10,
 	SAMPLES_TO_LOOK_AT = 4096,
 	RUN_SIZE = 32 << 10,
@@ -32,7 +34,7 @@ enum {
 
 struct perf_survey {
 	struct perf_file *file;
-	int64_t last_ns[MAX_CPUS]; /* plus 1 */
+	struct perf_losses losses;
 	int64_t samples, own_tids, foreign_tids;
 	bool lacks_cpus, lacks_times;
 	struct bytes parts;
@@ -68,7 +70,7 @@ static inline int64_t take_event(struct perf_survey *self, const uint8_t *record
 	self->lacks_times |= id.time_ns < 0;
 	self->lacks_cpus |= type != PERF_RECORD_SAMPLE && id.cpu < 0;
 	if (id.cpu >= 0)
-		self->last_ns[id.cpu] = MAX(self->last_ns[id.cpu], id.time_ns + 1);
+		self->losses.last_ns[id.cpu] = MAX(self->losses.last_ns[id.cpu], id.time_ns + 1);
 	if (type != PERF_RECORD_SAMPLE) {
 		self->file->has_switch_records = true;
 		self->file->trace->hides_other_threads |= type == PERF_RECORD_SWITCH;
@@ -76,21 +78,6 @@ static inline int64_t take_event(struct perf_survey *self, const uint8_t *record
 		look_at_payload(self, &id, record, size);
 	}
 	return id.time_ns;
-}
-
-/* The record comes when there is room again, so it marks the end of the gap. */
-static void take_loss(struct perf_survey *self, struct scan record, struct scan body)
-{
-	struct record_id id = { .cpu = -1, .time_ns = -1 };
-
-	perf_identify(self->file, record.at, (uint32_t)scan_left(&record), false, &id);
-	scan_bytes(&body, 8);
-
-	int64_t lost = (int64_t)scan_number(&body, 8);
-
-	if (id.time_ns >= 0)
-		block_index_add_gap(&self->file->index, MAX(id.cpu, 0),
-				    self->last_ns[MAX(id.cpu, 0)] - 1, id.time_ns, MAX(lost, -1));
 }
 
 static int32_t take_id(struct scan *body)
@@ -116,22 +103,23 @@ static void take_fork(struct listed_threads *threads, struct scan body)
 }
 
 /* The kernel's mapping is named after a symbol, and has that one's address as its offset. */
-static void take_mapping(struct perf_file *file, struct scan body, size_t before_name)
+static void take_mapping(struct perf_file *file, struct scan body, uint32_t type, uint64_t flags)
 {
 	static const char prefix[] = "[kernel.kallsyms]";
 
 	scan_bytes(&body, 24);
 
 	uint64_t address = scan_number(&body, 8);
-
-	scan_bytes(&body, before_name);
-
+	const uint8_t *origin = scan_bytes(&body, type == PERF_RECORD_MMAP2 ? 32 : 0);
 	const char *name = scan_string(&body);
 
 	if (strncmp(name, prefix, strlen(prefix)) != 0)
 		return;
 	snprintf(file->anchor, sizeof(file->anchor), "%s", name + strlen(prefix));
 	file->anchor_address = address;
+	/* A newer perf has it here, after its size, in place of the device and the inode. */
+	if (type == PERF_RECORD_MMAP2 && (flags & MMAP_HAS_BUILD_ID))
+		perf_set_build_id(file, origin + 4, *origin);
 }
 
 static void take_attr(struct perf_file *file, struct scan body)
@@ -203,14 +191,16 @@ static COLD void take_other(struct perf_survey *self, const uint8_t *record, uin
 	struct perf_file *file = self->file;
 	struct scan body = perf_scan(file, record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE);
 
-	if (type == PERF_RECORD_LOST)
-		take_loss(self, perf_scan(file, record, size), body);
+	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
+		perf_take_loss(file, &self->losses, record, size);
+	else if (type == RECORD_ID_INDEX)
+		perf_take_id_index(&self->losses, body);
 	else if (type == PERF_RECORD_COMM)
 		take_name(&file->index.threads, body);
 	else if (type == PERF_RECORD_FORK)
 		take_fork(&file->index.threads, body);
 	else if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)
-		take_mapping(file, body, type == PERF_RECORD_MMAP ? 0 : 32);
+		take_mapping(file, body, type, perf_number(file, record + 4, 2));
 	else if (type == RECORD_BUILD_ID)
 		perf_take_build_id(file, perf_scan(file, record, size));
 	else if (type == SIMPLEPERF_PART && self->parts.size < MAX_SECTION_SIZE)
@@ -323,7 +313,7 @@ static uint32_t take_samples(struct perf_survey *self, const struct file_window 
 		    size > (size_t)(end - at) || time_ns >= MAX_TIME_NS || cpu >= MAX_CPUS)
 			break;
 		first_ns = MIN(first_ns, time_ns);
-		self->last_ns[cpu] = (int64_t)time_ns + 1;
+		self->losses.last_ns[cpu] = (int64_t)time_ns + 1;
 	}
 	if (at > start)
 		block_index_add(&self->file->index,
@@ -402,6 +392,7 @@ void perf_survey_finish(struct perf_survey *self)
 
 	bool lacks_formats = false;
 
+	perf_finish_losses(file, &self->losses);
 	for (size_t i = 0; i < file->attrs.count; i++) {
 		const struct perf_attr *attr = file->attrs.at[i];
 		bool has_payload =
