@@ -78,6 +78,8 @@ void irqs_take_event(struct model *model, int64_t time_ns, const struct event *e
 		cpu->hardirq_is_timer = event->irq.number >= 0 && event->irq.name &&
 					(strcmp(event->irq.name, "arch_timer") == 0 ||
 					 strcmp(event->irq.name, "arch_mem_timer") == 0);
+		model->shows_timer_interrupts |=
+			cpu->hardirq_is_timer || event->irq.number == IRQ_LOCAL_TIMER;
 		break;
 	case EVENT_SOFTIRQ_RAISE:
 		if (vector == NET_RX_SOFTIRQ)

@@ -128,6 +128,7 @@ struct model {
 	/* Of a trace of some threads or CPUs: by tid, who also ran out of its sight. Else NULL. */
 	const bool *elusive;
 	bool lacks_context; /* an event did not say whether an interrupt caused it */
+	bool shows_timer_interrupts;
 
 	struct raises *raises; /* by CPU */
 	struct task **by_tid;  /* MAX_TID of them; only the pages in use take memory */
@@ -180,10 +181,13 @@ struct task *model_task_of(struct model *model, const struct event *event);
 
 /* The thread or the interrupt that caused EVENT, as for a wakeup. */
 struct wake model_origin(const struct model *model, const struct event *event);
-/* True if what seems to be a thread's wakeup may be that of an interrupt which hit the thread. */
+/*
+ * True if what seems to be a thread's wakeup may be that of an interrupt which hit the thread.
+ * A trace of devices' interrupts proves nothing, since x86's timer has events of its own.
+ */
 static inline bool model_doubts_wakers(const struct model *model)
 {
-	return model->lacks_context && !(model->trace->kinds & KIND(EVENT_IRQ_ENTRY));
+	return model->lacks_context && !model->shows_timer_interrupts;
 }
 
 /* True of the unknown time before a thread's first event, if that event woke it. */

@@ -109,11 +109,35 @@ with_hole() {
 @test "a waker is doubtful if the trace cannot show interrupts" {
 	report perf-irq-waker.txt wakeup --log |
 		expect '.tables.waits[0].woken_by == "thread?" and (.remarks[0] | test("doubtful"))'
-	{
-		echo 'swapper 0 [001] 99.000000: irq:irq_handler_entry: irq=3 name=disk'
-		cat "$DATA/inputs/perf-irq-waker.txt"
-	} >t.txt
-	report t.txt wakeup --log | expect '.tables.waits[0].woken_by == "thread"'
+	for interrupt in 'irq_vectors:local_timer_entry: vector=236' 'irq:irq_handler_entry: irq=3 name=arch_timer'; do
+		echo "swapper 0 [001] 99.000000: $interrupt" | cat - "$DATA/inputs/perf-irq-waker.txt" >t.txt
+		report t.txt wakeup --log | expect '.tables.waits[0].woken_by == "thread"'
+	done
+	# It shows a device's interrupt, but not the timer's, which wakes the thread.
+	report tick-waker.txt wakeup --log | expect '[.tables.waits[].woken_by] == [range(3) | "thread?"]'
+}
+
+@test "a wakeup's call chain tells an interrupt from the thread that it hit" {
+	while read -r waker chain; do
+		read -ra frames <<<"try_to_wake_up $chain"
+		printf '\tffffffff81000010 %s+0x10 ([kernel.kallsyms])\n' "${frames[@]}" >perf
+		{
+			echo 'other 9 [001] 100.002051: sched:sched_waking: comm=idle pid=9 prio=120 target_cpu=001'
+			echo 'cruncher-5 [000] 100.002052: <stack trace>'
+			printf ' => %s\n' "${frames[@]}"
+		} >ftrace
+		for form in perf ftrace; do
+			sed "/sched_waking/r $form" "$DATA/inputs/perf-irq-waker.txt" >t.txt
+			report t.txt wakeup --log --comm sleeper | expect "[.tables.waits[].woken_by] == [\"$waker\"]"
+		done
+	done <<-'END'
+		irq hrtimer_wakeup __sysvec_apic_timer_interrupt asm_sysvec_apic_timer_interrupt vfs_read do_syscall_64
+		irq complete gic_handle_irq el1_interrupt
+		softirq process_timeout handle_softirqs irq_exit_rcu sysvec_apic_timer_interrupt
+		thread pipe_write smp_call_function_many do_syscall_64
+		thread do_exit get_signal irqentry_exit_to_user_mode asm_sysvec_reschedule_ipi
+		thread? pipe_write
+	END
 }
 
 @test "the switches name the wakers when perf ran in a container" {

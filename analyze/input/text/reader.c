@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/input/input.h"
+#include "analyze/input/text/chain_context.h"
 #include "analyze/input/text/decoder.h"
 #include "analyze/input/text/frames.h"
 #include "analyze/input/text/lines.h"
@@ -39,6 +40,11 @@ struct reader {
 	int64_t stack_time;
 	struct event stack;
 	struct frames frames;
+	/* By CPU: its latest event, if that is a wakeup without flags. It lies in the queue. */
+	struct {
+		struct event *event;
+		int64_t time;
+	} wakeups[MAX_CPUS];
 
 	int64_t first_unparsed_line;
 	char first_unparsed[SHOWN_LENGTH + 1];
@@ -71,9 +77,19 @@ static void push_gaps(struct reader *self, int64_t before_line)
 	}
 }
 
+static void set_wakeup_context(struct reader *self)
+{
+	__auto_type wakeup = &self->wakeups[self->stack.cpu];
+
+	if (wakeup->event && wakeup->time > self->queue.delivered_time)
+		wakeup->event->context = (uint8_t)chain_context(&self->frames);
+	wakeup->event = NULL;
+}
+
 static void finish_stack(struct reader *self)
 {
 	if (self->expects == FTRACE_FRAMES || self->frames.count) {
+		set_wakeup_context(self);
 		if (self->expects == PERF_FRAMES)
 			text_decode_as_stack(self->decoder, &self->stack);
 		self->stack.stack =
@@ -135,6 +151,10 @@ static bool take_event(struct reader *self, struct event_header *header)
 		frames_add_raw(&self->frames, self->trace, header->rest);
 		return true;
 	}
+
+	self->wakeups[event->cpu].event =
+		event->kind == EVENT_WAKEUP && event->context == CONTEXT_UNKNOWN ? event : NULL;
+	self->wakeups[event->cpu].time = header->time;
 
 	struct listed_threads *listed = &self->prescan.threads;
 
