@@ -87,7 +87,8 @@ static void announce(struct listed_threads *self, int32_t tid, int depth)
 		.kind = EVENT_TASK_INFO,
 		.tid = TID_UNKNOWN,
 		.task = { tid, thread->pid, TID_UNKNOWN, .comm = thread->name,
-			  .kernel_thread = thread->parent == KTHREADD },
+			  .kernel_thread = thread->parent == KTHREADD,
+			  .user_thread = thread->parent && thread->parent != KTHREADD },
 	};
 	if (!thread->parent)
 		return;

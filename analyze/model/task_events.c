@@ -21,8 +21,10 @@ static void take_new_task(struct model *model, int64_t time_ns, const struct eve
 	if (parent && task_is_target(parent))
 		task->process->descends_from_target = true;
 	/* Only kthreadd makes kernel threads; what other kernel threads start is a user program. */
-	if (parent)
+	if (parent) {
 		task->kernel_thread = parent->kernel_thread && parent->tid == 2;
+		task->user_thread = parent->tid != 2;
+	}
 }
 
 /* A thread that execs takes over its leader's id. */
@@ -33,6 +35,7 @@ static void take_exec(struct model *model, int64_t time_ns, const struct event *
 
 	processes_set_pid(model, task, task->tid);
 	task->kernel_thread = false;
+	task->user_thread = true;
 	if (event->task.old_tid != event->task.tid && former && former->state != TASK_DEAD) {
 		task->process->descends_from_target |= former->process->descends_from_target;
 		states_vanish(model, former, time_ns);
@@ -49,6 +52,7 @@ static void take_information(struct model *model, const struct event *event)
 	task_rename(task, &event->task.comm);
 	processes_set_pid(model, task, event->task.pid);
 	task->kernel_thread |= event->task.kernel_thread;
+	task->user_thread |= event->task.user_thread;
 	if (event->task.has_affinity) {
 		task->doubtful |= !task->confined && task->state != TASK_RUNNING;
 		task->confined = event->task.confined;

@@ -41,8 +41,8 @@ struct task {
 	bool raced;     /* was woken while still on its CPU */
 	bool doubtful;  /* the present state may have begun earlier than `since_ns` */
 	bool confined;  /* runs on recorded CPUs alone */
-	bool kernel_thread;
-	bool retired;         /* no longer found by its id */
+	bool kernel_thread, user_thread; /* neither, if the trace does not say */
+	bool retired;                    /* no longer found by its id */
 	uint8_t held_state;   /* a sleep that has ended but awaits its stack; else TASK_UNKNOWN */
 	uint8_t filter_cache; /* the filters'; reset whenever the name or the process changes */
 	int64_t since_ns;

@@ -30,18 +30,20 @@ bool comm_migrates_threads(const struct comm *comm)
 	return starts_with(comm, "migration/");
 }
 
-/* Most traces do not say which threads are the kernel's. */
+/* Most traces do not say which threads are the kernel's. Only there does the name decide. */
 bool is_kernel_worker(const struct task *task)
 {
 	static const char *const prefixes[] = { "kworker/",   "jbd2/", "flush-",     "kswapd",
 						"ksoftirqd/", "irq/",  "migration/", "rcu_",
 						"rcuo",       "rcuc/", "xfsaild/",   "ktimers/" };
 
-	for (size_t i = 0;
-	     (task->pid == TID_UNKNOWN || task->pid == task->tid) && i < ARRAY_SIZE(prefixes); i++)
+	if (task->kernel_thread || task->user_thread ||
+	    (task->pid != TID_UNKNOWN && task->pid != task->tid))
+		return task->kernel_thread;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (starts_with(&task->comm, prefixes[i]))
 			return true;
-	return task->kernel_thread;
+	return false;
 }
 
 struct thread_snapshot snapshot_of(const struct task *task)

@@ -197,7 +197,8 @@ struct event {
 			int32_t old_tid; /* before an exec */
 			bool has_flags;  /* of a new task */
 			uint64_t clone_flags;
-			bool kernel_thread; /* information only, like the next two */
+			bool kernel_thread; /* information only, like the next three */
+			bool user_thread;   /* neither is set if the trace does not say */
 			bool has_affinity;
 			bool confined; /* may run on recorded CPUs alone */
 			char state;    /* its letter in /proc, or 0 */

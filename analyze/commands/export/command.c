@@ -29,7 +29,7 @@ struct loss {
 struct identity {
 	bool introduced;
 	int32_t pid;
-	bool kernel_thread;
+	bool kernel_thread, user_thread;
 	struct comm comm;
 	int32_t parent_pid;
 };
@@ -72,9 +72,11 @@ static void introduce(struct export *self, int64_t time_ns, struct task *task)
 
 	if (known->introduced && known->pid == task->pid && known->parent_pid == parent_pid &&
 	    known->kernel_thread == task->kernel_thread &&
+	    known->user_thread == task->user_thread &&
 	    memcmp(&known->comm, &task->comm, sizeof(known->comm)) == 0)
 		return;
-	*known = (struct identity){ true, task->pid, task->kernel_thread, task->comm, parent_pid };
+	*known = (struct identity){ true,       task->pid, task->kernel_thread, task->user_thread,
+				    task->comm, parent_pid };
 	self->format->thread(self->writer, time_ns, task);
 }
 

@@ -56,7 +56,8 @@ static void take_thread(void *context, int64_t time_ns, const struct task *task)
 	*name = task->comm;
 	free(map_put(&writer->names, (uint64_t)task->tid, 0, name));
 	note_add(&writer->notes, "task", note_int(time_ns), note_int(task->tid),
-		 note_int(task->pid), note_int(task->kernel_thread), note_text(task->comm.text));
+		 note_int(task->pid), note_int(task->kernel_thread), note_text(task->comm.text),
+		 note_int(task->user_thread));
 }
 
 static void add_scan(struct bytes *notes, int64_t time_ns, const struct note *note)

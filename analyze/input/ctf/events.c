@@ -247,6 +247,7 @@ static void finish_task(struct lttng *lttng, const struct value *values, struct 
 	if (event->kind == EVENT_NEW_TASK)
 		return;
 	event->task.kernel_thread = values[2].number == 1;
+	event->task.user_thread = values[2].present && !values[2].text && !values[2].number;
 	if (values[4].present && event->task.pid > 0 &&
 	    !map_get(&lttng->fd_tables, (uint64_t)values[4].number, 0)) {
 		int32_t *pid = xmalloc(sizeof(*pid));

@@ -27,6 +27,7 @@ static bool fill_event(struct trace *trace, const struct note *note, struct even
 		event->task.tid = tid_from(first);
 		event->task.pid = tid_from(number_at(note, 2));
 		event->task.kernel_thread = number_at(note, 3);
+		event->task.user_thread = number_at(note, 5);
 		event->task.comm = comm_from(note->field[4], strlen(note->field[4]));
 	} else if (strcmp(note->kind, "fd") == 0) {
 		event->kind = EVENT_FD_INFO;
