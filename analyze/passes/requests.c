@@ -19,14 +19,15 @@ struct requests_report {
 	struct grouped_stats *stats;
 	struct table *listing;
 	struct pairing reported;
-	int64_t unfinished, without_arrival;
+	int64_t unfinished, without_arrival, began_earlier, multiplexed;
 };
 
 /* A group's key has the server's address for a name, and these two in its number. */
-struct endpoint {
+struct endpoint_row {
 	int32_t pid;
 	bool is_served;
 	struct comm comm;
+	int64_t unanswered;
 };
 
 static const struct column endpoint_columns[] = {
@@ -34,6 +35,12 @@ static const struct column endpoint_columns[] = {
 	{ "comm", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "direction", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "address", COLUMN_TEXT, SHOW_ALWAYS },
+	{ 0 },
+};
+
+static const struct column outcome_columns[] = {
+	{ "unanswered", COLUMN_COUNT, SHOW_IF_ROOM },
+	{ "multiplexed", COLUMN_BOOL, SHOW_IF_WIDE },
 	{ 0 },
 };
 
@@ -57,13 +64,15 @@ static struct cell direction_cell(bool is_served)
 
 static void describe(void *context, const struct group *group, struct cell *cells)
 {
-	const struct endpoint *endpoint = group_extra(group);
+	const struct endpoint_row *endpoint = group_extra(group);
 
 	(void)context;
 	*cells++ = cell_known(endpoint->pid);
 	*cells++ = cell_text(endpoint->comm.text);
 	*cells++ = direction_cell(endpoint->is_served);
-	*cells = cell_text(group->key.name);
+	*cells++ = cell_text(group->key.name);
+	*cells++ = cell_integer(endpoint->unanswered);
+	*cells = cell_integer(group->hides_times);
 }
 
 static void list_request(const struct requests_report *self, const struct request *request)
@@ -81,23 +90,48 @@ static void list_request(const struct requests_report *self, const struct reques
 				 });
 }
 
+/* For one that is not counted, or was counted as shorter. */
+static void raise_max(struct stats *stats, const struct request *request)
+{
+	if (!stats->count || request->end_ns - request->start_ns <= stats->max_ns)
+		return;
+	stats->max_ns = request->end_ns - request->start_ns;
+	stats->max_start_ns = request->start_ns;
+	stats->max_end_ns = request->end_ns;
+}
+
 static void count_request(struct requests_report *self, const struct request *request)
 {
-	int32_t pid = self->by.key == BY_PROCESS ? request->task->process->pid : TID_UNKNOWN;
+	/* A server may leave each answer to a child of its own. */
+	const struct task *reader = model_find(self->run->model, request->reader_tid);
+	const struct task *task = reader ? reader : request->task;
+	int32_t pid = self->by.key == BY_PROCESS ? task->process->pid : TID_UNKNOWN;
 	bool is_served = request_is_served(request);
 	struct group *group = grouped_stats_group(
 		self->stats, (struct group_key){ .number = 2 * (int64_t)pid + is_served,
 						 .name = request->connection->endpoint });
+	struct endpoint_row *row = group_extra(group);
 
-	if (!group->stats.count) {
-		const struct task *leader =
-			model_find(self->run->model, request->task->process->pid);
+	if (!group->is_shown) {
+		const struct task *leader = model_find(self->run->model, task->process->pid);
 
-		*(struct endpoint *)group_extra(group) =
-			(struct endpoint){ pid, is_served,
-					   (leader ? leader : request->task)->comm };
+		*row = (struct endpoint_row){ pid, is_served,
+					      .comm = (leader ? leader : task)->comm };
 	}
-	stats_add_like(&group->stats, MAX(request->counted, 1), request->start_ns, request->end_ns);
+	group->is_shown = true;
+	group->hides_times |= request->is_multiplexed;
+	row->unanswered += request->outcome != REQUEST_ANSWERED;
+	if (request->outcome == REQUEST_UNFINISHED || request->former_end_ns)
+		raise_max(&group->stats, request);
+	else
+		stats_add_like(&group->stats, MAX(request->counted, 1), request->start_ns,
+			       request->end_ns);
+}
+
+/* Any trace ends amid some requests, and after some messages that need no answer. */
+static bool is_overdue(const struct request *request)
+{
+	return request->is_awaited && request->end_ns - request->start_ns >= LONG_ANSWER_NS;
 }
 
 static void take_request(void *context, const struct request *request)
@@ -111,8 +145,10 @@ static void take_request(void *context, const struct request *request)
 			    request->start_ns, request->end_ns))
 		return;
 	self->unfinished += request->outcome == REQUEST_UNFINISHED;
-	if (request->outcome != REQUEST_ANSWERED)
+	if (request->outcome == REQUEST_UNFINISHED && (self->listing || !is_overdue(request)))
 		return;
+	self->began_earlier += request->began_earlier;
+	self->multiplexed += request->is_multiplexed;
 	self->without_arrival += request_is_served(request) && !connection->endpoint;
 	if (!self->listing)
 		count_request(self, request);
@@ -144,7 +180,17 @@ static void conclude(void *context)
 			"Where there is no address, the trace does not say when requests arrived, "
 			"so they "
 			"count from their reading. The net profile of lrec record adds both.");
-	self->unfinished = self->without_arrival = 0;
+	report_count(run->report, "began_earlier", self->began_earlier);
+	if (self->began_earlier)
+		report_remark(run->report, "Requests that began before the recording took at least "
+					   "as long as is shown.");
+	if (self->multiplexed)
+		report_remark(
+			run->report,
+			"Some connections are multiplexed, as with HTTP/2. Which answer is to "
+			"which request cannot be seen, so their times are %s.",
+			self->listing ? "not those of requests" : "left out");
+	self->unfinished = self->without_arrival = self->began_earlier = self->multiplexed = 0;
 }
 
 static enum exit_status start(void *context, struct run *run)
@@ -163,8 +209,9 @@ static enum exit_status start(void *context, struct run *run)
 	self->stats = grouped_stats_new(
 		run, &(struct grouped_stats_spec){
 			     .table = { "endpoints", "Requests", .columns = endpoint_columns },
+			     .columns_after = outcome_columns,
 			     .describe = describe,
-			     .extra_size = sizeof(struct endpoint),
+			     .extra_size = sizeof(struct endpoint_row),
 			     .histogram = self->by.key == BY_PROCESS ? HISTOGRAM_MERGED
 								     : HISTOGRAM_PER_GROUP,
 		     });

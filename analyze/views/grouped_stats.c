@@ -53,6 +53,8 @@ static void report_group(struct grouped_stats *self, const struct group *group)
 	memmove(cells + self->before + STATS_COLUMN_COUNT, cells + self->before,
 		self->after * sizeof(*cells));
 	stats_cells(&group->stats, cells + self->before);
+	for (size_t i = 1; group->hides_times && i < STATS_COLUMN_COUNT; i++)
+		cells[self->before + i] = cell_null();
 	table_add_keyed(self->table, group->key.task, cells);
 }
 
@@ -84,6 +86,8 @@ static void report_histograms(struct grouped_stats *self)
 	for (size_t i = 0; i < self->groups.all.count; i++) {
 		const struct group *group = self->groups.all.at[i];
 
+		if (group->hides_times)
+			continue;
 		histogram_rows_add(rows, &group->stats.histogram);
 		if (self->spec.histogram == HISTOGRAM_MERGED)
 			continue;
@@ -105,7 +109,7 @@ static void report(void *context)
 	for (size_t i = 0; self->table && i < self->groups.all.count; i++) {
 		const struct group *group = self->groups.all.at[i];
 
-		if (group->stats.count || self->spec.show_empty_groups)
+		if (group->stats.count || group->is_shown || self->spec.show_empty_groups)
 			report_group(self, group);
 	}
 }
@@ -118,6 +122,7 @@ static void reset(void *context)
 		struct group *group = self->groups.all.at[i];
 
 		stats_clear(&group->stats);
+		group->is_shown = group->hides_times = false;
 		memset(group_extra(group), 0, self->spec.extra_size);
 	}
 	if (self->spec.show_empty_groups)

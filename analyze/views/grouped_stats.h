@@ -8,6 +8,8 @@
 struct group {
 	struct group_key key;
 	struct stats stats;
+	bool is_shown;    /* even if it has counted nothing */
+	bool hides_times; /* they would be false, so only its count is given */
 };
 
 /* The spec's `extra_size` bytes, for the pass to use. They are zeroed for each period. */

@@ -238,11 +238,13 @@ def a_trigger_fires_on_those_that_are_served_unless_it_says_out():
 
 
 @test
-def an_answer_ends_when_its_thread_waits_for_anything_but_a_timer_or_exits():
+def an_answer_ends_when_its_thread_turns_to_other_work_or_exits():
     def futex(operation):
         return lambda trace: trace.call(12, 12, SERVER, "futex", uaddr=1, op=operation, val=1, utime=0)
-    for step, took in ((futex(0x80), 1), (futex(0x81), 90), (lambda trace: trace.call(12, 12, SERVER, "accept4", EAGAIN, fd=9), 1),
-                       (lambda trace: (trace.sleep(12, SERVER, PIPE), trace.resume(13, SERVER)), 1),
+    for step, took in ((futex(0x80), 90), (futex(0x81), 90), (futex(0x8a), 90),
+                       (lambda trace: trace.call(12, 12, SERVER, "accept4", EAGAIN, fd=9), 1),
+                       (lambda trace: trace.call(12, 12, SERVER, "epoll_wait", fd=4), 1),
+                       (lambda trace: (trace.sleep(12, SERVER, PIPE), trace.resume(13, SERVER)), 90),
                        (lambda trace: trace.read(12, SERVER, trace.socket(SERVER, 6, "out", peer="10.0.0.9:1")), 90)):
         trace, socket = running()
         exchange(trace, socket, 10, 10, 11)
@@ -298,6 +300,241 @@ def a_port_may_begin_to_be_listened_on_and_a_socket_pair_goes_by_its_first_use()
     trace.write(5, SERVER, pair)
     exchange(trace, pair, 10, 10, 12)
     same([trace.requests(), rows(trace)["endpoints"][0]["address"]], [[(5, 5, "out")], "unix"])
+
+
+def endpoint(trace, *columns):
+    return [rows(trace)["endpoints"][0][column] for column in columns]
+
+
+def warm(role="in", size=100, **ends):
+    """Five requests of SIZE bytes have each had their answer in 1 ms."""
+    trace, socket = running(role, **ends)
+    for ms in range(1, 10, 2):
+        if role == "in":
+            ask(trace, ms, socket, size)
+            trace.write(ms + 1, SERVER, socket)
+        else:
+            trace.write(ms, SERVER, socket, size)
+            ask(trace, ms + 1, socket)
+    return trace, socket
+
+
+def ask(trace, ms, socket, size=100):
+    trace.arrive(ms, socket, cpu=1)
+    trace.read(ms, SERVER, socket, size)
+
+
+def poll(trace, ms):
+    trace.call(ms, ms, SERVER, "epoll_wait", fd=4)
+
+
+def close(trace, ms, socket, thread=SERVER):
+    trace.call(ms, ms, thread, "close", fd=socket.fd)
+
+
+def leave(trace, ms, socket):
+    ask(trace, ms, socket, 0)
+    close(trace, ms, socket)
+
+
+def slow(trace):
+    return [request for request in trace.requests() if request[1] >= 20]
+
+
+@test
+def one_that_either_end_gives_up_is_unanswered():
+    for role, end in itertools.product(("in", "out"), (leave, close)):
+        trace, socket = warm(role)
+        ask(trace, 20, socket) if role == "in" else trace.write(20, SERVER, socket, 100)
+        poll(trace, 21)
+        end(trace, 320, socket)
+        same(slow(trace), [(20, 300, role)], end)
+        same(endpoint(trace, "count", "unanswered", "max_ns"), [6, 1, 300e6])
+
+
+@test
+def a_client_that_gives_up_while_it_queues_has_waited_until_then():
+    trace, socket = warm()
+    trace.arrive(20, socket, cpu=1)
+    trace.arrive(320, socket, cpu=1)
+    trace.read(900, SERVER, socket, 100)
+    trace.read(901, SERVER, socket, 0)
+    close(trace, 902, socket)
+    same(slow(trace), [(20, 300, "in")])
+
+
+@test
+def a_client_may_close_its_half_and_still_get_an_answer():
+    trace, socket = warm()
+    ask(trace, 20, socket)
+    ask(trace, 50, socket, 0)
+    trace.write(320, SERVER, socket)
+    close(trace, 321, socket)
+    same([slow(trace), endpoint(trace, "unanswered")], [[(20, 300, "in")], [0]])
+
+
+@test
+def a_goodbye_is_no_request_however_long_the_server_takes_to_close():
+    for ends, fin_ms in (({}, 20), ({}, 22), ({"local": "/run/s", "peer": None}, None)):
+        trace, socket = warm(**ends)
+        trace.arrive(20, socket, cpu=1)
+        trace.read(21, SERVER, socket, 5)
+        if fin_ms:
+            trace.arrive(fin_ms, socket, cpu=1)
+        close(trace, 320, socket)
+        same(endpoint(trace, "count", "unanswered"), [5, 0], (ends, fin_ms))
+
+
+@test
+def nor_are_one_way_messages_or_an_idle_connection_that_is_closed():
+    for role, times, size, start in (("in", (), 100, warm), ("in", (20, 60), 100, warm), ("in", (20,), 9, warm),
+                                     ("in", (20,), 100, running), ("out", (20,), 100, running), ("out", (20, 60), 100, warm)):
+        trace, socket = start(role)
+        for ms in times:
+            ask(trace, ms, socket, size) if role == "in" else trace.write(ms, SERVER, socket, size)
+            poll(trace, ms + 1)
+        leave(trace, 900, socket)
+        same(slow(trace), [], (role, times, size))
+
+
+@test
+def nor_is_the_time_from_a_pong_to_the_next_ping():
+    trace, socket = warm()
+    for ms in (1000, 2000, 3000):
+        poll(trace, ms - 1)
+        trace.write(ms, SERVER, socket, 2)
+        poll(trace, ms)
+        ask(trace, ms + 1, socket, 6)
+    poll(trace, 3002)
+    trace.end(3900)
+    same([endpoint(trace, "count", "unanswered", "max_ns"), slow(trace)], [[5, 0, 1e6], []])
+
+
+@test
+def an_answer_that_fills_the_socket_goes_on_through_the_event_loop():
+    for name, size, result, rest, took in (("write", 9000, 5000, 4000, 300), ("write", 9000, EAGAIN, 9000, 300),
+                                           ("write", 90000, 90000, 9000, 1), ("sendfile", 0, 90000, 9000, 300),
+                                           ("sendfile", 0, 90000, 50, 1)):
+        trace, socket = running()
+        ask(trace, 10, socket)
+        trace.call(11, 11, SERVER, name, result, fd=5, source=3, size=size)
+        poll(trace, 12)
+        trace.write(310, SERVER, socket, rest)
+        poll(trace, 311)
+        same(trace.requests(), [(10, took, "in")], (name, size, result, rest))
+
+
+@test
+def a_write_that_blocks_counts_to_its_return_and_is_unfinished_until_then():
+    for returns in (True, False):
+        trace, socket = warm()
+        ask(trace, 20, socket)
+        trace.write(21, SERVER, socket)
+        trace.call(22, None, SERVER, "write", fd=5)
+        trace.sleep(22, SERVER, FULL_SOCKET)
+        if returns:
+            trace.resume(520, SERVER)
+            trace.call(None, 520, SERVER, "write", 9)
+        trace.end(520)
+        same(endpoint(trace, "count", "unanswered", "max_ns"), [5 + returns, int(not returns), 500e6])
+
+
+@test
+def an_event_loop_whose_answers_have_two_parts_is_waited_for():
+    trace, socket = running()
+    for number in range(8):
+        ms = 10 * number
+        ask(trace, ms, socket)
+        trace.write(ms + 1, SERVER, socket)
+        poll(trace, ms + 1)
+        trace.write(ms + (300 if number == 7 else 2), SERVER, socket)
+        poll(trace, ms + (300 if number == 7 else 2))
+    trace.write(900, SERVER, socket)
+    same(trace.requests()[-2:], [(60, 2, "in"), (70, 300, "in")])
+
+
+@test
+def a_late_greeting_is_a_request_but_a_first_push_is_not():
+    for polls, speaks, expected in ((False, True, [(10, 300, "in")]), (True, True, []), (False, False, [])):
+        trace, _ = running("listener")
+        socket = Socket(6, peer="10.0.0.7:1", address=0x9000)
+        trace.call(10, 10, SERVER, "accept4", 6, fd=5)
+        if polls:
+            poll(trace, 11)
+        trace.write(310, SERVER, socket)
+        if speaks:
+            ask(trace, 311, socket)
+        close(trace, 312, socket)
+        same(trace.requests(), expected)
+
+
+@test
+def a_duplicate_of_the_descriptor_may_answer():
+    trace, socket = warm()
+    ask(trace, 20, socket)
+    trace.call(21, 21, SERVER, "dup2", 1, old=5, new=1)
+    close(trace, 50, socket)
+    trace.write(320, SERVER, 1)
+    same([slow(trace), endpoint(trace, "unanswered")], [[(20, 300, "in")], [0]])
+
+
+@test
+def an_answer_that_is_retransmitted_lasts_until_then_even_after_the_close():
+    for closes in (False, True):
+        trace, socket = warm()
+        poll(trace, 10)
+        if closes:
+            close(trace, 11, socket)
+        for ms in (210, 610):
+            trace.fire(ms, SERVER, "tcp_retransmit_skb", state=1, **socket.fields())
+        same(endpoint(trace, "count", "max_ns"), [5, 601e6])
+
+
+@test
+def once_answers_have_been_lost_each_is_listed_once():
+    trace, socket = warm()
+    poll(trace, 10)
+    trace.fire(210, SERVER, "tcp_retransmit_skb", state=1, **socket.fields())
+    for ms in (300, 600):
+        ask(trace, ms, socket)
+        trace.write(ms + 1, SERVER, socket)
+        poll(trace, ms + 1)
+    trace.fire(801, SERVER, "tcp_retransmit_skb", state=1, **socket.fields())
+    same(trace.requests()[-2:], [(300, 1, "in"), (600, 201, "in")])
+
+
+@test
+def one_that_is_never_read_is_unanswered():
+    trace, socket = warm()
+    trace.arrive(20, socket, cpu=1)
+    trace.end(520)
+    same(endpoint(trace, "count", "unanswered", "max_ns"), [5, 1, 500e6])
+
+
+def converse(script, role="in"):
+    """A number is a message of that size from the client, and "a" is one from the server. They are 10 ms apart."""
+    trace, socket = running(role)
+    for step, word in enumerate(script.split(), 1):
+        size = 200 if word == "a" else int(word)
+        if (word == "a") == (role == "in"):
+            trace.write(10 * step, SERVER, socket, size)
+        else:
+            ask(trace, 10 * step, socket, size)
+        poll(trace, 10 * step + 1)
+    return trace
+
+
+@test
+def a_connection_whose_requests_overlap_is_multiplexed_and_has_no_times():
+    for role, script in itertools.product(("in", "out"), ("30 a 36 30 a 30 a 30 a a 30 a", "30 30 a a " * 5 + "30 a")):
+        same(endpoint(converse(script, role), "multiplexed", "p50_ns", "p99_ns", "max_ns"), [True, None, None, None], (role, script))
+
+
+@test
+def one_that_takes_turns_is_not():
+    for role, script in itertools.product(("in", "out"), ("150 20 a a " * 9, "1448 1448 1448 a a " * 9, "30 30 a " * 9, "30 a a a " * 9,
+                                                          "9 9 50 a a " * 9)):
+        same(endpoint(converse(script, role), "multiplexed"), [False], (role, script))
 
 
 main()

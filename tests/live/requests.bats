@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016
 # Slow requests of a real server, and a deadlock, on the live kernel.
 load ../support/common
 load ../support/requests
@@ -34,4 +35,19 @@ setup() {
 @test "a request trigger saves a snapshot" {
 	lrec record --trigger 'request>100ms' --after 100ms -- "$WORKLOADS/stalls" chain-tcp 150 '' 2
 	grep -r 'request>100ms: .* over a request to 127.0.0.1:' --include summary.txt .
+}
+
+@test "one that is abandoned, streamed, greeted late or answered by a child is as long as its client says" {
+	local shape address waited
+	for shape in late-body download one-write greeting no-answer gives-up mptcp splice child; do
+		[ "$shape" != mptcp ] || grep -qs 1 /proc/sys/net/mptcp/enabled || continue
+		lrec record -q -P net,stacks -- "$ROOT/tests/support/talk.py" "$shape" >truth
+		read -r address waited <truth
+		lrec analyze requests --direction in --format json | expect '.tables.endpoints |
+			map([.address, .count, .unanswered, .multiplexed]) == [[$address, $count, $unanswered, false]] and
+			.[0].max_ns > 250e6 and .[0].max_ns < $waited + 50e6 and .[0].p50_ns < 100e6' \
+			--arg address "$address" --argjson waited "$waited" \
+			--argjson count "$([ "$shape" = greeting ] && echo 11 || echo 10)" \
+			--argjson unanswered "$([[ $shape =~ no-answer|gives-up ]] && echo 1 || echo 0)"
+	done
 }

@@ -36,8 +36,10 @@ static struct unclaimed *unclaimed_at(struct arrivals_by_socket *self, uint64_t 
  * TCP in a thread's own context works off the socket's backlog, whoever sent that. A Unix socket
  * announces data after queueing it, so the first of several may be of data that was read already.
  */
-static void add(struct inbox *inbox, struct arrival arrival, bool in_task)
+static void add(struct inbox *inbox, struct arrival arrival, bool in_task, enum key_kind kind)
 {
+	inbox->sees_end = inbox->is_tcp && kind == BY_ADDRESS;
+	inbox->last_ns = arrival.time_ns;
 	if (inbox->is_tcp && in_task)
 		arrival.sender.source = WAKE_UNSEEN;
 	if (inbox->count++ <= !inbox->is_tcp)
@@ -57,7 +59,7 @@ static void take_arrival(struct arrivals_by_socket *self, int64_t time_ns,
 	struct inbox *inbox = map_get(&self->inboxes, key, kind);
 
 	if (inbox)
-		add(inbox, arrival, in_task);
+		add(inbox, arrival, in_task, kind);
 	else
 		*unclaimed_at(self, key) = (struct unclaimed){ key, arrival, in_task };
 }
@@ -78,19 +80,9 @@ static void take_segment(void *self, int64_t time_ns, struct task *task, const s
 		take_arrival(self, time_ns, event, "sock_cookie", BY_COOKIE);
 }
 
-static void take_retransmit(void *context, int64_t time_ns, struct task *task,
-			    const struct event *event)
+struct inbox *arrivals_inbox(const struct arrivals_by_socket *self, uint64_t address)
 {
-	struct arrivals_by_socket *self = context;
-	uint64_t address = 0;
-
-	(void)task;
-	event_number(event, "skaddr", &address);
-
-	struct inbox *inbox = map_get(&self->inboxes, address, BY_ADDRESS);
-
-	if (inbox)
-		inbox->retransmits = (struct retransmits){ inbox->retransmits.count + 1, time_ns };
+	return map_get(&self->inboxes, address, BY_ADDRESS);
 }
 
 static void claim(struct arrivals_by_socket *self, struct inbox *inbox, uint64_t key,
@@ -105,7 +97,7 @@ static void claim(struct arrivals_by_socket *self, struct inbox *inbox, uint64_t
 	if (former)
 		*(kind == BY_ADDRESS ? &former->address : &former->cookie) = 0;
 	if (unclaimed->key == key) {
-		add(inbox, unclaimed->latest, unclaimed->in_task);
+		add(inbox, unclaimed->latest, unclaimed->in_task, kind);
 		unclaimed->key = 0;
 	}
 }
@@ -145,6 +137,5 @@ struct arrivals_by_socket *arrivals_new(struct model *model)
 	model_observe(model, &(struct observer){ .self = self, .free = free_arrivals });
 	model_subscribe(model, "sock/sk_data_ready", take_data_ready, self);
 	model_subscribe(model, "tcp/tcp_probe", take_segment, self);
-	model_subscribe(model, "tcp/tcp_retransmit_skb", take_retransmit, self);
 	return self;
 }

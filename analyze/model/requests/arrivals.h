@@ -8,18 +8,14 @@ struct arrival {
 	struct wake sender; /* a thread, if it sent the data on this machine */
 };
 
-struct retransmits {
-	uint32_t count;
-	int64_t last_ns;
-};
-
 /* What has arrived at one socket and is not yet read. Starts as { 0 }. */
 struct inbox {
 	uint64_t address, cookie; /* 0 if unknown */
 	bool is_tcp;
+	bool sees_end; /* the peer's closing shows as an arrival */
 	uint32_t count;
 	struct arrival first;
-	struct retransmits retransmits; /* of what it sent */
+	int64_t last_ns; /* of the latest arrival, read or not */
 };
 
 struct arrivals_by_socket;
@@ -29,4 +25,6 @@ struct arrivals_by_socket *arrivals_new(struct model *model);
 /* Fills INBOX from now on, and with the socket's latest arrival so far. COOKIE may be 0. */
 void arrivals_attach(struct arrivals_by_socket *self, struct inbox *inbox, uint64_t address,
 		     uint64_t cookie);
+/* NULL if none is attached. */
+struct inbox *arrivals_inbox(const struct arrivals_by_socket *self, uint64_t address);
 void arrivals_detach(struct arrivals_by_socket *self, struct inbox *inbox);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/model/requests/arrivals.h"
+#include "analyze/model/requests/multiplexing.h"
 #include "analyze/model/syscalls/syscalls.h"
 #include "common/address.h"
 
@@ -12,26 +13,65 @@ struct other_work {
 	uint32_t polls, reads; /* the second is of connections */
 };
 
-/* The request that is under way on a connection. requests.c keeps it. */
-struct exchange {
-	bool is_open;
-	bool drained; /* the server has tried to read more since */
-	uint8_t pauses;
-	int32_t tid;             /* that read the request, or wrote it */
-	struct other_work other; /* of that thread: before it read or, once answered, in between */
-	int64_t start_ns, read_ns;
-	int64_t first_write_ns, last_write_ns; /* of the answer; 0 until then */
+struct retransmits {
+	uint32_t count;
+	int64_t last_ns;
 };
 
-/* One descriptor of one process. It is a counted reference. */
+/* Whether the socket took all that the latest write had. */
+enum room {
+	ROOM_LEFT,
+	ROOM_UNKNOWN, /* it took much, and the call does not say how much there was */
+	ROOM_NONE,
+};
+
+/* The latest request on a connection. See tracker.h for who keeps it. */
+struct exchange {
+	bool is_open;    /* it has not been told yet */
+	bool drained;    /* since then, this end has tried to read more */
+	bool is_waiting; /* it is counted in its endpoint's `waiting` */
+	bool is_reply;   /* it may only be the reply to a heartbeat */
+	bool began_earlier;
+	uint32_t size, arrivals; /* the second is of those that its first read took */
+	uint32_t ahead;
+	int32_t tid; /* that read the request, or wrote it; then, that answers */
+	int32_t reader_tid;
+	struct other_work other; /* of that thread: before it read or, once answered, in between */
+	int64_t start_ns, read_ns;
+	int64_t left_ns; /* when the peer closed its end; or 0 */
+
+	/* Its answer. Each is 0 until that begins. */
+	int64_t first_write_ns, last_write_ns;
+	int64_t end_ns;        /* without the writes that may be pushes */
+	int64_t former_end_ns; /* as in struct request */
+	int64_t held_until_ns; /* it is told then, unless something ends it sooner; or 0 */
+	uint8_t room;          /* enum room */
+	uint8_t parts, long_pauses;
+	bool is_writing;
+	bool was_pushed; /* something was written after it */
+	bool may_push;   /* later writes are only the answer's if the server goes on to read */
+	bool is_over;    /* only a retransmission can make it longer */
+};
+
+/* One end of a connection. It is a counted reference. */
 struct connection {
 	uint32_t references;
+	uint32_t descriptors; /* of those that have it, the ones that calls have used */
 	enum socket_role role;
 	bool role_is_guessed; /* from whether it first read or wrote */
+	bool has_one_way;     /* a message on it went without an answer */
+	bool is_held;         /* is in the list of those whose request is held back */
+	bool was_pinged;      /* the server has sent a tiny push, and not read since */
+	bool is_fresh;        /* was accepted, and has not been read or written */
 	struct address local, peer;
 	const char *endpoint;          /* the server's address, interned; NULL if unknown */
+	struct endpoint *habits;       /* see connection_habits() */
 	int64_t connect_ns;            /* 0 once it has written */
+	int64_t accepted_ns;           /* 0 if that was not seen */
+	int64_t greeted_ns;            /* when the server spoke first, until that is judged; or 0 */
 	int64_t answers, long_answers; /* so far; the second took LONG_ANSWER_NS or more */
+	struct retransmits retransmits; /* by either end, since its latest request began */
+	struct overlaps overlaps;
 	struct inbox inbox;
 	struct exchange exchange;
 	struct file *file; /* may be NULL */
@@ -39,8 +79,11 @@ struct connection {
 
 /* What a thread's latest call works on. Either may be NULL. */
 struct call_connections {
-	struct connection *reads, *other; /* the second is written, connected or closed */
+	struct connection *reads, *other; /* the second is written, connected, accepted or closed */
 };
+
+/* No process has CONNECTION any more. TASK closed it or exited; NULL if that was not seen. */
+typedef void close_listener(void *context, struct task *task, struct connection *connection);
 
 struct connections;
 
@@ -50,9 +93,24 @@ const struct call_connections *connections_of(const struct connections *self,
 					      const struct task *task);
 /* Interned. NULL once there are too many. */
 const char *connections_endpoint(struct connections *self, const struct address *address);
-/* Calls VISIT for each that is open, in no order. */
+/* The same for a listener's address, which may be a wildcard: that which its clients use. */
+const char *connections_listener_endpoint(struct connections *self, const struct address *address);
+/* Whether a target has served a connection at ADDRESS. */
+bool connections_serve(const struct connections *self, const struct address *address);
+void connections_listen_to_closes(struct connections *self, close_listener *listener,
+				  void *context);
+/* By the socket's address in the kernel. NULL if no process has it, or none has used it. */
+struct connection *connections_at(const struct connections *self, uint64_t address);
+/* By its two ends. It may have been closed lately. */
+struct connection *connections_between(const struct connections *self, const struct address *local,
+				       const struct address *peer);
+/* Calls VISIT for each that is open, in no order, and for a shared one repeatedly. */
 void connections_visit(const struct connections *self,
 		       void (*visit)(void *context, struct connection *connection), void *context);
 
 /* Points *HOLDER, which may be NULL, at CONNECTION, which may be too. */
 void connection_hold(struct connection **holder, struct connection *connection);
+
+uint64_t address_hash(const struct address *address);
+/* One end of the connection that a TCP event is about. Empty if it does not say. */
+struct address address_of_event(const struct event *event, bool is_local, uint16_t *port);

@@ -1,115 +1,16 @@
-#include "analyze/model/requests/requests.h"
-
+/* Hands each system call, sleep and retransmission to the rules for its connection. */
+#include <errno.h>
 #include <linux/futex.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "analyze/model/pairing.h"
 #include "analyze/model/reasons/reasons.h"
 #include "analyze/model/requests/slow_requests.h"
+#include "analyze/model/requests/tracker.h"
+#include "analyze/model/subscriptions.h"
 
-/* An answer that sleeps more often between its writes is a stream, which ends nowhere. */
-enum {
-	MOST_PAUSES = 2
-};
-
-struct thread_requests {
-	struct connection *answering; /* whose answer may go on; or NULL */
-	int64_t woken_ns;             /* from its latest interruptible sleep */
-	int64_t first_read_ns;  /* when it got data in a call that is older than the trace; or 0 */
-	struct other_work work; /* all that it has done */
-	bool paused;            /* since its latest write */
-};
-
-struct requests {
-	struct model *model;
-	struct connections *connections;
-	struct reasons *reasons;
-	struct slow_requests *slow; /* NULL unless the recording is light */
-	struct task_slot slot;
-	struct pairing pairing;
-	bool finished;
-	LISTENERS(request_listener) listeners;
-	LISTENERS(read_listener) read_listeners;
-	LISTENERS(overflow_listener) overflow_listeners;
-};
-
-static inline struct thread_requests *thread_of(const struct requests *self,
-						const struct task *task)
-{
-	return task_slot(task, self->slot);
-}
-
-static struct other_work work_since(const struct thread_requests *thread,
-				    const struct other_work *then)
-{
-	return (struct other_work){ thread->work.polls - then->polls,
-				    thread->work.reads - then->reads };
-}
-
-static void tell(void *context, const struct request *request)
-{
-	struct requests *self = context;
-
-	request->task->process->served |=
-		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
-	/* The kernel pairs a light recording's, so lost events change none of those. */
-	if (!self->slow &&
-	    request->start_ns < model_gap_end(self->model, request->task, GAP_SYSCALLS))
-		self->pairing.across_gap++;
-	else
-		listeners_call(&self->listeners, request);
-}
-
-/* REQUEST lacks only what the connection says. */
-static void finish(struct requests *self, struct connection *connection, struct request request)
-{
-	request.connection = connection;
-	request.start_ns = connection->exchange.start_ns;
-	request.read_ns = connection->exchange.read_ns;
-	request.is_abandoned = request.outcome == REQUEST_ABANDONED;
-	request.retransmits = connection->inbox.retransmits;
-	connection->inbox.retransmits.count = 0;
-	connection->exchange.is_open = false;
-	if (!request.task || request.end_ns < request.start_ns)
-		return;
-	connection->answers++;
-	connection->long_answers += request.end_ns - request.start_ns >= LONG_ANSWER_NS;
-	tell(self, &request);
-}
-
-static bool is_answered(const struct connection *connection)
-{
-	return connection->exchange.is_open && connection->exchange.first_write_ns;
-}
-
-/* Only a server that goes on to read or to close shows that a late write was still the answer. */
-static void finish_answer(struct requests *self, struct connection *connection, bool went_on)
-{
-	const struct exchange *exchange = &connection->exchange;
-	bool is_stream = exchange->pauses > (went_on ? MOST_PAUSES : 0);
-
-	if (is_answered(connection))
-		finish(self, connection,
-		       (struct request){
-			       .task = model_find(self->model, exchange->tid),
-			       .end_ns = is_stream ? exchange->first_write_ns
-						   : exchange->last_write_ns,
-			       .other = exchange->other,
-		       });
-}
-
-/* TASK turns to NEXT, or to no connection. */
-static void stop_answering(struct requests *self, const struct task *task,
-			   const struct connection *next)
-{
-	struct thread_requests *thread = thread_of(self, task);
-
-	if (!thread->answering)
-		return;
-	if (thread->answering->exchange.tid == task->tid)
-		finish_answer(self, thread->answering, thread->answering == next);
-	connection_hold(&thread->answering, NULL);
-}
+/* Linux waits at least this long before it sends a SYN again. */
+#define SYN_TIMEOUT_NS NS_PER_S
 
 static void guess_role(struct connection *connection, enum socket_role role)
 {
@@ -119,143 +20,75 @@ static void guess_role(struct connection *connection, enum socket_role role)
 	connection->role_is_guessed = true;
 }
 
-static void write_answer(struct requests *self, const struct call *call,
-			 struct connection *connection)
+static void take_close(void *context, struct task *task, struct connection *connection)
+{
+	struct requests *self = context;
+
+	if (connection->role == ROLE_OUT && task) {
+		call_close(self, task, connection, self->model->now_ns);
+	} else if (connection->role == ROLE_IN) {
+		if (task)
+			answer_turn_away(self, task, connection);
+		question_close(self, task, connection);
+	}
+}
+
+static bool futex_waits(const struct call *call)
+{
+	uint64_t command = call->args[1] & (uint64_t)FUTEX_CMD_MASK;
+
+	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+	       command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+static void take_wait(struct requests *self, const struct call *call)
 {
 	struct thread_requests *thread = thread_of(self, call->task);
-	struct exchange *exchange = &connection->exchange;
 
-	if (is_answered(connection) && thread->answering == connection &&
-	    exchange->tid == call->task->tid) {
-		exchange->last_write_ns = call->start_ns;
-		exchange->pauses = (uint8_t)MIN(exchange->pauses + thread->paused, MOST_PAUSES + 1);
-	} else {
-		stop_answering(self, call->task, NULL);
-	}
-	thread->paused = false;
-	/* That read had no descriptor in the trace. The answer shows which it was. */
-	if (thread->first_read_ns && !exchange->start_ns)
-		*exchange = (struct exchange){ true, .tid = call->task->tid, .other = thread->work,
-					       .start_ns = thread->first_read_ns };
-	thread->first_read_ns = 0;
-	if (!exchange->is_open || exchange->first_write_ns)
-		return;
-	exchange->first_write_ns = exchange->last_write_ns = MAX(call->start_ns, 1);
-	exchange->other = work_since(thread, exchange->tid == call->task->tid ? &exchange->other
-									      : &thread->work);
-	exchange->tid = call->task->tid;
-	connection_hold(&thread->answering, connection);
-}
-
-/* A pool may connect long before it asks, so connecting counts only if it was held up. */
-static void write_question(const struct call *call, struct connection *connection)
-{
-	struct exchange *exchange = &connection->exchange;
-	bool from_connect = connection->connect_ns && connection->inbox.retransmits.count;
-
-	if (!from_connect && !exchange->is_open)
-		connection->inbox.retransmits.count = 0;
-	*exchange = (struct exchange){
-		.is_open = true,
-		.tid = call->task->tid,
-		.start_ns = from_connect ? connection->connect_ns : call->start_ns,
-	};
-	connection->connect_ns = 0;
-}
-
-static void take_close(struct requests *self, const struct call *call,
-		       struct connection *connection)
-{
-	struct exchange *exchange = &connection->exchange;
-
-	if (connection->role != ROLE_OUT) {
-		stop_answering(self, call->task, connection);
+	if (call->type->wait == WAITS_ON_FUTEX) {
+		if (futex_waits(call))
+			answer_pause(self, call->task, false);
 		return;
 	}
-	if (connection->connect_ns && connection->inbox.retransmits.count)
-		write_question(call, connection);
-	if (exchange->is_open)
-		finish(self, connection,
-		       (struct request){ call->task, .end_ns = call->start_ns,
-					 .outcome = REQUEST_ABANDONED });
+	if (thread->asking && call->type->wait == WAITS_IN_POLL)
+		thread->asking->exchange.drained = true;
+	connection_hold(&thread->asking, NULL);
+	thread->work.polls += call->type->wait != WAITS_FOR_NOTHING;
+	answer_turn_away(self, call->task, NULL);
 }
 
-static bool waits_for_more_work(const struct call *call)
+static bool is_written(const struct call *call)
 {
-	if (call->type->wait == WAITS_ON_FUTEX)
-		return (call->args[1] & (uint64_t)FUTEX_CMD_MASK) != FUTEX_WAKE;
-	return call->type->wait || call->type->effect == EFFECT_ACCEPT;
+	return call->class == CALL_WRITE || call->class == CALL_COPY;
 }
 
-/* A write counts at its entry: the peer may have asked again before the call returns. */
 static void take_entry(void *context, const struct call *call)
 {
 	struct requests *self = context;
+	struct thread_requests *thread = thread_of(self, call->task);
 	const struct call_connections *current = connections_of(self->connections, call->task);
-	struct connection *written = current->other;
 
-	if (current->reads && current->reads->role != ROLE_OUT) {
-		stop_answering(self, call->task, current->reads);
+	thread->has_called = true;
+	if (unlikely(self->held.count) && call->start_ns >= self->review_ns)
+		answers_review_held(self, call->start_ns);
+	if (current->reads) {
+		thread->was_drained = current->reads->exchange.drained;
 		current->reads->exchange.drained = true;
-		thread_of(self, call->task)->first_read_ns = 0;
+		connection_hold(&thread->asking, NULL);
 	}
-	if (waits_for_more_work(call)) {
-		thread_of(self, call->task)->work.polls +=
-			call->type->wait == WAITS_IN_POLL || call->type->wait == WAITS_IN_EPOLL;
-		stop_answering(self, call->task, NULL);
+	if (current->reads && current->reads->role != ROLE_OUT) {
+		answer_turn_away(self, call->task, current->reads);
+		thread->first_read_ns = 0;
 	}
-	if (!written || call->type->effect == EFFECT_CONNECT)
+	if (call->type->wait || call->type->effect == EFFECT_ACCEPT)
+		take_wait(self, call);
+	if (!current->other || !is_written(call))
 		return;
-	if (call->class == CALL_CLOSE) {
-		take_close(self, call, written);
-		return;
-	}
-	guess_role(written, ROLE_OUT);
-	if (written->role == ROLE_IN)
-		write_answer(self, call, written);
+	guess_role(current->other, ROLE_OUT);
+	if (current->other->role == ROLE_IN)
+		answer_begin_write(self, call, current->other);
 	else
-		write_question(call, written);
-}
-
-/* A request has arrived when its last piece has, so a slow client does not count. */
-static void read_question(struct requests *self, const struct call *call,
-			  struct connection *connection, int64_t arrived_ns)
-{
-	const struct thread_requests *thread = thread_of(self, call->task);
-	struct exchange *exchange = &connection->exchange;
-	bool has_arrivals = connection->inbox.address;
-
-	finish_answer(self, connection, true);
-
-	bool is_rest = exchange->is_open && (has_arrivals ? !connection->inbox.count
-							  : thread->woken_ns < exchange->read_ns);
-
-	/* Without news of an arrival, data that the call had to wait for is new all the same. */
-	*exchange = (struct exchange){
-		.is_open = true,
-		.tid = call->task->tid,
-		.other = thread->work,
-		.start_ns = is_rest && thread->woken_ns < call->start_ns ? exchange->start_ns
-									 : arrived_ns,
-		.read_ns = call->end_ns,
-	};
-}
-
-static void read_answer(struct requests *self, const struct call *call,
-			struct connection *connection, int64_t arrived_ns)
-{
-	const struct exchange *exchange = &connection->exchange;
-	struct task *asker = model_find(self->model, exchange->tid);
-
-	if (exchange->is_open)
-		finish(self, connection,
-		       (struct request){
-			       .task = asker ? asker : call->task,
-			       .end_ns =
-				       arrived_ns >= exchange->start_ns ? arrived_ns : call->end_ns,
-			       .answerer = connection->inbox.count ? connection->inbox.first.sender
-								   : (struct wake){ 0 },
-		       });
+		call_begin_write(self, call, current->other);
 }
 
 static bool only_peeks(const struct call *call)
@@ -265,35 +98,58 @@ static bool only_peeks(const struct call *call)
 	return flags && flags <= call->arg_count && (call->args[flags - 1] & MSG_PEEK);
 }
 
+static void take_read(struct requests *self, const struct call *call, struct connection *connection)
+{
+	struct thread_requests *thread = thread_of(self, call->task);
+	struct inbox *inbox = &connection->inbox;
+	bool has_data = call->result > 0;
+	int64_t arrived_ns =
+		inbox->count ? inbox->first.time_ns : MAX(call->start_ns, thread->woken_ns);
+
+	thread->work.reads++;
+	/* A caller that is only told of the end did not wait for an answer. */
+	if (connection->role == ROLE_OUT && thread->woken_ns < call->start_ns)
+		connection->exchange.drained = thread->was_drained;
+	if (has_data)
+		guess_role(connection, ROLE_IN);
+	if (connection->role == ROLE_IN && has_data)
+		question_read(self, call, connection, arrived_ns);
+	else if (connection->role == ROLE_IN)
+		question_read_end(self, connection, arrived_ns);
+	else if (has_data)
+		call_read(self, call, connection, arrived_ns);
+	else if (connection->role == ROLE_OUT)
+		call_close(self, call->task, connection, arrived_ns);
+	listeners_call(&self->read_listeners, call->task, connection,
+		       inbox->count && has_data ? arrived_ns : -1);
+	inbox->count = 0;
+}
+
 static void take_return(void *context, const struct call *call)
 {
 	struct requests *self = context;
-	struct connection *connection = connections_of(self->connections, call->task)->reads;
+	const struct call_connections *current = connections_of(self->connections, call->task);
 
-	if (!connection || call->result < 0 || only_peeks(call))
+	if (current->reads && (call->result >= 0 || call->error == ECONNRESET) && !only_peeks(call))
+		take_read(self, call, current->reads);
+	if (!current->other)
 		return;
-
-	struct inbox *inbox = &connection->inbox;
-	int64_t arrived_ns = inbox->count
-				     ? inbox->first.time_ns
-				     : MAX(call->start_ns, thread_of(self, call->task)->woken_ns);
-
-	thread_of(self, call->task)->work.reads++;
-	if (call->result)
-		guess_role(connection, ROLE_IN);
-	if (call->result && connection->role == ROLE_IN)
-		read_question(self, call, connection, arrived_ns);
-	else if (call->result)
-		read_answer(self, call, connection, arrived_ns);
-	listeners_call(&self->read_listeners, call->task, connection,
-		       inbox->count && call->result ? arrived_ns : -1);
-	inbox->count = 0;
+	if (call->type->effect == EFFECT_ACCEPT)
+		question_accept(self, call, current->other);
+	else if (is_written(call) && current->other->role == ROLE_IN)
+		answer_end_write(self, call, current->other);
+	else if (is_written(call))
+		call_end_write(self, call, current->other);
 }
 
 static void take_first_return(void *context, const struct call *call)
 {
+	struct thread_requests *thread = thread_of(context, call->task);
+
 	if (call->class == CALL_READ && call->result > 0)
-		thread_of(context, call->task)->first_read_ns = call->end_ns;
+		thread->first_read_ns = call->end_ns;
+	thread->work.polls +=
+		call->type->wait == WAITS_IN_POLL || call->type->wait == WAITS_IN_EPOLL;
 }
 
 static void take_sleep(void *context, const struct interval *sleep)
@@ -302,12 +158,52 @@ static void take_sleep(void *context, const struct interval *sleep)
 	struct thread_requests *thread = thread_of(self, sleep->task);
 
 	thread->woken_ns = sleep->end_ns;
-	if (likely(!thread->answering))
-		return;
-	if (reasons_of_sleep(self->reasons, sleep)->class == WAIT_TIMER)
-		thread->paused = true;
-	else
-		stop_answering(self, sleep->task, NULL);
+	if (unlikely(thread->answering))
+		answer_pause(self, sleep->task,
+			     reasons_of_sleep(self->reasons, sleep)->class == WAIT_TIMER);
+	if (unlikely(self->held.count) && sleep->end_ns >= self->review_ns)
+		answers_review_held(self, sleep->end_ns);
+}
+
+static void tell_overflow(void *context, const struct overflow *overflow)
+{
+	listeners_call(&((struct requests *)context)->overflow_listeners, overflow);
+}
+
+static void count_retransmit(struct connection *connection, int64_t time_ns)
+{
+	if (connection)
+		connection->retransmits =
+			(struct retransmits){ connection->retransmits.count + 1, time_ns };
+}
+
+/* The other end is known too if it is a target's. */
+static void take_retransmit(void *context, int64_t time_ns, struct task *task,
+			    const struct event *event)
+{
+	struct requests *self = context;
+	uint64_t address = 0;
+	uint16_t port = 0;
+	struct address local = address_of_event(event, true, &port);
+	struct address peer = address_of_event(event, false, &port);
+
+	(void)task;
+	event_number(event, "skaddr", &address);
+
+	struct connection *sender = connections_at(self->connections, address);
+
+	sender = sender ? sender : connections_between(self->connections, &local, &peer);
+	count_retransmit(sender, time_ns);
+	count_retransmit(connections_between(self->connections, &peer, &local), time_ns);
+	if (sender && sender->role == ROLE_IN)
+		answer_retransmit(self, sender, time_ns);
+	if (event_amount(event, "state") == TCP_SYN_SENT &&
+	    connections_serve(self->connections, &peer))
+		tell_overflow(self,
+			      &(struct overflow){
+				      connections_endpoint(self->connections, &peer), TID_UNKNOWN,
+				      MAX(time_ns - SYN_TIMEOUT_NS, self->model->trace->start_ns),
+				      time_ns, 1, true });
 }
 
 static void take_exit(void *context, int64_t time_ns, const struct event *event)
@@ -317,15 +213,14 @@ static void take_exit(void *context, int64_t time_ns, const struct event *event)
 
 	(void)time_ns;
 	if (task)
-		stop_answering(self, task, NULL);
+		answer_turn_away(self, task, thread_of(self, task)->answering);
 }
 
 static void retire(void *context, struct task *task)
 {
 	connection_hold(&thread_of(context, task)->answering, NULL);
+	connection_hold(&thread_of(context, task)->asking, NULL);
 }
-
-typedef VECTOR(struct connection *) connection_list;
 
 static void list_if_open(void *list, struct connection *connection)
 {
@@ -352,24 +247,27 @@ void requests_finish(struct requests *self, int64_t end_ns)
 	if (self->finished)
 		return;
 	self->finished = true;
-	if (self->slow)
+	if (self->slow) {
 		slow_requests_finish(self->slow, end_ns);
+		return;
+	}
+	answers_review_held(self, INT64_MAX);
 	connections_visit(self->connections, list_if_open, &open);
 	if (open.count)
 		qsort(open.at, open.count, sizeof(*open.at), by_role_and_start);
-	for (size_t i = 0; i < open.count; i++) {
-		const struct exchange *exchange = &open.at[i]->exchange;
-		struct task *task = model_find(self->model, exchange->tid);
 
-		if (is_answered(open.at[i]))
-			finish_answer(self, open.at[i], false);
-		else if (task && task->state != TASK_DEAD)
-			finish(self, open.at[i],
-			       (struct request){ task, .end_ns = end_ns,
-						 .outcome = REQUEST_UNFINISHED,
-						 .other = work_since(thread_of(self, task),
-								     &exchange->other) });
-	}
+	size_t next = 0;
+
+	for (; next < open.count && open.at[next]->role == ROLE_OUT; next++)
+		if (open.at[next]->exchange.is_open)
+			call_finish(self, open.at[next], end_ns);
+	/* While the others are open, since those are ahead of them. */
+	unread_finish(self, end_ns);
+	for (; next < open.count; next++)
+		if (is_being_answered(open.at[next]))
+			answer_finish(self, open.at[next], end_ns);
+		else if (open.at[next]->exchange.is_open)
+			question_finish(self, open.at[next], end_ns);
 	free(open.at);
 }
 
@@ -377,6 +275,10 @@ static void free_requests(void *context)
 {
 	struct requests *self = context;
 
+	while (self->held.count)
+		connection_hold(&self->held.at[--self->held.count], NULL);
+	free(self->held.at);
+	endpoints_free(&self->endpoints);
 	free(self->listeners.at);
 	free(self->read_listeners.at);
 	free(self->overflow_listeners.at);
@@ -395,12 +297,15 @@ static void *create(struct model *model)
 	self->model = model;
 	self->connections = model_connections(model);
 	if (model->trace->slow.call_ns) {
-		self->slow = slow_requests_new(model, tell, self);
+		self->slow = slow_requests_new(model, requests_tell, self);
 		model_observe(model, &(struct observer){ .self = self, .free = free_requests });
 		return self;
 	}
 	self->reasons = model_reasons(model);
 	self->slot = model_reserve(model, sizeof(struct thread_requests));
+	self->queues = queues_new(model, self->connections, tell_overflow, self);
+	connections_listen_to_closes(self->connections, take_close, self);
+	model_subscribe(model, "tcp/tcp_retransmit_skb", take_retransmit, self);
 	syscalls_listen_to_entries(syscalls, take_entry, self);
 	syscalls_listen(syscalls, take_return, self);
 	syscalls_listen_to_first_returns(syscalls, take_first_return, self);

@@ -31,6 +31,10 @@ struct request {
 	/* Its connection carries several at once, so the start and the end may be of different
 	 * ones. */
 	bool is_multiplexed;
+	/* Of an unfinished one: nothing suggests that it is a message that needs no answer. */
+	bool is_awaited;
+	/* It was told before with this end, and then its answer was retransmitted. Otherwise 0. */
+	int64_t former_end_ns;
 
 	/* Of a served one. Each is 0 if the trace does not say. */
 	int64_t accepted_ns; /* when its connection left the accept queue, if it waited in there */
@@ -44,6 +48,11 @@ struct overflow {
 	const char *endpoint; /* interned, and the same as its requests have */
 	int32_t pid;          /* of a process that listens; or TID_UNKNOWN */
 	int64_t start_ns, end_ns, count;
+	/*
+	 * A caller on this machine sent its SYN again at END_NS, which a lost packet explains too.
+	 * The others are the kernel's own count between two scans, which includes these.
+	 */
+	bool is_repeated_syn;
 };
 
 typedef void request_listener(void *context, const struct request *request);

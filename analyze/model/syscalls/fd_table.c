@@ -29,6 +29,20 @@ struct fd_table *fd_table_copy(const struct fd_table *table)
 	return copy;
 }
 
+static void close_file(struct file *file)
+{
+	if (file)
+		file->descriptors--;
+	file_release(file);
+}
+
+static void put(struct fd_block *block, uint64_t index, struct descriptor descriptor)
+{
+	if (descriptor.file)
+		descriptor.file->descriptors++;
+	block->at[index] = descriptor;
+}
+
 static void release_block(void *value)
 {
 	struct fd_block *block = value;
@@ -36,7 +50,7 @@ static void release_block(void *value)
 	if (--block->references)
 		return;
 	for_each_bit(index, block->used)
-		file_release(block->at[index].file);
+		close_file(block->at[index].file);
 	free(block);
 }
 
@@ -74,7 +88,7 @@ static struct fd_block *own_block(struct fd_table *table, uint64_t number)
 	if (!shared)
 		return block;
 	for_each_bit(index, shared->used) {
-		block->at[index] = shared->at[index];
+		put(block, index, shared->at[index]);
 		file_hold(block->at[index].file);
 	}
 	shared->references--;
@@ -87,8 +101,8 @@ void fd_table_set(struct fd_table *table, int32_t fd, struct descriptor descript
 	uint32_t index = (uint32_t)fd % FDS_PER_BLOCK;
 
 	if (block->used >> index & 1)
-		file_release(block->at[index].file);
-	block->at[index] = descriptor;
+		close_file(block->at[index].file);
+	put(block, index, descriptor);
 	block->used |= UINT64_C(1) << index;
 }
 
@@ -106,7 +120,7 @@ static bool close_bits(struct fd_table *table, uint64_t number, uint64_t bits)
 	block = own_block(table, number);
 	block->used &= ~bits;
 	for_each_bit(index, bits)
-		file_release(block->at[index].file);
+		close_file(block->at[index].file);
 	return false;
 }
 

@@ -365,13 +365,9 @@ static void take_exec(struct fd_tracking *tracking, const struct event *event)
 	fd_table_exec(thread->table);
 }
 
-/* The dead are remembered for long. Only a first thread's table may yet be wanted by others. */
-static void take_exit(struct fd_tracking *tracking, const struct event *event)
+static void release_table(struct fd_tracking *tracking, const struct task *task)
 {
-	const struct task *task = model_task_of(tracking->model, event);
-
-	if (!has_table(tracking, task) ||
-	    (task->tid == task->process->pid && task->process->living > 1))
+	if (!has_table(tracking, task))
 		return;
 
 	struct thread_calls *thread = calls_of(tracking, task);
@@ -381,6 +377,17 @@ static void take_exit(struct fd_tracking *tracking, const struct event *event)
 		return;
 	fd_table_release(thread->table);
 	thread->table = NULL;
+}
+
+/* The dead are remembered for long. Only a first thread's table may yet be wanted by others. */
+static void take_exit(struct fd_tracking *tracking, const struct event *event)
+{
+	const struct task *task = model_task_of(tracking->model, event);
+
+	if (task && task->tid != task->process->pid)
+		release_table(tracking, task);
+	if (task && task->process->living <= 1)
+		release_table(tracking, model_find(tracking->model, task->process->pid));
 }
 
 static void take_listed_fd(struct fd_tracking *tracking, int64_t time_ns, const struct event *event)

@@ -105,8 +105,8 @@ struct file *file_accepted(struct file *listener)
 	if (!listener)
 		return NULL;
 
-	struct file *file = strchr(listener->path, '[') ? file_new("socket", listener->class)
-							: file_hold(listener);
+	struct file *file =
+		file_new(strchr(listener->path, '[') ? "socket" : listener->path, listener->class);
 
 	file->role = ROLE_IN;
 	file->endpoint = listener->endpoint;

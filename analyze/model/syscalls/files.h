@@ -12,13 +12,15 @@ enum socket_role {
 
 struct file {
 	int64_t references;
+	int64_t descriptors;  /* 0 once no process has it open */
 	const char *interned; /* the path, until the sweep after `interned_in` */
 	uint64_t interned_in;
 	enum fd_class class;
 	enum socket_role role;
-	const char *endpoint; /* of a socket: the server's address, interned; or NULL */
-	bool cut;             /* `path` is only the start of the name, and ends in "..." */
-	char path[];          /* or a description, such as "pipe" or "socket:inet" */
+	const char *endpoint;          /* of a socket: the server's address, interned; or NULL */
+	struct connection *connection; /* of a socket, while that is open; or NULL */
+	bool cut;                      /* `path` is only the start of the name, and ends in "..." */
+	char path[];                   /* or a description, such as "pipe" or "socket:inet" */
 };
 
 /* Each of these returns a new reference. */

@@ -1,0 +1,89 @@
+/* The steps that a served request and a call have in common. */
+#include "analyze/model/pairing.h"
+#include "analyze/model/requests/tracker.h"
+
+void requests_tell(void *context, const struct request *request)
+{
+	struct requests *self = context;
+
+	request->task->process->served |=
+		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
+	/* The kernel pairs a light recording's, so lost events change none of those. */
+	if (!self->slow &&
+	    request->start_ns < model_gap_end(self->model, request->task, GAP_SYSCALLS))
+		self->pairing.across_gap++;
+	else
+		listeners_call(&self->listeners, request);
+}
+
+void exchange_stop_waiting(struct connection *connection)
+{
+	if (connection->exchange.is_waiting)
+		connection->habits->waiting--;
+	connection->exchange.is_waiting = false;
+}
+
+void exchange_drop(struct connection *connection)
+{
+	exchange_stop_waiting(connection);
+	connection->exchange.is_open = false;
+	connection->exchange.held_until_ns = 0;
+}
+
+/* Sockets without an address have nothing in common. */
+static bool is_multiplexed(struct requests *self, struct connection *connection)
+{
+	const struct endpoint *endpoint = connection_habits(self, connection);
+
+	return connection->overlaps.is_multiplexed ||
+	       (endpoint->is_multiplexed && endpoint->name && strcmp(endpoint->name, "unix") != 0);
+}
+
+void exchange_finish(struct requests *self, struct connection *connection, struct request request)
+{
+	const struct exchange *exchange = &connection->exchange;
+
+	exchange_drop(connection);
+	request.connection = connection;
+	request.start_ns = exchange->start_ns;
+	request.is_abandoned = request.outcome == REQUEST_ABANDONED;
+	request.began_earlier = exchange->began_earlier;
+	request.is_multiplexed = is_multiplexed(self, connection);
+	request.former_end_ns = exchange->former_end_ns;
+	request.read_ns = exchange->read_ns;
+	request.reader_tid = exchange->reader_tid;
+	request.ahead = exchange->ahead;
+	if (connection->accepted_ns > request.start_ns)
+		request.accepted_ns = connection->accepted_ns;
+	if (connection->retransmits.last_ns >= request.start_ns)
+		request.retransmits = connection->retransmits;
+	connection->retransmits.count = 0;
+	if (!request.task || request.end_ns < request.start_ns)
+		return;
+	connection->answers += !request.former_end_ns;
+	connection->long_answers += request.end_ns - request.start_ns >= LONG_ANSWER_NS;
+	requests_tell(self, &request);
+}
+
+void exchange_skip_message(struct requests *self, struct connection *connection,
+			   struct message skipped, struct message next)
+{
+	overlaps_add_unanswered(&connection->overlaps, skipped.time_ns, skipped.size, next.size);
+	/* Sooner than this, it is rather a header that its body follows. */
+	if (next.time_ns - skipped.time_ns >= LONG_ANSWER_NS) {
+		connection->has_one_way = true;
+		connection_habits(self, connection)->one_way_messages++;
+	}
+}
+
+bool exchange_is_usually_answered(struct requests *self, struct connection *connection)
+{
+	return endpoint_usually_answers(connection_habits(self, connection)) &&
+	       !connection->has_one_way && !is_multiplexed(self, connection);
+}
+
+bool exchange_is_control(struct requests *self, struct connection *connection)
+{
+	return connection->answers &&
+	       endpoint_ignores(connection_habits(self, connection), connection->exchange.size);
+}

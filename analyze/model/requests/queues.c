@@ -1,0 +1,173 @@
+#include "analyze/model/requests/queues.h"
+
+#include "analyze/model/subscriptions.h"
+
+struct listener {
+	int64_t drops, drops_ns; /* by the latest scan */
+};
+
+struct queues {
+	struct model *model;
+	struct connections *connections;
+	overflow_listener *listener;
+	void *context;
+	int64_t scan_ns, before_ns; /* of the latest two; 0 for none */
+	struct map messages;        /* by process and descriptor, or by both ends if not accepted */
+	struct map listeners;       /* by inode */
+};
+
+static bool is_stale(const struct queues *self, const struct queued *queued)
+{
+	return queued->state != QUEUED_UNANSWERED && queued->listed_ns < self->scan_ns;
+}
+
+/* Removing an entry moves later ones back, so its slot is looked at again. */
+static void take_scan(void *context, int64_t time_ns, struct task *task, const struct event *event)
+{
+	struct queues *self = context;
+
+	(void)task, (void)event;
+	for (size_t i = 0; i < self->messages.capacity;) {
+		struct map_slot slot = self->messages.slots[i];
+
+		if (slot.value && is_stale(self, slot.value))
+			free(map_remove(&self->messages, slot.a, slot.b));
+		else
+			i++;
+	}
+	self->before_ns = self->scan_ns;
+	self->scan_ns = time_ns;
+}
+
+static void take_queued(void *context, int64_t time_ns, struct task *task,
+			const struct event *event)
+{
+	enum {
+		PID,
+		FD,
+		STATE,
+		LOCAL,
+		PEER,
+		SINCE
+	};
+	struct queues *self = context;
+	const struct note *note = event->note;
+	int64_t start_ns = self->model->trace->start_ns, since_ns = note_number(note, SINCE);
+	struct queued queued = {
+		.state = strcmp(note->field[STATE], "unread") == 0       ? QUEUED_UNREAD
+			 : strcmp(note->field[STATE], "unaccepted") == 0 ? QUEUED_UNACCEPTED
+									 : QUEUED_UNANSWERED,
+		.pid = tid_from(note_number(note, PID)),
+		.fd = (int32_t)note_number(note, FD),
+		.local = address_named(note->field[LOCAL]),
+		.peer = address_named(note->field[PEER]),
+		.since_ns = MIN(MAX(since_ns, start_ns), MAX_TIME_NS),
+		/* A Unix socket does not date its data. */
+		.began_earlier = since_ns < start_ns || !*note->field[PEER],
+		.listed_ns = time_ns,
+	};
+	bool by_ends = queued.state == QUEUED_UNACCEPTED && *queued.peer.text;
+	uint64_t a = by_ends ? address_hash(&queued.local) : (uint64_t)queued.pid;
+	uint64_t b = by_ends ? address_hash(&queued.peer) : (uint64_t)queued.fd;
+	struct queued *known = map_get(&self->messages, a, b);
+
+	(void)task;
+	/* After the start, the events say better what has been read. */
+	if (queued.state == QUEUED_UNANSWERED && (time_ns > start_ns || since_ns > start_ns))
+		return;
+	if (!known) {
+		map_put(&self->messages, a, b, known = xmalloc(sizeof(*known)));
+	} else if (known->state == queued.state &&
+		   strcmp(known->peer.text, queued.peer.text) == 0) {
+		queued.since_ns = known->since_ns;
+		queued.began_earlier = known->began_earlier;
+	}
+	*known = queued;
+}
+
+bool queues_take(struct queues *self, const struct task *task, int32_t fd,
+		 const struct connection *connection, struct queued *found)
+{
+	if (likely(!self->messages.count))
+		return false;
+
+	struct queued *queued =
+		map_remove(&self->messages, (uint64_t)task->process->pid, (uint64_t)fd);
+
+	if (!queued && connection && !connection->answers)
+		queued = map_remove(&self->messages, address_hash(&connection->local),
+				    address_hash(&connection->peer));
+	if (queued)
+		*found = *queued;
+	free(queued);
+	return queued;
+}
+
+static void take_drops(void *context, int64_t time_ns, struct task *task, const struct event *event)
+{
+	enum {
+		PID,
+		ADDRESS,
+		DROPS,
+		INODE
+	};
+	struct queues *self = context;
+	const struct note *note = event->note;
+	struct address address = address_named(note->field[ADDRESS]);
+	struct listener *listener =
+		map_get(&self->listeners, (uint64_t)note_number(note, INODE), 0);
+	int32_t pid = tid_from(note_number(note, PID));
+	int64_t drops = note_number(note, DROPS);
+
+	(void)task;
+	if (!listener) {
+		map_put(&self->listeners, (uint64_t)note_number(note, INODE), 0,
+			listener = xmalloc(sizeof(*listener)));
+		*listener = (struct listener){ self->before_ns ? 0 : drops, self->before_ns };
+	}
+	if (drops > listener->drops && listener->drops >= 0)
+		self->listener(self->context,
+			       &(struct overflow){
+				       connections_listener_endpoint(self->connections, &address),
+				       pid, listener->drops_ns, time_ns,
+				       .count = drops - listener->drops });
+	*listener = (struct listener){ drops, time_ns };
+}
+
+bool queues_were_scanned(const struct queues *self)
+{
+	return self->scan_ns;
+}
+
+void queues_visit(const struct queues *self,
+		  void (*visit)(void *context, const struct queued *queued), void *context)
+{
+	for (size_t i = 0; i < self->messages.capacity; i++) {
+		const struct queued *queued = self->messages.slots[i].value;
+
+		if (queued && !is_stale(self, queued))
+			visit(context, queued);
+	}
+}
+
+static void free_queues(void *context)
+{
+	struct queues *self = context;
+
+	map_clear(&self->messages, free);
+	map_clear(&self->listeners, free);
+	free(self);
+}
+
+struct queues *queues_new(struct model *model, struct connections *connections,
+			  overflow_listener *listener, void *context)
+{
+	struct queues *self = xmalloc(sizeof(*self));
+
+	*self = (struct queues){ model, connections, listener, .context = context };
+	model_subscribe(model, "scan/socket_queues", take_scan, self);
+	model_subscribe(model, "scan/queued", take_queued, self);
+	model_subscribe(model, "scan/listen_drops", take_drops, self);
+	model_observe(model, &(struct observer){ .self = self, .free = free_queues });
+	return self;
+}
