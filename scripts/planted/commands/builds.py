@@ -42,7 +42,7 @@ def make_large_file(stage: Stage) -> Step:
     watch = prepare(stage)
     watch.write("large.c", "\n".join(
         f"int rule{n}(int *v, int x) {{ for (int i = 0; i < x; i++) v[i] = v[i] / {n + 3} + "
-        f"(v[i + {n}] > x ? v[x] * {n} : i); return v[{n}]; }}" for n in range(600)))
+        f"(v[i + {n}] > x ? v[x] * {n} : i); return v[{n}]; }}" for n in range(300)))
     run = watch.run("make -f build.mk -j2 objects")
     # gcc -time gives user and system time for each program that it runs.
     steps = [line.split() for line in (stage.directory / "times").read_text().splitlines()]

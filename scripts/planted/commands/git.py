@@ -27,7 +27,7 @@ def git_slow_hook(stage: Stage) -> Step:
 def git_large_file(stage: Stage) -> Step:
     """git add compresses a large file."""
     stage.run(f"{GIT} init -q")
-    noise(stage, "export.csv", 30_000_000)
+    noise(stage, "export.csv", 60_000_000)
     watch = script(stage, "snapshot.sh", f"{{ time {GIT} add export.csv; }} 2>>clock",
                    f"{GIT} commit -q -m snapshot")
     run = watch.run("./snapshot.sh")

@@ -43,7 +43,7 @@ def python_failed_lookups(stage: Stage) -> Step:
     (stage.directory / "d").mkdir()
     for number in range(30):
         target = f"link{number + 1}" if number < 29 else "d"
-        (stage.directory / f"link{number}").symlink_to("d/../" * 200 + target)
+        (stage.directory / f"link{number}").symlink_to("d/../" * 80 + target)
     run = watch.run("python3 plugins.py link0 1.2")
     cpu_s, count = watch.read()
     return Step(run.seconds, ["python3"], ["busy"], cpu_s,

@@ -66,7 +66,7 @@ def shell_tiny_processes(stage: Stage) -> Step:
 @case("command")
 def pipeline_middle(stage: Stage) -> Step:
     """xz limits a pipeline. The stage before it waits to write, and the one after it to read."""
-    noise(stage, "dump", 2_400_000)
+    noise(stage, "dump", 2_200_000)
     watch = script(stage, "backup.sh", 'cat dump | { time "$@"; } 2>>clock | sha256sum')
     run = watch.run("./backup.sh xz -T1")
     return Step(run.seconds, ["xz"], ["busy"], sum(watch.read()))

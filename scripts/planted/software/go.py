@@ -57,14 +57,12 @@ def go_shift(stage: Stage) -> Culprit:
     return Culprit(["busy"], kind="shift", function="matchRules", breakdown=True)
 
 
-@case("incident", "quiet", Symptom(slow_s=0.02, count=16, lead_in=False))
+@case("incident", "crowded", Symptom(slow_s=0.02, count=72, lead_in=False))
 def go_memory_limit(stage: Stage) -> Culprit:
     """A cache has grown past GOMEMLIMIT, so the collector never rests and requests must help it."""
     server = start_gateway(stage, "GOMEMLIMIT=200MiB GODEBUG=gctrace=1")
     admin = stage.connect(server)
     admin.ask("/index")
     admin.ask("/cache")
-    stage.traffic(server, "/garbage", pace=(8, 0.04))
-    stage.watch(server)
-    time.sleep(DELAY_S)
+    stage.record(server, "/garbage")
     return Culprit(["gc"], breakdown=True)

@@ -36,12 +36,12 @@ def redis_stopped(stage: Stage) -> Culprit:
     return Culprit(["stopped"], pids=[sender])
 
 
-@case("incident", "quiet", Symptom(slow_s=0.08))
+@case("incident", "quiet", Symptom(slow_s=0.03))
 def redis_slow_disk(stage: Stage) -> Culprit:
     """Each write is synced, and a bulk writer fills the disk's queue."""
     server = start(stage, "--appendonly yes --appendfsync always")
     stage.record(server, "INCR hits:{}")
-    writer = stage.run("dd if=/dev/zero of=backup bs=500M count=1 oflag=direct")
+    writer = stage.run("dd if=/dev/zero of=backup bs=300M count=1 oflag=direct")
     return Culprit(["block_io"], pids=[writer], function="flushAppendOnlyFile")
 
 
