@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Literal
 
 from . import commands, software
@@ -44,14 +45,19 @@ def order(kind: Kind, name: str) -> tuple[bool, str, str]:
     return kind != "incident", kind, name
 
 
+def _import_all(package: ModuleType) -> None:
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+
+
 def load(folder: Path | None) -> list[Case]:
     """The project's own cases, or else those of the modules in the folder."""
-    for package in (software, commands):
-        for module in pkgutil.iter_modules(package.__path__):
-            importlib.import_module(f"{package.__name__}.{module.name}")
+    _import_all(software)
+    _import_all(commands)
     if folder:
         _cases.clear()
-        sys.path.insert(0, str(folder.resolve()))
-        for path in sorted(folder.glob("*.py")):
-            importlib.import_module(path.stem)
+        # As a package, so that its modules may have any names.
+        batch = sys.modules["batch"] = ModuleType("batch")
+        batch.__path__ = [str(folder.resolve())]
+        _import_all(batch)
     return sorted(_cases, key=lambda case: order(case.kind, case.name))

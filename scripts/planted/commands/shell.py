@@ -45,8 +45,8 @@ def shell_retry_loop(stage: Stage) -> Step:
                    f"curl -s --noproxy '*' http://127.0.0.1:{stage.port()}/ && break",
                    elapsed("sleep 0.05"), "done")
     run = watch.run("./retry.sh")
-    return Step(run.seconds, ["sleep"], ["sleep"], sum(watch.read()), summary=["retry.sh"],
-                count=(24, 24))
+    return Step(run.seconds, ["sleep"], ["sleep"], sum(watch.read()), at_least_s=24 * 0.05,
+                summary=["retry.sh"], count=(24, 24))
 
 
 @case("command")
