@@ -13,9 +13,9 @@ static inline double seconds(clockid_t clock)
 }
 
 /* Computes for that long. It is a macro so that samples fall in the caller, inlined or not. */
-#define SPIN(length)                                                                         \
-	for (double end = seconds(CLOCK_MONOTONIC) + (length); seconds(CLOCK_MONOTONIC) < end;) \
-		for (volatile int i = 0; i < 4000; i++)                                      \
+#define SPIN(length)                                                                               \
+	for (double end = seconds(CLOCK_MONOTONIC) + (length); seconds(CLOCK_MONOTONIC) < end;)    \
+		for (volatile int i = 0; i < 4000; i++)                                            \
 	continue
 
 static inline void note(double value)
