@@ -1,5 +1,4 @@
 /* The order of a recording. Whatever can be checked is checked before anything is changed. */
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -82,7 +81,9 @@ static int check(struct session *session)
 			     &session->online, &session->groups))
 		return STATUS_USAGE;
 
-	int status = options->command
+	session->targets.command = options->callers_command;
+
+	int status = options->command && !options->callers_command
 			     ? workload_prepare(&session->workload, options->command, options->user)
 			     : STATUS_OK;
 
@@ -96,7 +97,7 @@ static int check(struct session *session)
 	    (options->snapshot_directory && !snapshots_check(options->snapshot_directory)) ||
 	    (options->metrics_path && !metrics_check(options->metrics_path)) ||
 	    !source_set_check(&session->sources) || !check_clock() ||
-	    !directory_check(&session->output, options->output) ||
+	    !directory_check(&session->output, options->output, options->output_is_named) ||
 	    !targets_attach(&session->targets, &options->pids, options->cgroup))
 		return failure_status(session);
 	return STATUS_OK;
@@ -242,8 +243,7 @@ static void run_main_loop(struct session *session)
 	if ((!has_target(options) || (options->tells_verdict && !options->command)) &&
 	    !options->duration_ns && !options->quiet && isatty(STDERR_FILENO))
 		log_info("recording to %s; press Ctrl-C to stop", options->output);
-	main_loop_run(&session->main_loop, options->duration_ns, recording->control.stop_request_fd,
-		      &periodic);
+	main_loop_run(&session->main_loop, recording->control.stop_request_fd, &periodic);
 	periodic_finish(&periodic);
 }
 
@@ -317,41 +317,28 @@ static void session_free(struct session *session)
 		directory_close(&session->output);
 	free(session->groups.at);
 	free(session->state_dump.traced_list);
-	record_options_free(&session->options);
 	free(session);
-}
-
-/* Otherwise a file of the recording could get the number of stderr, and its messages. */
-static void fill_standard_descriptors(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	close_fd(&fd);
 }
 
 static int run(struct session *session)
 {
-	fill_standard_descriptors();
-
 	int status = check(session);
 
 	if (status != STATUS_OK)
 		return status;
-	status = main_loop_init(&session->main_loop, &session->workload, &session->targets)
+	status = main_loop_init(&session->main_loop, &session->options, &session->workload,
+				&session->targets)
 			 ? conclude(session, record(session))
 			 : failure_status(session);
 	main_loop_destroy(&session->main_loop);
 	return status;
 }
 
-int record_with(struct record_options options, bool *has_recording)
+int record_with(const struct record_options *options, bool *has_recording)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
 
-	session->options = options;
+	session->options = *options;
 
 	int status = run(session);
 
@@ -365,9 +352,11 @@ int cmd_record(const struct global_options *global, int argc, char **argv)
 {
 	struct record_options options;
 	enum opts_result parsed = record_options_parse(&options, global, argc, argv);
+	int status = parsed == OPTS_DONE ? STATUS_OK : STATUS_USAGE;
 
+	fill_standard_descriptors();
 	if (parsed == OPTS_PARSED)
-		return record_with(options, &(bool){ false });
+		status = record_with(&options, &(bool){ false });
 	record_options_free(&options);
-	return parsed == OPTS_DONE ? STATUS_OK : STATUS_USAGE;
+	return status;
 }

@@ -1,4 +1,7 @@
-/* Records lightly, and prints the verdict. */
+/* Records lightly, and prints the verdict. Around a COMMAND it keeps out of the way, as time does.
+ */
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -6,17 +9,30 @@
 #include "common/log.h"
 #include "common/printable.h"
 #include "common/sibling.h"
+#include "common/sudo.h"
 #include "record/commands.h"
 #include "record/flight/spawn_analyzer.h"
+#include "record/system/files.h"
+#include "record/through_sudo.h"
+#include "record/write/directory.h"
+#include "record/write/staging.h"
 
-static int tell_verdict(const char *output)
+/* `lrec analyze summary` with the report's options and LAST_WORD, printing to OUTPUT. */
+static int run_summary(const struct record_options *options, const char *last_word, int output)
 {
-	char *path = xasprintf("%s%s", *output == '-' ? "./" : "", output);
-	pid_t pid = analyzer_spawn_in_foreground(
-		(const char *[]){ ANALYZER_PROGRAM, "summary", path, NULL });
+	text_list words = { 0 };
 	int status = 0;
 
-	free(path);
+	*vector_push(&words) = ANALYZER_PROGRAM;
+	*vector_push(&words) = "summary";
+	for (size_t i = 0; i < options->report_words.count; i++)
+		*vector_push(&words) = options->report_words.at[i];
+	*vector_push(&words) = last_word;
+	*vector_push(&words) = NULL;
+
+	pid_t pid = analyzer_spawn_in_foreground(words.at, output);
+
+	free(words.at);
 	if (!pid || waitpid(pid, &status, 0) < 0) {
 		log_error("cannot run " ANALYZER_PROGRAM ": %m");
 		return STATUS_FAILED;
@@ -24,30 +40,120 @@ static int tell_verdict(const char *output)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
 }
 
+/* A typing error must not cost a run of COMMAND. */
+static int check_report_options(const struct record_options *options)
+{
+	if (!options->report_words.count)
+		return STATUS_OK;
+
+	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	int status = run_summary(options, "--help", nowhere);
+
+	close_fd(&nowhere);
+	return status;
+}
+
+/* A signal that was for the recording is over, but the next one ends the analysis. */
+static void release_signals(void)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	while (sigtimedwait(&all, NULL, &(struct timespec){ 0 }) > 0)
+		;
+	sigprocmask(SIG_UNBLOCK, &all, NULL);
+}
+
+static int tell_verdict(const struct record_options *options, const char *recording)
+{
+	int output = options->command ? STDERR_FILENO : STDOUT_FILENO;
+	char *operand = xasprintf("%s%s", *recording == '-' ? "./" : "", recording);
+	struct bytes path = { 0 };
+
+	release_signals();
+
+	int status = run_summary(options, operand, output);
+
+	printable_append(&path, recording);
+	if (!options->report_is_data || recording != options->output)
+		dprintf(options->report_is_data ? STDERR_FILENO : output,
+			"The recording is in %s\n", bytes_text(&path));
+	bytes_free(&path);
+	free(operand);
+	return status;
+}
+
+static bool check_output(const struct record_options *options)
+{
+	struct directory output;
+	bool usable = directory_check(&output, options->output, options->output_is_named);
+
+	directory_close(&output);
+	return usable;
+}
+
+static int record_command(const struct record_options *options, const char *staged,
+			  bool *has_recording)
+{
+	struct record_options elsewhere = *options;
+	uid_t user;
+	gid_t group;
+
+	elsewhere.output = staged;
+	if (!options->user && sudo_caller(&user, &group) && user)
+		log_info("'%s' runs as root. Leave out sudo, and it runs as you.",
+			 options->command[0]);
+	return needs_sudo(options) ? record_through_sudo(&elsewhere, has_recording)
+				   : record_with(&elsewhere, has_recording);
+}
+
 /* As with `record`, COMMAND's own status is passed on. */
+static int explain_command(const struct record_options *options)
+{
+	char *staged = check_output(options) ? staging_create() : NULL;
+	bool has_recording = false;
+
+	if (!staged)
+		return STATUS_RECORDER_FAILED;
+
+	int status = record_command(options, staged, &has_recording), told = STATUS_OK;
+
+	if (!has_recording)
+		staging_remove(staged);
+	else if (staging_move(staged, options->output, options->output_is_named))
+		told = tell_verdict(options, options->output);
+	else
+		told = tell_verdict(options, staged);
+	free(staged);
+	return status != STATUS_OK ? status : told;
+}
+
+static int explain_others(const struct record_options *options)
+{
+	bool has_recording = false;
+
+	if (needs_sudo(options))
+		return exec_through_sudo(options);
+
+	int status = record_with(options, &has_recording);
+	int told = has_recording ? tell_verdict(options, options->output) : STATUS_OK;
+
+	return status != STATUS_OK ? status : told;
+}
+
 int cmd_why(const struct global_options *global, int argc, char **argv)
 {
 	struct record_options options;
 	enum opts_result parsed = why_options_parse(&options, global, argc, argv);
+	int status = parsed == OPTS_DONE ? STATUS_OK : STATUS_USAGE;
 
-	if (parsed != OPTS_PARSED || !analyzer_check("lrec why")) {
-		record_options_free(&options);
-		return parsed == OPTS_DONE    ? STATUS_OK
-		       : parsed == OPTS_WRONG ? STATUS_USAGE
-					      : STATUS_FAILED;
-	}
-
-	bool has_recording = false;
-	int status = record_with(options, &has_recording);
-
-	if (!has_recording)
-		return status;
-
-	int told = tell_verdict(options.output);
-	struct bytes path = { 0 };
-
-	printable_append(&path, options.output);
-	printf("The recording is in %s\n", bytes_text(&path));
-	bytes_free(&path);
-	return status != STATUS_OK ? status : told;
+	fill_standard_descriptors();
+	signal(SIGCHLD, SIG_DFL);
+	if (parsed == OPTS_PARSED)
+		status =
+			analyzer_check("lrec why") ? check_report_options(&options) : STATUS_FAILED;
+	if (parsed == OPTS_PARSED && status == STATUS_OK)
+		status = options.command ? explain_command(&options) : explain_others(&options);
+	record_options_free(&options);
+	return status;
 }

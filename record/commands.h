@@ -7,5 +7,5 @@ int cmd_record(const struct global_options *global, int argc, char **argv);
 int cmd_clean(const struct global_options *global, int argc, char **argv);
 int cmd_why(const struct global_options *global, int argc, char **argv);
 
-/* Takes over OPTIONS, and returns the exit status. */
-int record_with(struct record_options options, bool *has_recording);
+/* Returns the exit status. */
+int record_with(const struct record_options *options, bool *has_recording);

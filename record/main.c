@@ -6,6 +6,7 @@
 #include "common/sibling.h"
 #include "common/suggest.h"
 #include "record/commands.h"
+#include "record/through_sudo.h"
 #include "record/unwind/service.h"
 
 /* ARGV[0] is replaced. Returns only if there is no analyzer to run. */
@@ -72,6 +73,8 @@ static int dispatch(const struct global_options *global, int argc, char **argv)
 {
 	struct suggestion suggestion = { .typed = argv[0] };
 
+	if (strcmp(argv[0], RECORD_FOR_CALLER) == 0)
+		return cmd_record_for_caller(global, argc, argv);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(argv[0], commands[i].name) == 0)
 			return commands[i].run(global, argc, argv);
@@ -92,7 +95,8 @@ int main(int argc, char **argv)
 	const struct command_line command_line = {
 		.name = "lrec",
 		.usage = text,
-		.examples = "  sudo lrec why -p 1234 -d 10s    why that process stalls\n"
+		.examples = "  lrec why -- make                why that command takes so long\n"
+			    "  lrec why -p 1234 -d 10s         why that process stalls\n"
 			    "  sudo lrec record -d 10s         record the whole machine for ten "
 			    "seconds\n"
 			    "  lrec analyze                    the worst stalls in that recording\n"

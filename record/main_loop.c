@@ -12,27 +12,34 @@
 #include "record/system/files.h"
 
 #define COMMAND_GRACE_NS NS_PER_S
+#define KEY_OUTLIVED_NS (5 * NS_PER_S)
 #define LOOK_AT_TARGETS_NS (100 * NS_PER_MS) /* where they have no pidfd */
 
 enum polled_file {
 	POLLED_SIGNALS,
 	POLLED_STOP_REQUEST,
+	POLLED_CALLER,
+	POLLED_PERIODIC,
 	POLLED_FIRST_PROCESS,
 };
 
-bool main_loop_init(struct main_loop *loop, struct workload *workload,
-		    const struct targets *targets)
+bool main_loop_init(struct main_loop *loop, const struct record_options *options,
+		    struct workload *workload, const struct targets *targets)
 {
 	struct sigaction hangup;
 	sigset_t handled;
 
-	*loop = (struct main_loop){ .snapshot_fd = -1, .workload = workload, .targets = targets };
+	*loop = (struct main_loop){
+		.snapshot_fd = -1, .options = options, .workload = workload, .targets = targets
+	};
 	sigemptyset(&handled);
 	sigaddset(&handled, SIGINT);
 	sigaddset(&handled, SIGTERM);
 	sigaddset(&handled, SIGPIPE);
 	sigaddset(&handled, SIGCHLD);
 	sigaddset(&handled, SIGUSR1);
+	if (options->command)
+		sigaddset(&handled, SIGQUIT);
 	/* Under nohup, a hangup ends nothing. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&handled, SIGHUP);
@@ -48,6 +55,7 @@ bool main_loop_init(struct main_loop *loop, struct workload *workload,
 void main_loop_destroy(struct main_loop *loop)
 {
 	close_fd(&loop->signal_fd);
+	bytes_free(&loop->notes);
 }
 
 static void wait_until(struct pollfd *files, size_t count, int64_t deadline_ns)
@@ -58,34 +66,47 @@ static void wait_until(struct pollfd *files, size_t count, int64_t deadline_ns)
 	ppoll(files, count, deadline_ns == NEVER ? NULL : &left, NULL);
 }
 
-#define note_for(loop, kind, ...)                                                                  \
-	add_note(loop, kind, (const struct note_field[]){ __VA_ARGS__, { .type = NOTE_END } })
-
-static void add_note(const struct main_loop *loop, const char *kind,
-		     const struct note_field *fields)
-{
-	struct bytes notes = { 0 };
-
-	note_add_fields(&notes, kind, fields);
-	if (loop->notes_writer)
-		notes_writer_add(loop->notes_writer, &notes);
-	bytes_free(&notes);
-}
-
-static bool reap_command(const struct main_loop *loop)
+static bool reap_command(struct main_loop *loop)
 {
 	struct workload *workload = loop->workload;
 
 	if (workload->pid && workload_reap(workload))
-		note_for(loop, "target_end", note_int(monotonic_ns()),
+		note_add(&loop->notes, "target_end", note_int(monotonic_ns()),
 			 note_int(loop->targets->command), note_int(workload->wait_status));
 	return !workload->pid;
 }
 
-/* True if one of them asks for the end. COMMAND gets them too, unless the terminal saw to that. */
+/* A COMMAND that lives on after Ctrl-C, as a debugger does, was not interrupted by it. */
+static void forget_outlived_key(struct main_loop *loop)
+{
+	if (!loop->interrupted && monotonic_ns() - loop->last_signal_ns > KEY_OUTLIVED_NS)
+		loop->signal = 0;
+}
+
+/* COMMAND gets it too, unless the terminal saw to that. `lrec why` leaves keys to COMMAND alone. */
+static void take_interruption(struct main_loop *loop, int number, int code)
+{
+	const struct record_options *options = loop->options;
+	/* sudo sends the terminal's signals anew. */
+	bool is_key = (number == SIGINT || number == SIGQUIT) &&
+		      (code == SI_KERNEL || options->callers_command);
+
+	if (is_key && options->callers_command)
+		return;
+	forget_outlived_key(loop);
+	loop->last_signal_ns = monotonic_ns();
+	if (!loop->signal) {
+		loop->signal = number;
+		loop->signal_ns = loop->last_signal_ns;
+	}
+	loop->interrupted |= !(is_key && options->tells_verdict && loop->workload->released);
+	if (loop->workload->pid && !is_key)
+		kill(loop->workload->pid, number);
+}
+
+/* True if one of them asks for the end. */
 static bool take_signals(struct main_loop *loop)
 {
-	pid_t command = loop->workload->pid;
 	struct signalfd_siginfo info;
 	bool end = false;
 
@@ -98,20 +119,16 @@ static bool take_signals(struct main_loop *loop)
 					    "--keep");
 			continue;
 		}
-		end |= number != SIGCHLD;
-		if (number == SIGCHLD || number == SIGPIPE)
-			continue;
-		if (!loop->interrupted)
-			note_for(loop, "interrupted", note_int(monotonic_ns()), note_int(number));
-		loop->interrupted = true;
-		if (command && !(number == SIGINT && info.ssi_code == SI_KERNEL))
-			kill(command, number);
+		if (number == SIGPIPE)
+			end = true;
+		else if (number != SIGCHLD)
+			take_interruption(loop, number, info.ssi_code);
 	}
-	return end;
+	return end || loop->interrupted;
 }
 
 /* Of the -p processes. One that has ended is noted with TIME_NS, and no longer polled. */
-static size_t count_alive(const struct main_loop *loop, struct pollfd *processes, int64_t time_ns)
+static size_t count_alive(struct main_loop *loop, struct pollfd *processes, int64_t time_ns)
 {
 	const struct targets *targets = loop->targets;
 	size_t alive = 0;
@@ -126,7 +143,7 @@ static size_t count_alive(const struct main_loop *loop, struct pollfd *processes
 			alive++;
 			continue;
 		}
-		note_for(loop, "target_end", note_int(time_ns), note_int(pid),
+		note_add(&loop->notes, "target_end", note_int(time_ns), note_int(pid),
 			 note_int(process_exit_status(pid, process->fd)));
 		*process = (struct pollfd){ .fd = -1 };
 	}
@@ -153,40 +170,88 @@ static bool await_command(struct main_loop *loop, int64_t deadline_ns)
 	return true;
 }
 
-void main_loop_run(struct main_loop *loop, int64_t duration_ns, int stop_request_fd,
-		   struct periodic *periodic)
+bool main_loop_await_byte(struct main_loop *loop, int fd)
+{
+	struct pollfd files[] = { { loop->signal_fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
+	char byte;
+
+	while (!files[1].revents) {
+		wait_until(files, ARRAY_SIZE(files), NEVER);
+		take_signals(loop);
+		if (loop->interrupted)
+			return false;
+	}
+	return read(fd, &byte, 1) == 1;
+}
+
+static void start_command(struct main_loop *loop)
+{
+	if (loop->workload->pid)
+		note_add(&loop->notes, "command_start", note_int(monotonic_ns()));
+	workload_release(loop->workload);
+	if (loop->options->callers_command)
+		(void)!write(STDOUT_FILENO, "", 1);
+}
+
+static void hand_over_notes(struct main_loop *loop, const struct periodic *periodic)
+{
+	if (!periodic || !loop->notes.size)
+		return;
+	notes_writer_add(periodic->context->notes_writer, &loop->notes);
+	loop->notes.size = 0;
+}
+
+/* Whole lines only. */
+static void take_callers_notes(struct main_loop *loop)
+{
+	for (char byte; read(STDIN_FILENO, &byte, 1) == 1;)
+		bytes_append(&loop->notes, &byte, 1);
+	while (loop->notes.size && loop->notes.data[loop->notes.size - 1] != '\n')
+		loop->notes.size--;
+}
+
+void main_loop_run(struct main_loop *loop, int stop_request_fd, struct periodic *periodic)
 {
 	const id_list *pidfds = &loop->targets->pidfds;
 	size_t count = POLLED_FIRST_PROCESS + pidfds->count;
 	struct pollfd *files = xcalloc(count, sizeof(*files));
-	int64_t now_ns = monotonic_ns();
+	struct pollfd *processes = files + POLLED_FIRST_PROCESS;
+	int64_t now_ns = monotonic_ns(), duration_ns = loop->options->duration_ns;
 	int64_t end_ns = duration_ns && duration_ns < NEVER - now_ns ? now_ns + duration_ns : NEVER;
 
 	files[POLLED_SIGNALS] = (struct pollfd){ loop->signal_fd, POLLIN, 0 };
 	files[POLLED_STOP_REQUEST] = (struct pollfd){ stop_request_fd, POLLIN, 0 };
+	files[POLLED_CALLER] =
+		(struct pollfd){ loop->options->callers_command ? STDIN_FILENO : -1, POLLIN, 0 };
 	for (size_t i = 0; i < pidfds->count; i++)
-		files[POLLED_FIRST_PROCESS + i] = (struct pollfd){ pidfds->at[i], POLLIN, 0 };
-	loop->notes_writer = periodic->context->notes_writer;
-	count_alive(loop, files + POLLED_FIRST_PROCESS, 0);
-	if (loop->workload->pid)
-		note_for(loop, "command_start", note_int(now_ns));
-	workload_release(loop->workload);
-	for (bool is_told = false;
-	     !targets_ended(loop, files + POLLED_FIRST_PROCESS) && !is_told;) {
-		int64_t due_ns = periodic_run(periodic);
+		processes[i] = (struct pollfd){ pidfds->at[i], POLLIN, 0 };
+	count_alive(loop, processes, 0);
+	start_command(loop);
+	for (bool is_told = false; !targets_ended(loop, processes) && !is_told;) {
+		int64_t due_ns = periodic ? periodic_run(periodic) : NEVER;
 
+		files[POLLED_PERIODIC] =
+			(struct pollfd){ periodic ? periodic_wake_fd(periodic) : -1, POLLIN, 0 };
+		hand_over_notes(loop, periodic);
 		if (pidfds->count && pidfds->at[0] < 0)
 			due_ns = MIN(due_ns, monotonic_ns() + LOOK_AT_TARGETS_NS);
 		loop->timed_out = monotonic_ns() >= end_ns;
 		if (loop->timed_out)
 			break;
 		wait_until(files, count, MIN(due_ns, end_ns));
-		is_told = take_signals(loop) || files[POLLED_STOP_REQUEST].revents;
+		is_told = take_signals(loop) || files[POLLED_STOP_REQUEST].revents ||
+			  files[POLLED_CALLER].revents;
 	}
+	if (files[POLLED_CALLER].revents)
+		take_callers_notes(loop);
 	free(files);
 	if (loop->interrupted)
 		await_command(loop, monotonic_ns() + COMMAND_GRACE_NS);
-	loop->notes_writer = NULL;
+	forget_outlived_key(loop);
+	if (loop->signal)
+		note_add(&loop->notes, "interrupted", note_int(loop->signal_ns),
+			 note_int(loop->signal));
+	hand_over_notes(loop, periodic);
 }
 
 void main_loop_end_command(struct main_loop *loop)

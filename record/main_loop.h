@@ -9,21 +9,25 @@ struct main_loop {
 	int signal_fd;
 	int snapshot_fd; /* an eventfd that SIGUSR1 goes to, or -1 */
 	sigset_t original_mask;
+	const struct record_options *options;
 	struct workload *workload;
 	const struct targets *targets;
-	struct notes_writer *notes_writer; /* while it takes notes of how things ended; or NULL */
-	bool interrupted;                  /* by a signal */
+	struct bytes notes; /* of how the targets began and ended, until they are handed over */
+	int signal;         /* the first that asked for the end, or 0 */
+	int64_t signal_ns, last_signal_ns;
+	bool interrupted; /* a signal has ended the recording */
 	bool timed_out;
 };
 
 /* From here on signals only arrive through the main loop, in every later thread too. */
-bool main_loop_init(struct main_loop *loop, struct workload *workload,
-		    const struct targets *targets);
+bool main_loop_init(struct main_loop *loop, const struct record_options *options,
+		    struct workload *workload, const struct targets *targets);
 void main_loop_destroy(struct main_loop *loop);
 
-/* Starts COMMAND, and does the PERIODIC work until the end. A DURATION_NS of 0 is no limit. */
-void main_loop_run(struct main_loop *loop, int64_t duration_ns, int stop_request_fd,
-		   struct periodic *periodic);
+/* False if FD ends first, or a signal asks for the end. */
+bool main_loop_await_byte(struct main_loop *loop, int fd);
+/* Starts COMMAND, and does the PERIODIC work until the end. If that is NULL, `notes` are kept. */
+void main_loop_run(struct main_loop *loop, int stop_request_fd, struct periodic *periodic);
 
 /* After tracing has stopped: ends COMMAND if time was up, and gives it a moment. */
 void main_loop_end_command(struct main_loop *loop);

@@ -32,6 +32,7 @@ void periodic_init(struct periodic *periodic, const struct recording *recording,
 		.members_ns = targets->cgroup ? 0 : NEVER,
 		.steal_ns = ftrace->selection.profiles & profiles_with(PROFILE_STEAL) ? 0 : NEVER,
 	};
+	exec_watch_open(&periodic->execs, state_dump, ftrace->context->online);
 	stats_thread_enter();
 }
 
@@ -91,6 +92,22 @@ static void note_steal(struct periodic *periodic)
 	bytes_free(&notes);
 }
 
+static int64_t note_execs(struct periodic *periodic)
+{
+	struct bytes notes = { 0 };
+	int64_t due_ns = exec_watch_run(&periodic->execs, &notes);
+
+	if (notes.size && notes_writer_keeps_up(periodic->context->notes_writer))
+		notes_writer_add(periodic->context->notes_writer, &notes);
+	bytes_free(&notes);
+	return due_ns;
+}
+
+int periodic_wake_fd(const struct periodic *periodic)
+{
+	return exec_watch_fd(&periodic->execs);
+}
+
 /* A process that is moved into the cgroup is no descendant, so the kernel does not follow it. */
 static void follow_members(struct periodic *periodic)
 {
@@ -131,11 +148,12 @@ int64_t periodic_run(struct periodic *periodic)
 	if (now_ns >= periodic->steal_ns)
 		note_steal(periodic);
 
+	int64_t execs_ns = note_execs(periodic);
 	int64_t sources_ns = source_set_tend(periodic->sources, now_ns);
 	int64_t due_ns =
 		MIN(MIN(guardian_ns, sources_ns), MIN(periodic->stats_ns, periodic->steal_ns));
 
-	return MIN(MIN(due_ns, periodic->affinities_ns),
+	return MIN(MIN(MIN(due_ns, execs_ns), periodic->affinities_ns),
 		   MIN(periodic->owners_ns, periodic->members_ns));
 }
 
@@ -146,6 +164,7 @@ void periodic_finish(struct periodic *periodic)
 		note_owners(periodic);
 	if (periodic->steal_ns != NEVER)
 		note_steal(periodic);
+	exec_watch_close(&periodic->execs);
 	steal_scanner_free(&periodic->steal);
 	stats_thread_leave();
 	stats_table_free(periodic->table);

@@ -7,6 +7,7 @@
 #include "record/status/stats_table.h"
 #include "record/system/allowed_cpus.h"
 #include "record/system/cpu_facts.h"
+#include "record/system/exec_watch.h"
 #include "record/system/state_dump.h"
 #include "record/write/recording.h"
 
@@ -21,6 +22,7 @@ struct periodic {
 	struct stats_table *table;
 	struct affinity_scanner affinities;
 	struct steal_scanner steal;
+	struct exec_watch execs;
 	int64_t stats_ns, affinities_ns, owners_ns, members_ns, steal_ns; /* when each is due */
 };
 
@@ -28,5 +30,7 @@ void periodic_init(struct periodic *periodic, const struct recording *recording,
 		   const struct state_dump *state_dump, struct source_set *sources);
 /* Does those that are due, and returns when the next will be. */
 int64_t periodic_run(struct periodic *periodic);
+/* It is readable if periodic_run() should be called sooner than it said. May be -1. */
+int periodic_wake_fd(const struct periodic *periodic);
 /* While tracing is still on. */
 void periodic_finish(struct periodic *periodic);

@@ -6,6 +6,7 @@
 
 #include "common/log.h"
 #include "common/mem.h"
+#include "common/sudo.h"
 
 static bool is_same_file(const char *path, const char *other)
 {
@@ -15,16 +16,50 @@ static bool is_same_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-bool destination_open(struct destination *destination, const char *path, const char *input,
-		      bool live)
+static bool is_public(const char *input)
+{
+	struct stat file;
+
+	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &file) : stat(input, &file)) == 0 &&
+	       file.st_mode & S_IROTH;
+}
+
+/* A file that its group may write is shared with that group on purpose. */
+void destination_keep_private(const char *path, const char *const *inputs, size_t count)
+{
+	struct stat file;
+
+	while (count && is_public(inputs[count - 1]))
+		count--;
+	if (!count)
+		return;
+	umask(umask(0) | S_IRWXG | S_IRWXO);
+	if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+		chmod(path, file.st_mode & (file.st_mode & S_IWGRP ? S_IRWXU | S_IRWXG : S_IRWXU));
+}
+
+void destination_give_to_caller(const char *path)
+{
+	uid_t user;
+	gid_t group;
+
+	if (sudo_caller(&user, &group))
+		(void)!lchown(path, user, group);
+}
+
+static bool open_for(struct destination *destination, const char *path, const char *const *inputs,
+		     size_t count, bool live)
 {
 	struct stat target;
 
 	*destination = (struct destination){ .file = stdout, .path = "the output" };
 	if (!path || strcmp(path, "-") == 0)
 		return true;
-	if (is_same_file(path, input))
-		return fail("-o %s would overwrite the trace itself. Name another file.", path);
+	for (size_t i = 0; i < count; i++)
+		if (is_same_file(path, inputs[i]))
+			return fail("-o %s would overwrite the trace itself. Name another file.",
+				    path);
+	destination_keep_private(path, inputs, count);
 
 	bool exists = lstat(path, &target) == 0;
 
@@ -37,6 +72,8 @@ bool destination_open(struct destination *destination, const char *path, const c
 		if (destination->file && exists)
 			fchmod(fileno(destination->file), target.st_mode & 0777);
 	}
+	if (destination->file && (destination->temporary || !exists))
+		destination_give_to_caller(destination->temporary ? destination->temporary : path);
 	if (destination->file)
 		return true;
 	log_error("cannot write %s: %m", path);
@@ -44,14 +81,16 @@ bool destination_open(struct destination *destination, const char *path, const c
 	return false;
 }
 
+bool destination_open(struct destination *destination, const char *path, const char *input,
+		      bool live)
+{
+	return open_for(destination, path, &input, 1, live);
+}
+
 bool destination_open_beside(struct destination *destination, const char *path,
 			     const text_list *inputs)
 {
-	size_t endangered = inputs->count - 1;
-
-	while (endangered && !(path && is_same_file(path, inputs->at[endangered])))
-		endangered--;
-	return destination_open(destination, path, inputs->at[endangered], false);
+	return open_for(destination, path, inputs->at, inputs->count, false);
 }
 
 enum exit_status destination_close(struct destination *destination, enum exit_status status)

@@ -11,6 +11,14 @@ struct destination {
 	char *temporary; /* NULL when writing in place */
 };
 
+/*
+ * Unless everyone may read all INPUTS, the file at PATH and all that this process makes from now on
+ * are private. Opening a destination does this.
+ */
+void destination_keep_private(const char *path, const char *const *inputs, size_t count);
+/* Under sudo, a new file is that of the user who called sudo, who could not read it otherwise. */
+void destination_give_to_caller(const char *path);
+
 /* PATH may be NULL or "-". A LIVE result is written in place. INPUT is never overwritten. */
 bool destination_open(struct destination *destination, const char *path, const char *input,
 		      bool live);

@@ -79,7 +79,7 @@ _COMMAND_ exits, or else the last *-p* process
 *-d* is over
 	_COMMAND_ gets SIGTERM, and dying of that counts as success.
 
-SIGINT, SIGTERM, SIGHUP (unless under nohup)
+SIGINT, SIGTERM, SIGHUP (unless under nohup), and with a _COMMAND_ SIGQUIT
 	_COMMAND_ gets the same signal.
 
 *--max-size* is near, stderr is a closed pipe, or a write fails
@@ -193,11 +193,15 @@ Their names start with *lrec\_*. If the last rewrite of the file fails, it is re
 
 _lrec.data_
 	The recording. It must be new, empty or an earlier recording, and no link, nor be
-	reached through another user's link in a shared directory.
+	reached through another user's link in a shared directory. Git ignores it.
 
 _lrec.data.old_
-	The one before it. Anything else there, and a recording with snapshots, is never
-	replaced.
+	The one before it.
+
+_lrec.data.1_, _lrec.data.2_, ...
+	Those before that, the oldest first. With *-o* _DIR_, the recording in _DIR.old_
+	is deleted instead, and a line says so. Anything else there, and a recording with
+	snapshots, is never replaced.
 
 # EXIT STATUS
 

@@ -144,6 +144,36 @@ static const char *add_span(void *field, const char *text)
 	return colon && colon != text && colon[1] ? opt_texts(field, text) : "BINARY:FUNCTION";
 }
 
+/* These pass an option on to the analyzer, which checks it. */
+static const char *pass_on(void *field, const char *option, const char *text)
+{
+	opt_texts(field, option);
+	return opt_texts(field, text);
+}
+
+static const char *pass_min(void *field, const char *text)
+{
+	return pass_on(field, "--min", text);
+}
+
+static const char *pass_limit(void *field, const char *text)
+{
+	return pass_on(field, "--limit", text);
+}
+
+static const char *pass_fail_if(void *field, const char *text)
+{
+	return pass_on(field, "--fail-if", text);
+}
+
+static const char *pass_format(void *field, const char *text)
+{
+	struct record_options *options = field;
+
+	options->report_is_data = strcmp(text, "text") != 0;
+	return pass_on(&options->report_words, "--format", text);
+}
+
 #define AT(field) offsetof(struct record_options, field)
 
 static const struct opt what_opts[] = {
@@ -211,6 +241,15 @@ static const struct opt why_opts[] = {
 	  "also store the targets' arguments and titles, which may hold secrets" },
 	{ "output", 'o', "DIR", opt_text, AT(output),
 	  "keep the recording here; default lrec.data" },
+	{ 0 },
+};
+
+static const struct opt report_opts[] = {
+	{ "min", 0, "TIME", pass_min, AT(report_words), "only what took at least this long" },
+	{ "limit", 0, "N", pass_limit, AT(report_words), "rows; 0 is all" },
+	{ "format", 0, "FORMAT", pass_format, 0, "text, json, jsonl, csv or html" },
+	{ "fail-if", 0, "EXPR", pass_fail_if, AT(report_words),
+	  "exit 3 if a row meets it: 'duration>50ms'" },
 	{ 0 },
 };
 
@@ -315,8 +354,7 @@ static enum opts_result parse(struct record_options *options, const struct globa
 {
 	int first;
 
-	*options = (struct record_options){ .output = "lrec.data",
-					    .after_ns = NOT_GIVEN,
+	*options = (struct record_options){ .after_ns = NOT_GIVEN,
 					    .cooldown_ns = NOT_GIVEN,
 					    .max_snapshots = NOT_GIVEN,
 					    .debug_threads = global->debug_threads,
@@ -330,6 +368,9 @@ static enum opts_result parse(struct record_options *options, const struct globa
 
 	if (result != OPTS_PARSED)
 		return result;
+	options->output_is_named = options->output;
+	if (!options->output)
+		options->output = "lrec.data";
 	options->command = first < argc ? argv + first : NULL;
 	return settle(options, argv[argc - 1]) ? OPTS_PARSED : OPTS_WRONG;
 }
@@ -365,16 +406,21 @@ enum opts_result record_options_parse(struct record_options *options,
 enum opts_result why_options_parse(struct record_options *options,
 				   const struct global_options *global, int argc, char **argv)
 {
+	const struct opt_group groups[] = {
+		{ "What to record", why_opts, options },
+		{ "The report", report_opts, options },
+	};
 	const struct command_line command_line = {
 		.name = "lrec why",
 		.usage = "Usage: lrec why [OPTIONS] [-- COMMAND [ARG...]]\n\n"
 			 "Records lightly until COMMAND or the -p processes end, -d is over, or "
 			 "Ctrl-C.\n"
 			 "Then it says what stalled, why, and in which code.\n",
-		.examples = "  lrec why -p 1234 -d 30s\n"
-			    "  lrec why -- ./server --selftest\n",
-		.groups = &(struct opt_group){ "Options", why_opts, options },
-		.group_count = 1,
+		.examples = "  lrec why -- make -j8\n"
+			    "  lrec why -p 1234 -d 30s\n"
+			    "  lrec why --fail-if 'duration>50ms' -- ./server --selftest\n",
+		.groups = groups,
+		.group_count = ARRAY_SIZE(groups),
 		.stop_at_operand = true,
 	};
 
@@ -387,5 +433,6 @@ void record_options_free(struct record_options *options)
 	free(options->cgroup);
 	free(options->events.at);
 	free(options->spans.at);
+	free(options->report_words.at);
 	triggers_free(&options->triggers);
 }

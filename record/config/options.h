@@ -60,7 +60,11 @@ struct record_options {
 	int64_t after_ns, cooldown_ns, max_snapshots; /* these have defaults */
 	const char *snapshot_directory, *metrics_path;
 	bool quiet, with_args;
-	bool tells_verdict; /* it is `lrec why` */
+	bool output_is_named;    /* by -o */
+	bool tells_verdict;      /* it is `lrec why` */
+	text_list report_words;  /* its options for the analyzer */
+	bool report_is_data;     /* its format is not text */
+	int32_t callers_command; /* under sudo: the process id of a COMMAND that the caller runs */
 	int debug_threads;
 	char **command;
 	char **words; /* the whole command line, from "record" on */

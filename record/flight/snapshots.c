@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -21,6 +20,7 @@
 #include "record/system/files.h"
 
 #define UNFINISHED_SUMMARY ".summary"
+#define UPLOADED_MARK ".uploaded" /* of lrec-upload */
 #define DIGITS3 "[0-9][0-9][0-9]"
 #define NAME_PATTERN SNAPSHOT_PREFIX DIGITS3 DIGITS3 "[0-9][0-9]T" DIGITS3 DIGITS3 "." DIGITS3 "Z"
 
@@ -72,6 +72,7 @@ static void remove_snapshot(const struct snapshots *snapshots, const char *name)
 	directory_remove_files(fd);
 	unlinkat(fd, SNAPSHOT_SUMMARY, 0);
 	unlinkat(fd, UNFINISHED_SUMMARY, 0);
+	unlinkat(fd, UPLOADED_MARK, 0);
 	close(fd);
 	unlinkat(snapshots->fd, name, AT_REMOVEDIR);
 }
@@ -103,34 +104,12 @@ static void enforce_limit(const struct snapshots *snapshots, const char *newest)
 	free(entries);
 }
 
-/* These return 0 or an errno. */
-static int copy_file(const struct directory *output, const char *name, int directory)
-{
-	enum {
-		STEP = 1 << 30
-	};
-	int from = openat(output->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	int to = from < 0 ? -1 : directory_create_in(output, directory, name);
-	ssize_t copied = to < 0 ? -1 : 1;
-
-	while (copied > 0)
-		copied = sendfile(to, from, NULL, STEP);
-
-	int error = copied < 0 ? errno : 0;
-
-	close_fd(&from);
-	close_fd(&to);
-	return error;
-}
-
-/* A file that was not written to during a segment does not exist. */
+/* These return 0 or an errno. A file that was not written to during a segment does not exist. */
 static int take_file(const struct segments *segments, const char *stem, int64_t number,
 		     int directory)
 {
 	char *name = segment_file_name(stem, number);
-	int error = linkat(segments->output->fd, name, directory, name, 0) == 0
-			    ? 0
-			    : copy_file(segments->output, name, directory);
+	int error = directory_link_file(segments->output, segments->output->fd, name, directory);
 
 	free(name);
 	return error == ENOENT ? 0 : error;

@@ -70,18 +70,16 @@ pid_t analyzer_spawn(const char *const *argv, int directory, int output)
 	return error ? 0 : pid;
 }
 
-pid_t analyzer_spawn_in_foreground(const char *const *argv)
+pid_t analyzer_spawn_in_foreground(const char *const *argv, int output)
 {
 	char *path = locate();
+	posix_spawn_file_actions_t actions;
 	pid_t pid = 0;
-	sigset_t all;
 
-	/* A signal that was for the recording is over, but the next one ends both processes. */
-	sigfillset(&all);
-	while (sigtimedwait(&all, NULL, &(struct timespec){ 0 }) > 0)
-		;
-	sigprocmask(SIG_UNBLOCK, &all, NULL);
-	errno = path ? posix_spawn(&pid, path, NULL, NULL, (char **)argv, environ) : ENOENT;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	errno = path ? posix_spawn(&pid, path, &actions, NULL, (char **)argv, environ) : ENOENT;
+	posix_spawn_file_actions_destroy(&actions);
 	free(path);
 	return pid;
 }

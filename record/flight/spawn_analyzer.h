@@ -15,7 +15,7 @@ bool analyzer_check(const char *option);
 pid_t analyzer_spawn(const char *const *argv, int directory, int output);
 /* Kills *PID unless it is 0 or has ended, sets it to 0, and returns its wait status. */
 int analyzer_end(pid_t *pid);
-/* With this process's own files and terminal, once the recording is over. 0 with errno set. */
-pid_t analyzer_spawn_in_foreground(const char *const *argv);
+/* With this process's terminal and stderr, and OUTPUT as its stdout. 0 with errno set. */
+pid_t analyzer_spawn_in_foreground(const char *const *argv, int output);
 
 bool analyzer_is_installed(void);

@@ -16,13 +16,20 @@ enum {
 
 const char *const scope_names[SCOPE_COUNT] = { "system", "target" };
 
-bool tracefs_ready(void)
+int tracefs_error(void)
 {
 	const char *directory = tracefs_tracing_dir();
 	char *instances = directory ? xasprintf("%s/instances", directory) : NULL;
 	int error = !instances ? ENOENT : eaccess(instances, W_OK) < 0 ? errno : 0;
 
 	free(instances);
+	return error;
+}
+
+bool tracefs_ready(void)
+{
+	int error = tracefs_error();
+
 	if (!error)
 		return true;
 	if (geteuid() != 0)
@@ -32,7 +39,7 @@ bool tracefs_ready(void)
 			"there is no tracefs, and it cannot be mounted on /sys/kernel/tracing. The "
 			"kernel needs CONFIG_FTRACE, and a container must be privileged.");
 	return fail("no permission to trace: %s/instances: %s. A container must be privileged.",
-		    directory, strerror(error));
+		    tracefs_tracing_dir(), strerror(error));
 }
 
 struct tag tag_new(void)

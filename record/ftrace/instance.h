@@ -26,6 +26,8 @@ struct tag {
 
 /* Mounts tracefs if need be, and says what is wrong if this user cannot trace. */
 bool tracefs_ready(void);
+/* The same without a message: 0, or an errno. */
+int tracefs_error(void);
 
 struct tag tag_new(void);
 /* False unless NAME is PREFIX, a tag, and then nothing that could be part of one. */

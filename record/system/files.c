@@ -94,3 +94,13 @@ int open_regular_file(int directory, const char *name, int flags, struct stat *s
 	close_fd(&found);
 	return fd;
 }
+
+void fill_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_fd(&fd);
+}

@@ -8,6 +8,10 @@
 /* Replaces OUT with the content of the file that FORMAT names. NULL with errno set, or the text. */
 char *read_file(struct bytes *out, const char *format, ...) PRINTF_LIKE(2);
 
+/* Opens those that are closed. Otherwise another file could get the number of stderr, and its
+ * messages. */
+void fill_standard_descriptors(void);
+
 /* Closes *FD if it is open, and sets it to -1. */
 void close_fd(int *fd);
 

@@ -80,16 +80,23 @@ static bool become(const struct account *account)
 	return true;
 }
 
+static void export_marker(const struct workload *workload, const char *path)
+{
+	char *marker =
+		workload->switches_user ? marker_for_user(path, &workload->account) : xstrdup(path);
+
+	setenv("LREC_MARKER", marker, true);
+	free(marker);
+}
+
 /* Returns the exit status if COMMAND does not start. */
 static int run_child(const struct workload *workload, int release_fd, const char *marker_path,
 		     const sigset_t *mask)
 {
-	char *marker = workload->switches_user ? marker_for_user(marker_path, &workload->account)
-					       : xstrdup(marker_path);
 	char token = 0;
 
-	setenv("LREC_MARKER", marker, true);
-	free(marker);
+	if (marker_path)
+		export_marker(workload, marker_path);
 	if (workload->switches_user && !become(&workload->account))
 		return STATUS_RECORDER_FAILED;
 	if (write(release_fd, &token, 1) != 1 || read(release_fd, &token, 1) != 1)

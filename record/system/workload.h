@@ -31,7 +31,10 @@ struct workload {
 
 /* Changes nothing. Returns STATUS_OK, or the status to exit with. USER may be NULL. */
 int workload_prepare(struct workload *workload, char **argv, const char *user);
-/* Before any thread starts. The child will have MASK, and first calls ANNOUNCE if it is given. */
+/*
+ * Before any thread starts. The child will have MASK, and first calls ANNOUNCE. That and
+ * MARKER_PATH may be NULL.
+ */
 bool workload_fork(struct workload *workload, const char *marker_path, const sigset_t *mask,
 		   void (*announce)(const char *marker_path));
 void workload_release(struct workload *workload);

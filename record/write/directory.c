@@ -4,32 +4,28 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/format/chunk.h"
 #include "common/log.h"
 #include "common/mem.h"
+#include "common/sudo.h"
 #include "common/units.h"
 #include "record/system/files.h"
+
+/* It has git ignore the directory, wherever that is. */
+#define IGNORE_FILE ".gitignore"
+#define IGNORE_ALL "*\n"
 
 struct contents {
 	size_t own, foreign;
 	bool snapshots; /* among the foreign */
 };
-
-static void find_owner(struct directory *directory)
-{
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
-	int64_t uid, gid;
-	bool by_sudo = geteuid() == 0 && user && group && parse_integer(user, &uid) &&
-		       parse_integer(group, &gid) && uid >= 0 && gid >= 0;
-
-	directory->owner = by_sudo ? (uid_t)uid : geteuid();
-	directory->group = by_sudo ? (gid_t)gid : getegid();
-}
 
 static bool is_trusted(const struct directory *directory, const struct stat *file)
 {
@@ -119,21 +115,28 @@ static bool has_recording_name(const char *name)
 		strncmp(name, RECORDING_NOTES_FILE, stem) == 0);
 }
 
-/* A recorder that was killed or had no room can leave less than the magic number. */
-static bool is_recording_file(int directory_fd, const char *name)
+/* A recorder that was killed or had no room can leave less than all of TEXT. */
+static bool starts_like(int directory_fd, const char *name, const char *text, size_t length)
 {
-	char start[sizeof(CHUNK_MAGIC) - 1];
+	char start[8];
 	struct stat file;
-
-	if (!has_recording_name(name) ||
-	    fstatat(directory_fd, name, &file, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(file.st_mode))
-		return false;
-
-	int fd = openat(directory_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof(start));
+	int fd = open_regular_file(directory_fd, name, O_NOFOLLOW, &file);
+	ssize_t size = fd < 0 ? -1 : read(fd, start, MIN(length, sizeof(start)));
 
 	close_fd(&fd);
-	return size >= 0 && memcmp(start, CHUNK_MAGIC, (size_t)size) == 0;
+	return size >= 0 && memcmp(start, text, (size_t)size) == 0;
+}
+
+static bool is_recording_file(int directory_fd, const char *name)
+{
+	return has_recording_name(name) &&
+	       starts_like(directory_fd, name, CHUNK_MAGIC, strlen(CHUNK_MAGIC));
+}
+
+static bool is_ignore_file(int directory_fd, const char *name)
+{
+	return strcmp(name, IGNORE_FILE) == 0 &&
+	       starts_like(directory_fd, name, IGNORE_ALL, sizeof(IGNORE_ALL));
 }
 
 static struct contents scan_contents(int directory_fd, bool remove_own)
@@ -144,6 +147,11 @@ static struct contents scan_contents(int directory_fd, bool remove_own)
 	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
 		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 			continue;
+		if (is_ignore_file(directory_fd, entry->d_name)) {
+			if (remove_own)
+				unlinkat(directory_fd, entry->d_name, 0);
+			continue;
+		}
 		if (!is_recording_file(directory_fd, entry->d_name)) {
 			contents.foreign++;
 			contents.snapshots |= strncmp(entry->d_name, SNAPSHOT_PREFIX,
@@ -176,7 +184,7 @@ static bool check_old(const struct directory *directory)
 		fd < 0 ? (struct contents){ .foreign = errno != ENOENT } : scan_contents(fd, false);
 
 	close_fd(&fd);
-	return !contents.foreign ||
+	return !contents.foreign || (!directory->is_named && contents.own) ||
 	       fail("the recording in %s would replace %s, which holds %s; move that away, or "
 		    "choose "
 		    "another place with -o",
@@ -215,10 +223,15 @@ static bool check_existing(struct directory *directory)
 	       refuse_foreign(directory);
 }
 
-bool directory_check(struct directory *directory, const char *path)
+bool directory_check(struct directory *directory, const char *path, bool is_named)
 {
-	*directory = (struct directory){ .path = path, .parent_fd = -1, .fd = -1 };
-	find_owner(directory);
+	*directory = (struct directory){ .path = path,
+					 .is_named = is_named,
+					 .parent_fd = -1,
+					 .fd = -1,
+					 .owner = geteuid(),
+					 .group = getegid() };
+	sudo_caller(&directory->owner, &directory->group);
 	if (!open_parent(directory))
 		return false;
 
@@ -235,13 +248,48 @@ bool directory_check(struct directory *directory, const char *path)
 	return error == ENOENT || fail("cannot record to %s: %s", path, strerror(error));
 }
 
-static bool move_aside(struct directory *directory)
+/* It gets the number after the highest, so that the numbers sort by age. */
+static bool number_old(const struct directory *directory)
+{
+	DIR *listing = fdopendir(open_directory(directory, "."));
+	size_t length = strlen(directory->name);
+	int64_t highest = 0, number;
+
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		if (strncmp(entry->d_name, directory->name, length) == 0 &&
+		    entry->d_name[length] == '.' &&
+		    parse_integer(entry->d_name + length + 1, &number) && number < INT32_MAX)
+			highest = MAX(highest, number);
+	if (listing)
+		closedir(listing);
+
+	char *name = xasprintf("%s.%" PRId64, directory->name, highest + 1);
+	bool ok = renameat(directory->parent_fd, directory->old_name, directory->parent_fd, name) ==
+			  0 ||
+		  fail("cannot rename %s to %s: %s", directory->old_name, name, strerror(errno));
+
+	free(name);
+	return ok;
+}
+
+static bool make_room_for_old(const struct directory *directory)
 {
 	int old = open_directory(directory, directory->old_name);
+	bool holds_recording = old >= 0 && scan_contents(old, false).own;
 
-	if (old >= 0)
+	if (old >= 0 && (directory->is_named || !holds_recording))
 		directory_remove_files(old);
 	close_fd(&old);
+	if (holds_recording && directory->is_named)
+		log_info("the recording in %s takes the place of that in %s, which is deleted",
+			 directory->path, directory->old_name);
+	return !holds_recording || directory->is_named || number_old(directory);
+}
+
+static bool move_aside(struct directory *directory)
+{
+	if (!make_room_for_old(directory))
+		return false;
 	if (renameat(directory->parent_fd, directory->name, directory->parent_fd,
 		     directory->old_name) < 0)
 		return fail("cannot rename the earlier recording %s to %s: %s", directory->path,
@@ -271,7 +319,15 @@ bool directory_create(struct directory *directory)
 	if (!directory_chown(directory, directory->fd))
 		log_warning("cannot give %s to the user who called sudo: %s", directory->path,
 			    strerror(errno));
-	return lock(directory);
+	if (!lock(directory))
+		return false;
+
+	int ignore = directory_create_in(directory, directory->fd, IGNORE_FILE);
+
+	if (ignore >= 0)
+		(void)!write(ignore, IGNORE_ALL, strlen(IGNORE_ALL));
+	close_fd(&ignore);
+	return true;
 }
 
 int directory_create_in(const struct directory *directory, int directory_fd, const char *name)
@@ -291,6 +347,33 @@ int directory_create_file(const struct directory *directory, const char *name)
 	if (fd < 0)
 		log_error("cannot create %s/%s: %s", directory->path, name, strerror(errno));
 	return fd;
+}
+
+static int copy_file(const struct directory *directory, int from_fd, const char *name, int to_fd)
+{
+	enum {
+		STEP = 1 << 30
+	};
+	int from = openat(from_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int to = from < 0 ? -1 : directory_create_in(directory, to_fd, name);
+	ssize_t copied = to < 0 ? -1 : 1;
+
+	while (copied > 0)
+		copied = sendfile(to, from, NULL, STEP);
+
+	int error = copied < 0 ? errno : 0;
+
+	close_fd(&from);
+	if (to >= 0 && close(to) < 0 && !error)
+		error = errno;
+	return error;
+}
+
+int directory_link_file(const struct directory *directory, int from_fd, const char *name, int to_fd)
+{
+	return linkat(from_fd, name, to_fd, name, 0) == 0
+		       ? 0
+		       : copy_file(directory, from_fd, name, to_fd);
 }
 
 void directory_close(struct directory *directory)

@@ -23,7 +23,8 @@ load ../support/flight
 	background lrec record -o cool --trigger "wakeup>15ms,comm=db$$" --after 0 2>/dev/null
 	cool=$PID
 	eventually has_segment cool
-	mkdir saved saved/snapshot-mine
+	mkdir saved saved/snapshot-mine saved/snapshot-20200101T000000.000Z
+	touch saved/snapshot-20200101T000000.000Z/.uploaded
 	lrec record --trigger "wakeup>15ms,comm=db$$" --after 0 --cooldown 0 --max-snapshots 1 \
 		--snapshot-dir saved -- "$WORKLOADS/one_stall" "db$$" 100 600 2 2>log
 	kill -INT "$cool"
@@ -32,6 +33,7 @@ load ../support/flight
 	[ "$(grep -c 'lrec: saved' log)" = 2 ]
 	[ "$(snapshots saved)" = "$(grep -o 'saved/snapshot-[^ ]*Z' log | sort | tail -1)" ]
 	[ -d saved/snapshot-mine ]
+	[ ! -e saved/snapshot-20200101T000000.000Z ]
 }
 
 @test "sleep, io and span triggers fire, and add their profiles" {

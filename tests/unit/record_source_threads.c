@@ -255,7 +255,7 @@ static struct fixture *fixture_start(const char *path, bool with_sampler)
 	source_set_create(&fixture->sources, table, &fixture->context);
 	assert_true(source_set_check(&fixture->sources) && source_set_prepare(&fixture->sources) &&
 		    source_set_open_rings(&fixture->sources));
-	assert_true(directory_check(&fixture->directory, path) &&
+	assert_true(directory_check(&fixture->directory, path, true) &&
 		    directory_create(&fixture->directory));
 	assert_true(recording_create(&fixture->recording, &fixture->options, &fixture->directory,
 				     &fixture->groups, &fixture->sources.rings));

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analyze/commands/destination.h"
 #include "analyze/commands/sql/clickhouse.h"
 #include "analyze/commands/sql/database.h"
 #include "common/log.h"
@@ -27,6 +28,8 @@ enum exit_status export_to_sqlite(const struct load_request *request)
 	if (!check_usage(request->options, "the database"))
 		return STATUS_USAGE;
 
+	destination_keep_private(path, request->paths->at, request->paths->count);
+
 	bool is_new = access(path, F_OK) != 0;
 	sqlite3 *database = database_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
 	enum exit_status status = database ? database_load(database, request) : STATUS_FAILED;
@@ -34,6 +37,8 @@ enum exit_status export_to_sqlite(const struct load_request *request)
 	sqlite3_close(database);
 	if (status != STATUS_OK && is_new && !is_database(path))
 		unlink(path);
+	else if (is_new)
+		destination_give_to_caller(path);
 	return status;
 }
 
