@@ -1,4 +1,4 @@
-"""event_loop.py SOCKET: answers each line, after blocking for the seconds that it gives, or for good."""
+"""event_loop.py SOCKET: answers each line, after blocking for its seconds, or for good."""
 
 import asyncio
 import signal
