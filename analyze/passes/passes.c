@@ -3,9 +3,9 @@
 extern const struct pass mem_pass, info_pass, events_pass;
 
 const struct pass *const passes[] = {
-	&summary_pass, &explain_pass, &requests_pass, &wakeup_pass,   &timer_pass,
-	&sleep_pass,   &io_pass,      &block_pass,    &syscalls_pass, &irq_pass,
-	&cpu_pass,     &mem_pass,     &pairs_pass,    &info_pass,     &events_pass,
+	&summary_pass, &explain_pass, &breakdown_pass, &requests_pass, &wakeup_pass, &timer_pass,
+	&sleep_pass,   &io_pass,      &block_pass,     &syscalls_pass, &irq_pass,    &cpu_pass,
+	&mem_pass,     &pairs_pass,   &info_pass,      &events_pass,
 };
 const size_t pass_count = ARRAY_SIZE(passes);
 

@@ -5,7 +5,7 @@
 
 /* Those that commands run by themselves. */
 extern const struct pass summary_pass, explain_pass, wakeup_pass, sleep_pass, io_pass, block_pass,
-	syscalls_pass, irq_pass, cpu_pass, pairs_pass, requests_pass, timer_pass;
+	syscalls_pass, irq_pass, cpu_pass, pairs_pass, requests_pass, timer_pass, breakdown_pass;
 
 extern const struct pass *const passes[];
 extern const size_t pass_count;

@@ -34,7 +34,7 @@ static const struct runtime *runtime_on(const place_list *places)
 	return NULL;
 }
 
-static const char *jit_hint(const place_list *places)
+const char *jit_hint(const place_list *places)
 {
 	const struct runtime *runtime = runtime_on(places);
 	bool lacks_name = false;

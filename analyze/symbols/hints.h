@@ -5,3 +5,5 @@
 
 /* Interned, or NULL if nothing is missing from the innermost places that a person would read. */
 const char *hint_for(struct debug_info *info, const place_list *places);
+/* The same, but only for code that a run-time system makes or interprets. */
+const char *jit_hint(const place_list *places);

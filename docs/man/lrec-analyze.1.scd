@@ -38,6 +38,11 @@ columns of the tables of single intervals, and of *stalls*, *segments*, *stacks*
 	innermost; causes (cause count total_ns). *summary* adds threads (THREAD, the time
 	in each state, waits p50_ns p99_ns max_ns waited_ns).
 
+*breakdown*, *summary*
+	breakdown (work rank duration_ns share count cause comm pid function file line
+	resource function_share call behind lineage saving_ns). The rows of one work add
+	up to its time.
+
 *wakeup*, *timer*
 	threads (THREAD prio STATS; for *timer* also period_ns jitter_ns missed), or by
 	*--group-by* processes, priorities, cpus or total. Listed: waits; timers.

@@ -89,6 +89,14 @@ true_of_pairs() {
 	expect "[.tables.pairs[].count] | add == $(count 'tracing_mark_write: E')"
 }
 
+# An export does not say which process was the command.
+true_of_breakdown() {
+	local from to
+	from=$(sed -En 's/.* ([0-9]+)\.([0-9]+): sched_process_exec: .*/\1\2/p' events.txt | head -1)
+	to=$(sed -En 's/.* ([0-9]+)\.([0-9]+): sched_switch: prev_comm=sh .*prev_state=Z.*/\1\2/p' events.txt | tail -1)
+	[ ! -d "$input" ] || expect "[.tables.breakdown[].duration_ns] | add == $((to - from))"
+}
+
 true_of_info() {
 	expect ".tables.events[] | select(.name == \"sched_waking\").count == $(count sched_waking:)"
 }

@@ -14,6 +14,8 @@ const struct sql_table sql_tables[] = {
 	{ "segments", "the critical path of each group's worst", &explain_pass, "segments",
 	  VIEW_STATS },
 	{ "stacks", "its code", &explain_pass, "stacks", VIEW_STATS },
+	{ "breakdown", "where the time of a command or of requests went", &breakdown_pass,
+	  "breakdown", VIEW_STATS },
 	{ "threads", "each thread's time by state", &cpu_pass, "threads", VIEW_STATS },
 	{ "cpus", "how busy each CPU was", &cpu_pass, "cpus", VIEW_STATS },
 	{ "states", "every interval of every thread", &states_pass, "states", VIEW_LOG },

@@ -21,16 +21,13 @@ static struct breakdown_row *row_of(struct breakdown *breakdown, const struct ca
 	return row;
 }
 
-static void vote(struct breakdown_row *row, const char *resource, int64_t had_ns, int64_t lead_ns)
+static void vote_for_run(struct breakdown_row *row, struct vote vote)
 {
-	if (resource == row->resource) {
-		row->resource_ns = saturating_add(row->resource_ns, had_ns);
-		row->resource_lead_ns = saturating_add(row->resource_lead_ns, lead_ns);
-	} else if ((row->resource_lead_ns -= lead_ns) < 0) {
-		row->resource = resource;
-		row->resource_ns = had_ns;
-		row->resource_lead_ns = -row->resource_lead_ns;
-	}
+	struct program_run *former = (struct program_run *)row->run.choice;
+
+	vote_merge(&row->run, vote);
+	program_run_hold((struct program_run *)row->run.choice);
+	program_run_release(former);
 }
 
 static void offer_wait(struct breakdown_row *row, struct code_stack *stack, int64_t wait_ns)
@@ -48,12 +45,39 @@ static int64_t scaled(int64_t amount, double scale)
 			  : (int64_t)MIN((double)amount * scale + 0.5, (double)MAX_TIME_NS);
 }
 
-static void add_code(struct breakdown_row *row, const struct code_log *log,
-		     const struct segment *segment, const struct thread_snapshot *blamed)
+static struct vote scaled_vote(struct vote vote, double scale)
+{
+	return (struct vote){ vote.choice, scaled(vote.had_ns, scale),
+			      scaled(vote.lead_ns, scale) };
+}
+
+static void add_sums(struct breakdown *breakdown, struct breakdown_row *row, int64_t duration_ns,
+		     int64_t count, int64_t beside_ns)
+{
+	row->duration_ns = saturating_add(row->duration_ns, duration_ns);
+	breakdown->total_ns = saturating_add(breakdown->total_ns, duration_ns);
+	row->count = saturating_add(row->count, count);
+	row->beside_ns = saturating_add(row->beside_ns, beside_ns);
+}
+
+struct breakdown_row *breakdown_add_step(struct breakdown *breakdown,
+					 const struct breakdown_step *step)
+{
+	struct breakdown_row *row = row_of(breakdown, step->cause, &step->program, step->pid);
+
+	add_sums(breakdown, row, step->duration_ns, step->count, step->beside_ns);
+	for (size_t i = 0; i < STEP_DETAILS; i++)
+		vote_cast(&row->details[i], step->details[i], step->duration_ns);
+	vote_for_run(row, (struct vote){ step->run, step->duration_ns, step->duration_ns });
+	return row;
+}
+
+void breakdown_add_code(struct breakdown_row *row, const struct code_log *log,
+			const struct segment *segment, int32_t tid)
 {
 	if (segment->state != TASK_SLEEPING && segment->state != TASK_BLOCKED)
-		samples_add(&row->samples, log, blamed->tid, segment->start_ns, segment->end_ns);
-	else if (segment_length(segment) > row->wait_ns && !segment->is_summed)
+		samples_add(&row->samples, log, tid, segment->start_ns, segment->end_ns);
+	else if (log && segment_length(segment) > row->wait_ns && !segment->is_summed)
 		offer_wait(
 			row,
 			code_log_wait(log, segment->thread.tid, segment->start_ns, segment->end_ns),
@@ -69,22 +93,22 @@ static void add_leaf(struct breakdown *breakdown, const struct attribution *attr
 	const struct cause *cause = attribution_claim(attribution, leaf, &blame);
 	const struct thread_snapshot *blamed =
 		blame.culprit.tid > 0 ? &blame.culprit : &leaf->thread;
-	struct comm program = program_of(walker->model, blamed);
-	struct breakdown_row *row =
-		row_of(breakdown, cause, &program, pid_or_tid(blamed->pid, blamed->tid));
 	const struct segment *named = leaf;
 
 	while (!named->resource && named->parent >= 0)
 		named = segment_parent(&walker->path, named);
-	vote(row, named->resource, duration_ns, duration_ns);
-	row->duration_ns = saturating_add(row->duration_ns, duration_ns);
-	breakdown->total_ns = saturating_add(breakdown->total_ns, duration_ns);
+
+	struct breakdown_row *row = breakdown_add_step(
+		breakdown,
+		&(struct breakdown_step){ cause, program_of(walker->model, blamed),
+					  pid_or_tid(blamed->pid, blamed->tid), duration_ns,
+					  .details[DETAIL_RESOURCE] = named->resource });
+
 	if (row->latest_step != step)
 		row->count = saturating_add(row->count,
 					    scaled(walker->path.at[step].steps, (double)weight));
 	row->latest_step = step;
-	if (walker->code_log)
-		add_code(row, walker->code_log, leaf, blamed);
+	breakdown_add_code(row, walker->code_log, leaf, blamed->tid);
 }
 
 void breakdown_add_path(struct breakdown *breakdown, const struct attribution *attribution,
@@ -107,13 +131,12 @@ void breakdown_merge(struct breakdown *into, const struct breakdown *from, doubl
 	for (const struct breakdown_row *more = from->rows.at; more < vector_end(&from->rows);
 	     more++) {
 		struct breakdown_row *row = row_of(into, more->cause, &more->program, more->pid);
-		int64_t duration_ns = scaled(more->duration_ns, scale);
 
-		row->duration_ns = saturating_add(row->duration_ns, duration_ns);
-		into->total_ns = saturating_add(into->total_ns, duration_ns);
-		row->count = saturating_add(row->count, scaled(more->count, scale));
-		vote(row, more->resource, scaled(more->resource_ns, scale),
-		     scaled(more->resource_lead_ns, scale));
+		add_sums(into, row, scaled(more->duration_ns, scale), scaled(more->count, scale),
+			 scaled(more->beside_ns, scale));
+		for (size_t i = 0; i < STEP_DETAILS; i++)
+			vote_merge(&row->details[i], scaled_vote(more->details[i], scale));
+		vote_for_run(row, scaled_vote(more->run, scale));
 		offer_wait(row, more->wait, more->wait_ns);
 		samples_merge(&row->samples, &more->samples);
 	}
@@ -136,10 +159,23 @@ void breakdown_sort(struct breakdown *breakdown)
 		      by_duration);
 }
 
+/*
+ * What went on beside the row still has to be done: at worst in the row's place, and at best beside
+ * the other rows. A trace does not tell which, so this is the middle.
+ */
+int64_t breakdown_saving_ns(const struct breakdown *breakdown, const struct breakdown_row *row)
+{
+	int64_t worst_ns = MIN(row->beside_ns, row->duration_ns);
+	int64_t best_ns = MAX(worst_ns - (breakdown->total_ns - row->duration_ns), 0);
+
+	return row->duration_ns - best_ns - (worst_ns - best_ns) / 2;
+}
+
 void breakdown_mark(const struct breakdown *breakdown, struct string_table *strings)
 {
 	for (size_t i = 0; i < breakdown->rows.count; i++)
-		string_mark(strings, breakdown->rows.at[i].resource);
+		for (size_t detail = 0; detail < STEP_DETAILS; detail++)
+			string_mark(strings, breakdown->rows.at[i].details[detail].choice);
 }
 
 void breakdown_clear(struct breakdown *breakdown)
@@ -147,6 +183,7 @@ void breakdown_clear(struct breakdown *breakdown)
 	for (size_t i = 0; i < breakdown->rows.count; i++) {
 		samples_clear(&breakdown->rows.at[i].samples);
 		code_stack_release(breakdown->rows.at[i].wait);
+		program_run_release((struct program_run *)breakdown->rows.at[i].run.choice);
 	}
 	free(breakdown->rows.at);
 	*breakdown = (struct breakdown){ 0 };

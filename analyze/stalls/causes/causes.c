@@ -1,8 +1,7 @@
 #include "analyze/stalls/causes/causes.h"
 
-extern const struct cause cause_preempted, cause_remote, cause_block_io, cause_throttled, cause_irq,
-	cause_memory, cause_stopped, cause_backpressure, cause_late_timer, cause_steal, cause_sleep,
-	cause_parked, cause_wakeup;
+extern const struct cause cause_throttled, cause_irq, cause_memory, cause_stopped, cause_late_timer,
+	cause_steal;
 
 /*
  * From the general to the particular. A segment goes to the last row that claims it. Of two causes
@@ -13,6 +12,7 @@ const struct cause *const causes[] = {
 	&cause_unknown,
 	&cause_busy,
 	&cause_sleep,
+	&cause_input,
 	&cause_parked,
 	&cause_wakeup,
 	&cause_preempted,

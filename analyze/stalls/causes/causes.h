@@ -8,6 +8,8 @@ extern const size_t cause_count;
 
 extern const struct cause cause_unknown, cause_priority_inversion, cause_waiting_on_task,
 	cause_lock, cause_gc, cause_busy, cause_deadlock;
+extern const struct cause cause_preempted, cause_remote, cause_block_io, cause_backpressure,
+	cause_sleep, cause_input, cause_parked, cause_wakeup;
 
 /* preempted.c */
 bool outranks(const struct thread_snapshot *a, const struct thread_snapshot *b);

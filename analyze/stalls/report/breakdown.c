@@ -1,10 +1,9 @@
 #include "analyze/stalls/report/breakdown.h"
 
-#include "analyze/stalls/report/profile.h"
+#include "analyze/stalls/report/row_code.h"
 #include "common/units.h"
 
 enum {
-	FEWEST_SAMPLES = 3,
 	/* Text leaves out rows under this part of the time. */
 	SMALLEST_TOLD_DIVISOR = 20,
 	MOST_TOLD = 4,
@@ -23,6 +22,11 @@ static const struct column columns[] = {
 	{ "file", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "line", COLUMN_ID, SHOW_IF_WIDE },
 	{ "resource", COLUMN_TEXT, SHOW_IF_ROOM },
+	{ "function_share", COLUMN_SHARE, SHOW_IN_DATA_ONLY },
+	{ "call", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "behind", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "lineage", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "saving_ns", COLUMN_DURATION, SHOW_IF_WIDE },
 	{ 0 },
 };
 
@@ -37,33 +41,13 @@ struct table *breakdown_table_declare(struct report *report)
 				    });
 }
 
-/* Where the program mostly ran, or else where it waited longest. Its frame is NULL if unknown. */
-static struct place place_of(struct debug_info *info, const struct breakdown_row *row)
-{
-	const struct samples *samples = &row->samples;
-	struct place found = { 0 };
-	struct profile profile = { 0 };
-
-	if (info && samples->kept.count >= FEWEST_SAMPLES &&
-	    (!row->wait || samples->offered * debug_info_trace(info)->code.sample_period_ns >=
-				   row->duration_ns / 2))
-		profile = profile_of(info, samples);
-	else if (info && row->wait)
-		profile.places = places_of(info, row->wait->frames, row->wait->depth);
-	for (const struct place *at = vector_from(&profile.places, profile.hot);
-	     at < vector_end(&profile.places) && !(found.is_own && found.function); at++)
-		if (at->function && !place_is_kernel(at) && (at->is_own || !found.frame))
-			found = *at;
-	free(profile.places.at);
-	return found;
-}
-
 void breakdown_table_add(struct table *table, struct debug_info *info, const char *work,
 			 const struct breakdown *breakdown)
 {
 	for (size_t i = 0; i < breakdown->rows.count; i++) {
 		const struct breakdown_row *row = &breakdown->rows.at[i];
-		struct place place = place_of(info, row);
+		struct row_code code = row_code_of(info, row);
+		struct place place = code.place;
 
 		table_add(table, (struct cell[]){
 					 cell_text(work),
@@ -79,6 +63,13 @@ void breakdown_table_add(struct table *table, struct debug_info *info, const cha
 					 cell_text(place.file),
 					 cell_known(place.line ? place.line : -1),
 					 cell_text(breakdown_resource(row)),
+					 code.share > 0 ? cell_real(code.share) : cell_null(),
+					 cell_text(breakdown_detail(row, DETAIL_CALL)),
+					 cell_text(breakdown_detail(row, DETAIL_BEHIND)),
+					 cell_text(breakdown_detail(row, DETAIL_LINEAGE)),
+					 cell_known(strcmp(work, "command") == 0
+							    ? breakdown_saving_ns(breakdown, row)
+							    : -1),
 				 });
 	}
 }
@@ -93,7 +84,7 @@ void breakdown_tell(struct report *report, struct debug_info *info,
 		if (row->duration_ns < breakdown->total_ns / SMALLEST_TOLD_DIVISOR)
 			return;
 
-		struct place place = place_of(info, row);
+		struct place place = row_code_of(info, row).place;
 
 		bytes_printf(&text, "%s: %s", *row->program.text ? row->program.text : "others",
 			     row->cause->doing);

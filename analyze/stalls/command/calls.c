@@ -1,0 +1,210 @@
+/* What system calls add: syncs as whole steps, whom a thread asked, and what a program worked on.
+ */
+#include "analyze/model/subscriptions.h"
+#include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/command/members.h"
+#include "common/pattern.h"
+
+#include <fcntl.h>
+
+enum {
+	/* A command that answers so many requests is a server, even if they are all its own. */
+	FEWEST_OWN_REQUESTS = 100
+};
+
+/* A file that is open for this long tells more than which one came first. */
+#define LONG_READING_NS (50 * NS_PER_MS)
+
+static bool is_input(const struct call *call)
+{
+	return call->fd == 0 ||
+	       text_starts_with_any(file_path(call->file), "/dev/tty /dev/pts/ /dev/console");
+}
+
+static const char *name_of_input(const struct call *call, enum wait_class class)
+{
+	if (class == WAIT_TERMINAL || text_starts_with_any(file_path(call->file), "/dev/"))
+		return "the terminal";
+	return call->fd == 0 ? "standard input" : NULL;
+}
+
+void calls_explain_sleep(struct command *command, struct task *task, enum wait_class class)
+{
+	struct member *member = member_of(command, task);
+	const struct call *call = syscalls_current(command->syscalls, task);
+	struct own_sleep *sleep = &member->sleep;
+
+	if (call && call->file && call->file->class == FD_DISK)
+		sleep->call = call->type->name;
+	if (class == WAIT_TERMINAL)
+		sleep->resource = "the terminal";
+	else if (call && call->class == CALL_READ && is_input(call))
+		sleep->resource = name_of_input(call, class);
+	if (class != WAIT_SOCKET && (class != WAIT_POLL || !member->has_asked))
+		return;
+	sleep->is_for = FOR_PEER;
+	sleep->resource = member->peer;
+	sleep->goes_on = member->has_asked && member->has_waited;
+	member->has_waited = true;
+}
+
+/* Nobody works on the system's own files, or on hidden ones. */
+static bool may_be_input(const struct file *file)
+{
+	return file && file->class == FD_DISK &&
+	       !text_starts_with_any(file->path,
+				     "/usr/ /lib /etc/ /opt/ /nix/ /run/ /bin/ /sbin/") &&
+	       !strstr(file->path, "/.") &&
+	       (*file->path != '.' || file->path[1] == '/' || file->path[1] == '.') &&
+	       !strstr(file->path, ".so");
+}
+
+static void hold_file(struct file **holder, struct file *file)
+{
+	file_hold(file);
+	file_release(*holder);
+	*holder = file;
+}
+
+/* A program's input is the first file that it reads, unless it keeps another open for long. */
+static void note_input(struct member *member, const struct call *call)
+{
+	struct job *job = member->job;
+	int64_t open_ns = call->end_ns - member->reading_since_ns;
+
+	if (member->reading && call->file == member->reading && call->class == CALL_CLOSE) {
+		if (open_ns > MAX(job->input_ns, LONG_READING_NS)) {
+			hold_file(&job->input, member->reading);
+			job->input_ns = open_ns;
+		}
+		hold_file(&member->reading, NULL);
+	} else if (call->class == CALL_OPEN && !member->reading && call->arg_count > 2 &&
+		   call->type->effect == EFFECT_OPEN_AT && !(call->args[2] & O_ACCMODE) &&
+		   may_be_input(call->file)) {
+		hold_file(&member->reading, call->file);
+		member->reading_since_ns = call->start_ns;
+	} else if (call->class == CALL_READ && !job->input && may_be_input(call->file)) {
+		hold_file(&job->input, call->file);
+	}
+}
+
+static void take_entry(void *context, const struct call *call)
+{
+	struct command *command = context;
+	struct member *member = living_member(command, call->task);
+
+	if (!member)
+		return;
+	member->slept_in_call = false;
+	member->sync_call = NULL;
+	if (call->class == CALL_SYNC) {
+		steps_advance(command, call->task, call->start_ns, NULL);
+		member->sync_call = call->type->name;
+		member->sync_file = file_interned_path(command->model->trace, call->file);
+	} else if (call->class == CALL_READ && member->sleep.is_for == FOR_UNKNOWN &&
+		   member->sleep.was_poll && is_input(call)) {
+		member->sleep.is_for = FOR_INPUT;
+		member->sleep.resource = name_of_input(call, WAIT_POLL);
+	}
+	member->sleep.was_poll &= call->class != CALL_READ && call->class != CALL_WRITE;
+}
+
+static void note_exchange(const struct command *command, struct member *member,
+			  const struct call *call)
+{
+	const struct call_connections *current = connections_of(command->connections, call->task);
+
+	if (current->reads && call->result >= 0)
+		member->has_asked = false;
+	if (!current->other || current->other->role != ROLE_OUT)
+		return;
+	member->has_asked = call->class != CALL_CLOSE;
+	member->has_waited = false;
+	if (current->other->endpoint && member->has_asked)
+		member->peer = current->other->endpoint;
+}
+
+static void take_return(void *context, const struct call *call)
+{
+	struct command *command = context;
+	struct member *member = living_member(command, call->task);
+
+	if (!member)
+		return;
+	if (member->sync_call) {
+		steps_end_sync(command, call->task, call->end_ns);
+		return;
+	}
+	if (!member->slept_in_call && !command->model->trace->slow.call_ns)
+		program_add_call(member->job->program, call);
+	if (!call->error)
+		note_input(member, call);
+	note_exchange(command, member, call);
+}
+
+/* No other event has the address to which a datagram goes. */
+static void take_route(void *context, int64_t time_ns, struct task *task, const struct event *event)
+{
+	struct command *command = context;
+	struct member *member = living_member(command, task);
+	uint8_t ip[16];
+	size_t size = event_bytes(event, "dst", ip, sizeof(ip));
+	uint16_t port = (uint16_t)event_amount(event, "dport");
+
+	(void)time_ns;
+	if (!member || event->context > CONTEXT_TASK || !port || (size != 4 && size != 16))
+		return;
+
+	struct address address = address_from(ip, size, port);
+
+	member->peer = connections_endpoint(command->connections, &address);
+	member->has_asked = true;
+}
+
+struct endpoint_calls {
+	int64_t served, made;
+};
+
+static void take_request(void *context, const struct request *request)
+{
+	struct command *command = context;
+	const struct connection *connection = request->connection;
+	uintptr_t endpoint = (uintptr_t)connection->endpoint;
+
+	if (!member_of(command, request->task) || connection->role_is_guessed ||
+	    (!request_is_served(request) && !endpoint))
+		return;
+
+	struct endpoint_calls *calls = map_get(&command->calls_by_endpoint, endpoint, 0);
+
+	if (!calls)
+		map_put(&command->calls_by_endpoint, endpoint, 0,
+			calls = xcalloc(1, sizeof(*calls)));
+	*(request_is_served(request) ? &calls->served : &calls->made) += MAX(request->counted, 1);
+}
+
+bool calls_show_server(const struct command *command)
+{
+	for (size_t i = 0; i < command->calls_by_endpoint.capacity; i++) {
+		const struct endpoint_calls *calls = command->calls_by_endpoint.slots[i].value;
+
+		if (calls && calls->served > MIN(2 * calls->made, FEWEST_OWN_REQUESTS - 1))
+			return true;
+	}
+	return false;
+}
+
+void calls_observe(struct command *command)
+{
+	struct requests *requests = model_requests(command->model);
+
+	command->syscalls = model_syscalls(command->model);
+	if (!requests)
+		return;
+	command->connections = model_connections(command->model);
+	requests_listen(requests, take_request, command);
+	syscalls_listen_to_entries(command->syscalls, take_entry, command);
+	syscalls_listen(command->syscalls, take_return, command);
+	model_subscribe(command->model, "fib/fib_table_lookup", take_route, command);
+	model_subscribe(command->model, "fib6/fib6_table_lookup", take_route, command);
+}

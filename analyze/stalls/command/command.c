@@ -1,0 +1,494 @@
+/* Where the path goes from one thread of the command to another, and where it ends. */
+#include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/command/members.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* The recorder notices a signal within this time after the command has got it. */
+#define SIGNAL_LEAD_NS (100 * NS_PER_MS)
+/* A thread that ends so soon after its process's first was ended by that. */
+#define GROUP_EXIT_NS (50 * NS_PER_MS)
+
+/* The thread that ends such a sleep was in the way, but what came before the sleep still counts. */
+#define OBSTACLES                                                                                  \
+	(WAIT_CLASS(WAIT_LOCK) | WAIT_CLASS(WAIT_PI_FUTEX) | WAIT_CLASS(WAIT_FILE_LOCK) |          \
+	 WAIT_CLASS(WAIT_BLOCK_IO) | WAIT_CLASS(WAIT_MEMORY) | WAIT_CLASS(WAIT_STOPPED) |          \
+	 WAIT_CLASS(WAIT_FROZEN))
+
+static int32_t first_pid(const struct command *command)
+{
+	return command->model->trace->target_pids.at[0];
+}
+
+static void go_on_from(struct member *member, const struct member *from)
+{
+	trail_hold(&member->trail, from->trail);
+	trail_hold(&member->offer.trail, NULL);
+	member->accounted_ns = from->accounted_ns;
+	member->beside_while_running_ns = 0;
+	member->polling = (struct polling){ .since_ns = from->accounted_ns };
+}
+
+static void hand_over(struct command *command, struct task *from, struct member *to,
+		      int64_t time_ns)
+{
+	steps_advance(command, from, time_ns, NULL);
+	go_on_from(to, member_of(command, from));
+}
+
+/* It takes effect unless the member sleeps on a timer more than POLLS times first. */
+static void offer(struct command *command, struct task *from, struct member *to, int polls)
+{
+	const struct member *member = member_of(command, from);
+
+	steps_advance(command, from, command->model->now_ns, NULL);
+	trail_hold(&to->offer.trail, member->trail);
+	to->offer.until_ns = member->accounted_ns;
+	to->offer.polls_left = polls;
+}
+
+static void conclude(struct command *command, struct task *last, int64_t end_ns,
+		     enum command_end end)
+{
+	struct command_result *result = &command->result;
+
+	steps_advance(command, last, end_ns, NULL);
+	trail_sum(member_of(command, last)->trail, &result->path);
+	breakdown_sort(&result->path.breakdown);
+	result->end_ns = member_of(command, last)->accounted_ns;
+	result->end = end;
+	command->stage = ENDED;
+}
+
+static void count_running(void *context, const struct interval *interval)
+{
+	struct command *command = context;
+	const struct member *member = living_member(command, interval->task);
+	int64_t ran_ns = interval->end_ns - MAX(interval->start_ns, command->result.start_ns);
+
+	if (!member || interval->state != TASK_RUNNING || ran_ns <= 0)
+		return;
+	command->result.running_ns = saturating_add(command->result.running_ns, ran_ns);
+	member->job->program->running_ns = saturating_add(member->job->program->running_ns, ran_ns);
+}
+
+static void count_unfinished(void *context, struct task *task)
+{
+	const struct model *model = ((struct command *)context)->model;
+	struct interval interval;
+
+	if (model_open_interval(model, task, model->now_ns, &interval))
+		count_running(context, &interval);
+}
+
+static void cut_off(struct command *command, int64_t end_ns, enum command_end end)
+{
+	model_visit_tasks(command->model, count_unfinished, command);
+
+	struct task *last = open_waits_resolve(command, end_ns);
+
+	if (last)
+		conclude(command, last, end_ns, end);
+	else
+		command->stage = LOST;
+}
+
+/* When a signal from outside ended the command, as far as the recorder noticed; or 0. */
+static int64_t signal_time(const struct command *command, enum command_end *end)
+{
+	const struct trace *trace = command->model->trace;
+
+	*end = COMMAND_INTERRUPTED;
+	if (trace->interrupted_ns)
+		return trace->interrupted_ns;
+	*end = COMMAND_KILLED;
+	for (size_t i = 0; i < trace->target_ends.count; i++) {
+		const struct target_end *ending = &trace->target_ends.at[i];
+		int signal = WIFSIGNALED(ending->status) ? WTERMSIG(ending->status) : 0;
+
+		if (ending->pid == first_pid(command) &&
+		    (signal == SIGINT || signal == SIGTERM || signal == SIGKILL ||
+		     signal == SIGHUP || signal == SIGQUIT))
+			return ending->time_ns;
+	}
+	return 0;
+}
+
+/* MAY_BE_SIGNAL says that what happens now looks like the signal's doing. */
+static bool ends_by_signal(struct command *command, int64_t time_ns, bool may_be_signal)
+{
+	enum command_end end;
+	int64_t noticed_ns = signal_time(command, &end);
+
+	if (!noticed_ns || time_ns < noticed_ns - (may_be_signal ? SIGNAL_LEAD_NS : 0))
+		return false;
+	cut_off(command, MAX(MIN(time_ns, noticed_ns), command->latest_ns), end);
+	return true;
+}
+
+/*
+ * It has mostly slept on a timer, and has looked only once since SINCE_NS. So it is not what held
+ * up a thread that began to wait then: a progress meter that is joined, or a collector's ticker.
+ */
+static bool has_just_noticed(const struct member *member, int64_t since_ns)
+{
+	const struct polling *polling = &member->polling;
+
+	return polling->count >= 2 && polling->previous_ns < since_ns &&
+	       polling->slept_ns > (polling->latest_ns - polling->since_ns) / 2;
+}
+
+static void note_poll(struct member *member, const struct interval *sleep)
+{
+	struct polling *polling = &member->polling;
+
+	polling->count++;
+	polling->slept_ns += sleep->end_ns - sleep->start_ns;
+	polling->previous_ns = polling->latest_ns;
+	polling->latest_ns = sleep->end_ns;
+}
+
+/* Each walk has one such sleep, at its start. The calls that follow tell what it was for. */
+static void take_own_sleep(struct command *command, const struct interval *sleep,
+			   enum wait_class class, int64_t beside_ns)
+{
+	struct member *member = member_of(command, sleep->task);
+	bool is_timed = sleep->state == TASK_SLEEPING &&
+			(class == WAIT_TIMER || ((class == WAIT_POLL || class == WAIT_FUTEX) &&
+						 sleep->wake.source > WAKE_TASK));
+
+	if (is_timed && member->offer.trail && --member->offer.polls_left < 0)
+		trail_hold(&member->offer.trail, NULL);
+	if (!member->offer.trail)
+		steps_advance(command, sleep->task, sleep->start_ns, NULL);
+	member->sleep =
+		(struct own_sleep){ sleep->end_ns, beside_ns, .was_poll = class == WAIT_POLL };
+	calls_explain_sleep(command, sleep->task, class);
+	if (is_timed && member->sleep.is_for == FOR_UNKNOWN)
+		note_poll(member, sleep);
+}
+
+/* Both threads' time is the lock's: one could not go on, because of what the other did. */
+static void take_lock_wait(struct command *command, const struct interval *wait,
+			   struct task *holder)
+{
+	struct program *program = member_of(command, wait->task)->job->program;
+
+	program->lock_waits++;
+	program->lock_wait_ns =
+		saturating_add(program->lock_wait_ns, wait->end_ns - wait->start_ns);
+	steps_advance(command, holder, wait->start_ns, NULL);
+	steps_advance(command, holder, wait->end_ns, &cause_lock);
+	steps_advance(command, wait->task, wait->start_ns, NULL);
+	steps_advance(command, wait->task, wait->end_ns, &cause_lock);
+}
+
+static void take_sleep(struct command *command, const struct interval *sleep, int64_t beside_ns)
+{
+	struct task *task = sleep->task;
+	struct task *waker =
+		sleep->wake.source == WAKE_TASK ? model_find(command->model, sleep->wake.id) : NULL;
+	struct member *member = member_of(command, task);
+	const struct member *from = waker != task ? living_member(command, waker) : NULL;
+	enum wait_class class = reasons_of_sleep(command->walker->reasons, sleep)->class;
+
+	if (ends_by_signal(command, sleep->end_ns,
+			   waker && !from && sleep->end_ns - sleep->start_ns > SIGNAL_LEAD_NS))
+		return;
+	command->latest_ns = command->model->now_ns;
+	member->slept_in_call = true;
+	if (from && futex_is_lock(futex_waits_use(command->walker->futex_waits, task, NULL))) {
+		take_lock_wait(command, sleep, waker);
+	} else if (from && !(WAIT_CLASS(class) & OBSTACLES) && class != WAIT_TIMER &&
+		   !has_just_noticed(from, sleep->start_ns)) {
+		from->job->program->pipe_wakeups +=
+			(class == WAIT_PIPE || class == WAIT_FULL_PIPE) && from->job != member->job;
+		hand_over(command, waker, member, sleep->end_ns);
+	} else {
+		take_own_sleep(command, sleep, class, beside_ns);
+		/* A signal cut it short. Unless it goes back to sleep, that is what it waited for.
+		 */
+		if (from && class == WAIT_TIMER)
+			offer(command, waker, member, 0);
+	}
+}
+
+static void take_interval(void *context, const struct interval *interval)
+{
+	struct command *command = context;
+	struct member *member = living_member(command, interval->task);
+
+	if (!member)
+		return;
+
+	int64_t beside_ns = member_beside(command, member) - member->beside_ns;
+
+	member->beside_ns += beside_ns;
+	member_set_active(command, member, false);
+	if (interval->state >= TASK_SLEEPING) {
+		take_sleep(command, interval, beside_ns);
+	} else if (interval->state == TASK_RUNNING &&
+		   !ends_by_signal(command, interval->end_ns, false)) {
+		count_running(command, interval);
+		member->beside_while_running_ns += beside_ns;
+		/* Its samples are not kept for ever. */
+		if (interval->end_ns - member->accounted_ns > NS_PER_S)
+			steps_advance(command, interval->task, interval->end_ns, NULL);
+	}
+}
+
+/* It polls, as Python's wait() with a timeout does, and has done so for all of CHILD's life. */
+static bool polls_for(const struct member *member, const struct task *child)
+{
+	return member->polling.count >= 2 && member->polling.previous_ns > child->born_ns &&
+	       has_just_noticed(member, INT64_MAX);
+}
+
+static void take_exit(struct command *command, struct task *task, int64_t time_ns)
+{
+	const struct history *history = command->walker->history;
+	struct member *member = member_of(command, task);
+	struct task *leader = model_find(command->model, task->process->pid);
+	struct task *creator = model_find(command->model, history_creator(history, task));
+	struct member *parent = living_member(command, creator);
+	int64_t leader_exit_ns =
+		leader != task && member_of(command, leader) ? history_exit(history, leader) : -1;
+
+	if (task->process->pid == first_pid(command) && ends_by_signal(command, time_ns, true))
+		return;
+	if (leader_exit_ns >= 0 && time_ns - leader_exit_ns < GROUP_EXIT_NS &&
+	    member_of(command, leader)->trail) {
+		if (living_member(command, leader))
+			steps_advance(command, leader, time_ns, NULL);
+		go_on_from(member, member_of(command, leader));
+	} else if (parent && creator->state == TASK_SLEEPING && polls_for(parent, task)) {
+		offer(command, task, parent, 1);
+	}
+	member_describe_run(command, task);
+}
+
+static void take_death(struct command *command, struct task *task, int64_t time_ns)
+{
+	struct member *member = member_of(command, task);
+
+	if (task->process->pid == first_pid(command) && !task->process->living) {
+		conclude(command, task, time_ns, COMMAND_EXITED);
+	} else if (task->tid == task->process->pid && task->process->living) {
+		steps_advance(command, task, time_ns, NULL);
+	} else {
+		trail_hold(&member->trail, NULL);
+		trail_hold(&member->offer.trail, NULL);
+	}
+	member->is_gone = true;
+}
+
+static void take_switch(struct command *command, int64_t time_ns, const struct event *event)
+{
+	struct task *prev = model_find(command->model, event->sched_switch.prev_tid);
+	struct member *member = living_member(command, prev);
+
+	if (member && prev->state == TASK_DEAD)
+		take_death(command, prev, time_ns);
+	else if (member)
+		member_set_active(command, member, prev->state == TASK_BLOCKED);
+	if ((member = living_member(command,
+				    model_find(command->model, event->sched_switch.next_tid))))
+		member_set_active(command, member, true);
+}
+
+/* A process's only thread is at work while it waits for a timer or a peer. One of many may be idle.
+ */
+static void take_stack(struct command *command, struct task *task)
+{
+	struct member *member = living_member(command, task);
+
+	if (!member || task->state != TASK_SLEEPING || !task->stack)
+		return;
+
+	enum wait_class class = reasons_of_stack(command->walker->reasons, task->stack)->class;
+
+	member_set_active(
+		command, member,
+		task->process->living == 1 &&
+			((class == WAIT_TIMER && !member->polling.count) ||
+			 ((class == WAIT_SOCKET || class == WAIT_POLL) && member->has_asked)));
+}
+
+static void begin(struct command *command, struct task *task, int64_t time_ns)
+{
+	command->stage = UNDER_WAY;
+	command->result.start_ns = command->latest_ns = time_ns;
+	member_join(command, task, NULL);
+
+	struct member *member = member_of(command, task);
+
+	command->result.first_run = program_run_hold(member->job->run);
+	command->result.first_program = member->job->program->name;
+	member_set_active(command, member, true);
+}
+
+/* Older recordings do not say that they are of a command, but their target began as lrec's fork. */
+static void await_start(struct command *command, int64_t time_ns, const struct event *event)
+{
+	if (command->stage != NOT_BEGUN ||
+	    (event->kind != EVENT_TASK_INFO && event->kind != EVENT_EXEC) ||
+	    event->task.tid != first_pid(command))
+		return;
+	if (event->kind == EVENT_TASK_INFO)
+		command->was_lrec |= strcmp(event->task.comm.text, "lrec") == 0;
+	else if (command->model->trace->has_command || command->was_lrec)
+		begin(command, model_find(command->model, event->task.tid), time_ns);
+}
+
+/* The last of the events that announce a thread is the one that makes it runnable. */
+static void take_birth(struct command *command, int64_t time_ns, const struct event *event,
+		       int32_t tid)
+{
+	struct task *creator = model_task_of(command->model, event);
+	struct task *child = model_find(command->model, tid);
+
+	if (!child || child == creator || !living_member(command, creator))
+		return;
+	if (!member_of(command, child))
+		member_join(command, child, creator);
+	hand_over(command, creator, member_of(command, child), time_ns);
+	command->latest_ns = time_ns;
+}
+
+static void take_event(void *context, int64_t time_ns, const struct event *event)
+{
+	struct command *command = context;
+	struct task *task;
+
+	if (command->stage != UNDER_WAY || event->kind == EVENT_TASK_INFO) {
+		await_start(command, time_ns, event);
+	} else if (event->kind == EVENT_SWITCH) {
+		take_switch(command, time_ns, event);
+	} else if (event->kind == EVENT_WAKEUP) {
+		if (event->wakeup.step == WAKEUP_NEW)
+			take_birth(command, time_ns, event, event->wakeup.tid);
+	} else if (event->kind == EVENT_STACK) {
+		take_stack(command, model_find(command->model, event->tid));
+	} else if (event->kind == EVENT_NEW_TASK) {
+		take_birth(command, time_ns, event, event->task.tid);
+	} else if (living_member(command, task = model_find(command->model, event->task.tid))) {
+		if (event->kind == EVENT_EXEC)
+			member_exec(command, task);
+		else
+			take_exit(command, task, time_ns);
+	}
+}
+
+static void describe_run(void *command, struct task *task)
+{
+	if (member_of(command, task))
+		member_describe_run(command, task);
+}
+
+/* Computing has no steps to count, and what a program calls is summed beside the path too. */
+static void describe_computing(struct command_result *result)
+{
+	struct breakdown *breakdown = &result->path.breakdown;
+
+	for (struct breakdown_row *row = breakdown->rows.at; row < vector_end(&breakdown->rows);
+	     row++) {
+		const struct program *program = programs_get(&result->programs, &row->program);
+		const struct call_sum *call = program_main_call(program);
+
+		if (row->cause != &cause_busy)
+			continue;
+		row->count = program->runs;
+		row->details[DETAIL_CALL] =
+			(struct vote){ call ? call->name : NULL, .had_ns = row->duration_ns };
+	}
+}
+
+const struct command_result *command_finish(struct command *command, int64_t end_ns)
+{
+	if (command->stage == UNDER_WAY && !ends_by_signal(command, end_ns, true))
+		cut_off(command, MAX(end_ns, command->model->now_ns), COMMAND_OUTLIVED);
+	if (command->stage != ENDED)
+		return NULL;
+	model_visit_tasks(command->model, describe_run, command);
+	describe_computing(&command->result);
+	command->result.is_server = calls_show_server(command);
+	return &command->result;
+}
+
+static void retire(void *context, struct task *task)
+{
+	struct command *command = context;
+	struct member *member = member_of(command, task);
+
+	if (!member)
+		return;
+	member_set_active(command, member, false);
+	member_describe_run(command, task);
+	member_free(member);
+}
+
+static void mark_member(void *context, struct task *task)
+{
+	const struct command *command = context;
+
+	if (member_of(command, task))
+		member_mark(member_of(command, task), &command->model->trace->strings);
+}
+
+static void mark(void *context, struct string_table *strings)
+{
+	const struct command *command = context;
+
+	model_visit_tasks(command->model, mark_member, context);
+	breakdown_mark(&command->result.path.breakdown, strings);
+	for (size_t i = 0; i < command->result.waits.count; i++)
+		string_mark(strings, command->result.waits.at[i].resource);
+}
+
+static void free_command(void *context)
+{
+	struct command *command = context;
+	struct command_result *result = &command->result;
+
+	for (size_t i = 0; i < result->waits.count; i++) {
+		program_run_release(result->waits.at[i].run);
+		code_stack_release(result->waits.at[i].stack);
+	}
+	free(result->waits.at);
+	path_sum_clear(&result->path);
+	programs_free(&result->programs);
+	program_run_release(result->first_run);
+	map_clear(&command->calls_by_endpoint, free);
+	free(command);
+}
+
+struct command *command_follow(struct attribution *attribution)
+{
+	struct walker *walker = attribution_walker(attribution);
+	struct model *model = walker->model;
+
+	if (!model->trace->target_pids.count)
+		return NULL;
+
+	struct command *command = xmalloc(sizeof(*command));
+
+	*command = (struct command){ { .circle = -1 },
+				     model,
+				     attribution,
+				     walker,
+				     .slot = model_reserve(model, sizeof(struct member)) };
+	calls_observe(command);
+	model_observe(model, &(struct observer){
+				     command,
+				     KIND(EVENT_SWITCH) | KIND(EVENT_WAKEUP) | KIND(EVENT_STACK) |
+					     KIND(EVENT_NEW_TASK) | KIND(EVENT_EXEC) |
+					     KIND(EVENT_EXIT) | KIND(EVENT_TASK_INFO),
+				     take_event,
+				     .interval = take_interval,
+				     .retire = retire,
+				     .mark = mark,
+				     .free = free_command,
+			     });
+	return command;
+}

@@ -1,0 +1,144 @@
+#include "analyze/stalls/command/members.h"
+
+enum {
+	/* Of a longer lineage, only the end is kept. */
+	LONGEST_LINEAGE = 100
+};
+
+#define SEPARATOR " > "
+/* A fork that runs for longer before its exec has done work of the old program. */
+#define LONGEST_PRELUDE_NS (20 * NS_PER_MS)
+
+static const char *lineage_of(struct trace *trace, const char *callers, const struct comm *name)
+{
+	struct bytes text = { 0 };
+	const char *next;
+	const char *last = callers ? strrchr(callers, ' ') : NULL;
+
+	if (callers && strcmp(last ? last + 1 : callers, name->text) == 0)
+		return callers;
+	if (callers && strlen(callers) > LONGEST_LINEAGE &&
+	    (next = strstr(callers + strlen("..." SEPARATOR), SEPARATOR)))
+		bytes_printf(&text, "...%s" SEPARATOR, next);
+	else if (callers)
+		bytes_printf(&text, "%s" SEPARATOR, callers);
+	bytes_puts(&text, name->text);
+
+	const char *lineage = trace_transient(trace, bytes_text(&text), text.size);
+
+	bytes_free(&text);
+	return lineage;
+}
+
+static struct job *job_new(const struct task *task, struct job contents)
+{
+	struct job *job = xmalloc(sizeof(*job));
+
+	*job = contents;
+	job->references = 1;
+	job->run = xmalloc(sizeof(*job->run));
+	*job->run = (struct program_run){ 1, .pid = task->process->pid };
+	return job;
+}
+
+static void job_release(struct job *job)
+{
+	if (!job || --job->references)
+		return;
+	program_run_release(job->run);
+	file_release(job->input);
+	free(job);
+}
+
+static void name_job(struct command *command, struct job *job, const struct task *task)
+{
+	job->program = programs_get(&command->result.programs, &task->comm);
+	job->program->runs++;
+	job->lineage = lineage_of(command->model->trace, job->callers, &task->comm);
+	job->is_forked = false;
+}
+
+void member_join(struct command *command, struct task *task, const struct task *creator)
+{
+	struct member *member = task_slot(task, command->slot);
+	struct job *from = creator ? member_of(command, creator)->job : NULL;
+
+	if (!from) {
+		name_job(command, member->job = job_new(task, (struct job){ 0 }), task);
+	} else if (task->process == creator->process) {
+		member->job = from;
+		from->references++;
+		from->program->threads++;
+	} else {
+		member->job = job_new(task, (struct job){ .program = from->program,
+							  .lineage = from->lineage,
+							  .callers = from->lineage,
+							  .is_forked = true });
+	}
+	member->accounted_ns = command->model->now_ns;
+	member->beside_ns = member_beside(command, member);
+}
+
+void member_exec(struct command *command, struct task *task)
+{
+	struct member *member = member_of(command, task);
+	struct job *former = member->job;
+	int64_t now_ns = command->model->now_ns;
+	bool was_active = member->is_active;
+
+	member_set_active(command, member, false);
+	if (!former->is_forked || now_ns - task->born_ns > LONGEST_PRELUDE_NS) {
+		steps_advance(command, task, now_ns, NULL);
+		member->job = job_new(task, (struct job){ .callers = former->lineage });
+		job_release(former);
+	}
+	name_job(command, member->job, task);
+	member->beside_ns = member_beside(command, member);
+	member_set_active(command, member, was_active);
+}
+
+void member_set_active(struct command *command, struct member *member, bool is_active)
+{
+	int change = is_active - member->is_active;
+
+	if (!change)
+		return;
+	member->is_active = is_active;
+	activity_change(&command->activity, command->model->now_ns, change);
+	activity_change(&member->job->program->activity, command->model->now_ns, change);
+}
+
+static void replace_text(char **text, const char *with)
+{
+	if (!with || (*text && strcmp(*text, with) == 0))
+		return;
+	free(*text);
+	*text = xstrdup(with);
+}
+
+void member_describe_run(struct command *command, const struct task *task)
+{
+	const struct job *job = member_of(command, task)->job;
+
+	replace_text(&job->run->title, task->process->title);
+	replace_text(&job->run->input, file_path(job->input));
+}
+
+void member_mark(const struct member *member, struct string_table *strings)
+{
+	string_mark(strings, member->job->lineage);
+	string_mark(strings, member->job->callers);
+	string_mark(strings, member->sleep.resource);
+	string_mark(strings, member->sync_file);
+	trail_mark(member->trail, strings);
+	trail_mark(member->offer.trail, strings);
+}
+
+void member_free(struct member *member)
+{
+	trail_hold(&member->trail, NULL);
+	trail_hold(&member->offer.trail, NULL);
+	file_release(member->reading);
+	job_release(member->job);
+	*member = (struct member){ 0 };
+}

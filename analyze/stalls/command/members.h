@@ -1,0 +1,141 @@
+/* A command's threads and processes: what the files of this folder share. */
+#pragma once
+
+#include "analyze/stalls/command/command.h"
+
+/* What the threads of one process share, until its next exec. */
+struct job {
+	uint32_t references;
+	struct program *program;
+	struct program_run *run;
+	const char *lineage,
+		*callers;   /* transient: with and without the job; the second may be NULL */
+	bool is_forked;     /* and has made no exec */
+	struct file *input; /* a reference, or NULL */
+	int64_t input_ns;   /* for how long it worked on that with the file open */
+};
+
+/* A thread's latest sleep that nobody in the command ended. */
+struct own_sleep {
+	int64_t end_ns, beside_ns;
+	const char *call;     /* interned; may be NULL */
+	const char *resource; /* transient: the peer or the input; may be NULL */
+	enum {
+		FOR_UNKNOWN,
+		FOR_PEER,
+		FOR_INPUT,
+	} is_for;
+	bool was_poll; /* and the thread has not read or written since */
+	bool goes_on;  /* it is for the same answer as the one before */
+};
+
+/* A thread that wakes on a timer, again and again. */
+struct polling {
+	int64_t count; /* since it last took over a trail */
+	int64_t slept_ns, since_ns;
+	int64_t latest_ns, previous_ns; /* when the last two sleeps ended */
+};
+
+/* The trail of a thread whose end the member may have been waiting for, without being woken. */
+struct offer {
+	struct trail *trail;
+	int64_t until_ns;
+	int polls_left;
+};
+
+/* It lies in the task's slot, and is all zeros for a thread outside the command. */
+struct member {
+	struct job *job;
+	struct trail *trail;
+	int64_t accounted_ns;            /* the trail covers the time up to this */
+	int64_t beside_ns;               /* member_beside(), at its latest change of state */
+	int64_t beside_while_running_ns; /* up to that change; not yet accounted */
+	bool is_active, is_gone;
+	struct own_sleep sleep;
+	struct polling polling;
+	struct offer offer;
+
+	/* From its system calls: */
+	const char *sync_call, *sync_file; /* while it is in one; the second is transient */
+	const char *peer;                  /* interned: whom it last sent to, or NULL */
+	bool has_asked, has_waited;        /* since it last read an answer, and since it asked */
+	bool slept_in_call;
+	struct file *reading; /* a reference, or NULL */
+	int64_t reading_since_ns;
+};
+
+struct command {
+	struct command_result result;
+	struct model *model;
+	struct attribution *attribution;
+	struct walker *walker;
+	struct syscalls *syscalls;
+	struct connections *connections; /* NULL without system calls */
+	struct task_slot slot;
+	enum {
+		NOT_BEGUN,
+		UNDER_WAY,
+		ENDED,
+		LOST, /* its threads are gone, but the trace lacks their end */
+	} stage;
+	bool was_lrec;     /* the first target, before its exec */
+	int64_t latest_ns; /* of a birth or a wakeup */
+	struct activity activity;
+	struct map calls_by_endpoint; /* requests that it served there, and that it made */
+};
+
+/* NULL unless TASK, which may be NULL, is or was a thread of the command. */
+static inline struct member *member_of(const struct command *command, const struct task *task)
+{
+	struct member *member = task ? task_slot(task, command->slot) : NULL;
+
+	return member && member->job ? member : NULL;
+}
+
+/* The same, but only while both it and the command go on. */
+static inline struct member *living_member(const struct command *command, const struct task *task)
+{
+	struct member *member = command->stage == UNDER_WAY ? member_of(command, task) : NULL;
+
+	return member && !member->is_gone ? member : NULL;
+}
+
+/* What other programs than the member's have done so far. */
+static inline int64_t member_beside(const struct command *command, const struct member *member)
+{
+	int64_t now_ns = command->model->now_ns;
+
+	return activity_until(&command->activity, now_ns) -
+	       activity_until(&member->job->program->activity, now_ns);
+}
+
+/* members.c */
+/* Makes TASK a member. CREATOR is NULL for the first. */
+void member_join(struct command *command, struct task *task, const struct task *creator);
+void member_exec(struct command *command, struct task *task);
+void member_set_active(struct command *command, struct member *member, bool is_active);
+/* Copies what has become known of its process. */
+void member_describe_run(struct command *command, const struct task *task);
+void member_mark(const struct member *member, struct string_table *strings);
+void member_free(struct member *member);
+
+/* steps.c */
+/* Adds TASK's time up to END_NS to its trail. AS, unless NULL, is the cause of its own doings. */
+void steps_advance(struct command *command, struct task *task, int64_t end_ns,
+		   const struct cause *as);
+/* Completes the step of the sync that TASK is in. */
+void steps_end_sync(struct command *command, struct task *task, int64_t end_ns);
+/* Adds a sleep that has not ended by END_NS, and is not to be followed. CAUSE may be NULL. */
+void steps_add_open_wait(struct command *command, struct task *task, int64_t end_ns,
+			 const struct cause *cause);
+
+/* calls.c */
+void calls_observe(struct command *command);
+/* Notes what TASK's calls say of the sleep that it is in, or has just ended. */
+void calls_explain_sleep(struct command *command, struct task *task, enum wait_class class);
+bool calls_show_server(const struct command *command);
+
+/* open_waits.c */
+/* Fills in the result's waits. Returns the thread whose trail is the verdict; NULL if none lives.
+ */
+struct task *open_waits_resolve(struct command *command, int64_t end_ns);

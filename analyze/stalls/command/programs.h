@@ -1,0 +1,57 @@
+/* What each program of a command did in all, on the critical path or beside it. */
+#pragma once
+
+#include "analyze/model/syscalls/syscalls.h"
+#include "analyze/stalls/account/vote.h"
+
+/* The time for which some threads were at work, added up. */
+struct activity {
+	int64_t threads, since_ns, before_ns;
+};
+
+/* Calls that ended alike, and did not wait. */
+struct call_sum {
+	const char *name; /* interned */
+	int error;
+	int64_t count, total_ns;
+};
+
+struct program {
+	struct comm name;
+	int64_t runs, threads, running_ns;
+	int64_t lock_waits, lock_wait_ns;
+	int64_t pipe_wakeups; /* of another stage of a pipeline */
+	struct activity activity;
+	VECTOR(struct call_sum) calls;
+};
+
+/* Starts as { 0 }. */
+struct programs {
+	struct map by_name;
+};
+
+/* It lasts until programs_free(). Past a limit, new names share one that has none. */
+struct program *programs_get(struct programs *programs, const struct comm *name);
+/* NULL if there is none. */
+const struct program *programs_find(const struct programs *programs, const struct comm *name);
+void programs_free(struct programs *programs);
+
+void program_add_call(struct program *program, const struct call *call);
+/* The kind of call that had a good part of its time on the CPU, or failed very often; or NULL. */
+const struct call_sum *program_main_call(const struct program *program);
+
+static inline int64_t activity_until(const struct activity *activity, int64_t time_ns)
+{
+	int64_t sum_ns;
+
+	if (__builtin_mul_overflow(activity->threads, MAX(time_ns - activity->since_ns, 0),
+				   &sum_ns))
+		return INT64_MAX;
+	return saturating_add(activity->before_ns, sum_ns);
+}
+
+static inline void activity_change(struct activity *activity, int64_t time_ns, int64_t threads)
+{
+	*activity = (struct activity){ activity->threads + threads, time_ns,
+				       activity_until(activity, time_ns) };
+}

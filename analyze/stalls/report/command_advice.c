@@ -1,0 +1,173 @@
+#include "analyze/stalls/report/command_advice.h"
+
+#include "analyze/stalls/causes/causes.h"
+#include "common/units.h"
+
+enum {
+	MANY = 10,
+	/* Other work takes over if it costs this part of a row's saving. */
+	TAKEOVER_DIVISOR = 5,
+};
+
+/* Shorter runs of a program are mostly its start. */
+#define TINY_RUN_NS (50 * NS_PER_MS)
+#define FULL_USE 0.85
+
+static bool is_in_build(const struct command_row *row)
+{
+	static const char *const tools[] = { "make > ", "ninja > ", "samu > ", "cargo > ",
+					     "scons > " };
+	const char *lineage = breakdown_detail(row->sums, DETAIL_LINEAGE);
+
+	for (size_t i = 0; lineage && i < ARRAY_SIZE(tools); i++)
+		if (strstr(lineage, tools[i]))
+			return true;
+	return false;
+}
+
+static void add_subject(const struct command_row *row, struct bytes *out)
+{
+	if (place_is_users(&row->code.place) && row->code.share) {
+		place_describe(&row->code.place, out);
+		bytes_puts(out, " in ");
+	}
+	bytes_append(out, row->subject.data, row->subject.size);
+}
+
+static void add_caller(const struct command_row *row, const char *before, struct bytes *out)
+{
+	if (row->caller.size)
+		bytes_printf(out, "%s%.*s", before, (int)row->caller.size, row->caller.data);
+}
+
+static void advise_on_computing(const struct command_row *row, struct bytes *out)
+{
+	const struct breakdown_row *sums = row->sums;
+	const struct call_sum *call = program_main_call(row->program);
+	double cores = command_cores(row->command);
+	int cpus = row->trace->cpu_count;
+	bool is_full = cpus > 1 && cores >= FULL_USE * cpus;
+
+	if (call) {
+		bytes_printf(out,
+			     call->error ? "find out why %s makes so many calls of %s that fail"
+					 : "have %s make fewer calls of %s, or move less data",
+			     sums->program.text, call->name);
+	} else if (!row->run && sums->count >= MANY && !is_in_build(row) &&
+		   row->program->running_ns / sums->count < TINY_RUN_NS) {
+		bytes_printf(out, "start %s less often", sums->program.text);
+		add_caller(row, " from ", out);
+		bytes_puts(out, ": give one run many items, or do without it");
+	} else if (is_in_build(row) && !row->run && !is_full && cpus > 1) {
+		bytes_printf(out,
+			     "cores were idle: try -j%d, or let fewer steps wait for each other",
+			     cpus);
+	} else if (is_in_build(row) && row->run) {
+		bytes_puts(out, "a higher -j cannot shorten that step. Speed up ");
+		add_subject(row, out);
+		bytes_puts(out, ", start it sooner, or let less depend on it");
+	} else {
+		bytes_puts(out, is_full ? "all cores were busy, so only less work or more cores "
+					  "help. Speed up "
+					: "speed up ");
+		add_subject(row, out);
+		if (row->program->pipe_wakeups >= MANY && !is_full)
+			bytes_puts(out, ": the other stages of its pipeline wait for it");
+	}
+}
+
+static void advise_on_sleep(const struct command_row *row, struct bytes *out)
+{
+	bytes_printf(out, "look at the %s in ",
+		     row->sums->count >= MANY ? "loop that sleeps" : "sleep or the timeout");
+	if (row->code.place.frame)
+		place_describe(&row->code.place, out);
+	else if (row->caller.size && strcmp(row->sums->program.text, "sleep") == 0)
+		add_caller(row, "", out);
+	else
+		add_subject(row, out);
+}
+
+static void advise_on_lock(const struct command_row *row, struct bytes *out)
+{
+	const char *behind = breakdown_detail(row->sums, DETAIL_BEHIND);
+
+	if (behind)
+		bytes_printf(out, "see why %s holds that lock for so long", behind);
+	else if (row->program->lock_waits)
+		bytes_puts(out, "more threads cannot help. Do less under that lock");
+	else
+		bytes_puts(out, "have that lock held for less long");
+}
+
+void advise_on_row(const struct command_row *row, struct bytes *out)
+{
+	const struct breakdown_row *sums = row->sums;
+	const struct cause *cause = sums->cause;
+	const char *program = sums->program.text, *resource = breakdown_resource(sums);
+	const char *behind = breakdown_detail(sums, DETAIL_BEHIND),
+		   *call = breakdown_detail(sums, DETAIL_CALL);
+
+	if (cause == &cause_busy)
+		advise_on_computing(row, out);
+	else if (cause == &cause_sleep)
+		advise_on_sleep(row, out);
+	else if (cause == &cause_lock)
+		advise_on_lock(row, out);
+	else if (cause == &cause_remote)
+		bytes_printf(out,
+			     sums->count >= MANY ? "make fewer calls to %s, or several at once"
+						 : "see why %s is slow to answer",
+			     resource ? resource : "its peer");
+	else if (cause == &cause_block_io && call && strstr(call, "sync") && sums->count >= MANY)
+		bytes_printf(out, "have %s sync less often, as once for many writes", program);
+	else if (cause == &cause_block_io)
+		bytes_puts(out, "do less I/O, or see who else uses the disk: lrec analyze block");
+	else if (cause == &cause_input)
+		bytes_printf(out, "give %s its input sooner, or have it not ask", program);
+	else if (cause == &cause_backpressure)
+		bytes_printf(out, "speed up %s, or write to a file",
+			     behind ? behind : "what reads the output");
+	else if (cause == &cause_preempted)
+		bytes_printf(out, "run it on other CPUs than %s, or at a higher priority",
+			     behind ? behind : "the rest of the machine");
+	else if (cause == &cause_gc)
+		bytes_printf(out, "have %s allocate less, or give it a larger heap", program);
+	else if (cause == &cause_waiting_on_task && behind)
+		bytes_printf(out, "see what %s, which is no part of the command, did meanwhile",
+			     behind);
+	else
+		bytes_printf(out, "look closer: lrec analyze explain --comm '%s'", program);
+	bytes_puts(out, ".");
+}
+
+void describe_saving(const struct command_row *row, struct bytes *out)
+{
+	const struct breakdown_row *sums = row->sums;
+	int64_t saving_ns = breakdown_saving_ns(&row->command->path.breakdown, sums);
+
+	if (sums->duration_ns - saving_ns < sums->duration_ns / TAKEOVER_DIVISOR)
+		bytes_printf(out, "That can save up to %s.", format_duration(saving_ns).text);
+	else
+		bytes_printf(out,
+			     "That can save only about %s: %s of other work ran beside it, and "
+			     "would take over.",
+			     format_duration(saving_ns).text,
+			     format_duration(MIN(sums->beside_ns, sums->duration_ns)).text);
+}
+
+const char *advice_on_deadlock(const struct command_result *command)
+{
+	unsigned kinds = 0;
+
+	for (size_t i = (size_t)command->circle; i < command->waits.count; i++)
+		kinds |= 1U << command->waits.at[i].awaiting;
+	if (kinds & 1U << AWAITS_PIPE_READER)
+		return kinds & 1U << AWAITS_CHILD
+			       ? "read the child's output before waiting for it."
+			       : "read all of a child's pipes while writing to it, as with poll().";
+	if (kinds & 1U << AWAITS_PIPE_WRITER)
+		return "close the writing end of that pipe, or flush what was written to it.";
+	return kinds & 1U << AWAITS_LOCK_HOLDER ? "take the locks in one order, and each only once."
+						: "find the thread that should have woken them.";
+}
