@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/hash.h"
@@ -12,17 +13,31 @@ enum {
 	HASHED_BYTES = 1 << 20
 };
 
-struct build_id build_id_of(Elf *elf, int fd)
+struct build_id build_id_from(const void *bits, ssize_t size)
 {
 	struct build_id id = { "" };
-	const void *bits;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &bits);
 
-	if (size > 0 && (size_t)size <= sizeof(id.text) / 2) {
-		for (ssize_t i = 0; i < size; i++)
-			snprintf(id.text + 2 * i, 3, "%02x", ((const uint8_t *)bits)[i]);
+	for (ssize_t i = 0; i < size && (size_t)size <= sizeof(id.text) / 2; i++)
+		snprintf(id.text + 2 * i, 3, "%02x", ((const uint8_t *)bits)[i]);
+	return id;
+}
+
+bool build_id_is_valid(const char *text)
+{
+	size_t length = strlen(text), mark = *text == CONTENT_ID_MARK;
+
+	return length >= 4 && length < sizeof(struct build_id) &&
+	       mark + strspn(text + mark, "0123456789abcdef") == length;
+}
+
+struct build_id build_id_of(Elf *elf, int fd)
+{
+	const void *bits = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bits);
+	struct build_id id = build_id_from(bits, size);
+
+	if (*id.text)
 		return id;
-	}
 
 	uint8_t *start = xmalloc(HASHED_BYTES);
 

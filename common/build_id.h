@@ -2,6 +2,7 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 
 #define CONTENT_ID_MARK 'h'
 
@@ -14,3 +15,7 @@ struct build_id {
  * MiB, which is read through FD.
  */
 struct build_id build_id_of(Elf *elf, int fd);
+/* Empty if SIZE is none that a build id has. */
+struct build_id build_id_from(const void *bits, ssize_t size);
+/* For text from a file, before it becomes part of a path. */
+bool build_id_is_valid(const char *text);

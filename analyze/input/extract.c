@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "analyze/file/temporary.h"
-#include "analyze/input/lazy_library.h"
+#include "common/lazy_library.h"
 #include "common/log.h"
 #include "common/mem.h"
 

@@ -1,18 +1,32 @@
-/* Finds the file that has a module's debug information, by its build id. */
+/* Finds the files that have a module's symbols and debug information, by its build id. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
+#include <elfutils/libdw.h>
 
 #include "common/map.h"
 #include "common/opts.h"
 
-/* Starts as { DIRECTORIES }, which may be NULL. It is never freed: see debug_info.h. */
+/* Starts as { DIRECTORIES, DOWNLOAD }. It is never freed: see debug_info.h. */
 struct debug_files {
-	const text_list *directories;
+	const text_list *directories; /* may be NULL */
+	/* The path of a copy from a server, which the caller frees; or NULL. */
+	char *(*download)(const char *build_id);
 	bool is_indexed;
 	struct map index; /* by the hash of a build id: a path */
 };
 
-/* NULL if no file was found. *IS_INSTALLED says that PATH is that very file on this machine. */
-Dwfl_Module *debug_files_open(struct debug_files *files, const char *build_id, const char *path,
-			      bool *is_installed);
+/* Each pointer may be NULL. */
+struct module_files {
+	Elf *elf; /* the one with most to tell */
+	char *path;
+	Dwarf *dwarf;
+	bool is_installed; /* the recorded path is that very file on this machine */
+};
+
+/* PID is a process that had it mapped at PATH, and may still have; or 0. */
+struct module_files debug_files_open(struct debug_files *files, const char *build_id,
+				     const char *path, int32_t pid);
+
+/* libdw opens NAME, in the folder of the file BESIDE if it is relative, even if that would block.
+ */
+bool is_special_file(const char *beside, const char *name);

@@ -1,148 +1,81 @@
 #include "analyze/symbols/debug_info.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "analyze/symbols/debug_files.h"
-#include "analyze/symbols/source_lines.h"
+#include "analyze/symbols/debuginfod.h"
+#include "analyze/symbols/symbol_service.h"
+#include "common/child.h"
 #include "common/format/notes.h"
 #include "common/log.h"
+#include "common/pattern.h"
+
+#define PATIENCE_NS (30 * NS_PER_S)
 
 enum {
-	LARGEST_MESSAGE = 128 << 10,
-	PATIENCE_MS = 30000,
-	DOWNLOAD_PATIENCE_MS = 600000,
+	MOST_DOWNLOADS = 2 /* a module's own file, and the one that it shares */
 };
 
 struct debug_info {
 	struct trace *trace;
-	pid_t pid; /* 0 while there is no process */
-	int fd;
+	struct child child;
+	bool lacks_sandbox;
 	struct map places;  /* by frame: a place_list */
 	struct map modules; /* by module: a struct module_debug */
 	struct bytes message;
 };
 
-/* In the process that reads. */
-struct opened {
-	struct source_lines *lines;
-	bool is_installed;
-};
-
-static bool receive(int fd, struct bytes *message)
-{
-	message->size = 0;
-
-	ssize_t size = recv(fd, bytes_extend(message, LARGEST_MESSAGE), LARGEST_MESSAGE, 0);
-
-	message->size = (size_t)MAX(size, 0);
-	return size > 0;
-}
-
-static bool transmit(int fd, const struct bytes *message)
-{
-	return send(fd, message->data, MIN(message->size, LARGEST_MESSAGE), MSG_NOSIGNAL) > 0;
-}
-
-/*
- * A question is "frame MODULE BUILD_ID PATH ADDRESS SYMBOL". A module of 0 means to read no file.
- */
-static void answer(struct debug_files *files, struct map *modules, const struct note *question,
-		   struct bytes *out)
-{
-	uint64_t key = strtoull(question->field[0], NULL, 16);
-	struct opened *opened = map_get(modules, key, 0);
-
-	if (key && !opened) {
-		map_put(modules, key, 0, opened = xcalloc(1, sizeof(*opened)));
-		opened->lines = source_lines_new(debug_files_open(
-			files, question->field[1], question->field[2], &opened->is_installed));
-	}
-	if (opened)
-		note_add(out, "module", note_int(source_lines_exist(opened->lines)),
-			 note_int(opened->is_installed));
-	source_lines_note(opened ? opened->lines : NULL, strtoull(question->field[3], NULL, 16),
-			  question->field[4], out);
-}
-
-static void serve(const text_list *directories)
-{
-	struct debug_files files = { .directories = directories };
-	struct bytes in = { 0 }, out = { 0 };
-	struct map modules = { 0 };
-	struct note question;
-
-	prctl(PR_SET_NAME, "lrec-symbols");
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	closefrom(STDIN_FILENO + 1);
-	for (int fd = 0; fd < 2; fd++)
-		(void)!open("/dev/null", O_WRONLY);
-	for (char *text;
-	     receive(STDIN_FILENO, &in) && (text = bytes_text(&in), note_next(&text, &question));
-	     out.size = 0) {
-		answer(&files, &modules, &question, &out);
-		transmit(STDIN_FILENO, &out);
-	}
-}
-
 static bool start(struct debug_info *info)
 {
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+	if (!child_fork(&info->child, symbols_serve, info->trace->code.debug_dirs))
 		return false;
 
-	pid_t pid = fork();
+	int error = child_await_sandbox(&info->child, monotonic_ns() + PATIENCE_NS);
 
-	if (pid == 0) {
-		dup2(ends[1], STDIN_FILENO);
-		serve(info->trace->code.debug_dirs);
-		_exit(0);
-	}
-	close(ends[1]);
-	if (pid < 0)
-		close(ends[0]);
-	info->fd = ends[0];
-	info->pid = MAX(pid, 0);
-	return info->pid;
+	if (error)
+		log_warning("showing no source lines: the process that reads them cannot enter its "
+			    "sandbox (%s), which takes a kernel that allows seccomp filters",
+			    strerror(error));
+	info->lacks_sandbox = error;
+	return !error;
 }
 
-static void stop(struct debug_info *info)
+static bool exchange(struct debug_info *info)
 {
-	if (!info->pid)
-		return;
-	kill(info->pid, SIGKILL);
-	waitpid(info->pid, NULL, 0);
-	close(info->fd);
-	info->pid = 0;
+	return symbols_send(info->child.fd, &info->message) &&
+	       await_message(info->child.fd, monotonic_ns() + PATIENCE_NS) &&
+	       symbols_receive(info->child.fd, &info->message);
+}
+
+/* Replaces a request for a file with the reply. False if the message is none. */
+static bool serve_download(struct bytes *message)
+{
+	char *text = bytes_text(message);
+	struct note request;
+
+	if (!text_starts_with_any(text, "download\t") || !note_next(&text, &request))
+		return false;
+
+	char *path = debuginfod_download(request.field[0]);
+
+	message->size = 0;
+	note_add(message, "file", note_text(path ? path : ""));
+	free(path);
+	return true;
 }
 
 /* The answer is left in `message`. */
 static bool ask(struct debug_info *info, const struct frame *frame, bool with_lines)
 {
-	const char *servers = getenv("DEBUGINFOD_URLS");
-	int ready = 0;
+	const struct module *module = frame->module;
 
-	if (!info->pid && !start(info))
-		return false;
 	info->message.size = 0;
-	note_add(&info->message, "frame", note_hex(with_lines ? (uintptr_t)frame->module : 0),
-		 note_text(frame->module->build_id), note_text(frame->module->path),
+	note_add(&info->message, "frame", note_hex(with_lines ? (uintptr_t)module : 0),
+		 note_text(module->build_id), note_text(module->path), note_int(module->pid),
 		 note_hex(frame->offset),
 		 note_text(frame->location.has_function ? frame->location.name : ""));
-	if (transmit(info->fd, &info->message))
-		ready = (int)TEMP_FAILURE_RETRY(
-			poll(&(struct pollfd){ info->fd, POLLIN, 0 }, 1,
-			     servers && *servers ? DOWNLOAD_PATIENCE_MS : PATIENCE_MS));
-	if (ready > 0 && receive(info->fd, &info->message))
-		return true;
-	stop(info);
+	if (info->child.pid || (!info->lacks_sandbox && start(info)))
+		for (int downloads = 0; downloads <= MOST_DOWNLOADS && exchange(info); downloads++)
+			if (!serve_download(&info->message))
+				return true;
+	child_stop(&info->child);
 	return false;
 }
 
@@ -158,9 +91,11 @@ static void look_up(struct debug_info *info, const struct frame *frame, bool wit
 	struct note note;
 
 	if (!module->is_damaged && !ask(info, frame, with_lines)) {
-		log_warning("cannot read the debug information of %s, which may be damaged; going "
-			    "on without it",
-			    frame->module->path);
+		if (!info->lacks_sandbox)
+			log_warning("cannot read the debug information of %s, which may be "
+				    "damaged; going "
+				    "on without it",
+				    frame->module->path);
 		module->is_damaged = true;
 	}
 	for (char *text = module->is_damaged ? NULL : bytes_text(&info->message);
@@ -168,6 +103,7 @@ static void look_up(struct debug_info *info, const struct frame *frame, bool wit
 		if (strcmp(note.kind, "module") == 0) {
 			module->has_lines = note_number(&note, 0) == 1;
 			module->is_installed = note_number(&note, 1) == 1;
+			module->is_found = note_number(&note, 2) == 1;
 		} else {
 			*vector_push(places) =
 				(struct place){ text_or_null(info->trace, note.field[0]),
@@ -225,7 +161,7 @@ static void free_places(void *places)
 
 void debug_info_free(struct debug_info *info)
 {
-	stop(info);
+	child_stop(&info->child);
 	map_clear(&info->places, free_places);
 	map_clear(&info->modules, free);
 	bytes_free(&info->message);

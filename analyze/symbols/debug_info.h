@@ -1,5 +1,5 @@
 /*
- * Looks frames up in debug information, and remembers the answers. A process of its own reads the
+ * Looks frames up in debug information, and remembers the answers. A sandboxed process reads the
  * files, which may be damaged: if it dies or hangs, the names that the trace has must do.
  */
 #pragma once
@@ -19,6 +19,7 @@ typedef VECTOR(struct place) place_list;
 /* What became of a module that was looked up. */
 struct module_debug {
 	bool has_lines, is_installed;
+	bool is_found; /* some file with its build id */
 	bool is_damaged;
 	const char *hint; /* hints.c keeps it here */
 };

@@ -1,6 +1,10 @@
 #include "analyze/symbols/demangle.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Red Hat's place for it */
+#endif
 
 /* Rust's older names are valid in C++ too, so Rust goes first. */
 char *demangle(const char *name)

@@ -1,10 +1,6 @@
 #include "analyze/symbols/hints.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
+#include "analyze/symbols/packages.h"
 #include "common/pattern.h"
 
 /* A run-time system is known by a module on the stack. */
@@ -12,7 +8,7 @@ static const struct runtime {
 	const char *modules, *hint;
 	bool interprets; /* without the flag, nothing on the stack shows the program's code */
 } runtimes[] = {
-	{ "libjvm. libjava. libnio. libnet.",
+	{ JAVA_MODULES,
 	  "To name Java methods, run java with -XX:+PreserveFramePointer, and 'jcmd PID "
 	  "Compiler.perfmap' before the recording ends.",
 	  false },
@@ -53,72 +49,59 @@ const char *jit_hint(const place_list *places)
 			  : NULL;
 }
 
-/* dpkg-query prints "PACKAGE[:ARCHITECTURE]: PATH". With a merged /usr, it may know either path. */
-static bool find_package(const char *path, char *package, size_t size)
-{
-	const char *other =
-		strncmp(path, "/usr/", strlen("/usr/")) == 0 ? path + strlen("/usr") : path;
-	char *argv[] = { "dpkg-query", "--search", "--", (char *)path, (char *)other, NULL };
-	posix_spawn_file_actions_t actions;
-	ssize_t length = 0;
-	int ends[2];
-	pid_t pid;
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return false;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-
-	bool runs = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ) == 0;
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	if (runs)
-		length = read(ends[0], package, size - 1);
-	close(ends[0]);
-	if (runs)
-		waitpid(pid, NULL, 0);
-	package[MAX(length, 0)] = '\0';
-
-	size_t name = strcspn(package, ": ");
-	bool found = package[name] == ':';
-
-	package[name] = '\0';
-	return found;
-}
-
 static const char *debug_hint(struct debug_info *info, const struct place *place)
 {
 	const struct module *module = place->frame->module;
 	struct module_debug *debug = debug_info_of_module(info, module);
 	struct bytes hint = { 0 };
-	char package[128];
 
 	if (debug->has_lines || debug->is_damaged || debug->hint)
 		return debug->hint;
 	bytes_printf(&hint, "For %s in %s, ",
 		     place->function ? "source lines" : "names and source lines",
 		     place_module(place));
-	if (debug->is_installed && find_package(module->path, package, sizeof(package)))
-		bytes_printf(&hint, "install %s-dbgsym or set DEBUGINFOD_URLS, and analyze again.",
-			     package);
+	if (debug->is_installed && package_add_advice(module->path, &hint))
+		bytes_puts(&hint, " or set DEBUGINFOD_URLS, and analyze again.");
 	else if (!*module->build_id)
 		bytes_puts(&hint, "the recorder would have had to read that file, and could not.");
 	else
 		bytes_printf(&hint,
-			     "build it with -g, or give --debug-dir a folder that has its debug "
-			     "information (build id %s).",
+			     "%s give --debug-dir a folder that has its debug information (build "
+			     "id %s).",
+			     debug->is_found ? "build it with -g, or"
+					     : "which is no longer where it ran,",
 			     module->build_id);
 	debug->hint = trace_string(debug_info_trace(info), bytes_text(&hint));
 	bytes_free(&hint);
 	return debug->hint;
 }
 
+/* A stack that has reached a caller in the program's own code has told what matters. */
+static const char *cfi_hint(struct debug_info *info, const place_list *places)
+{
+	const struct place *last = places->count ? vector_end(places) - 1 : NULL;
+
+	if (!last || !last->frame->lacks_cfi)
+		return NULL;
+	for (const struct place *place = places->at; place < last; place++)
+		if (place->is_own && place->frame != last->frame)
+			return NULL;
+
+	char *hint =
+		xasprintf("A stack ends early in %s, which has no call frame information there. "
+			  "For its callers, build that with -fasynchronous-unwind-tables.",
+			  place_module(last));
+	const char *interned = trace_string(debug_info_trace(info), hint);
+
+	free(hint);
+	return interned;
+}
+
 const char *hint_for(struct debug_info *info, const place_list *places)
 {
 	const char *hint = jit_hint(places);
 
+	hint = hint ? hint : cfi_hint(info, places);
 	for (const struct place *place = places->at; !hint && place < vector_end(places); place++)
 		if (place->is_own)
 			return place->frame->module->is_jit ? NULL : debug_hint(info, place);

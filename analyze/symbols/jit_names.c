@@ -34,11 +34,21 @@ static int64_t take_number(const char *start, const char **end)
 	return strtoll(digits, NULL, 10);
 }
 
-/* "*NAME FILE:LINE:COLUMN", after a tag. The mark is the compiler's tier, and the line the
- * function's first. */
+/* V8 marks the compiler's tier with a sign, after an `o` for a loop or before a `'` for a closure.
+ */
+static const char *skip_tier(const char *name)
+{
+	name += text_starts_with_any(name, "o* o+");
+
+	size_t signs = strspn(name, "*~^+-");
+
+	return name + signs + (signs && name[signs] == '\'');
+}
+
+/* "*NAME FILE:LINE:COLUMN", after a tag. The line is the function's first. */
 static struct place node_place(struct trace *trace, const char *name)
 {
-	name += strspn(name, "*~^+-");
+	name = skip_tier(name);
 
 	const char *end = strchr(name, '\0'), *space = strstr(name, " /");
 	int64_t last = take_number(name, &end), line = take_number(name, &end);
@@ -53,7 +63,7 @@ static struct place node_place(struct trace *trace, const char *name)
 			       .is_own = file && strncmp(file, "node:", strlen("node:")) != 0 };
 }
 
-/* "RESULT CLASS.METHOD(PARAMETERS)", or an agent's "LCLASS;::METHOD". */
+/* "RESULT CLASS.METHOD(PARAMETERS)", or an agent's "LCLASS;::METHOD". .NET's are alike. */
 static struct place java_place(struct trace *trace, const char *name)
 {
 	const char *end = strchrnul(name, '('), *space = memrchr(name, ' ', (size_t)(end - name));
@@ -70,25 +80,28 @@ static struct place java_place(struct trace *trace, const char *name)
 
 	bytes_free(&method);
 	return (struct place){
-		function, .is_own = !text_starts_with_any(
-				  function, "java. javax. jdk. sun. com.sun. kotlin. scala.")
+		function,
+		.is_own = !text_starts_with_any(
+			function,
+			"java. javax. jdk. sun. com.sun. kotlin. scala. System. Microsoft.")
 	};
 }
 
-struct place jit_place(struct trace *trace, const char *name)
+struct place jit_place(struct trace *trace, const char *name, bool has_stubs)
 {
 	if (text_starts_with_any(name, "py::"))
 		return python_place(trace, name + strlen("py::"));
 	if (text_starts_with_any(name,
 				 "JS: LazyCompile: Function: InterpretedFunction: Script: Eval:"))
 		return node_place(trace, strchr(name, ':') + 1);
-	if (strstr(name, ";::") || (strchr(name, '.') && strchr(name, '(') > strchr(name, '.')))
+	if (strstr(name, ";::") ||
+	    (strchr(name, '(') && strpbrk(name, ".[") && strchr(name, '(') > strpbrk(name, ".[")))
 		return java_place(trace, name);
 	/* A stub of those three, or any code of another compiler. */
 	return (struct place){
 		name,
 		.is_own = !text_starts_with_any(name, "Builtin: BytecodeHandler: Stub: Handler: "
 						      "RegExp: Interpreter StubRoutines") &&
-			  (strchr(name, '.') || strchr(name, ':')) && !strchr(name, ' ')
+			  (!has_stubs || strpbrk(name, ".:")) && !strchr(name, ' ')
 	};
 }

@@ -10,7 +10,7 @@
 static const char runtime_modules[] = "[vdso] libc.so libc-2. ld-linux ld-2. ld-musl libpthread "
 				      "libm.so libm-2. librt. libdl. libstdc++ "
 				      "libc++ libgcc_s libjemalloc libtcmalloc libasan libtsan "
-				      "libstd- libjvm. libjava. libjli. libnio. libnet.";
+				      "libstd- " JAVA_MODULES;
 static const char runtime_functions[] =
 	"__ _start pthread_ std:: core:: alloc:: <std:: <core:: <alloc:: "
 	"runtime. runtime/ internal/ syscall. sync. os. time. net. golang.org/x/sys/";
@@ -42,21 +42,49 @@ static void add_file_places(struct debug_info *info, const struct frame *frame, 
 				!text_starts_with_any(place->file, runtime_files);
 }
 
-static struct place place_in_jit(struct trace *trace, const struct frame *frame)
+static struct place place_in_jit(struct trace *trace, const struct frame *frame, bool has_stubs)
 {
 	const struct symbol *late =
 		frame->location.name ? NULL : module_find(frame->module, frame->offset);
 	const char *name = late ? late->name : frame->location.name;
-	struct place place = name ? jit_place(trace, name) : (struct place){ 0 };
+	struct place place = name ? jit_place(trace, name, has_stubs) : (struct place){ 0 };
 
 	place.frame = frame;
 	return place;
 }
 
+/* The JVM gives its own stubs plain names, such as "call_stub". */
+static bool is_in_jvm(const struct frame *const *frames, size_t depth)
+{
+	for (size_t i = 0; i < depth; i++)
+		if (frames[i]->module->path &&
+		    text_starts_with_any(base_name(frames[i]->module->path), JAVA_MODULES))
+			return true;
+	return false;
+}
+
+/*
+ * A static program has the C library in it. musl is what starts the thread, and unlike the program
+ * it has no call frame information.
+ */
+static void disown_static_musl(place_list *places)
+{
+	const struct frame *outermost = places->count ? vector_end(places)[-1].frame : NULL;
+	bool has_program = false;
+
+	if (!outermost || !outermost->lacks_cfi)
+		return;
+	for (const struct place *at = places->at; at < vector_end(places); at++)
+		has_program |= at->frame->module == outermost->module && !at->frame->lacks_cfi;
+	for (struct place *at = places->at; has_program && at < vector_end(places); at++)
+		at->is_own &=
+			at->frame->module != outermost->module || !at->frame->lacks_cfi || at->file;
+}
+
 place_list places_of(struct debug_info *info, const struct frame *const *frames, size_t depth)
 {
 	place_list places = { 0 };
-	bool is_interpreted = false;
+	bool is_interpreted = false, has_stubs = is_in_jvm(frames, depth);
 
 	for (size_t i = 0; i < depth; i++) {
 		if (!frames[i]->module->path) {
@@ -66,7 +94,8 @@ place_list places_of(struct debug_info *info, const struct frame *const *frames,
 				(struct place){ location.has_function ? location.name : NULL,
 						.frame = frames[i] };
 		} else if (frames[i]->module->is_jit) {
-			struct place place = place_in_jit(debug_info_trace(info), frames[i]);
+			struct place place =
+				place_in_jit(debug_info_trace(info), frames[i], has_stubs);
 
 			*vector_push(&places) = place;
 			is_interpreted |= place.is_own;
@@ -74,6 +103,7 @@ place_list places_of(struct debug_info *info, const struct frame *const *frames,
 			add_file_places(info, frames[i], &places);
 		}
 	}
+	disown_static_musl(&places);
 	for (size_t i = 0; is_interpreted && i < places.count; i++)
 		places.at[i].is_own &= places.at[i].frame->module->is_jit;
 	return places;

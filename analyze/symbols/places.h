@@ -7,6 +7,7 @@
 #include "analyze/symbols/debug_info.h"
 
 #define KERNEL_MODULE "[kernel]"
+#define JAVA_MODULES "libjvm. libjava. libjli. libnio. libnet."
 
 /* Innermost first, with inlined calls. The caller frees it. */
 place_list places_of(struct debug_info *info, const struct frame *const *frames, size_t depth);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "analyze/symbols/demangle.h"
+#include "common/elf_symbols.h"
 #include "common/format/notes.h"
 #include "common/mem.h"
 
@@ -23,8 +24,8 @@ struct extents {
 };
 
 struct source_lines {
-	Dwfl_Module *module;
-	Dwarf_Addr elf_bias, dwarf_bias;
+	Elf *unread; /* whose symbols have not been needed yet */
+	struct elf_symbols symbols;
 	struct extents units; /* .debug_aranges would do, but clang and Go leave it out */
 };
 
@@ -46,21 +47,48 @@ static struct extent *extent_at(const struct extents *extents, Dwarf_Addr addres
 	return NULL;
 }
 
-struct source_lines *source_lines_new(Dwfl_Module *module)
+static const char *text_of(Dwarf_Die *die, unsigned name)
 {
-	struct source_lines *lines = xcalloc(1, sizeof(*lines));
+	Dwarf_Attribute attribute;
 
-	if (!module || !dwfl_module_getelf(module, &lines->elf_bias))
-		return lines;
-	lines->module = module;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
 
-	Dwarf *dwarf = dwfl_module_getdwarf(module, &lines->dwarf_bias);
-	Dwarf_Die unit, split;
+/* With -gsplit-dwarf, a unit's functions are in a file beside the module or its source. */
+static Dwarf_Die split_unit(const struct module_files *files, Dwarf_CU *unit, Dwarf_Die *skeleton)
+{
+	const char *name = text_of(skeleton, DW_AT_dwo_name),
+		   *folder = text_of(skeleton, DW_AT_comp_dir);
+	Dwarf_Die split = { 0 };
+
+	name = name ? name : text_of(skeleton, DW_AT_GNU_dwo_name);
+	if (!name)
+		return *skeleton;
+
+	char *in_source = xasprintf("%s/%s", folder ? folder : ".", name);
+	char *package = xasprintf("%s.dwp", files->path);
+
+	if (!is_special_file(files->path, name) && !is_special_file(files->path, in_source) &&
+	    !is_special_file("", package))
+		dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	free(in_source);
+	free(package);
+	return split.addr ? split : *skeleton;
+}
+
+struct source_lines *source_lines_new(const struct module_files *files)
+{
+	struct source_lines *lines = xmalloc(sizeof(*lines));
+	Dwarf_Die unit;
 	uint8_t type;
 
-	for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;)
-		add_extents(&lines->units, &unit,
-			    type == DW_UT_skeleton && split.addr ? &split : &unit);
+	*lines = (struct source_lines){ files->elf, .symbols.largest_section = UINT64_MAX };
+	for (Dwarf_CU *at = NULL;
+	     dwarf_get_units(files->dwarf, at, &at, NULL, &type, &unit, NULL) == 0;) {
+		Dwarf_Die functions = type == DW_UT_skeleton ? split_unit(files, at, &unit) : unit;
+
+		add_extents(&lines->units, &unit, &functions);
+	}
 	return lines;
 }
 
@@ -110,13 +138,6 @@ static size_t find_calls(struct extent *unit, Dwarf_Addr address, Dwarf_Die *cal
 	return count;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -150,25 +171,24 @@ static void note_place(const char *name, const char *file, Dwarf_Word line, stru
 	free(plain);
 }
 
-/* libdw would also give the symbol before an address that has none. */
-static const char *symbol_at(const struct source_lines *lines, uint64_t address)
+/* RECORDED may be empty. */
+static const char *symbol_at(struct source_lines *lines, uint64_t address, const char *recorded)
 {
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name = dwfl_module_addrinfo(lines->module, address + lines->elf_bias, &offset,
-						&symbol, NULL, NULL, NULL);
-
-	return name && offset < symbol.st_size ? name : NULL;
+	if (*recorded || !lines)
+		return recorded;
+	if (lines->unread && !elf_symbols_read_full(&lines->symbols, lines->unread))
+		elf_symbols_read_stripped(&lines->symbols, lines->unread);
+	lines->unread = NULL;
+	return elf_symbols_name(&lines->symbols, address);
 }
 
 void source_lines_note(struct source_lines *lines, uint64_t address, const char *symbol,
 		       struct bytes *notes)
 {
-	Dwarf_Addr in_dwarf = lines ? address + lines->elf_bias - lines->dwarf_bias : 0;
-	struct extent *unit = lines ? extent_at(&lines->units, in_dwarf) : NULL;
+	struct extent *unit = lines ? extent_at(&lines->units, address) : NULL;
 	Dwarf_Die calls[DEEPEST_NESTING];
-	size_t count = unit ? find_calls(unit, in_dwarf, calls) : 0;
-	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, in_dwarf) : NULL;
+	size_t count = unit ? find_calls(unit, address, calls) : 0;
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
 	const char *file = dwarf_linesrc(row, NULL, NULL);
 	Dwarf_Files *files = NULL;
 	int first_line = 0;
@@ -180,8 +200,7 @@ void source_lines_note(struct source_lines *lines, uint64_t address, const char 
 	Dwarf_Word line = (Dwarf_Word)MAX(first_line, 0);
 
 	if (!count)
-		note_place(*symbol || !lines || !lines->module ? symbol : symbol_at(lines, address),
-			   file, line, notes);
+		note_place(symbol_at(lines, address, symbol), file, line, notes);
 	while (count--) {
 		Dwarf_Die *call = &calls[count];
 		const char *name = text_of(call, DW_AT_linkage_name);
@@ -189,7 +208,11 @@ void source_lines_note(struct source_lines *lines, uint64_t address, const char 
 		/* A function that is private to a C++ file has its scope only in its symbol. */
 		if (!count && strncmp(symbol, "_Z", 2) == 0)
 			name = symbol;
-		note_place(name ? name : text_of(call, DW_AT_name), file, line, notes);
+		name = name ? name : text_of(call, DW_AT_name);
+		/* Names are missing when the file that dwz moved them to is. */
+		if (name || !count)
+			note_place(name ? name : symbol_at(lines, address, symbol), file, line,
+				   notes);
 		file = dwarf_filesrc(files, (size_t)number_of(call, DW_AT_call_file), NULL, NULL);
 		line = number_of(call, DW_AT_call_line);
 	}

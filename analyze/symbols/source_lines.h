@@ -1,14 +1,13 @@
 /* From an address in a file to its functions, inlined ones included, and their lines. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
-
+#include "analyze/symbols/debug_files.h"
 #include "common/bytes.h"
 
 struct source_lines;
 
-/* MODULE may be NULL. It is never freed: see debug_info.h. */
-struct source_lines *source_lines_new(Dwfl_Module *module);
+/* It is never freed: see debug_info.h. */
+struct source_lines *source_lines_new(const struct module_files *files);
 bool source_lines_exist(const struct source_lines *lines);
 
 /*

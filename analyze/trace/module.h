@@ -8,6 +8,7 @@ struct module {
 	struct symbol_table symbols;
 	const char *path, *build_id; /* of user code; NULL for the kernel */
 	bool is_jit;
+	int32_t pid; /* the last process that was seen to have that file; or 0 */
 
 	/* An input may set these. */
 	void *context;

@@ -14,6 +14,7 @@ struct location {
 struct frame {
 	struct module *module; /* NULL if nothing but the location is known */
 	uint64_t offset;       /* the kernel's return address, or the file's address of a call */
+	bool lacks_cfi;        /* no call frame information leads to its caller */
 
 	/* The symbolizer's cache: see frame_locate(). */
 	struct location location;

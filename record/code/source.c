@@ -117,17 +117,9 @@ static char *set_up(struct code *self, ring_list *rings)
 	if (!add_rings(self, "waits", true, rings) || !add_rings(self, "samples", false, rings) ||
 	    !watch_cpus(self))
 		return xasprintf("the kernel refuses a perf event (%s)", strerror(errno));
-	if (!unwinder_add_channel(&self->unwinder, &self->questions, QUESTIONS_QUEUE) ||
-	    !unwinder_start(&self->unwinder))
-		return xasprintf("cannot start the unwinder (%s)", strerror(errno));
-
-	/* Its start would be the first thing in the recording. */
-	struct bytes answer = { 0 };
-
-	channel_ask(&self->questions, (struct job){ .kind = JOB_NAME_JIT }, NULL, 0,
-		    monotonic_ns() + UNWINDER_PATIENCE_NS, &answer);
-	bytes_free(&answer);
-	return NULL;
+	if (!unwinder_add_channel(&self->unwinder, &self->questions, QUESTIONS_QUEUE))
+		return xasprintf("cannot make a socket (%s)", strerror(errno));
+	return unwinder_start(&self->unwinder);
 }
 
 static bool open_rings(void *source, ring_list *rings)
@@ -191,7 +183,7 @@ static bool start(void *source)
 	self->shared->wanted.is_all = takes_all(self);
 	if (takes_all(self)) {
 		wanted_except(&self->shared->wanted, (uint32_t)self->context->targets->recorder);
-		wanted_except(&self->shared->wanted, (uint32_t)self->unwinder.pid);
+		wanted_except(&self->shared->wanted, (uint32_t)self->unwinder.child.pid);
 	}
 	/* The second time finds the children of processes that forked during the first. */
 	add_targets(self);

@@ -8,6 +8,16 @@
 #define PERIOD_NS 80000000ULL
 #define HABIT_LASTS_NS 10000000000ULL
 
+struct cred {
+	struct {
+		__u32 val;
+	} uid;
+} __attribute__((preserve_access_index));
+
+struct task_struct___user {
+	const struct cred *real_cred;
+} __attribute__((preserve_access_index));
+
 struct shared shared;
 
 struct {
@@ -48,6 +58,12 @@ static __always_inline __u64 off_cpu_since(const struct task_struct *task)
 					     : shared.wanted.start_ns;
 }
 
+/* The unwinder needs it even when the process has gone. */
+static __always_inline __u32 user_of(const struct task_struct *task)
+{
+	return BPF_CORE_READ((const struct task_struct___user *)task, real_cred, uid.val);
+}
+
 static __always_inline void describe(struct thread_state *thread, struct task_struct *task)
 {
 	__u64 words = shared.saved_words;
@@ -55,6 +71,7 @@ static __always_inline void describe(struct thread_state *thread, struct task_st
 	thread->time_ns = bpf_ktime_get_ns();
 	thread->tid = task->pid;
 	thread->pid = task->tgid;
+	thread->uid = user_of(task);
 	if (words <= COPIED_REGISTERS)
 		bpf_probe_read_kernel(thread->registers, (__u32)words * sizeof(__u64),
 				      (const void *)bpf_task_pt_regs(task));

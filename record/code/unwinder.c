@@ -1,10 +1,7 @@
 #include "record/code/unwinder.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -55,86 +52,75 @@ bool unwinder_watch_cpu(struct unwinder *unwinder, int cpu)
 	return perf_ring_map(vector_push(&unwinder->mappings), fd, MAPPINGS_RING_SIZE);
 }
 
-static int spawn(struct unwinder *unwinder)
+static bool spawn(struct unwinder *unwinder)
 {
 	size_t count = unwinder->arguments.count;
 	char **argv = xcalloc(count + 2, sizeof(*argv));
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
+	int *fds = xcalloc(count, sizeof(*fds));
 
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&actions);
-	/* A bare root may have no /dev/null. */
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		posix_spawn_file_actions_addopen(&actions, fd, "/", O_RDONLY, 0);
 	argv[0] = xstrdup(UNWINDER_NAME);
 	for (size_t i = 0; i < count; i++) {
-		struct unwinder_argument argument = unwinder->arguments.at[i];
-
-		argv[i + 1] = xasprintf("%c%d", argument.letter, argument.fd);
-		posix_spawn_file_actions_adddup2(&actions, argument.fd, argument.fd);
+		fds[i] = unwinder->arguments.at[i].fd;
+		argv[i + 1] = xasprintf("%c%d", unwinder->arguments.at[i].letter, fds[i]);
 	}
 
-	int error =
-		posix_spawn(&unwinder->pid, "/proc/self/exe", &actions, &attributes, argv, environ);
+	bool runs = child_spawn(&unwinder->child, argv, fds, count);
 
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
 	for (size_t i = 0; i <= count; i++)
 		free(argv[i]);
 	free(argv);
-	unwinder->pid = error ? 0 : unwinder->pid;
+	free(fds);
 	unwinder->started_ns = monotonic_ns();
-	return error;
+	return runs;
 }
 
-bool unwinder_start(struct unwinder *unwinder)
+char *unwinder_start(struct unwinder *unwinder)
 {
 	int fd = memfd_create("lrec-suspects", MFD_CLOEXEC);
 
-	if (fd < 0)
-		return false;
-	add_argument(unwinder, ARGUMENT_SUSPECTS, fd);
+	if (fd >= 0)
+		add_argument(unwinder, ARGUMENT_SUSPECTS, fd);
 	for (size_t i = 0; i < unwinder->mappings.count; i++)
 		if (unwinder->mappings.at[i].page)
 			add_argument(unwinder, ARGUMENT_MAPPINGS, unwinder->mappings.at[i].fd);
-	return ftruncate(fd, sizeof(struct suspects)) == 0 && !(errno = spawn(unwinder));
+	if (fd < 0 || ftruncate(fd, sizeof(struct suspects)) < 0 || !spawn(unwinder))
+		return xasprintf("cannot start the unwinder (%s)", strerror(errno));
+
+	int error = child_await_sandbox(&unwinder->child, monotonic_ns() + UNWINDER_PATIENCE_NS);
+
+	return error ? xasprintf("the unwinder cannot enter its sandbox (%s), which takes a kernel "
+				 "that allows seccomp filters",
+				 strerror(error))
+		     : NULL;
 }
 
 int64_t unwinder_tend(struct unwinder *unwinder, int64_t now_ns)
 {
+	bool ran = unwinder->child.pid;
 	int status = 0;
 
-	if (unwinder->pid && waitpid(unwinder->pid, &status, WNOHANG) == 0)
+	if (!child_has_ended(&unwinder->child, &status))
 		return INT64_MAX;
-	if (unwinder->pid &&
-	    (!unwinder->warned_ns || now_ns - unwinder->warned_ns > WARN_EVERY_NS)) {
+	if (ran && (!unwinder->warned_ns || now_ns - unwinder->warned_ns > WARN_EVERY_NS)) {
 		unwinder->warned_ns = now_ns;
 		log_warning("the process that unwinds user stacks %s. Another takes its place, and "
 			    "does without the file that it was reading, if any.",
 			    WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? "hung"
 									       : "has died");
 	}
-	unwinder->pid = 0;
-	if (now_ns - unwinder->started_ns >= RESTART_EVERY_NS && spawn(unwinder) == 0)
+	if (now_ns - unwinder->started_ns >= RESTART_EVERY_NS && spawn(unwinder))
 		return INT64_MAX;
 	return unwinder->started_ns + RESTART_EVERY_NS;
 }
 
-/* It is not waited for long, since it may be stuck on a dead disk. */
 void unwinder_close(struct unwinder *unwinder)
 {
-	if (unwinder->pid)
-		kill(unwinder->pid, SIGKILL);
+	child_stop(&unwinder->child);
 	for (size_t i = 0; i < unwinder->arguments.count; i++)
 		if (unwinder->arguments.at[i].letter != ARGUMENT_MAPPINGS)
 			close(unwinder->arguments.at[i].fd);
 	for (size_t i = 0; i < unwinder->mappings.count; i++)
 		perf_ring_close(&unwinder->mappings.at[i]);
-	for (int tries = 0; unwinder->pid && tries < 100 && !waitpid(unwinder->pid, NULL, WNOHANG);
-	     tries++)
-		usleep(2000);
 	free(unwinder->arguments.at);
 	free(unwinder->mappings.at);
 	*unwinder = (struct unwinder){ 0 };
@@ -157,11 +143,8 @@ bool channel_receive(struct channel *channel, int64_t deadline_ns, struct job *j
 {
 	if (!channel_is_waiting(channel))
 		return false;
-
-	int64_t left_ns = deadline_ns ? deadline_ns - monotonic_ns() : 0;
-
-	if (left_ns > 0)
-		poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, (int)(left_ns / NS_PER_MS));
+	if (deadline_ns)
+		await_message(channel->fd, deadline_ns);
 	text->size = 0;
 
 	struct iovec parts[] = { { job, sizeof(*job) },

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "common/child.h"
 #include "common/mem.h"
 #include "record/system/perf_ring.h"
 #include "record/unwind/protocol.h"
@@ -25,16 +26,17 @@ struct unwinder_argument {
 
 /* Starts as { 0 }. Its descriptors stay open here, so that a successor carries on. */
 struct unwinder {
-	pid_t pid;
+	struct child child;
 	int64_t started_ns, warned_ns;
 	VECTOR(struct unwinder_argument) arguments;
 	VECTOR(struct perf_ring) mappings;
 };
 
-/* These three set errno. The first two come before the start. */
+/* These two set errno, and come before the start. */
 bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, size_t queue_size);
 bool unwinder_watch_cpu(struct unwinder *unwinder, int cpu);
-bool unwinder_start(struct unwinder *unwinder);
+/* NULL, or why it does not run, which the caller frees. */
+char *unwinder_start(struct unwinder *unwinder);
 /* Replaces it if it has died. Returns when to call again, or INT64_MAX. */
 int64_t unwinder_tend(struct unwinder *unwinder, int64_t now_ns);
 void unwinder_close(struct unwinder *unwinder);

@@ -5,12 +5,17 @@
 #include <sys/stat.h>
 
 #include "common/hash.h"
+#include "common/live_thread.h"
+#include "common/pattern.h"
 #include "record/system/files.h"
 
 #define DELETED " (deleted)"
 
 enum {
-	MOST_MAPPINGS = 8192
+	/* No record tells of munmap(), so after this many /proc is read again. */
+	MOST_RECORDS = 8192,
+	MOST_LISTED = 65536,
+	WIDEST_GAP = 2 << 20, /* between the segments of a file */
 };
 
 struct mmap_record {
@@ -43,7 +48,7 @@ static struct mapped_file *hold_file(struct address_spaces *spaces, const char *
 	size_t length = strlen(path), mark = strlen(DELETED);
 
 	if (strcmp(path, "[vdso]") != 0 &&
-	    (!inode || *path != '/' || strncmp(path, "/dev/zero", 9) == 0))
+	    (!inode || *path != '/' || text_starts_with_any(path, "/dev/zero /anon_hugepage")))
 		return NULL;
 	if (length > mark && strcmp(path + length - mark, DELETED) == 0)
 		length -= mark;
@@ -68,7 +73,7 @@ static void forget_mappings(struct address_spaces *spaces, struct address_space 
 		if (file && !--file->references)
 			free(map_remove(&spaces->files, file->key, 0));
 	}
-	space->mappings.count = 0;
+	space->mappings.count = space->listed = 0;
 	space->is_complete = false;
 }
 
@@ -108,6 +113,15 @@ static bool is_known_to_be_anonymous(const struct address_space *space,
 	return false;
 }
 
+/* A library may have been unloaded, but not the program, so what replaces its code is a copy. */
+static bool is_within_program(const struct address_space *space, const struct mapping *mapping)
+{
+	const struct mapping *program = space->mappings.at;
+
+	return space->is_complete && space->mappings.count && !space->listed && program->file &&
+	       program->start <= mapping->start && mapping->end <= program->end;
+}
+
 static void take_mmap(struct address_spaces *spaces, const struct mmap_record *record,
 		      int64_t time_ns)
 {
@@ -117,9 +131,10 @@ static void take_mmap(struct address_spaces *spaces, const struct mmap_record *r
 				   .file = hold_file(spaces, record->path, record->inode) };
 
 	space->used_ns = time_ns;
-	if (space->mappings.count >= MOST_MAPPINGS)
+	if (space->mappings.count >= space->listed + MOST_RECORDS)
 		forget_mappings(spaces, space);
-	if (mapping.file || !is_known_to_be_anonymous(space, &mapping))
+	if (mapping.file ||
+	    !(is_known_to_be_anonymous(space, &mapping) || is_within_program(space, &mapping)))
 		*vector_push(&space->mappings) = mapping;
 }
 
@@ -131,6 +146,7 @@ static void take_fork(struct address_spaces *spaces, const struct task_record *r
 	struct address_space *child = begin_space(spaces, record->pid, time_ns);
 
 	child->is_complete = parent && parent->is_complete;
+	child->listed = parent ? parent->listed : 0;
 	child->is_wanted = parent && parent->is_wanted;
 	child->heir_of = child->is_complete ? 0 : record->parent_pid;
 	for (size_t i = 0; parent && i < parent->mappings.count; i++) {
@@ -169,37 +185,46 @@ void address_spaces_take(struct address_spaces *spaces, const struct perf_event_
 		distrust_all(spaces);
 }
 
-static bool parse_maps_line(struct address_spaces *spaces, const char *line,
-			    struct mapping *mapping)
+/* Returns IS_ABOVE_MOVED for the next line: whether the last code may be a copy of a file's. */
+static bool take_maps_line(struct address_spaces *spaces, struct address_space *space,
+			   const char *line, bool is_above_moved)
 {
+	struct mapping mapping = { 0 };
 	char permissions[5];
 	uint64_t inode;
 	int path = 0;
 
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-		   &mapping->start, &mapping->end, permissions, &mapping->offset, &inode,
-		   &path) < 5 ||
-	    !strchr(permissions, 'x'))
+		   &mapping.start, &mapping.end, permissions, &mapping.offset, &inode, &path) < 5)
 		return false;
-	mapping->file = hold_file(spaces, line + path, inode);
-	return true;
+	mapping.is_data = !strchr(permissions, 'x');
+	if (mapping.is_data && !is_above_moved)
+		return false;
+	mapping.file = hold_file(spaces, line + path, inode);
+	if (mapping.is_data && !mapping.file)
+		return true;
+	if (is_above_moved) {
+		struct mapping *below = vector_end(&space->mappings) - 1;
+
+		below->has_file_above =
+			mapping.file && mapping.offset && mapping.start - below->end <= WIDEST_GAP;
+	}
+	*vector_push(&space->mappings) = mapping;
+	return !mapping.is_data && (!mapping.file || strstr(line + path, DELETED));
 }
 
 /* What /proc lists goes first, so that what the records told hides it. */
-static bool read_maps(struct address_spaces *spaces, struct address_space *space, int32_t tid)
+static bool read_maps(struct address_spaces *spaces, struct address_space *space, int32_t pid)
 {
 	struct bytes text = { 0 };
 	__typeof__(space->mappings) told = space->mappings;
-	char *rest = read_file(&text, "/proc/%d/maps", tid);
+	char *rest = read_file(&text, "/proc/%d/maps", live_thread_of(pid));
 	bool exists = rest && *rest;
 
 	space->mappings = (__typeof__(told)){ 0 };
-	while (rest && *rest && space->mappings.count < MOST_MAPPINGS / 2) {
-		struct mapping mapping = { 0 };
-
-		if (parse_maps_line(spaces, strsep(&rest, "\n"), &mapping))
-			*vector_push(&space->mappings) = mapping;
-	}
+	for (bool is_above_moved = false; rest && *rest && space->mappings.count < MOST_LISTED;)
+		is_above_moved = take_maps_line(spaces, space, strsep(&rest, "\n"), is_above_moved);
+	space->listed = space->mappings.count;
 	for (size_t i = 0; i < told.count; i++)
 		*vector_push(&space->mappings) = told.at[i];
 	free(told.at);
@@ -207,7 +232,7 @@ static bool read_maps(struct address_spaces *spaces, struct address_space *space
 	return exists;
 }
 
-struct address_space *address_spaces_find(struct address_spaces *spaces, int32_t pid, int32_t tid,
+struct address_space *address_spaces_find(struct address_spaces *spaces, int32_t pid,
 					  int64_t time_ns)
 {
 	struct address_space *latest = latest_space(spaces, pid), *space = latest;
@@ -218,10 +243,7 @@ struct address_space *address_spaces_find(struct address_spaces *spaces, int32_t
 	space->is_wanted = true;
 	if (space->is_complete)
 		return space;
-	/* A process has no maps once its first thread has ended, but its other threads do. */
-	if (!(space == latest &&
-	      (read_maps(spaces, space, pid) || read_maps(spaces, space, tid))) &&
-	    space->heir_of)
+	if (!(space == latest && read_maps(spaces, space, pid)) && space->heir_of)
 		read_maps(spaces, space, space->heir_of);
 	space->is_complete = true;
 	return space;
@@ -234,7 +256,7 @@ struct mapping *address_space_mapping(const struct address_space *space, uint64_
 		struct mapping *mapping = &space->mappings.at[i];
 
 		if (address >= mapping->start && address < mapping->end &&
-		    mapping->since_ns <= time_ns)
+		    mapping->since_ns <= time_ns && !mapping->is_data)
 			return mapping;
 	}
 	return NULL;
@@ -283,12 +305,4 @@ void address_spaces_expire(struct address_spaces *spaces, int64_t before_ns)
 			map_put(&spaces->by_pid, old.slots[i].a, 0, first);
 	}
 	map_clear(&old, NULL);
-}
-
-void address_spaces_free(struct address_spaces *spaces)
-{
-	for (size_t i = 0; i < spaces->by_pid.capacity; i++)
-		free_chain(spaces, spaces->by_pid.slots[i].value);
-	map_clear(&spaces->by_pid, NULL);
-	map_clear(&spaces->files, NULL);
 }

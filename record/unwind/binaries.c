@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/hash.h"
+#include "common/live_thread.h"
 #include "record/system/files.h"
 
 #define KEY_OF_NOTHING 1
@@ -41,9 +42,10 @@ static int try_mapping(int32_t tid, const struct mapping *mapping, struct stat *
 	return try_path(link, has_name ? 0 : mapping->file->inode, status);
 }
 
-static int open_file(int32_t tid, const struct mapping *mapping, struct stat *status)
+int mapping_open(int32_t pid, const struct mapping *mapping, struct stat *status)
 {
 	const struct mapped_file *file = mapping->file;
+	int32_t tid = live_thread_of(pid);
 	int fd = try_mapping(tid, mapping, status);
 
 	if (fd < 0)
@@ -60,11 +62,11 @@ static uint64_t key_of(const struct stat *status)
 	return XXH3_64bits(identity, sizeof(identity));
 }
 
-static struct binary *load(struct binaries *binaries, int32_t tid, struct mapping *mapping)
+static struct binary *load(struct binaries *binaries, int32_t pid, struct mapping *mapping)
 {
-	bool is_vdso = *mapping->file->path == '[';
+	bool is_vdso = mapping_is_vdso(mapping);
 	struct stat status;
-	int fd = is_vdso ? -1 : open_file(tid, mapping, &status);
+	int fd = is_vdso ? -1 : mapping_open(pid, mapping, &status);
 	uint64_t key = is_vdso ? KEY_OF_VDSO : fd < 0 ? KEY_OF_NOTHING : key_of(&status);
 	struct binary *binary = map_get(&binaries->by_key, key, 0);
 
@@ -76,7 +78,7 @@ static struct binary *load(struct binaries *binaries, int32_t tid, struct mappin
 	return binary;
 }
 
-struct binary *binaries_find(struct binaries *binaries, int32_t tid, struct mapping *mapping,
+struct binary *binaries_find(struct binaries *binaries, int32_t pid, struct mapping *mapping,
 			     int64_t now_ns)
 {
 	if (mapping->binary_key == KEY_OF_NOTHING ||
@@ -86,7 +88,7 @@ struct binary *binaries_find(struct binaries *binaries, int32_t tid, struct mapp
 	struct binary *binary = map_get(&binaries->by_key, mapping->binary_key, 0);
 
 	if (!binary)
-		binary = load(binaries, tid, mapping);
+		binary = load(binaries, pid, mapping);
 	if (binary)
 		binary->used_ns = now_ns;
 	return binary;

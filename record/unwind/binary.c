@@ -5,30 +5,14 @@
 #include <unistd.h>
 
 #include "common/bytes.h"
+#include "common/pattern.h"
+#include "record/unwind/x86.h"
 
 enum {
 	LARGEST_SECTION = 64 << 20,
-	MOST_SEGMENTS = 64,
 	MOST_SITES = 4096,
 	BYTES_PER_SITE = 512,
 };
-
-static Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) < 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *its = gelf_getshdr(section, header)
-					  ? elf_strptr(elf, names, header->sh_name)
-					  : NULL;
-
-		if (its && strcmp(its, name) == 0 && header->sh_type != SHT_NOBITS)
-			return section;
-	}
-	return NULL;
-}
 
 static bool can_afford(struct binary *binary, uint64_t size)
 {
@@ -38,43 +22,34 @@ static bool can_afford(struct binary *binary, uint64_t size)
 	return true;
 }
 
-/* Of aliases, the public and plain one: "read" rather than "__libc_read". */
-static int plainer_last(const char *a, const char *b)
+/* libdw reads every section that it knows, so the others are hidden from it. */
+static void read_debug_frame(struct binary *binary, Elf *elf)
 {
-	size_t hidden_a = strspn(a, "_"), hidden_b = strspn(b, "_");
+	GElf_Shdr header;
+	GElf_Chdr packed;
+	Elf_Scn *frame = elf_section_named(elf, ".debug_frame", &header);
+	size_t names;
 
-	if (hidden_a != hidden_b)
-		return hidden_a < hidden_b ? 1 : -1;
-	return strlen(a) != strlen(b) ? (strlen(a) < strlen(b) ? 1 : -1) : strcmp(b, a);
-}
+	if (!frame || binary->debug_frame || binary->go.count ||
+	    !can_afford(binary, header.sh_size) ||
+	    (gelf_getchdr(frame, &packed) && !can_afford(binary, packed.ch_size)) ||
+	    elf_getshdrstrndx(elf, &names) < 0)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
 
-/* One without a size is left out, or it would name the static functions that follow it. */
-static bool read_symbols(struct binary *binary, Elf *elf, const char *section_name)
-{
-	GElf_Shdr header, strings;
-	Elf_Scn *section = elf ? section_named(elf, section_name, &header) : NULL;
-	GElf_Sym symbol;
-
-	if (!section || !gelf_getshdr(elf_getscn(elf, header.sh_link), &strings) ||
-	    !can_afford(binary, header.sh_size) || !can_afford(binary, strings.sh_size))
-		return false;
-
-	Elf_Data *data = elf_getdata(section, NULL);
-
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-		int type = GELF_ST_TYPE(symbol.st_info);
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-		if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_size && name &&
-		    symbol.st_shndx != SHN_UNDEF)
-			symbol_table_add(&binary->symbols, symbol.st_value, symbol.st_size, name);
+		if (section != frame && text_starts_with_any(name, ".debug_ .zdebug_")) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
 	}
-	symbol_table_sort(&binary->symbols, plainer_last);
-	binary->memory += binary->symbols.all.count * sizeof(struct symbol);
-	return binary->symbols.all.count;
+	binary->debug_frame = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
-static bool read_debug_symbols(struct binary *binary)
+/* False if no debug package has its symbols. */
+static bool read_debug_file(struct binary *binary)
 {
 	char *path = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", binary->id.text,
 			       binary->id.text + strnlen(binary->id.text, 2));
@@ -85,46 +60,30 @@ static bool read_debug_symbols(struct binary *binary)
 		return false;
 	binary->debug_elf = elf_begin(fd, ELF_C_READ, NULL);
 
-	bool ok = read_symbols(binary, binary->debug_elf, ".symtab");
+	bool ok = elf_symbols_read_full(&binary->symbols, binary->debug_elf);
 
+	read_debug_frame(binary, binary->debug_elf);
 	elf_cntl(binary->debug_elf, ELF_C_FDDONE);
 	close(fd);
 	return ok;
 }
 
-static void read_go_table(struct binary *binary)
-{
-	GElf_Shdr header, text;
-	Elf_Scn *section = section_named(binary->elf, ".gopclntab", &header);
-
-	if (!section)
-		section = section_named(binary->elf, ".data.rel.ro.gopclntab", &header);
-	if (!section || !section_named(binary->elf, ".text", &text) ||
-	    !can_afford(binary, header.sh_size))
-		return;
-
-	Elf_Data *data = elf_rawdata(section, NULL);
-
-	if (data && data->d_buf)
-		binary->go = go_table_open(data->d_buf, data->d_size, text.sh_addr);
-}
-
-static bool is_for_this_machine(Elf *elf)
+static bool is_for_this_machine(const GElf_Ehdr *header)
 {
 	const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	GElf_Ehdr header;
+	unsigned machine = header->e_machine == EM_386 ? EM_X86_64 : header->e_machine;
 
-	return gelf_getehdr(elf, &header) && gelf_getclass(elf) == ELFCLASS64 &&
-	       (!vdso || header.e_machine == vdso->e_machine);
+	return (header->e_ident[EI_CLASS] == ELFCLASS32) == (header->e_machine == EM_386) &&
+	       (!vdso || machine == vdso->e_machine);
 }
 
 /* Takes over ELF. */
 static struct binary *binary_new(Elf *elf, int fd)
 {
-	GElf_Phdr segment;
+	GElf_Ehdr file;
 	GElf_Shdr header;
 
-	if (!is_for_this_machine(elf)) {
+	if (!gelf_getehdr(elf, &file) || !is_for_this_machine(&file)) {
 		elf_end(elf);
 		return NULL;
 	}
@@ -133,14 +92,17 @@ static struct binary *binary_new(Elf *elf, int fd)
 
 	binary->elf = elf;
 	binary->id = build_id_of(elf, fd);
-	for (int i = 0; i < MOST_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD)
-			*vector_push(&binary->segments) = segment;
-	if (!section_named(elf, ".eh_frame", &header) || can_afford(binary, header.sh_size))
-		binary->cfi = dwarf_getcfi_elf(elf);
-	if (!read_symbols(binary, elf, ".symtab") && !read_debug_symbols(binary))
-		read_symbols(binary, elf, ".dynsym");
-	read_go_table(binary);
+	binary->is_32_bit = file.e_machine == EM_386;
+	binary->is_x86 = binary->is_32_bit || file.e_machine == EM_X86_64;
+	binary->segments = segments_read(elf);
+	binary->go = go_module_table(elf, &binary->segments, LARGEST_SECTION);
+	if (!elf_section_named(elf, ".eh_frame", &header) || can_afford(binary, header.sh_size))
+		binary->eh_frame = dwarf_getcfi_elf(elf);
+	read_debug_frame(binary, elf);
+	binary->symbols.largest_section = LARGEST_SECTION;
+	if (!elf_symbols_read_full(&binary->symbols, elf) && !read_debug_file(binary))
+		elf_symbols_read_stripped(&binary->symbols, elf);
+	binary->memory += binary->symbols.memory + binary->go.size;
 	elf_cntl(elf, ELF_C_FDDONE);
 	return binary;
 }
@@ -183,9 +145,10 @@ void binary_free(void *pointer)
 	struct binary *binary = pointer;
 
 	map_clear(&binary->sites, free_site);
-	symbol_table_free(&binary->symbols);
+	elf_symbols_free(&binary->symbols);
 	free(binary->segments.at);
-	dwarf_cfi_end(binary->cfi);
+	dwarf_cfi_end(binary->eh_frame);
+	dwarf_end(binary->debug_frame);
 	elf_end(binary->debug_elf);
 	elf_end(binary->elf);
 	free(binary->image);
@@ -194,16 +157,12 @@ void binary_free(void *pointer)
 
 uint64_t binary_address(const struct binary *binary, uint64_t offset)
 {
-	for (size_t i = 0; i < binary->segments.count; i++) {
-		const GElf_Phdr *segment = &binary->segments.at[i];
+	const GElf_Phdr *segment = segment_at_offset(&binary->segments, offset);
 
-		if (offset - segment->p_offset < segment->p_filesz)
-			return offset - segment->p_offset + segment->p_vaddr;
-	}
-	return offset;
+	return segment ? offset - segment->p_offset + segment->p_vaddr : offset;
 }
 
-const struct code_site *binary_site(struct binary *binary, uint64_t address)
+struct code_site *binary_site(struct binary *binary, uint64_t address)
 {
 	struct code_site *site = map_get(&binary->sites, address, 0);
 	struct go_function go;
@@ -217,14 +176,51 @@ const struct code_site *binary_site(struct binary *binary, uint64_t address)
 	map_put(&binary->sites, address, 0, site = xcalloc(1, sizeof(*site)));
 	binary->memory += BYTES_PER_SITE;
 	if (go_table_find(&binary->go, address, &go)) {
-		*site = (struct code_site){ go.name, .is_go = true, .go_has_frame = go.has_frame };
+		*site = (struct code_site){ go.name, .is_go = true,
+					    .go_frame_size = go.frame_size };
 		return site;
 	}
-
-	const struct symbol *symbol = symbol_table_find(&binary->symbols, address);
-
-	site->name = symbol ? symbol->name : NULL;
-	if (dwarf_cfi_addrframe(binary->cfi, address, &site->rules) != 0)
+	site->name = elf_symbols_name(&binary->symbols, address);
+	if (dwarf_cfi_addrframe(binary->eh_frame, address, &site->rules) != 0 &&
+	    dwarf_cfi_addrframe(dwarf_getcfi(binary->debug_frame), address, &site->rules) != 0)
 		site->rules = NULL;
 	return site;
+}
+
+/* Code is needed seldom, and little of it, so it is not kept. */
+struct code_window {
+	struct code_reader reader;
+	const segment_list *segments;
+	int fd;
+	uint64_t offset, size;
+	uint8_t bytes[1024];
+};
+
+static const uint8_t *read_code(struct code_reader *reader, uint64_t address)
+{
+	struct code_window *window = (struct code_window *)reader;
+	const GElf_Phdr *segment = segment_at_address(window->segments, address);
+
+	if (!segment || !(segment->p_flags & PF_X))
+		return NULL;
+
+	uint64_t offset = address - segment->p_vaddr + segment->p_offset;
+
+	if (offset - window->offset >= window->size) {
+		ssize_t got =
+			pread(window->fd, window->bytes, sizeof(window->bytes), (off_t)offset);
+
+		window->offset = offset;
+		window->size = (uint64_t)MAX(got - 2 * X86_LONGEST, 0);
+	}
+	return window->size ? window->bytes + (offset - window->offset) : NULL;
+}
+
+struct epilogue binary_epilogue(const struct binary *binary, int fd, uint64_t pc, bool after_call)
+{
+	struct code_window window = { { read_code, binary->is_32_bit },
+				      &binary->segments,
+				      .fd = fd };
+
+	return epilogue_find(&window.reader, pc, after_call);
 }

@@ -4,27 +4,35 @@
 #include <elfutils/libdw.h>
 
 #include "common/build_id.h"
+#include "common/elf_symbols.h"
 #include "common/map.h"
-#include "common/symbol_table.h"
-#include "record/unwind/go_table.h"
+#include "record/unwind/epilogue.h"
+#include "record/unwind/go_module.h"
 
 /* What holds at one address. */
 struct code_site {
 	const char *name;   /* of its function, or NULL */
 	Dwarf_Frame *rules; /* or NULL */
-	bool is_go, go_has_frame;
+	bool is_go;
+	uint64_t go_frame_size;
+	/* Without rules: from the instruction here, and from the one that a call here returns to.
+	 */
+	struct epilogue epilogues[2];
+	bool is_searched[2];
 };
 
 struct binary {
 	struct build_id id;
 	size_t memory; /* roughly */
 	int64_t used_ns;
+	bool is_x86, is_32_bit;
 
 	Elf *elf, *debug_elf;
 	char *image; /* of the vDSO */
-	Dwarf_CFI *cfi;
-	VECTOR(GElf_Phdr) segments;
-	struct symbol_table symbols;
+	Dwarf_CFI *eh_frame;
+	Dwarf *debug_frame; /* it has no other section */
+	segment_list segments;
+	struct elf_symbols symbols;
 	struct go_table go;
 	struct map sites;
 };
@@ -37,4 +45,6 @@ void binary_free(void *binary);
 /* The address that the file itself gives to the byte at OFFSET. */
 uint64_t binary_address(const struct binary *binary, uint64_t offset);
 /* It is valid until the next call. */
-const struct code_site *binary_site(struct binary *binary, uint64_t address);
+struct code_site *binary_site(struct binary *binary, uint64_t address);
+/* epilogue_find() in the code of an x86 file, which is read from FD. */
+struct epilogue binary_epilogue(const struct binary *binary, int fd, uint64_t pc, bool after_call);

@@ -1,40 +1,48 @@
 #include "record/unwind/go_table.h"
 
-#include "common/bytes.h"
-
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
 
-/* Offsets in bytes, for 64-bit programs. */
+/* The header's words. */
+enum {
+	HEADER_COUNT = 0,
+	HEADER_NAMES = 3,
+	HEADER_VALUE_TABLES = 6,
+	HEADER_FUNCTIONS = 7,
+};
+
+/* Offsets in bytes. */
 enum {
 	HEADER_INSTRUCTION_SIZE = 6,
 	HEADER_POINTER_SIZE = 7,
-	HEADER_COUNT = 8,
-	HEADER_TEXT = 24,
-	HEADER_NAMES = 32,
-	HEADER_VALUE_TABLES = 56,
-	HEADER_FUNCTIONS = 64,
+	HEADER_WORDS = 8,
 	HEADER_SIZE = 72,
 	INDEX_ENTRY_SIZE = 8, /* a function's start within the text, and where its record is */
 	FUNCTION_NAME = 4,
 	FUNCTION_FRAME_SIZES = 16,
 };
 
+static uint64_t header_word(const uint8_t *data, size_t index)
+{
+	return go_word(data + HEADER_WORDS + index * data[HEADER_POINTER_SIZE],
+		       data[HEADER_POINTER_SIZE]);
+}
+
 struct go_table go_table_open(const uint8_t *data, size_t size, uint64_t text)
 {
-	if (size < HEADER_SIZE || data[HEADER_POINTER_SIZE] != sizeof(uint64_t) ||
+	if (size < HEADER_SIZE ||
+	    (data[HEADER_POINTER_SIZE] != sizeof(uint64_t) &&
+	     data[HEADER_POINTER_SIZE] != sizeof(uint32_t)) ||
 	    (load_le32(data) != MAGIC_1_18 && load_le32(data) != MAGIC_1_20))
 		return (struct go_table){ 0 };
 
-	/* The header's own value is 0 where the loader has to fill it in. */
-	uint64_t declared = load_le64(data + HEADER_TEXT);
 	struct go_table table = { data,
 				  size,
-				  declared ? declared : text,
-				  load_le64(data + HEADER_COUNT),
-				  load_le64(data + HEADER_NAMES),
-				  load_le64(data + HEADER_VALUE_TABLES),
-				  load_le64(data + HEADER_FUNCTIONS) };
+				  text,
+				  header_word(data, HEADER_COUNT),
+				  header_word(data, HEADER_NAMES),
+				  header_word(data, HEADER_VALUE_TABLES),
+				  header_word(data, HEADER_FUNCTIONS) };
 
 	return table.count < size && table.names < size && table.value_tables < size &&
 			       table.functions < size
@@ -80,6 +88,12 @@ static int64_t value_at(const struct go_table *table, uint64_t offset, uint64_t 
 	return value;
 }
 
+bool go_table_spans(const struct go_table *table, uint64_t start, uint64_t end)
+{
+	return table->count && table->text + start_of(table, 0) == start &&
+	       table->text + start_of(table, table->count) == end;
+}
+
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *found)
 {
 	uint64_t within = address - table->text, low = 0, high = table->count;
@@ -99,7 +113,10 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 
 	if (name >= table->size || !memchr(table->data + name, '\0', (size_t)(table->size - name)))
 		return false;
+
+	int64_t frame_size = value_at(table, sizes, within - start_of(table, low));
+
 	*found = (struct go_function){ (const char *)table->data + name,
-				       value_at(table, sizes, within - start_of(table, low)) > 0 };
+				       (uint64_t)MAX(frame_size, 0) };
 	return true;
 }

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "common/base.h"
+#include "common/bytes.h"
 
 /* Starts as { 0 }, which has no function. */
 struct go_table {
@@ -14,9 +14,16 @@ struct go_table {
 
 struct go_function {
 	const char *name;
-	bool has_frame; /* at that address; if not, the frame pointer is still its caller's */
+	uint64_t frame_size; /* at that address; while it is 0, the frame pointer is its caller's */
 };
 
-/* DATA is the section .gopclntab, and outlives the table. TEXT is the address of .text. */
+static inline uint64_t go_word(const uint8_t *at, size_t size)
+{
+	return size == sizeof(uint32_t) ? load_le32(at) : load_le64(at);
+}
+
+/* DATA is `runtime.pclntab`, and outlives the table. TEXT is the address of `runtime.text`. */
 struct go_table go_table_open(const uint8_t *data, size_t size, uint64_t text);
+/* Whether it has functions, and they begin at START and end at END. */
+bool go_table_spans(const struct go_table *table, uint64_t start, uint64_t end);
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *found);

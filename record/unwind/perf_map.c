@@ -6,6 +6,7 @@
 
 #include "common/format/notes.h"
 #include "common/hash.h"
+#include "common/live_thread.h"
 #include "record/system/files.h"
 #include "record/system/procfs.h"
 
@@ -35,8 +36,9 @@ static int by_line(const char *a, const char *b)
 	return (entry_of(a)->line > entry_of(b)->line) - (entry_of(a)->line < entry_of(b)->line);
 }
 
-struct perf_map *perf_map_new(int32_t pid, int32_t tid)
+struct perf_map *perf_map_new(int32_t pid)
 {
+	int32_t tid = live_thread_of(pid);
 	struct perf_map *map = xcalloc(1, sizeof(*map));
 	struct bytes file = { 0 };
 	char *status = read_file(&file, "/proc/%d/status", tid),
@@ -46,7 +48,6 @@ struct perf_map *perf_map_new(int32_t pid, int32_t tid)
 
 	map->pid = map->inner_pid = pid;
 	if (ids) {
-		map->owner = (uid_t)number_after(status, "\nUid:", 10);
 		ids[1 + strcspn(ids + 1, "\n")] = '\0';
 		map->inner_pid = (int32_t)number_after(strrchr(ids, '\t'), "\t", 10);
 	}
@@ -152,7 +153,17 @@ static void read_rest(struct perf_map *map, int fd, off_t size)
 
 /*
  * Anybody can put a file or a link in /tmp, so only the process's own user and root are believed.
+ * That user can also move one of root's files there, so it must be one that the user may read.
  */
+static bool is_believed(const struct perf_map *map, const struct stat *status)
+{
+	const mode_t readable = S_IRGRP | S_IROTH;
+
+	return status->st_nlink == 1 &&
+	       (status->st_uid == map->user ||
+		(!status->st_uid && (status->st_mode & readable) == readable));
+}
+
 static void refresh(struct perf_map *map)
 {
 	struct stat status;
@@ -163,7 +174,7 @@ static void refresh(struct perf_map *map)
 
 	int fd = open_regular_file(map->directory, name, O_NOFOLLOW, &status);
 
-	if (fd >= 0 && status.st_nlink == 1 && (!status.st_uid || status.st_uid == map->owner)) {
+	if (fd >= 0 && is_believed(map, &status)) {
 		if (hash_before(fd, map->size_read) != map->tail_hash) {
 			settle(map, UINT64_MAX);
 			map->size_read = 0;

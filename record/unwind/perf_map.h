@@ -10,8 +10,8 @@
 
 struct perf_map {
 	int32_t pid, inner_pid; /* the second is what the process calls itself */
-	uid_t owner;
-	int directory; /* its /tmp, which may outlive it; or -1 */
+	uid_t user;             /* the process's; it is set before each question */
+	int directory;          /* its /tmp, which may outlive it; or -1 */
 	int64_t used_ns, read_ns;
 	off_t size_read;
 	uint64_t tail_hash; /* of the last bytes read: it tells a map that was written anew */
@@ -20,7 +20,7 @@ struct perf_map {
 	struct map unnamed; /* addresses that were asked for in vain */
 };
 
-struct perf_map *perf_map_new(int32_t pid, int32_t tid);
+struct perf_map *perf_map_new(int32_t pid);
 void perf_map_free(void *map);
 
 /* Of the code at ADDRESS at TIME_NS, or NULL. It is valid until the next call. */

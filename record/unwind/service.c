@@ -6,14 +6,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/child.h"
 #include "record/system/files.h"
 #include "record/system/perf_ring.h"
 #include "record/system/registers.h"
-#include "record/unwind/sandbox.h"
 #include "record/unwind/walk.h"
 
 #define EXPIRE_EVERY_NS NS_PER_S
@@ -102,7 +101,7 @@ static void do_job(struct service *self, const struct job *job)
 			read_stack_in_place(self);
 		walk_stack(walker, &self->copy, &self->answer);
 	} else if (suspects_admit(walker->binaries.suspects, (uint64_t)job->pid)) {
-		address_spaces_find(&walker->spaces, job->pid, job->pid, self->mappings_ns);
+		address_spaces_find(&walker->spaces, job->pid, self->mappings_ns);
 	}
 	walker->binaries.suspects->current = 0;
 }
@@ -159,15 +158,12 @@ static bool take_argument(struct service *self, const char *argument)
 	       perf_ring_map(vector_push(&self->rings), fd, MAPPINGS_RING_SIZE);
 }
 
-/* It takes no CPU from a thread by waking up, and a core file would hold the targets' stacks. */
-static void settle_in(void)
+/* It takes no CPU from a thread by waking up. */
+static bool settle_in(void)
 {
-	prctl(PR_SET_NAME, UNWINDER_NAME);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_DUMPABLE, false);
 	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 	signal(SIGALRM, SIG_DFL);
-	sandbox_enter();
+	return child_confine(UNWINDER_NAME);
 }
 
 static void serve(struct service *self)
@@ -175,7 +171,6 @@ static void serve(struct service *self)
 	int64_t expire_ns = 0;
 
 	suspects_blame(self->walker.binaries.suspects);
-	settle_in();
 	do {
 		take_mappings(self);
 		if (self->mappings_ns >= expire_ns) {
@@ -196,6 +191,8 @@ int unwinder_serve(int argc, char **argv)
 			return STATUS_FAILED;
 	if (!self.socket_count || !self.walker.binaries.suspects)
 		return STATUS_USAGE;
+	if (!settle_in())
+		return STATUS_FAILED;
 	serve(&self);
 	return STATUS_OK;
 }

@@ -29,6 +29,7 @@ struct thread_state {
 	__u64 switches; /* so far; only for STACK_WAITING */
 	__s32 tid, pid, wakee;
 	__u32 role;
+	__u32 uid, unused;
 	__u64 registers[COPIED_REGISTERS]; /* the start of the kernel's struct pt_regs */
 };
 

@@ -5,7 +5,8 @@
 #include "record/unwind/step.h"
 
 #include <dwarf.h>
-#include <string.h>
+
+#include "common/bytes.h"
 
 enum {
 	DEEPEST_EXPRESSION = 8
@@ -19,22 +20,41 @@ struct evaluation {
 	size_t depth;
 };
 
+static uint64_t word_size(const struct stack_copy *copy)
+{
+	return SAVED_IS_32_BIT(copy->thread.registers) ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* REGISTER_COUNT if the thread has no register of that DWARF number. */
+static uint64_t register_index(const struct stack_copy *copy, uint64_t number)
+{
+	if (word_size(copy) == sizeof(uint64_t))
+		return MIN(number, REGISTER_COUNT);
+	return number < REGISTERS_OF_32_BIT ? REGISTER_OF_32_BIT(number) : REGISTER_COUNT;
+}
+
+static bool read_within(const struct stack_copy *copy, const void *bytes, uint64_t size,
+			uint64_t offset, uint64_t *word)
+{
+	if (offset >= size || size - offset < word_size(copy))
+		return false;
+
+	const uint8_t *at = (const uint8_t *)bytes + offset;
+
+	*word = word_size(copy) == sizeof(uint32_t) ? load_le32(at) : load_le64(at);
+	return true;
+}
+
 static bool read_word(const struct stack_copy *copy, uint64_t address, uint64_t *word)
 {
-	uint64_t offset = address - copy->stack_address;
+	bool is_read = read_within(copy, copy->stack, copy->stack_size,
+				   address - copy->stack_address, word);
 
-	if (offset < copy->stack_size && copy->stack_size - offset >= sizeof(*word)) {
-		memcpy(word, copy->stack + offset, sizeof(*word));
-		return true;
-	}
-	for (const struct frame_link *link = copy->links; link < copy->links + copy->link_count;
-	     link++) {
-		if (address == link->address || address == link->address + sizeof(*word)) {
-			*word = link->words[address != link->address];
-			return true;
-		}
-	}
-	return false;
+	for (const struct frame_link *link = copy->links;
+	     !is_read && link < copy->links + copy->link_count; link++)
+		is_read = read_within(copy, link->words, sizeof(link->words),
+				      address - link->address, word);
+	return is_read;
 }
 
 static bool push(struct evaluation *state, uint64_t value)
@@ -47,7 +67,9 @@ static bool push(struct evaluation *state, uint64_t value)
 
 static bool push_register(struct evaluation *state, uint64_t number, uint64_t offset)
 {
-	return number < REGISTER_COUNT && push(state, state->registers->at[number] + offset);
+	uint64_t index = register_index(state->copy, number);
+
+	return index < REGISTER_COUNT && push(state, state->registers->at[index] + offset);
 }
 
 static bool combine(uint8_t operation, uint64_t *left, uint64_t right)
@@ -146,39 +168,59 @@ enum step_result step_by_rules(const struct stack_copy *copy, Dwarf_Frame *rules
 	struct registers caller = *registers;
 	bool is_signal = false;
 	int return_column = dwarf_frame_info(rules, NULL, NULL, &is_signal);
+	uint64_t return_index = register_index(copy, (uint64_t)return_column);
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (return_column < 0 || return_column >= REGISTER_COUNT)
+	if (return_index == REGISTER_COUNT)
 		return STEP_FAILED;
 
 	bool has_cfa = dwarf_frame_cfa(rules, &ops, &count) == 0 &&
 		       evaluate(&state, ops, count, &state.cfa);
-	enum recovery found = recover(&state, rules, return_column, &caller.at[return_column]);
+	enum recovery found = recover(&state, rules, return_column, &caller.at[return_index]);
 
 	if (found != RECOVERED || !has_cfa)
 		return found == UNDEFINED ? STEP_OUTERMOST : STEP_FAILED;
 	caller.at[REGISTER_SP] = state.cfa;
-	for (int number = 0; number < REGISTER_PC; number++)
-		if (number != return_column && (number != REGISTER_SP || is_signal))
-			recover(&state, rules, number, &caller.at[number]);
-	caller.at[REGISTER_PC] = caller.at[return_column] & CODE_ADDRESS_MASK;
+	for (uint64_t number = 0, index; (index = register_index(copy, number)) < REGISTER_PC;
+	     number++)
+		if (index != return_index && (index != REGISTER_SP || is_signal))
+			recover(&state, rules, (int)number, &caller.at[index]);
+	caller.at[REGISTER_PC] = caller.at[return_index] & CODE_ADDRESS_MASK;
 	*registers = caller;
 	return !caller.at[REGISTER_PC] ? STEP_OUTERMOST
 	       : is_signal             ? STEP_TO_INTERRUPTED
 				       : STEP_TO_CALLER;
 }
 
-enum step_result step_by_frame_pointer(const struct stack_copy *copy, struct registers *registers)
+static uint64_t address_of(struct slot slot, const struct registers *registers)
 {
-	uint64_t address = registers->at[REGISTER_FP], fp, pc;
+	return registers->at[slot.base == SLOT_FROM_SP ? REGISTER_SP : REGISTER_FP] +
+	       (uint64_t)slot.offset;
+}
 
-	if (!read_word(copy, address, &fp) || !read_word(copy, address + sizeof(fp), &pc))
+enum step_result step_by_epilogue(const struct stack_copy *copy, const struct epilogue *epilogue,
+				  struct registers *registers)
+{
+	uint64_t address = address_of(epilogue->return_address, registers), pc;
+	uint64_t fp = registers->at[REGISTER_FP];
+
+	if (!epilogue->return_address.base || !read_word(copy, address, &pc) ||
+	    (epilogue->saved_fp.base &&
+	     !read_word(copy, address_of(epilogue->saved_fp, registers), &fp)))
 		return STEP_FAILED;
 	registers->at[REGISTER_FP] = fp;
-	registers->at[REGISTER_SP] = address + 2 * sizeof(fp);
+	registers->at[REGISTER_SP] = address + word_size(copy);
 	registers->at[REGISTER_PC] = pc & CODE_ADDRESS_MASK;
 	return STEP_TO_CALLER;
+}
+
+enum step_result step_by_frame_pointer(const struct stack_copy *copy, struct registers *registers)
+{
+	const struct epilogue epilogue = { { SLOT_FROM_FP, (int64_t)word_size(copy) },
+					   { SLOT_FROM_FP, 0 } };
+
+	return step_by_epilogue(copy, &epilogue, registers);
 }
 
 enum step_result step_without_frame(const struct stack_copy *copy, uint64_t size,
@@ -187,7 +229,7 @@ enum step_result step_without_frame(const struct stack_copy *copy, uint64_t size
 #ifdef __x86_64__
 	if (!read_word(copy, registers->at[REGISTER_SP] + size, &registers->at[REGISTER_PC]))
 		return STEP_FAILED;
-	size += sizeof(uint64_t);
+	size += word_size(copy);
 #else
 	(void)copy;
 	registers->at[REGISTER_PC] = registers->at[REGISTER_LINK] & CODE_ADDRESS_MASK;

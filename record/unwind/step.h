@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "record/system/registers.h"
+#include "record/unwind/epilogue.h"
 #include "record/unwind/stack_copy.h"
 
 enum step_result {
@@ -17,6 +18,8 @@ enum step_result {
 enum step_result step_by_rules(const struct stack_copy *copy, Dwarf_Frame *rules,
 			       struct registers *registers);
 enum step_result step_by_frame_pointer(const struct stack_copy *copy, struct registers *registers);
+enum step_result step_by_epilogue(const struct stack_copy *copy, const struct epilogue *epilogue,
+				  struct registers *registers);
 /* Out of a function that has moved the stack pointer by SIZE, and has saved no register. */
 enum step_result step_without_frame(const struct stack_copy *copy, uint64_t size,
 				    struct registers *registers);

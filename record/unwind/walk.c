@@ -1,6 +1,10 @@
 #include "record/unwind/walk.h"
 
+#include <unistd.h>
+
 #include "common/format/notes.h"
+#include "common/pattern.h"
+#include "record/system/files.h"
 #include "record/unwind/protocol.h"
 #include "record/unwind/step.h"
 
@@ -26,6 +30,20 @@ struct walk {
 	struct bytes *payload;
 };
 
+static bool is_32_bit(const struct walk *walk)
+{
+	(void)walk;
+	return SAVED_IS_32_BIT(walk->copy->thread.registers);
+}
+
+static void note_module(struct walk *walk, const struct mapped_file *file, const char *build_id)
+{
+	if (walk->module != file)
+		note_add(walk->payload, "module", note_text(build_id), note_text(file->path),
+			 note_int(walk->copy->thread.pid));
+	walk->module = file;
+}
+
 static void note_frame(struct walk *walk, uint64_t address, const char *name)
 {
 	note_add(walk->payload, "frame", note_hex(address),
@@ -43,8 +61,9 @@ static enum step_result step_if_frame_pointer(struct walk *walk)
 }
 
 /*
- * Go keeps frame pointers, which lead from the scheduler's stack to that of the goroutine that last
- * ran. That goroutine may have gone on elsewhere, unless the thread is waiting for it alone.
+ * 64-bit Go keeps frame pointers, which lead from the scheduler's stack to that of the goroutine
+ * that last ran. That goroutine may have gone on elsewhere, unless the thread is waiting for it
+ * alone.
  */
 static enum step_result step_in_go(struct walk *walk, const struct code_site *site)
 {
@@ -53,35 +72,71 @@ static enum step_result step_in_go(struct walk *walk, const struct code_site *si
 	    strcmp(site->name, "runtime.mstart") == 0 ||
 	    (strcmp(site->name, "runtime.mcall") == 0 && !walk->is_locked_to_goroutine))
 		return STEP_OUTERMOST;
-	if (walk->is_exact && !site->go_has_frame)
-		return step_without_frame(walk->copy, 0, &walk->registers);
+	if ((walk->is_exact && !site->go_frame_size) || is_32_bit(walk))
+		return step_without_frame(walk->copy, site->go_frame_size, &walk->registers);
 	return walk->registers.at[REGISTER_FP] ? step_by_frame_pointer(walk->copy, &walk->registers)
 					       : STEP_OUTERMOST;
 }
 
-static enum step_result take_file_frame(struct walk *walk, struct mapping *mapping, uint64_t pc)
+static const struct epilogue *epilogue_at(const struct walk *walk, const struct mapping *mapping,
+					  const struct binary *binary, struct code_site *site,
+					  uint64_t address)
 {
-	struct binary *binary = binaries_find(&walk->walker->binaries, walk->copy->thread.tid,
-					      mapping, walk->time_ns);
-	uint64_t offset = pc - mapping->start + mapping->offset;
+	bool after_call = !walk->is_exact;
 
-	if (walk->module != mapping->file)
-		note_add(walk->payload, "module", note_text(binary ? binary->id.text : ""),
-			 note_text(mapping->file->path));
-	walk->module = mapping->file;
-	if (!binary) {
-		note_frame(walk, offset, NULL);
-		return step_if_frame_pointer(walk);
+	if (binary->is_x86 && !site->is_searched[after_call]) {
+		int fd = mapping_open(walk->copy->thread.pid, mapping, &(struct stat){ 0 });
+
+		site->epilogues[after_call] =
+			binary_epilogue(binary, fd, address + after_call, after_call);
+		site->is_searched[after_call] = fd >= 0;
+		close_fd(&fd);
 	}
+	return &site->epilogues[after_call];
+}
 
-	uint64_t address = binary_address(binary, offset);
-	const struct code_site *site = binary_site(binary, address);
+/* The frame pointer comes second: it may still be a caller's, and would skip that caller. */
+static enum step_result step_without_rules(struct walk *walk, const struct epilogue *epilogue)
+{
+	struct registers caller = walk->registers;
 
+	bytes_puts(walk->payload, "no_cfi\n");
+	if (step_by_epilogue(walk->copy, epilogue, &caller) != STEP_TO_CALLER ||
+	    caller.at[REGISTER_SP] <= walk->registers.at[REGISTER_SP] ||
+	    !address_space_mapping(walk->space, caller.at[REGISTER_PC] - 1, walk->time_ns))
+		return step_if_frame_pointer(walk);
+	walk->registers = caller;
+	return STEP_TO_CALLER;
+}
+
+static enum step_result take_binary_frame(struct walk *walk, const struct mapping *mapping,
+					  struct binary *binary, uint64_t address)
+{
+	struct code_site *site = binary_site(binary, address);
+
+	note_module(walk, mapping->file, binary->id.text);
 	note_frame(walk, address, site->name);
 	if (site->is_go)
 		return step_in_go(walk, site);
-	return site->rules ? step_by_rules(walk->copy, site->rules, &walk->registers)
-			   : step_if_frame_pointer(walk);
+	if (site->rules)
+		return step_by_rules(walk->copy, site->rules, &walk->registers);
+	return step_without_rules(walk, epilogue_at(walk, mapping, binary, site, address));
+}
+
+/*
+ * This process has no 32-bit vDSO to read. Its way into the kernel pushes three registers, of which
+ * the frame pointer is the last, and its other functions keep frame pointers.
+ */
+static enum step_result take_32_bit_vdso_frame(struct walk *walk, const struct mapping *mapping,
+					       uint64_t pc)
+{
+	const struct epilogue system_call = { { SLOT_FROM_SP, 3 * sizeof(uint32_t) },
+					      { SLOT_FROM_SP, 0 } };
+	bool is_in_call = !walk->module && SAVED_IS_IN_CALL(walk->copy->thread.registers);
+
+	note_module(walk, mapping->file, "");
+	note_frame(walk, pc - mapping->start, is_in_call ? "__kernel_vsyscall" : NULL);
+	return step_without_rules(walk, is_in_call ? &system_call : &(struct epilogue){ 0 });
 }
 
 static const char *jit_name(struct walk *walk, uint64_t pc)
@@ -95,7 +150,8 @@ static const char *jit_name(struct walk *walk, uint64_t pc)
 		return NULL;
 	if (!map)
 		map_put(&walker->perf_maps, (uint64_t)thread->pid, (uint64_t)walk->space->since_ns,
-			map = perf_map_new(thread->pid, thread->tid));
+			map = perf_map_new(thread->pid));
+	map->user = thread->uid;
 	return perf_map_name(map, pc, walk->time_ns);
 }
 
@@ -115,6 +171,35 @@ static enum step_result take_jit_frame(struct walk *walk, uint64_t pc)
 	return step_if_frame_pointer(walk);
 }
 
+static struct binary *binary_of(struct walk *walk, struct mapping *mapping)
+{
+	return mapping->file ? binaries_find(&walk->walker->binaries, walk->copy->thread.pid,
+					     mapping, walk->time_ns)
+			     : NULL;
+}
+
+/*
+ * Whether PC lies where BINARY, which MAPPING is a part of, has its code. Two segments may share a
+ * page of the file, so each is tried.
+ */
+static bool is_moved_code(const struct binary *binary, const struct mapping *mapping, uint64_t pc,
+			  uint64_t *address)
+{
+	const segment_list *segments = &binary->segments;
+	uint64_t page = (uint64_t)getpagesize();
+
+	for (const GElf_Phdr *at = segments->at; at < vector_end(segments); at++) {
+		*address = pc - mapping->start + mapping->offset - at->p_offset + at->p_vaddr;
+
+		const GElf_Phdr *code = segment_at_address(segments, *address);
+
+		if (mapping->offset >= at->p_offset - at->p_offset % page &&
+		    mapping->offset < at->p_offset + at->p_filesz && code && code->p_flags & PF_X)
+			return true;
+	}
+	return false;
+}
+
 static enum step_result take_frame(struct walk *walk)
 {
 	/* After a call that never returns, the return address is already in the next function. */
@@ -123,7 +208,25 @@ static enum step_result take_frame(struct walk *walk)
 
 	if (!mapping)
 		return STEP_FAILED;
-	return mapping->file ? take_file_frame(walk, mapping, pc) : take_jit_frame(walk, pc);
+	if (mapping_is_vdso(mapping) && is_32_bit(walk))
+		return take_32_bit_vdso_frame(walk, mapping, pc);
+
+	struct binary *binary = binary_of(walk, mapping);
+	uint64_t offset = pc - mapping->start + mapping->offset, address;
+
+	if (binary)
+		return take_binary_frame(walk, mapping, binary, binary_address(binary, offset));
+	if (mapping->has_file_above && (binary = binary_of(walk, mapping + 1)) &&
+	    is_moved_code(binary, mapping + 1, pc, &address))
+		return take_binary_frame(walk, mapping + 1, binary, address);
+	/* .NET and others write their code to a file, so that no page can be both written and run.
+	 */
+	if (!mapping->file || text_starts_with_any(mapping->file->path, "/memfd:") ||
+	    jit_name(walk, pc))
+		return take_jit_frame(walk, pc);
+	note_module(walk, mapping->file, "");
+	note_frame(walk, offset, NULL);
+	return step_if_frame_pointer(walk);
 }
 
 static void note_thread(const struct stack_copy *copy, struct bytes *payload)
@@ -151,7 +254,7 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 	note_thread(copy, payload);
 	if (!copy->stack_size || !suspects_admit(walker->binaries.suspects, (uint64_t)thread->pid))
 		return;
-	walk.space = address_spaces_find(&walker->spaces, thread->pid, thread->tid, walk.time_ns);
+	walk.space = address_spaces_find(&walker->spaces, thread->pid, walk.time_ns);
 	for (size_t number = 0; number < REGISTER_COUNT; number++)
 		walk.registers.at[number] = thread->registers[SAVED_AT(number)];
 	for (int depth = 0;
@@ -195,11 +298,4 @@ void stack_walker_expire(struct stack_walker *walker, int64_t now_ns)
 			map_put(&walker->perf_maps, old.slots[i].a, old.slots[i].b, map);
 	}
 	map_clear(&old, NULL);
-}
-
-void stack_walker_free(struct stack_walker *walker)
-{
-	map_clear(&walker->perf_maps, perf_map_free);
-	map_clear(&walker->binaries.by_key, binary_free);
-	address_spaces_free(&walker->spaces);
 }

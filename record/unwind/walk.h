@@ -17,4 +17,3 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 void stack_walker_note_late_names(struct stack_walker *walker, struct bytes *notes);
 /* Frees what has not been needed for a while. */
 void stack_walker_expire(struct stack_walker *walker, int64_t now_ns);
-void stack_walker_free(struct stack_walker *walker);

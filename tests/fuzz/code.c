@@ -38,7 +38,7 @@ static void as_stack(const uint8_t *data, size_t size)
 
 	for (uint32_t i = 0; stack && i < stack->depth; i++)
 		if (stack->frames[i]->location.name)
-			jit_place(&trace, stack->frames[i]->location.name);
+			jit_place(&trace, stack->frames[i]->location.name, i % 2);
 	code_stack_release(stack);
 	trace_free(&trace);
 }

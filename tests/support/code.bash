@@ -44,3 +44,42 @@ share_complete() {
 		$1 == "outermost" && through { complete++ }
 		END { print all ? int(100 * complete / all) : 0 }'
 }
+
+require_x86() {
+	[ "$(uname -m)" = x86_64 ] || skip "it needs x86-64"
+}
+
+# build_till [OPTION...]
+build_till() {
+	"${CC_OF_TILL:-gcc}" -O2 -g -pthread "$@" "$PROGRAMS/till.c" -o till
+}
+
+# own_functions ROLE [OPTION...]: of cashier's stall, innermost first.
+own_functions() {
+	stacks lock --comm cashier "${@:2}" | jq -r --arg role "$1" '[.[$role][] | select(.is_own).function] | join(" ")'
+}
+
+# check_till_names [OPTION...]
+check_till_names() {
+	[ "$(own_functions victim "$@")" = "ring_up_sale serve_queue cashier" ]
+	[[ $(own_functions culprit "$@") == *"add_up_columns close_the_day auditor" ]]
+}
+
+# check_till [OPTION...]
+check_till() {
+	check_till_names "$@"
+	stacks lock --comm cashier "$@" | expect '.own.victim.line == $line' --argjson line "$(line_of till.c waits)"
+}
+
+# attach_to_till COMMAND...: records a till that is already running, and leaves it so.
+attach_to_till() {
+	rm -f ready go 'done'
+	background "$@"
+	local till=$PID
+	eventually test -e ready
+	rm -rf lrec.data
+	start_recorder lrec.data -p "$till"
+	touch go
+	eventually test -e 'done'
+	stop_recorder INT
+}

@@ -1,6 +1,6 @@
 #include "analyze/input/ctf/babeltrace.h"
 
-#include "analyze/input/lazy_library.h"
+#include "common/lazy_library.h"
 #include "common/log.h"
 
 bool babeltrace_load(struct babeltrace *bt, const char *path)

@@ -1,5 +1,6 @@
 #include "analyze/input/lrec/code_payload.h"
 
+#include "analyze/trace/module.h"
 #include "common/format/notes.h"
 #include "common/units.h"
 
@@ -45,11 +46,13 @@ static const struct frame *take_line(struct trace *trace, const struct note *not
 	if (!*module && strcmp(note->kind, "kernel") == 0)
 		return frame_at(&trace->code.stacks, &trace->kernel_image,
 				strtoull(field[0], NULL, 16));
-	if (strcmp(note->kind, "module") == 0)
+	if (strcmp(note->kind, "module") == 0) {
 		*module = code_file(&trace->code, trace_string(trace, field[1]),
 				    trace_string(trace, field[0]));
-	else if (strcmp(note->kind, "jit") == 0)
+		(*module)->pid = MAX(tid_from(note_number(note, 2)), 0);
+	} else if (strcmp(note->kind, "jit") == 0) {
 		*module = code_jit(&trace->code, tid_from(note_number(note, 0)));
+	}
 	return NULL;
 }
 
@@ -65,6 +68,8 @@ static struct code_stack *read_stack(struct trace *trace, const struct event *ev
 
 	while (is_stack && head.depth < MOST_FRAMES && note_next(&rest, &note)) {
 		head.is_complete = strcmp(note.kind, "outermost") == 0;
+		if (module && head.depth > head.kernel_depth && strcmp(note.kind, "no_cfi") == 0)
+			((struct frame *)frames[head.depth - 1])->lacks_cfi = true;
 		if ((frames[head.depth] = take_line(trace, &note, &module))) {
 			head.depth++;
 			head.kernel_depth += !module;

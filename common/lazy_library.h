@@ -1,4 +1,4 @@
-/* A library that only one kind of input needs, and that would slow the start for all others. */
+/* A library that is seldom needed, and that would slow every start. */
 #pragma once
 
 #include "common/base.h"

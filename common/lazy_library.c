@@ -1,4 +1,4 @@
-#include "analyze/input/lazy_library.h"
+#include "common/lazy_library.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,0 +1,11 @@
+/*
+ * Finds a Go program's table of functions as its run-time system does, by `runtime.moduledata`. The
+ * table has no section of its own in some programs, and from Go 1.26 no address of the code.
+ */
+#pragma once
+
+#include "record/unwind/go_table.h"
+#include "record/unwind/segments.h"
+
+/* The table lies in ELF's memory. It is empty unless the two agree on where the code is. */
+struct go_table go_module_table(Elf *elf, const segment_list *segments, uint64_t largest_section);
