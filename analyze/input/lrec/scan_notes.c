@@ -30,6 +30,7 @@ static void take_task(struct input_recording *recording, const char *const *fiel
 	event->task.pid = id(field[1]);
 	event->task.comm = comm_from(field[2], strlen(field[2]));
 	event->task.kernel_thread = number(field[3]) == 1;
+	event->task.user_thread = !event->task.kernel_thread;
 	event->task.state = *field[4];
 }
 
