@@ -21,6 +21,7 @@ load ../support/common
 	"${top[@]}" shop.pprof | awk -v samples="$samples" '$NF == "rebuild_index" { ms = $4 + 0 }
 		END { exit !(samples > 20 && int(ms * 0.249 + 0.5) == samples) }'
 	"${top[@]}" -sample_index=off_cpu shop.pprof | awk '$NF == "handle" { ms = $4 + 0 } END { exit !(ms > 250 && ms < 400) }'
+	"${top[@]}" shop.pprof | grep -x 'File: shop'
 	lrec analyze export --to pprof --comm api -o api.pprof "$DATA/code"
 	run -0 "${top[@]}" -sample_index=cpu api.pprof
 	[[ $output != *rebuild_index* ]]

@@ -184,6 +184,31 @@ static void put_sample(struct writer *writer, const struct sum *sum)
 	bytes_free(&label);
 }
 
+/* pprof takes the first mapping for the program. This is that of the longest site that has one. */
+static void put_main_mapping(struct writer *writer)
+{
+	const struct module *program = NULL;
+	int64_t longest_ns = -1;
+
+	for (size_t i = 0; i < writer->sums.count; i++) {
+		const struct sum *sum = writer->sums.at[i];
+
+		for (uint32_t depth = 0;
+		     sum->site.code && depth < sum->site.code->depth && sum->total_ns > longest_ns;
+		     depth++) {
+			const struct module *module = sum->site.code->frames[depth]->module;
+
+			if (module && module->path && *module->path == '/' &&
+			    !strstr(basename(module->path), ".so")) {
+				program = module;
+				longest_ns = sum->total_ns;
+			}
+		}
+	}
+	mapping_id(writer, program ? program->path : KERNEL_MODULE,
+		   program ? program->build_id : NULL);
+}
+
 static void put_type(struct writer *writer, const char *name)
 {
 	struct bytes type = { 0 };
@@ -212,6 +237,7 @@ static void finish(void *context)
 	string_index(writer, "");
 	put_type(writer, "cpu");
 	put_type(writer, "off_cpu");
+	put_main_mapping(writer);
 	for (size_t i = 0; i < writer->sums.count; i++) {
 		put_sample(writer, writer->sums.at[i]);
 		has_samples |= !writer->sums.at[i]->site.reason;
