@@ -1,11 +1,15 @@
 #include "analyze/commands/sql/export.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/commands/destination.h"
 #include "analyze/commands/sql/clickhouse.h"
 #include "analyze/commands/sql/database.h"
 #include "common/log.h"
+
+#define DATABASE_MODE 0644 /* as SQLite would make it */
 
 /* A database could not tell a part of a recording from all of it. */
 static bool check_usage(const struct run_options *options, const char *output)
@@ -21,6 +25,33 @@ static bool check_usage(const struct run_options *options, const char *output)
 		    "smaller.");
 }
 
+/*
+ * Waits for any other load, and returns a descriptor that keeps the next one waiting; or -1. A load
+ * that fails removes a file that it made, which SQLite's own locks cannot guard. They lie elsewhere
+ * in the file.
+ */
+static int wait_for_turn(const char *path, bool *is_new)
+{
+	for (;;) {
+		struct flock first_byte = { .l_type = F_WRLCK, .l_len = 1 };
+		struct stat locked, named;
+
+		*is_new = access(path, F_OK) != 0;
+
+		int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DATABASE_MODE);
+
+		if (fd < 0 || fcntl(fd, F_OFD_SETLKW, &first_byte) < 0 || fstat(fd, &locked) < 0) {
+			log_error("cannot open %s: %m", path);
+			if (fd >= 0)
+				close(fd);
+			return -1;
+		}
+		if (stat(path, &named) == 0 && named.st_ino == locked.st_ino)
+			return fd;
+		close(fd);
+	}
+}
+
 enum exit_status export_to_sqlite(const struct load_request *request)
 {
 	const char *path = request->options->output_path;
@@ -30,8 +61,13 @@ enum exit_status export_to_sqlite(const struct load_request *request)
 
 	destination_keep_private(path, request->paths->at, request->paths->count);
 
-	bool is_new = access(path, F_OK) != 0;
-	sqlite3 *database = database_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+	bool is_new;
+	int turn = wait_for_turn(path, &is_new);
+
+	if (turn < 0)
+		return STATUS_FAILED;
+
+	sqlite3 *database = database_open(path, SQLITE_OPEN_READWRITE);
 	enum exit_status status = database ? database_load(database, request) : STATUS_FAILED;
 
 	sqlite3_close(database);
@@ -39,6 +75,7 @@ enum exit_status export_to_sqlite(const struct load_request *request)
 		unlink(path);
 	else if (is_new)
 		destination_give_to_caller(path);
+	close(turn);
 	return status;
 }
 
