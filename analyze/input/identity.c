@@ -61,6 +61,16 @@ static bool add_folder(XXH3_state_t *hash, const char *path)
 	return ok;
 }
 
+static int64_t as_identity(uint64_t hash)
+{
+	return (int64_t)(hash >> (64 - DBL_MANT_DIG) | 1);
+}
+
+int64_t identity_of_bytes(const struct bytes *bytes)
+{
+	return as_identity(XXH3_64bits(bytes->data, bytes->size));
+}
+
 int64_t identity_of(struct input_file *file)
 {
 	XXH3_state_t hash;
@@ -71,5 +81,5 @@ int64_t identity_of(struct input_file *file)
 				     : input_file_rewind(file) && add_file(&hash, file) &&
 					       input_file_rewind(file);
 
-	return ok ? (int64_t)(XXH3_64bits_digest(&hash) >> (64 - DBL_MANT_DIG) | 1) : -1;
+	return ok ? as_identity(XXH3_64bits_digest(&hash)) : -1;
 }

@@ -1,24 +1,32 @@
 /* How long requests took: those that a program served, and those that it made of others. */
+#include "analyze/passes/requests.h"
+
 #include "analyze/model/requests/requests.h"
 #include "analyze/replay/pass.h"
 #include "analyze/views/group_by.h"
 #include "analyze/views/grouped_stats.h"
 #include "analyze/views/listing.h"
 #include "analyze/views/selected_calls.h"
+#include "common/log.h"
 #include "common/pattern.h"
 #include "common/units.h"
+
+/* A few bytes of a damaged recording could otherwise fill a disk. */
+#define MAX_ESTIMATED_ROWS 500000000
 
 struct requests_report {
 	const char *architecture;
 	text_list addresses;
 	enum socket_role direction; /* ROLE_NONE for both */
 	struct group_by by;
+	bool lists_counted;
 
 	struct run *run;
 	struct requests *requests;
 	struct grouped_stats *stats;
 	struct table *listing;
 	struct pairing reported;
+	int64_t estimated_rows;
 	int64_t unfinished, without_arrival, began_earlier, multiplexed;
 };
 
@@ -54,6 +62,7 @@ static const struct column request_columns[] = {
 	{ "local", COLUMN_TEXT, SHOW_IF_ROOM },
 	{ "peer", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "end_ns", COLUMN_TIME, SHOW_IN_DATA_ONLY },
+	{ "estimated", COLUMN_BOOL, SHOW_IN_DATA_ONLY },
 	{ 0 },
 };
 
@@ -77,17 +86,37 @@ static void describe(void *context, const struct group *group, struct cell *cell
 
 static void list_request(const struct requests_report *self, const struct request *request)
 {
-	table_add(self->listing, (struct cell[]){
-					 cell_integer(request->start_ns),
-					 cell_integer(request->end_ns - request->start_ns),
-					 cell_known(request->task->pid),
-					 cell_integer(request->task->tid),
-					 cell_text(request->task->comm.text),
-					 direction_cell(request_is_served(request)),
-					 cell_text(request->connection->local.text),
-					 cell_text(request->connection->peer.text),
-					 cell_integer(request->end_ns),
-				 });
+	table_add(self->listing,
+		  (struct cell[]){
+			  cell_integer(request->start_ns),
+			  cell_integer(request->end_ns - request->start_ns),
+			  cell_known(request->task->pid),
+			  cell_integer(request->task->tid),
+			  cell_text(request->task->comm.text),
+			  direction_cell(request_is_served(request)),
+			  cell_text(request->connection->local.text),
+			  cell_text(request->connection->peer.text),
+			  request->counted ? cell_null() : cell_integer(request->end_ns),
+			  cell_integer(request->counted > 0),
+		  });
+}
+
+static void list_counted(struct requests_report *self, const struct request *request)
+{
+	self->estimated_rows += request->counted;
+	if (self->estimated_rows > MAX_ESTIMATED_ROWS && !self->run->failed) {
+		log_error("%s counts over %s requests, which is too many for a row each. 'lrec "
+			  "analyze requests' has their statistics.",
+			  self->run->trace->path, format_count(MAX_ESTIMATED_ROWS).text);
+		self->run->failed = true;
+	}
+	for (int64_t i = 0; i < request->counted && !self->run->failed; i++)
+		list_request(self, request);
+}
+
+void requests_list_counted(void *state)
+{
+	((struct requests_report *)state)->lists_counted = true;
 }
 
 /* For one that is not counted, or was counted as shorter. */
@@ -152,6 +181,8 @@ static void take_request(void *context, const struct request *request)
 	self->without_arrival += request_is_served(request) && !connection->endpoint;
 	if (!self->listing)
 		count_request(self, request);
+	else if (request->counted && self->lists_counted)
+		list_counted(self, request);
 	else if (!request->counted &&
 		 listing_wants(self->listing, request->end_ns - request->start_ns))
 		list_request(self, request);

@@ -77,11 +77,13 @@ static void set_period(struct replay *replay, int64_t start_ns, int64_t end_ns)
 
 static void begin_period(struct replay *replay, int64_t start_ns)
 {
+	const struct replay_request *request = replay->request;
 	int64_t length_ns = replay->options->interval_ns;
+	int64_t end_ns = request->period_end ? request->period_end(request->context, start_ns)
+			 : length_ns         ? saturating_add(start_ns, length_ns)
+					     : INT64_MAX;
 
-	set_period(replay, start_ns,
-		   length_ns ? MIN(saturating_add(start_ns, length_ns), replay->end_ns)
-			     : replay->end_ns);
+	set_period(replay, start_ns, MIN(end_ns, replay->end_ns));
 }
 
 static void end_period(struct replay *replay, bool is_last)
@@ -106,7 +108,8 @@ static void end_period(struct replay *replay, bool is_last)
 static void span_silence(struct replay *replay, int64_t next_event_ns)
 {
 	int64_t length_ns = replay->options->interval_ns, start_ns = replay->period_start_ns;
-	int64_t periods = (MIN(next_event_ns, replay->end_ns) - start_ns) / length_ns;
+	int64_t periods =
+		length_ns ? (MIN(next_event_ns, replay->end_ns) - start_ns) / length_ns : 0;
 
 	if (periods < LONG_SILENCE_PERIODS)
 		return;

@@ -26,6 +26,8 @@ struct replay_request {
 	/* If set, the trace gets its identity, and is not read unless this accepts it. */
 	bool (*is_wanted)(void *context, const struct trace *trace);
 	void *context;
+	/* If set, the periods are its own: it gives the end of each, or else INT64_MAX. */
+	int64_t (*period_end)(void *context, int64_t start_ns);
 };
 
 /* Errors are reported. One pass that fails ends all. */

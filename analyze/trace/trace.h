@@ -64,6 +64,7 @@ struct target_end {
 struct trace {
 	const char *path, *format;
 	int64_t identity; /* of its content; 0 unless that was asked for */
+	int64_t series;   /* the same for all that one run of the recorder wrote; else 0 */
 	const char *host, *kernel, *architecture;
 	bool big_endian;
 	int long_size;

@@ -73,6 +73,63 @@ equals_reports() {
 	rows 'SELECT count(*) n FROM recordings' "$DATA/demo" copy "$DATA/code" | expect '.[0].n == 2'
 }
 
+@test "the time that snapshots share is loaded once, in either order" {
+	tar -xf "$DATA/release-1.1.0/snapshots.tar.xz"
+	snapshots=(snapshot-*)
+	lrec analyze export -o alone.db "${snapshots[1]}"
+	lrec analyze export -o together.db "${snapshots[@]}"
+	lrec analyze export -o apart.db "${snapshots[0]}"
+	lrec analyze export -o apart.db "${snapshots[1]}"
+	lrec analyze export -o reversed.db "${snapshots[1]}" "${snapshots[0]}"
+	sums="SELECT count(*), sum(duration_ns) FROM wakeups; SELECT count(*), sum(duration_ns) FROM calls;
+		SELECT count(*) FROM requests; SELECT sum(switches) FROM cpus"
+	for database in together.db apart.db reversed.db; do
+		# Each of two runs has one such stall. The first is in both snapshots.
+		rows "SELECT sum(occurrences) n FROM stalls WHERE comm = 'front' AND culprit_comm = 'store'" $database |
+			expect '.[0].n == 2'
+		rows 'SELECT count(*) n FROM recordings' $database | expect '.[0].n == 2'
+		[ "$(sqlite3 $database "$sums")" = "$(sqlite3 alone.db "$sums")" ]
+	done
+}
+
+@test "a recording around a loaded snapshot adds both of its ends" {
+	tar -xf "$DATA/release-1.1.0/snapshots.tar.xz"
+	snapshots=(snapshot-*)
+	lrec analyze export --to clickhouse -o all "${snapshots[1]}"
+	IFS=$'\t' read -r start series < <(tail -1 all/recordings.tsv | cut -f 10,13)
+	# Between the two runs, in which nothing is asked.
+	printf 'recording_id\tseries_id\tstart_ns\tend_ns\tcomplete\n1\t%s\t%s\t%s\t1\n' \
+		"$series" $((start + 2000000000)) $((start + 3000000000)) >loaded
+	lrec analyze export --to clickhouse --loaded loaded -o ends "${snapshots[1]}"
+	diff <(sort all/requests.tsv) <(sort ends/requests.tsv)
+	[ "$(wc -l <ends/wakeups.tsv)" -lt "$(wc -l <all/wakeups.tsv)" ]
+	[ "$(wc -l <ends/recordings.tsv)" = 2 ]
+	[ "$(wc -l <ends/stalls.tsv)" -gt "$(wc -l <all/stalls.tsv)" ]
+	[ -z "$(cut -f 2 ends/stalls.tsv | sort | uniq -d)" ]
+	run -1 lrec analyze export --to clickhouse --loaded "$ROOT/LICENSE" -o ends "${snapshots[1]}"
+	run -2 lrec analyze export --loaded loaded -o ends.db "${snapshots[1]}"
+}
+
+@test "a light recording has a row for each request that it counted" {
+	lrec analyze export -o light.db "$DATA/release-1.1.0/light"
+	median=$(jq '.tables.endpoints[] | select(.comm == "front" and .direction == "in").p50_ns' \
+		"$DATA/release-1.1.0/light.expected/requests.json")
+	for input in light.db "$DATA/release-1.1.0/light"; do
+		rows "SELECT count(*) n, percentile(duration_ns, 50) p50, sum(duration_ns > 1e8 AND NOT estimated) slow
+			FROM requests WHERE comm = 'front' AND direction = 'in'" "$input" |
+			expect ".[0] | .n == 600 and .slow == 2 and (.p50 / $median - 1 | fabs) < 0.04"
+		rows "$(manual_query 4)" "$input" | expect 'map(.requests) | add == 630'
+	done
+}
+
+@test "a database says that a light recording has only slow calls" {
+	lrec analyze export -o light.db "$DATA/release-1.1.0/light"
+	run -0 lrec analyze sql 'SELECT count(*) FROM calls' light.db
+	[[ $output == *"'calls' has only those from 1.00 ms"* ]]
+	run -0 lrec analyze sql 'SELECT count(*) FROM wakeups' light.db
+	[[ $output != *light* ]]
+}
+
 @test "a load that fails or is killed leaves the database as it was" {
 	lrec analyze export -o all.db "$DATA/demo"
 	sqlite3 all.db .dump >before
@@ -89,6 +146,20 @@ equals_reports() {
 	wait $! || [ $? = 137 ]
 	rows 'SELECT count(*) n FROM recordings' all.db | expect '.[0].n == 1'
 	sqlite3 all.db .dump | cmp - before
+}
+
+@test "loads into one new database take turns, though some fail" {
+	for round in {1..12}; do
+		loads=()
+		for input in absent "$DATA/demo" absent "$DATA/timer" absent "$DATA/requests"; do
+			lrec-analyze export --tables threads -o "$round.db" "$input" 2>>errors &
+			[ "$input" = absent ] || loads+=($!)
+		done
+		for load in "${loads[@]}"; do wait "$load"; done
+		wait
+		[ "$(sqlite3 "$round.db" 'SELECT count(DISTINCT recording_id) FROM threads')" = 3 ]
+	done
+	run -1 grep -v absent errors
 }
 
 @test "a file that is not lrec's database is left alone" {

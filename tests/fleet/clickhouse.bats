@@ -14,16 +14,16 @@ start_server() {
 		<path>$PWD/$1/</path><mark_cache_size>5368709120</mark_cache_size>
 		<users_config>config.xml</users_config><profiles><default/></profiles><quotas><default/></quotas>
 		<users><default><password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></default></users>
-		<remote_servers><fleet>
+		<remote_servers><my-fleet>
 		<shard><replica><host>127.0.0.1</host><port>9001</port></replica></shard>
 		<shard><replica><host>127.0.0.1</host><port>9002</port></replica></shard>
-		</fleet></remote_servers>
+		</my-fleet></remote_servers>
 		</yandex>
 	XML
 	(exec nsenter -n -t "$NETWORK" timeout 300 clickhouse-server --config-file "$1/config.xml" >"$1/log" 2>&1 3>&-) &
 	echo $! >>servers
 	for _ in {1..300}; do ! ask 'SELECT 1' --port "$1" 2>/dev/null || break; sleep 0.1; done
-	lrec analyze sql --clickhouse-schema --cluster fleet | inside clickhouse-client --host 127.0.0.1 --port "$1" --multiquery
+	lrec analyze sql --clickhouse-schema --cluster my-fleet | inside clickhouse-client --host 127.0.0.1 --port "$1" --multiquery
 }
 
 inside() {
@@ -104,6 +104,39 @@ teardown() {
 		--query 'INSERT INTO lrec.threads FORMAT TabSeparatedWithNames'
 	upload a
 	diff <(fleet 'SELECT tid FROM threads' | sort) <(tail -n +2 rows/threads.tsv | cut -f2 | sort)
+}
+
+@test "snapshots that overlap count a stall once" {
+	mkdir a
+	tar -C a -xf "$DATA/release-1.1.0/snapshots.tar.xz"
+	upload a
+	[ "$(fleet 'SELECT count() FROM recordings')" = 2 ]
+	[ "$(fleet "SELECT sum(occurrences) FROM stalls WHERE comm = 'front' AND culprit_comm = 'store'")" = 2 ]
+}
+
+@test "the tables of 1.1.0 take new rows, and an upgrade makes them today's" {
+	columns="SELECT table, name FROM system.columns WHERE database = 'lrec'"
+	fleet "$columns" | sort -s -k1,1 >today
+	for port in 9001 9002; do
+		ask 'DROP DATABASE lrec' --port $port
+		sed "s/Distributed(fleet/Distributed('my-fleet'/" "$DATA/release-1.1.0/clickhouse.sql" |
+			inside clickhouse-client --host 127.0.0.1 --port $port --multiquery
+	done
+	host a demo code
+	LREC_TABLES=$(lrec analyze sql --format json | jq -r '[.tables.tables[].name] | join(",")') run -0 upload a
+	[[ $output == *--upgrade* ]]
+	run -1 lrec analyze sql --clickhouse-schema --upgrade < <(fleet "$columns")
+	for port in 9001 9002 9001; do
+		ask "$columns" --port $port | lrec analyze sql --clickhouse-schema --cluster my-fleet --upgrade |
+			inside clickhouse-client --host 127.0.0.1 --port $port --multiquery
+	done
+	fleet "$columns" | sort -s -k1,1 | diff today -
+	host b timer requests
+	run -0 upload b
+	[ -z "$output" ]
+	lrec analyze export -o all.db {a,b}/snapshot-*
+	[ "$(fleet 'SELECT count() FROM stalls')" = "$(sqlite3 all.db 'SELECT count(*) FROM stalls')" ]
+	[ "$(fleet 'SELECT count(), count(series_id) FROM recordings')" = $'4\t2' ]
 }
 
 @test "names and paths stay text" {

@@ -38,7 +38,7 @@ struct export
 {
 	const struct export_format *format;
 	table_set tables;
-	const char *architecture;
+	const char *architecture, *loaded_path;
 	void *writer;
 	struct run *run;
 	struct task_slot identities;
@@ -246,6 +246,8 @@ static const struct opt opts[] = {
 	{ "to", 0, "FORMAT", opt_export_format, offsetof(struct export, format), FORMAT_NAMES },
 	{ "tables", 0, "LIST", opt_tables, offsetof(struct export, tables),
 	  "for a database: only these, such as stalls,stacks" },
+	{ "loaded", 0, "FILE", opt_text, offsetof(struct export, loaded_path),
+	  "for ClickHouse: leave out the time that this recordings.tsv has" },
 	{ "arch", 0, "NAME", opt_text, offsetof(struct export, architecture),
 	  "of a trace that only numbers its system calls" },
 	{ 0 },
@@ -271,13 +273,15 @@ static bool export_tables(const void *state, const struct run_options *options,
 	const struct export_format *format =
 		self->format ? self->format : format_for_file(options->output_path);
 
-	if (format && format->load)
-		*status = format->load(
-			&(struct load_request){ inputs, self->tables ? self->tables : ALL_TABLES,
-						options, .architecture = self->architecture });
+	if (self->loaded_path && (!format || strcmp(format->name, "clickhouse") != 0))
+		log_error("--loaded is for --to clickhouse");
+	else if (format && format->load)
+		*status = format->load(&(struct load_request){
+			inputs, self->tables ? self->tables : ALL_TABLES, options,
+			.architecture = self->architecture, .loaded_path = self->loaded_path });
 	else if (self->tables)
 		log_error("--tables is for --to sqlite and --to clickhouse");
-	return (format && format->load) || self->tables;
+	return (format && format->load) || self->tables || self->loaded_path;
 }
 
 enum exit_status export_command(int argc, char **argv)

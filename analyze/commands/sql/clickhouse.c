@@ -21,28 +21,78 @@ static const char *type_of(const struct column *column)
 			      : "Nullable(Int64)";
 }
 
-void clickhouse_print_schema(const char *cluster, FILE *file)
+/* EXISTING has a line "TABLE<tab>COLUMN" for each, and starts with a line end. */
+static bool exists(const char *existing, const char *table, const char *column)
 {
-	fputs("CREATE DATABASE IF NOT EXISTS lrec;\n", file);
-	for (size_t i = 0; i < sql_table_count; i++) {
-		struct table_columns columns = columns_of(&sql_tables[i]);
-		const char *name = sql_tables[i].name;
+	char *line = xasprintf("\n%s\t%s\n", table, column);
+	bool found = strstr(existing, line);
 
-		fprintf(file, "CREATE TABLE IF NOT EXISTS lrec.%s%s (\n    " ID_COLUMN " Int64",
-			name, cluster ? "_local" : "");
-		for (size_t column = 1; column < columns.count; column++)
-			fprintf(file, ",\n    `%s` %s", columns.at[column].name,
-				type_of(&columns.at[column]));
-		fputs("\n) ENGINE = MergeTree ORDER BY " ID_COLUMN ";\n", file);
-		/* Ids are odd, so they are hashed. A recording's rows stay on one server, for
-		 * joins. */
-		if (cluster)
-			fprintf(file,
-				"CREATE TABLE IF NOT EXISTS lrec.%s AS lrec.%s_local\n"
-				"ENGINE = Distributed(%s, lrec, %s_local, intHash64(" ID_COLUMN
-				"));\n",
-				name, name, cluster, name);
+	free(line);
+	return found;
+}
+
+/*
+ * ClickHouse 18 has no ADD COLUMN IF NOT EXISTS. It also ignores the header of a file of rows, so
+ * the columns must keep their order.
+ */
+static void add_columns(const char *existing, const char *table,
+			const struct table_columns *columns, FILE *file)
+{
+	for (size_t i = 1; exists(existing, table, ID_COLUMN) && i < columns->count; i++)
+		if (!exists(existing, table, columns->at[i].name))
+			fprintf(file, "ALTER TABLE lrec.%s ADD COLUMN `%s` %s AFTER `%s`;\n", table,
+				columns->at[i].name, type_of(&columns->at[i]),
+				columns->at[i - 1].name);
+}
+
+static void print_table(const struct sql_table *table, const char *cluster, const char *existing,
+			FILE *file)
+{
+	struct table_columns columns = columns_of(table);
+	char *stored = xasprintf("%s%s", table->name, cluster ? "_local" : "");
+
+	fprintf(file, "CREATE TABLE IF NOT EXISTS lrec.%s (\n    " ID_COLUMN " Int64", stored);
+	for (size_t column = 1; column < columns.count; column++)
+		fprintf(file, ",\n    `%s` %s", columns.at[column].name,
+			type_of(&columns.at[column]));
+	fputs("\n) ENGINE = MergeTree ORDER BY " ID_COLUMN ";\n", file);
+	add_columns(existing, stored, &columns, file);
+	/* Ids are odd, so they are hashed. A recording's rows stay on one server, for joins. */
+	if (cluster) {
+		fprintf(file,
+			"CREATE TABLE IF NOT EXISTS lrec.%s AS lrec.%s\n"
+			"ENGINE = Distributed('%s', lrec, %s, intHash64(" ID_COLUMN "));\n",
+			table->name, stored, cluster, stored);
+		add_columns(existing, table->name, &columns, file);
 	}
+	free(stored);
+}
+
+bool clickhouse_print_schema(const char *cluster, FILE *columns, FILE *file)
+{
+	struct bytes existing = { 0 };
+
+	bytes_puts(&existing, "\n");
+	for (char part[BUFSIZ]; columns && fgets(part, sizeof(part), columns);)
+		bytes_puts(&existing, part);
+
+	const char *text = bytes_text(&existing);
+	bool has_tables = text[1];
+	bool is_distributed = exists(text, "recordings_local", ID_COLUMN), ok = true;
+
+	if (has_tables && !exists(text, "recordings", ID_COLUMN))
+		ok = fail("--upgrade found no table of lrec's on standard input. Give it the "
+			  "output of: "
+			  "SELECT table, name FROM system.columns WHERE database = 'lrec'");
+	else if (has_tables && is_distributed != (cluster != NULL))
+		ok = fail("these tables were made %s --cluster, so upgrade them that way",
+			  is_distributed ? "with" : "without");
+	else
+		fputs("CREATE DATABASE IF NOT EXISTS lrec;\n", file);
+	for (size_t i = 0; ok && i < sql_table_count; i++)
+		print_table(&sql_tables[i], cluster, text, file);
+	bytes_free(&existing);
+	return ok;
 }
 
 static bool is_new(void *context, const struct trace *trace)
@@ -90,8 +140,10 @@ enum exit_status clickhouse_write_rows(const char *folder, const struct load_req
 {
 	struct row_files self = { .tables = xcalloc(sql_table_count, sizeof(*self.tables)) };
 	char **paths = xcalloc(sql_table_count, sizeof(*paths));
-	bool ok = mkdir(folder, S_IRWXU) == 0 || errno == EEXIST ||
-		  fail("cannot make the folder %s: %m", folder);
+	span_list loaded = { 0 };
+	bool ok = (!request->loaded_path || spans_read(&loaded, request->loaded_path)) &&
+		  (mkdir(folder, S_IRWXU) == 0 || errno == EEXIST ||
+		   fail("cannot make the folder %s: %m", folder));
 
 	for (size_t i = 0; ok && i < sql_table_count; i++) {
 		paths[i] = xasprintf("%s/%s.tsv", folder, sql_tables[i].name);
@@ -100,7 +152,7 @@ enum exit_status clickhouse_write_rows(const char *folder, const struct load_req
 	}
 
 	enum exit_status status =
-		ok ? load_traces(request, &(struct row_sink){ &self, is_new, write_row })
+		ok ? load_traces(request, &(struct row_sink){ &self, is_new, write_row, &loaded })
 		   : STATUS_FAILED;
 
 	for (size_t i = sql_table_count; i-- > 0;) {
@@ -111,5 +163,6 @@ enum exit_status clickhouse_write_rows(const char *folder, const struct load_req
 	map_clear(&self.seen, NULL);
 	free(self.tables);
 	free(paths);
+	free(loaded.at);
 	return status;
 }

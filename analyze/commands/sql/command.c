@@ -7,6 +7,7 @@
 #include "analyze/commands/sql/functions.h"
 #include "analyze/commands/sql/query.h"
 #include "common/log.h"
+#include "common/units.h"
 
 #define USAGE                                                                                      \
 	"Usage: lrec analyze sql [OPTIONS] [QUERY [INPUT...]]\n"                                   \
@@ -21,17 +22,16 @@
 struct sql_options {
 	struct run_options run;
 	const char *architecture, *cluster;
-	bool prints_clickhouse;
+	bool prints_clickhouse, upgrades;
 };
 
 static const char *opt_name(void *field, const char *text)
 {
 	*(const char **)field = text;
-	return *text && !text[strspn(
-				text,
-				"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]
+	return *text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012"
+					   "3456789_-.{}")]
 		       ? NULL
-		       : "a name of letters, digits and underscores";
+		       : "a name of letters, digits and _ - . { }";
 }
 
 static const struct opt opts[] = {
@@ -41,6 +41,8 @@ static const struct opt opts[] = {
 	  "print the tables for ClickHouse" },
 	{ "cluster", 0, "NAME", opt_name, offsetof(struct sql_options, cluster),
 	  "and distribute them over this cluster" },
+	{ "upgrade", 0, NULL, opt_flag, offsetof(struct sql_options, upgrades),
+	  "and add to the columns listed on standard input" },
 	{ 0 },
 };
 
@@ -97,6 +99,27 @@ static void add_up_recordings(sqlite3 *database, struct trace *all)
 	sqlite3_finalize(sums);
 }
 
+/* Of a database of 1.1.0, the query fails and this says nothing. */
+static void remark_on_light(sqlite3 *database, table_set tables, struct report *report)
+{
+	static const char *const thinned[] = { "calls", "irqs" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(thinned); i++) {
+		char *query = xasprintf("SELECT max(%s_from_ns) FROM recordings", thinned[i]);
+		sqlite3_stmt *least = NULL;
+
+		if ((tables & tables_named_in(thinned[i])) &&
+		    sqlite3_prepare_v2(database, query, -1, &least, NULL) == SQLITE_OK &&
+		    sqlite3_step(least) == SQLITE_ROW && sqlite3_column_int64(least, 0) > 0)
+			report_remark(
+				report,
+				"Of a light recording, '%s' has only those from %s, but for a few.",
+				thinned[i], format_duration(sqlite3_column_int64(least, 0)).text);
+		sqlite3_finalize(least);
+		free(query);
+	}
+}
+
 /* The query is checked before any trace is read. */
 static enum exit_status answer(const char *query, const struct load_request *request,
 			       struct trace *all)
@@ -132,6 +155,7 @@ static enum exit_status answer(const char *query, const struct load_request *req
 
 	if (status == STATUS_OK) {
 		add_up_recordings(database, all);
+		remark_on_light(database, request->tables, request->report);
 		status = query_report(statement, request->report);
 	}
 	sqlite3_finalize(statement);
@@ -144,10 +168,11 @@ static enum exit_status run(const struct sql_options *options, const char *query
 {
 	struct trace all;
 
-	if (options->prints_clickhouse || options->cluster) {
-		clickhouse_print_schema(options->cluster, file);
-		return STATUS_OK;
-	}
+	if (options->prints_clickhouse || options->cluster || options->upgrades)
+		return clickhouse_print_schema(options->cluster, options->upgrades ? stdin : NULL,
+					       file)
+			       ? STATUS_OK
+			       : STATUS_FAILED;
 	trace_init(&all, paths->at[0]);
 	all.format = "sql";
 
@@ -155,7 +180,7 @@ static enum exit_status run(const struct sql_options *options, const char *query
 	enum exit_status status =
 		query ? answer(query,
 			       &(struct load_request){ paths, tables_named_in(query), &options->run,
-						       options->architecture, report },
+						       options->architecture, .report = report },
 			       &all)
 		      : list_tables(report);
 

@@ -169,20 +169,37 @@ static bool is_new(void *context, const struct trace *trace)
 	return !is_known;
 }
 
+static bool find_spans(sqlite3 *database, span_list *spans)
+{
+	sqlite3_stmt *search;
+	int result = sqlite3_prepare_v2(
+		database,
+		"SELECT series_id, start_ns, end_ns FROM recordings WHERE series_id AND complete",
+		-1, &search, NULL);
+
+	while (result == SQLITE_OK && sqlite3_step(search) == SQLITE_ROW)
+		*vector_push(spans) = (struct loaded_span){ sqlite3_column_int64(search, 0),
+							    sqlite3_column_int64(search, 1),
+							    sqlite3_column_int64(search, 2) };
+	return (result == SQLITE_OK && sqlite3_finalize(search) == SQLITE_OK) || fail_in(database);
+}
+
 enum exit_status database_load(sqlite3 *database, const struct load_request *request)
 {
 	if (!execute(database, "BEGIN IMMEDIATE"))
 		return STATUS_FAILED;
 
 	struct inserter self = { database, xcalloc(sql_table_count, sizeof(sqlite3_stmt *)) };
+	span_list loaded = { 0 };
 	enum exit_status status =
-		database_add_schema(database, request->tables | 1)
-			? load_traces(request, &(struct row_sink){ &self, is_new, insert })
+		database_add_schema(database, request->tables | 1) && find_spans(database, &loaded)
+			? load_traces(request, &(struct row_sink){ &self, is_new, insert, &loaded })
 			: STATUS_FAILED;
 
 	for (size_t i = 0; i < sql_table_count; i++)
 		sqlite3_finalize(self.inserts[i]);
 	free(self.inserts);
+	free(loaded.at);
 	if (status == STATUS_OK && execute(database, "COMMIT"))
 		return STATUS_OK;
 	sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);

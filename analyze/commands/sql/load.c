@@ -9,6 +9,8 @@ struct loader {
 	struct table_columns *columns; /* by table */
 	struct table_run *runs;        /* by table; one that shares its report has none */
 	atomic_bool has_failed;
+	const struct trace *trace; /* the present one */
+	struct loaded_span span;   /* its time, once it is read */
 };
 
 /* The output of one report. */
@@ -18,6 +20,11 @@ struct copier {
 	size_t table;             /* sql_table_count while the rows are not wanted */
 	int sources[MAX_COLUMNS]; /* the report's column for each of the table's, or -1 */
 	struct bytes texts[MAX_COLUMNS];
+
+	int start_column, rank_column; /* of the report's, and of the table's; or -1 */
+	bool is_loaded;                /* the period, from another snapshot */
+	/* A recording's rows are joined by rank, so the ranks go on from period to period. */
+	int64_t earlier_ranks, ranks;
 };
 
 static void *open_copier(const struct report *report, FILE *file)
@@ -53,6 +60,24 @@ static void begin_table(void *context, const struct table *table)
 	for (size_t i = 0; i < columns->count; i++)
 		self->sources[i] =
 			columns_find(table->columns, table->column_count, columns->at[i].name);
+	self->start_column = columns_find(table->columns, table->column_count, "start_ns");
+	self->rank_column = columns_find(columns->at, columns->count, "rank");
+	self->is_loaded =
+		self->table && stretch_from(self->loader->sink->loaded, self->report->trace->series,
+					    self->report->period_start_ns)
+				       .is_loaded;
+}
+
+/* An interval counts in the period where it ends. The other snapshot lacks one that began earlier.
+ */
+static bool is_loaded(const struct copier *self, const struct cell *cells)
+{
+	int64_t start_ns = self->report->period_start_ns;
+
+	return self->is_loaded &&
+	       (sql_tables[self->table].view != VIEW_LOG || self->start_column < 0 ||
+		cells[self->start_column].integer >= start_ns ||
+		start_ns == self->report->trace->start_ns);
 }
 
 static const char *made_printable(const char *text, struct bytes *storage)
@@ -74,7 +99,8 @@ static void copy_row(void *context, const struct cell *cells)
 	struct loader *loader = self->loader;
 	struct cell row[MAX_COLUMNS];
 
-	if (self->table == sql_table_count || atomic_load(&loader->has_failed))
+	if (self->table == sql_table_count || atomic_load(&loader->has_failed) ||
+	    is_loaded(self, cells))
 		return;
 
 	size_t count = loader->columns[self->table].count;
@@ -85,6 +111,10 @@ static void copy_row(void *context, const struct cell *cells)
 		if (row[i].kind == CELL_TEXT)
 			row[i].text = made_printable(row[i].text, &self->texts[i]);
 	}
+	if (self->rank_column >= 0 && row[self->rank_column].kind == CELL_INTEGER) {
+		row[self->rank_column].integer += self->earlier_ranks;
+		self->ranks = MAX(self->ranks, row[self->rank_column].integer);
+	}
 	if (!loader->sink->add(loader->sink->self, self->table, row, count))
 		atomic_store(&loader->has_failed, true);
 }
@@ -93,10 +123,6 @@ static void remark_on_trace(const struct loader *self, const struct trace *trace
 {
 	struct report *result = self->request->report;
 
-	if (trace->slow.irq_ns)
-		report_remark(
-			result,
-			"Of a light recording, calls, requests and irqs have only the slow ones.");
 	for (size_t i = 0; i < sql_table_count; i++) {
 		const struct replay_pass *pass = &self->runs[i].request;
 
@@ -108,14 +134,19 @@ static void remark_on_trace(const struct loader *self, const struct trace *trace
 
 static void end_report(void *context)
 {
-	const struct copier *self = context;
-	struct report *result = self->loader->request->report;
+	struct copier *self = context;
+	struct loader *loader = self->loader;
+	struct report *result = loader->request->report;
+	const struct trace *trace = self->report->trace;
 
+	self->earlier_ranks = self->ranks;
+	loader->span = (struct loaded_span){ trace->complete ? trace->series : 0, trace->start_ns,
+					     trace->end_ns };
 	if (!result)
 		return;
 	report_discard(result, self->report->quality.at[0].value);
 	if (!result->remarks.count && strcmp(self->report->name, recordings_pass.name) == 0)
-		remark_on_trace(self->loader, self->report->trace);
+		remark_on_trace(loader, trace);
 }
 
 static void close_copier(void *context)
@@ -136,6 +167,23 @@ static const struct output copier_output = {
 	.close = close_copier,
 };
 
+static bool is_wanted(void *context, const struct trace *trace)
+{
+	struct loader *self = context;
+
+	self->trace = trace;
+	return self->sink->wants(self->sink->self, trace);
+}
+
+/* A period ends where the time that other snapshots gave begins or ends. */
+static int64_t period_end(void *context, int64_t start_ns)
+{
+	const struct loader *self = context;
+	int64_t end_ns = stretch_from(self->sink->loaded, self->trace->series, start_ns).end_ns;
+
+	return end_ns < self->trace->end_ns ? end_ns : INT64_MAX;
+}
+
 static enum exit_status load_trace(struct loader *self, const char *path)
 {
 	struct table_run *runs = self->runs = xcalloc(sql_table_count, sizeof(*runs));
@@ -154,8 +202,11 @@ static enum exit_status load_trace(struct loader *self, const char *path)
 	*(const char **)passes[0].state = self->request->architecture;
 
 	enum exit_status status = replay(&(struct replay_request){
-		path, passes, count, &self->has_failed, self->sink->wants, self->sink->self });
+		path, passes, count, &self->has_failed, is_wanted, self, period_end });
 
+	if (self->span.series)
+		*vector_push(self->sink->loaded) = self->span;
+	self->span.series = 0;
 	for (size_t i = 0; i < sql_table_count; i++)
 		if (runs[i].request.pass)
 			table_run_free(&runs[i]);

@@ -1,6 +1,7 @@
 /* Reads traces, and hands the rows of some tables to a database. */
 #pragma once
 
+#include "analyze/commands/sql/overlaps.h"
 #include "analyze/commands/sql/schema.h"
 
 struct row_sink {
@@ -12,6 +13,7 @@ struct row_sink {
 	 * error.
 	 */
 	bool (*add)(void *self, size_t table, const struct cell *cells, size_t count);
+	span_list *loaded; /* what it has, to which each trace is added */
 };
 
 struct load_request {
@@ -20,6 +22,7 @@ struct load_request {
 	const struct run_options *options; /* for the filters and the files */
 	const char *architecture;          /* may be NULL */
 	struct report *report;             /* gets the counts of what was discarded; may be NULL */
+	const char *loaded_path;           /* of --loaded; may be NULL */
 };
 
 /* It stops at the first trace that fails. */

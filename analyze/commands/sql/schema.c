@@ -4,6 +4,7 @@
 
 #include "analyze/commands/options.h"
 #include "analyze/passes/passes.h"
+#include "analyze/passes/requests.h"
 #include "analyze/passes/sleep.h"
 
 /* Tables of one report are next to each other. */
@@ -40,6 +41,8 @@ void table_run_init(struct table_run *run, const struct sql_table *table,
 					     &run->options, stdout, .optional = true };
 	if (table->pass == &sleep_pass)
 		sleep_set_max_interruptible(run->request.state, INT64_MAX);
+	if (table->pass == &requests_pass)
+		requests_list_counted(run->request.state);
 }
 
 void table_run_free(struct table_run *run)

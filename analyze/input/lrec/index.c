@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/input/identity.h"
 #include "common/log.h"
 
 enum {
@@ -247,8 +248,10 @@ static bool read_notes(struct input_recording *recording, int fd, const struct c
 		ok = false;
 	else if (chunk->type == CHUNK_NOTES)
 		recording_take_notes(recording, bytes_text(&text));
-	else if (!is_copy)
+	else if (!is_copy) {
+		recording->trace->series = identity_of_bytes(&text);
 		ok = recording_take_header(recording, bytes_text(&text));
+	}
 	bytes_free(&text);
 	return ok;
 }
