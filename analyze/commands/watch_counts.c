@@ -2,7 +2,7 @@
 
 #include "analyze/model/requests/requests.h"
 #include "analyze/stalls/causes/causes.h"
-#include "analyze/stalls/stalls.h"
+#include "analyze/stalls/select/stalls.h"
 #include "common/format/notes.h"
 #include "common/hash.h"
 #include "common/request_buckets.h"
@@ -68,11 +68,11 @@ static void report(void *context)
 	struct bytes notes = { 0 };
 
 	for (size_t row = 0; row < cause_count; row++)
-		if (self->stalls->totals[row].count ||
+		if (self->stalls->groups.totals[row].count ||
 		    (!self->has_reported && !causes[row]->told_as))
 			note_add(&notes, "stalls", note_int(end_ns), note_text(causes[row]->name),
-				 note_int(self->stalls->totals[row].total_ns),
-				 note_int(self->stalls->totals[row].count));
+				 note_int(self->stalls->groups.totals[row].total_ns),
+				 note_int(self->stalls->groups.totals[row].count));
 	for (size_t i = 0; i < self->addresses.capacity; i++)
 		if (self->addresses.slots[i].value)
 			note_requests(self->addresses.slots[i].value, end_ns, &notes);

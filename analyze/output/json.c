@@ -153,6 +153,8 @@ static void period_end(void *self)
 
 	begin_period(json);
 	json_stream_close(&json->stream, '}');
+	if (report->outcome)
+		put_member(json, "outcome", COLUMN_TEXT, cell_text(report->outcome));
 	put_trace(json, report->trace);
 	if (report->options->periodic) {
 		open_member(json, "period");

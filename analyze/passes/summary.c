@@ -140,6 +140,7 @@ static enum exit_status start(void *context, struct run *run)
 	self->run = run;
 	self->times = model_reserve(run->model, sizeof(struct thread_times));
 	self->stalls.told = 3;
+	self->stalls.with_breakdown = true;
 	self->stalls.branches = 5;
 	stall_report_start(run, &self->stalls);
 	self->threads = report_table(

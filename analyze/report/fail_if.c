@@ -33,6 +33,7 @@ struct check {
 struct fail_if {
 	int64_t lost, discarded;
 	bool loss_uncounted, allows_no_rows;
+	char *doubt; /* may be NULL */
 	size_t count;
 	struct check checks[];
 };
@@ -56,6 +57,7 @@ void fail_if_free(struct fail_if *fail_if)
 		free(check->offenders.at);
 		free(check->targets.at);
 	}
+	free(fail_if->doubt);
 	free(fail_if);
 }
 
@@ -219,6 +221,12 @@ void fail_if_allow_no_rows(struct fail_if *fail_if)
 	fail_if->allows_no_rows = true;
 }
 
+void fail_if_note_doubt(struct fail_if *fail_if, const char *reason)
+{
+	if (!fail_if->doubt)
+		fail_if->doubt = xstrdup(reason);
+}
+
 void fail_if_check_period(struct fail_if *fail_if, const struct report *report)
 {
 	fail_if->lost = report->trace->lost_events;
@@ -246,6 +254,10 @@ static bool rows_failed(const struct fail_if *fail_if, const struct check *check
 {
 	const char *text = check->condition->text;
 
+	if (fail_if->doubt && !check->met) {
+		log_info("--fail-if '%s' fails: %s", text, fail_if->doubt);
+		return true;
+	}
 	if (!check->seen && fail_if->allows_no_rows)
 		return false;
 	if (!check->seen)

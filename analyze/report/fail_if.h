@@ -14,6 +14,8 @@ void fail_if_check_row(struct fail_if *fail_if, const struct table *table,
 		       const struct cell *cells);
 /* For a pass whose tables are empty when all is well: the filters did select something. */
 void fail_if_allow_no_rows(struct fail_if *fail_if);
+/* For a pass that may have missed a row. The first REASON is copied. */
+void fail_if_note_doubt(struct fail_if *fail_if, const char *reason);
 void fail_if_check_period(struct fail_if *fail_if, const struct report *report);
 /* At the very end: true, with the reasons on stderr, if a condition was met or had no row. */
 bool fail_if_failed(const struct fail_if *fail_if);

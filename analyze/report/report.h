@@ -63,8 +63,9 @@ struct report {
 	struct event_totals in_period;
 	int64_t period_start_ns, period_end_ns;
 	VECTOR(struct counter) quality; /* the first is discarded_intervals */
-	VECTOR(char *) lines;           /* for text output, before the tables */
-	VECTOR(char *) remarks;         /* for people and JSON, after the tables */
+	const char *outcome;    /* "stalled", "clear" or "unknown"; NULL if it judges nothing */
+	VECTOR(char *) lines;   /* for text output, before the tables */
+	VECTOR(char *) remarks; /* for people and JSON, after the tables */
 
 	void *output;
 	VECTOR(struct table *) tables;

@@ -208,7 +208,7 @@ def the_tree_adds_up_like_segments_and_leaves_out_noise():
      38.0 ms  peer running on CPU 2
      10.0 ms  peer runnable: CPU 1 held by hog (12)
      2.00 ms  peer sleeping: reading a pipe, woken by an interrupt
-   observed: 90% of the stall; inferred: that the thread that ended the wait held the lock
+   observed: 100% of the stall; inferred: that the thread that ended the wait held the lock
 """)
 
 

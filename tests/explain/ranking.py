@@ -235,25 +235,16 @@ def doubtful_stalls_use_up_none_of_the_effort_for_certain_ones():
 
 
 @test
-def under_overload_lesser_stalls_are_only_counted_but_the_worst_is_found():
+def under_overload_some_waits_stand_for_others_and_no_kind_is_missed():
     trace = Trace()
     end = overload(trace, 200, 10)
     for cpu, (name, ms) in enumerate((("worst", 500), ("less", 100))):
         blocks(trace, Thread(name, 10 + cpu), ms, cpu, start=end - 40 + 10 * cpu - ms)
     report = trace.explain()
-    same([name for name, *_ in report.verdicts], ["worst", "worker"])
-    followed = sum(row["count"] for row in report.tables["causes"])
+    same([name for name, *_ in report.verdicts], ["worst", "less", "worker"])
     # All but the first turn of each follow a wait, and at the end all but the last 50 wait for long.
-    has(trace.told(), f"the counts lack {200 * 9 + 149 + 2 - followed:,} lesser stalls")
-    assert 500 < followed < 800, followed
-
-
-@test
-def named_threads_get_more_effort():
-    trace = Trace()
-    overload(trace, 200, 6)
-    has(trace.told(), "too many to follow")
-    lacks(trace.told("--comm", "worker"), "too many to follow")
+    same(report.stalls[2]["occurrences"], 200 * 9 + 149)
+    has(trace.told(), "too many waits to follow")
 
 
 main()

@@ -65,7 +65,7 @@ def long_sleeps_on_a_quiet_machine_are_no_stalls():
 @test
 def a_filter_that_selects_nobody_is_no_all_clear():
     trace = blocked(20)
-    has(trace.told("--comm", "nobody"), "No thread that the filters select ever waited here")
+    has(trace.told("--comm", "nobody"), "but no thread that the filters select ever waited here")
     same(trace.analyze("explain", "--comm", "nobody", "--fail-if", "duration>1ms").returncode, 3)
 
 

@@ -28,17 +28,15 @@ def the_summary_says_first_that_the_target_stalled():
 @test
 def a_healthy_server_did_not_stall():
     told = after_usual(19.9).told()
-    has(told, "server (10) did not stall.\n21 requests")
+    has(told, "server (10) did not stall: in 10.0 s, delays of 10.0 ms or more were too few or too short to count.\n21 requests")
+    has(after_usual(9).told(), "server (10) did not stall: no request took 10.0 ms, in 10.0 s.\n21 requests")
     lacks(told, "No stalls")
 
 
 @test
-def a_small_outlier_is_a_guess_unless_the_server_is_named():
+def one_small_outlier_is_no_stall_unless_the_server_is_named():
     trace = after_usual(49.9)
     same([lengths(trace), lengths(after_usual(50)), lengths(trace, "--pid", "10")], [[], [50], [49.9]])
-    has(trace.told(), "server (10) had no certain stall.")
-    has(trace.told(), "A guess: server (10) kept a request for 49.9 ms, where 100 us is usual. It may have been the machine's noise.")
-    same(lengths(trace, *trace.told().split("next: lrec analyze explain ")[1].split()[:4]), [49.9])
 
 
 @test
@@ -62,14 +60,8 @@ def uniform(count, usual, took, slower=()):
 
 @test
 def and_five_times_the_tail_up_to_a_limit():
-    for count, tail, took, expected in ((50, 15, 70, []), (50, 15, 80, [80]), (50, 30, 99, []), (50, 30, 100, [100])):
-        same(lengths(uniform(count, 0.1, took, [tail] * 10)), expected)
-    lacks(uniform(50, 0.1, 40, [15] * 10).told(), "guess")
-
-
-@test
-def of_a_thousand_the_tail_is_the_last_hundredth():
-    same([lengths(uniform(count, 0.1, 70, [15] * 20)) for count in (900, 1000)], [[70], []])
+    for tail, took, expected in ((15, 70, []), (15, 80, [80]), (30, 99, []), (30, 100, [100])):
+        same(lengths(uniform(20, 4, took, [tail] * 3)), expected)
 
 
 @test
@@ -97,7 +89,7 @@ def it_counts_the_others_that_waited_and_tells_them_once():
     trace.idle(600, SERVER)
     report = trace.explain()
     same(report.verdicts, [("server", 400, "busy", "server")])
-    has(report.words()[1], "3 other requests waited too; it happened 2 times, about 100 ms apart; the usual time is 100 us")
+    has(report.words()[1], "3 other requests waited too; it happened 2 times; the usual time is 100 us")
     same(report.tables["causes"][0]["count"], 5)
 
 
@@ -223,7 +215,7 @@ def held(*requests, end=None, apart=True):
 def requests_that_the_server_holds_most_of_the_time_are_long_polls():
     trace, _ = held((100, 400), (401, 700), end=1000)
     same(lengths(trace), [])
-    has(trace.told(), "kept a request for 300 ms, where 100 us is usual. It may have been a long poll.")
+    has(trace.told(), "2 parked in the program, as long polls are")
     same(lengths(held((100, 400), (401, 700), end=1300)[0]), [300])
     same(lengths(held((100, 900), end=1000)[0]), [800])
     same(lengths(held((100, 400), (401, 700), end=1000, apart=False)[0]), [300])
@@ -268,7 +260,7 @@ def a_wait_that_the_request_tells_of_is_left_out_but_a_much_longer_one_is_not():
 
 
 @test
-def the_request_that_held_the_lock_ranks_below_those_that_waited_for_it():
+def the_request_that_held_the_lock_is_a_part_of_that_incident():
     trace, socket = warm_server()
     other = trace.socket(SERVER, 6)
     trace.loop(WORKER, 1)
@@ -277,7 +269,7 @@ def the_request_that_held_the_lock_ranks_below_those_that_waited_for_it():
     trace.futex_wait(110, 500, SERVER, by=WORKER)
     trace.answer(501, SERVER, socket)
     trace.answer(501, WORKER, other)
-    same(trace.explain().verdicts, [("server", 391, "lock", "worker"), ("worker", 401, "busy", "worker")])
+    same(trace.explain().verdicts, [("server", 391, "lock", "worker")])
 
 
 @test
@@ -338,7 +330,7 @@ def a_server_is_not_judged_by_inferred_waits():
 
 
 @test
-def the_busiest_addresses_are_told_first_and_the_largest_outlier_is_the_guess():
+def the_busiest_addresses_are_told_first():
     trace, socket = warm_server()
     admin = trace.socket(SERVER, 6, local="10.0.0.1:1")
     trace.serve(50, SERVER, admin)
@@ -346,9 +338,6 @@ def the_busiest_addresses_are_told_first_and_the_largest_outlier_is_the_guess():
     trace.serve(200, SERVER, socket, 30)
     told = trace.told()
     has(told, "max 40.0 ms\n1 request to 10.0.0.1:1: p50")
-    has(told, "kept a request for 40.0 ms")
-    trace.serve(300, SERVER, socket, 400)
-    lacks(trace.told(), "guess")
 
 
 @test
@@ -365,7 +354,7 @@ def a_stall_that_recurs_says_how_often():
     trace, socket = warm_server()
     for start in (10000, 18000, 26000):
         trace.serve(start, SERVER, socket, 400)
-    has(trace.explain().words()[1], "it happened 3 times, about 8.00 s apart")
+    has(trace.explain().words()[1], "it happened 3 times, about every 8.00 s")
 
 
 @test

@@ -95,11 +95,10 @@ def the_wait_for_the_cpu_after_a_block_is_counted_once():
 
 
 @test
-def past_a_limit_the_shortest_blocks_of_a_call_are_only_counted():
+def however_many_blocks_a_call_has_none_is_lost():
     blocks = [(3 + 7 * number, 5) for number in range(1030)]
     trace = in_call(None, *blocks, (7500, 9))
-    same([stall[:2] for stall in stalls(trace)], [(9, 1024)])
-    has(trace.told(), "the counts lack 7 lesser stalls")
+    same([stall[:2] for stall in stalls(trace)], [(9, 1031)])
 
 
 @test

@@ -9,7 +9,7 @@ CONTAINER = "/system.slice/docker-" + "3f2a9c01b7de" * 5 + "abcd.scope"
 
 def block(trace, start, ms, thread):
     trace.run(start, thread)
-    trace.block(start, thread)
+    trace.block(start, thread, DISK)
     trace.resume(start + ms, thread)
     trace.sleep(start + ms, thread)
 
@@ -65,8 +65,9 @@ def a_long_stall_that_the_target_caused_beats_a_short_one_of_its_own():
         block(trace, 1, 5, target)
         same(victims(trace), expected)
         lacks(trace.told(), "Elsewhere")
-    has(displacing(50)[0].told(), "app (10) did not stall.\n\nIt held up another program:\n\n#1 other")
-    has(displacing(49)[0].told(), "app (10) did not stall.\n\nElsewhere on the machine:")
+    has(displacing(50)[0].told(), " ms.\n\nIt held up another program:\n\n#1 other")
+    has(displacing(50)[0].told(), "app (10) did not stall: ")
+    has(displacing(49)[0].told(), " ms.\n\nElsewhere on the machine:")
 
 
 @test
@@ -173,21 +174,6 @@ def many_compilers_are_one_make():
     same(behind_compilers([7, 3]).first("culprit_tid"), [50])
     same(behind_compilers([4, 3, -3, -3]).first("culprit_tid"), [50])
     same(behind_compilers([4, 3, 3, 3], Thread("make", 20)).first("culprit_tid"), [50])
-
-
-@test
-def an_outlier_that_may_be_idleness_is_a_guess_and_no_row():
-    for stack, ms, guessed in ((EPOLL, 400, True), (EPOLL, 49, False), (TIMER, 400, False)):
-        trace = Recording(APP)
-        trace.run(0, APP)
-        for number in range(10):
-            trace.sleep(1 + 2 * number, APP, stack)
-            trace.resume(2 + 2 * number, APP)
-        trace.sleep(30, APP, stack)
-        trace.resume(30 + ms, APP)
-        same(victims(trace), [])
-        same(["A guess: app (10) waited 400 ms, where 786 us is usual. It may have been idle." in trace.told(),
-              "No stalls" in trace.told()], [guessed, not guessed])
 
 
 @test

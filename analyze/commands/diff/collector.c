@@ -1,7 +1,7 @@
 #include "analyze/commands/diff/collector.h"
 
 #include "analyze/report/cell_text.h"
-#include "analyze/stalls/ranking.h"
+#include "analyze/stalls/select/groups.h"
 
 static void *open_collector(const struct report *report, FILE *file)
 {

@@ -5,7 +5,7 @@
 
 struct cause_state {
 	void *self;
-	int64_t weight, length_ns; /* on the present path */
+	int64_t weight; /* on the present path */
 };
 
 struct attribution {
@@ -111,20 +111,19 @@ static size_t heaviest_cause(struct attribution *attribution)
 {
 	const segment_list *path = &attribution->walker->path;
 	struct cause_state *states = attribution->causes;
-	size_t heaviest = 0;
+	size_t heaviest = 0; /* unknown */
 
 	for (size_t row = 0; row < cause_count; row++)
-		states[row].weight = states[row].length_ns = 0;
+		states[row].weight = 0;
 	for (const struct segment *at = path->at; at < vector_end(path); at++) {
 		struct blame blame;
 
 		if (at->type->has_children)
 			continue;
 
-		struct cause_state *state = &states[claim(attribution, at, &blame)];
+		size_t row = claim(attribution, at, &blame);
 
-		state->weight += blame.weight;
-		state->length_ns += segment_length(at);
+		states[row].weight += blame.weight;
 	}
 	for (size_t row = 1; row < cause_count; row++)
 		if (states[row].weight > states[heaviest].weight)
@@ -169,18 +168,42 @@ static void skip_servers(const segment_list *path, struct verdict *verdict)
 			verdict->main_segment = up;
 }
 
+/* How much of the path bears the verdict out, and how much any shared machine would add. */
+static void weigh_evidence(const struct attribution *attribution, size_t row,
+			   struct verdict *verdict)
+{
+	const struct walker *walker = attribution->walker;
+	int64_t noise_ns = 0;
+
+	for (const struct segment *at = walker->path.at; at < vector_end(&walker->path); at++) {
+		struct blame blame;
+		size_t own = at->type->has_children ? cause_count : claim(attribution, at, &blame);
+		bool took_turns = own != cause_count && at->type == &segment_queued &&
+				  causes[own]->is_external && !outranks(&at->other, &at->thread);
+
+		/* Turns with equals only stretch what the culprit had to do. */
+		if (own == row || (took_turns && at->thread.tid == verdict->culprit.tid))
+			verdict->cause_ns += segment_length(at);
+		if (took_turns || (own != cause_count && causes[own]->is_noise))
+			noise_ns += segment_length(at);
+		if (own == row)
+			verdict->steps += at->steps;
+	}
+	verdict->is_ordinary = noise_ns >= (walker->end_ns - walker->start_ns) / 2;
+}
+
 struct verdict attribute_path(struct attribution *attribution)
 {
 	size_t row = heaviest_cause(attribution);
 	const struct cause *cause = causes[row];
 	struct verdict verdict = {
 		.cause = cause,
-		.cause_ns = attribution->causes[row].length_ns,
 		.culprit = snapshot_of(NULL),
 		.weight = 1,
 	};
 
 	find_culprit(attribution, row, &verdict);
+	weigh_evidence(attribution, row, &verdict);
 	if (cause->includes_servers)
 		skip_servers(&attribution->walker->path, &verdict);
 	if (cause->refine)

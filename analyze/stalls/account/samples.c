@@ -47,6 +47,30 @@ void samples_merge(struct samples *into, const struct samples *from)
 		offer(into, from->kept.at[i], from->halvings);
 }
 
+static int by_time(const void *left, const void *right)
+{
+	const struct code_stack *a = *(struct code_stack *const *)left,
+				*b = *(struct code_stack *const *)right;
+
+	return a->end_ns != b->end_ns ? (a->end_ns > b->end_ns ? 1 : -1) : a->tid - b->tid;
+}
+
+void samples_drop_repeats(struct samples *samples)
+{
+	struct code_stack **all = samples->kept.at;
+	size_t count = 0;
+
+	if (all)
+		qsort(all, samples->kept.count, sizeof(struct code_stack *), by_time);
+	for (size_t i = 0; i < samples->kept.count; i++) {
+		if (count && all[i] == all[count - 1])
+			code_stack_release(all[i]);
+		else
+			all[count++] = all[i];
+	}
+	samples->kept.count = count;
+}
+
 void samples_clear(struct samples *samples)
 {
 	for (size_t i = 0; i < samples->kept.count; i++)

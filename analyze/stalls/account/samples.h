@@ -14,4 +14,6 @@ struct samples {
 void samples_add(struct samples *samples, const struct code_log *log, int32_t tid, int64_t start_ns,
 		 int64_t end_ns);
 void samples_merge(struct samples *into, const struct samples *from);
+/* For sums over times that overlap. */
+void samples_drop_repeats(struct samples *samples);
 void samples_clear(struct samples *samples);

@@ -120,7 +120,6 @@ const struct cause cause_backpressure = {
 	.title = "Backpressure",
 	.meaning = "It wrote to a pipe or a socket whose reader had fallen behind.",
 	.waits = FULL,
-	.kind_of_waits = STALL_BLOCKED,
 	.start = start,
 	.claim = claim,
 	.refine = refine,

@@ -247,7 +247,6 @@ const struct cause cause_block_io = {
 	.meaning = "It waited for a block device.",
 	.need = { KIND(EVENT_BLOCK), "block events (who used the disk)", .profile = "block" },
 	.waits = WAIT_CLASS(WAIT_BLOCK_IO),
-	.kind_of_waits = STALL_BLOCKED,
 	.includes_servers = true,
 	.is_external = true,
 	.start = start,

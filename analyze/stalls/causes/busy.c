@@ -40,11 +40,12 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
 	const struct segment *main = &walker->path.at[verdict->main_segment];
 	int64_t end_ns = walker->path.at[walker->path.count - 1].end_ns;
-	struct work_query query = { WORK_SERVING, pid_or_tid(main->thread.pid, main->thread.tid),
+	struct work_query query = { PIECE_SERVING, pid_or_tid(main->thread.pid, main->thread.tid),
 				    main->thread.tid, walker->start_ns, .end_ns = end_ns };
-	const struct work *work = segment_is_set_aside(main)
-					  ? NULL
-					  : work_log_find(walker->work_log, &query, &walker->steps);
+	const struct piece *work =
+		segment_is_set_aside(main)
+			? NULL
+			: work_log_find(walker->work_log, &query, &walker->steps);
 
 	(void)self;
 	if (work && 2 * overlap_ns(work->start_ns, work->end_ns, walker->start_ns, end_ns) >=

@@ -4,23 +4,6 @@
 #include "analyze/replay/pass.h"
 #include "analyze/stalls/path/walker_state.h"
 
-/* Why a stretch of a thread's time counts as a stall. */
-enum stall_kind {
-	STALL_RUNNABLE,
-	STALL_TIMER, /* from when it was due, to the end of the wait for the CPU */
-	STALL_BLOCKED,
-	STALL_HELD_UP, /* by an episode of a track */
-	STALL_LOCK,
-	STALL_SPAN,
-	STALL_REQUEST, /* that was served */
-	STALL_CALL,    /* of another server */
-	STALL_TURN,    /* of an event loop */
-	STALL_FRAME,
-	STALL_ASKED_FOR, /* with --at */
-	STALL_LIKELY_LOCK,
-	STALL_SLOW_ANSWER,
-};
-
 #define WAIT_CLASS(class) (1U << (class))
 
 /* Who answers for one segment. It starts as nobody, with the segment's length for its weight. */
@@ -35,11 +18,15 @@ struct verdict {
 	struct thread_snapshot culprit; /* its tid is unknown when no thread is to blame */
 	int32_t main_segment;           /* the index of the longest with this cause and culprit */
 	bool one_of_many;               /* stalls with another culprit are alike all the same */
+	/* Most of it is what any shared machine has: turns with equals, steal, or what is unknown.
+	 */
+	bool is_ordinary;
 	bool may_be_chosen;    /* the program waited for itself, as it also does in a long poll */
 	const char *resource;  /* transient: the file, device, address or cgroup; may be NULL */
 	struct address client; /* the connection that it is about; may be empty */
 	struct thread_snapshot
 		client_thread; /* at its other end; the tid is 0 if that is unknown */
+	int64_t steps;         /* of the stalled thread that have this cause */
 	struct interrupted interrupted;
 	double weight;       /* in the ranking; it starts as 1 */
 	uint64_t detail[12]; /* the cause's own, from refine() to describe() */
@@ -60,6 +47,7 @@ struct finding {
 	const segment_list *path;
 	const struct verdict *verdict;
 	const struct segment *main;
+	int64_t like_count; /* how much work of its kind and place there was */
 	const char
 		*culprit_place; /* "rebuild (index.c:10)", where it mostly ran or waited; or NULL */
 	const char *activity;   /* "in fork", if it mostly ran in the kernel; or NULL */
@@ -75,15 +63,16 @@ struct cause {
 	const char *android_advice;
 	struct need need; /* the report says so when a trace lacks it; may be left out */
 
-	/* Sleeps of these classes, a set of WAIT_CLASS(), are never by choice, and of this kind. */
+	/* Sleeps of these classes, a set of WAIT_CLASS(), are never by choice. */
 	unsigned waits;
-	enum stall_kind kind_of_waits;
 	/* The threads that serve such a sleep are a part of it, and so this cause's too. */
 	bool includes_servers;
 	/* The time is no part of what the work needs, so it is never usual. */
 	bool is_imposed;
 	/* The machine kept a thread from its work, rather than the program. */
 	bool is_external;
+	/* Healthy virtual machines have short delays of this kind. */
+	bool is_noise;
 	/* It weighs as much for a thread that was computing as for one that was to respond. */
 	bool stops_computing;
 	/* It befalls the threads of a process together, so their stalls are alike. */

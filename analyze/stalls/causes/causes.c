@@ -1,7 +1,7 @@
 #include "analyze/stalls/causes/causes.h"
 
 extern const struct cause cause_throttled, cause_irq, cause_memory, cause_stopped, cause_late_timer,
-	cause_steal;
+	cause_steal, cause_queued, cause_network;
 
 /*
  * From the general to the particular. A segment goes to the last row that claims it. Of two causes
@@ -20,6 +20,8 @@ const struct cause *const causes[] = {
 	&cause_waiting_on_task,
 	&cause_lock,
 	&cause_remote,
+	&cause_queued,
+	&cause_network,
 	&cause_gc,
 	&cause_block_io,
 	&cause_late_timer,

@@ -1,4 +1,4 @@
-/* A thread waited for a garbage collector's threads, which are known by their names. */
+/* A garbage collector, known by its threads or its functions, kept a thread from its work. */
 #include "analyze/model/spans/spans.h"
 #include "analyze/stalls/causes/causes.h"
 #include "common/pattern.h"
@@ -11,6 +11,34 @@ static const char *const prefixes[] = {
 	"G1 Main Marker", "ZDriver",     "ZWorker",        "XDriver",        "XWorker",
 	"Shenandoah",     "GC Worker",   "GC Slave",       "HeapTaskDaemon", ".NET Server GC",
 	".NET BGC",       "SGen worker",
+};
+
+/* Parts of the paths of those run-time systems. */
+static const char *const libraries[] = { "/libjvm.", "/libj9", "/libart", "/libcoreclr.", "mono" };
+/* Parts of symbols, in Go, V8 and CPython. Their collectors run in any thread. */
+static const char *const functions[] = { "runtime.gcBgMarkWorker", "runtime.gcAssistAlloc",
+					 "runtime.gcDrain",        "runtime.bgsweep",
+					 "4Heap14CollectGarbage",  "gc_collect_main" };
+
+enum {
+	/* A process is collecting while about a third of its samples are, as Go's limit is half. */
+	SAMPLE_CREDIT = 2,
+	MOST_CREDIT = 8,
+	PROCESSES = 256,
+};
+
+/* What the user stacks show of a process. */
+struct runtime {
+	int32_t pid;
+	bool has_library;
+	int credit;
+	int64_t since_ns, until_ns; /* its latest collection */
+};
+
+struct collections {
+	struct walker *walker;
+	struct track *track; /* by process */
+	struct runtime by_pid[PROCESSES];
 };
 
 bool is_collector(const struct thread_snapshot *thread)
@@ -54,25 +82,130 @@ static void take_span(void *track, const struct span *span)
 	track_close(track, span->task, -1, span->end_ns);
 }
 
+static bool has_any(const char *text, const char *const *parts, size_t count)
+{
+	while (text && count)
+		if (strstr(text, parts[--count]))
+			return true;
+	return false;
+}
+
+static bool collects(const struct code_stack *stack)
+{
+	for (uint32_t i = stack->kernel_depth; i < stack->depth; i++)
+		if (has_any(stack->frames[i]->location.name, functions, ARRAY_SIZE(functions)))
+			return true;
+	return false;
+}
+
+static void take_sample(struct collections *self, struct runtime *runtime, const struct task *task,
+			const struct code_stack *sample)
+{
+	int64_t period_ns = self->walker->model->trace->code.sample_period_ns;
+	bool is_collecting = collects(sample);
+
+	if (runtime->credit && (sample->end_ns - runtime->until_ns > MOST_CREDIT * period_ns ||
+				(!is_collecting && !--runtime->credit))) {
+		track_close(self->track, task, -1, runtime->until_ns);
+		runtime->credit = 0;
+	}
+	if (!is_collecting)
+		return;
+	if (!runtime->credit)
+		runtime->since_ns = MAX(sample->end_ns - period_ns / 2, runtime->until_ns);
+	runtime->credit = MIN(runtime->credit + SAMPLE_CREDIT, MOST_CREDIT);
+	runtime->until_ns = sample->end_ns + period_ns / 2;
+	track_open(self->track, task, -1,
+		   (struct episode){ runtime->until_ns, .start_ns = runtime->since_ns });
+}
+
+static void take_stack(void *context, struct code_stack *stack)
+{
+	struct collections *self = context;
+	const struct task *task = model_find(self->walker->model, stack->tid);
+
+	if (!task)
+		return;
+
+	struct runtime *runtime = &self->by_pid[task->process->pid % PROCESSES];
+
+	if (runtime->pid != task->process->pid)
+		*runtime = (struct runtime){ .pid = task->process->pid };
+	for (uint32_t i = stack->kernel_depth; i < stack->depth && !runtime->has_library; i++)
+		if (i == stack->kernel_depth ||
+		    stack->frames[i]->module != stack->frames[i - 1]->module)
+			runtime->has_library = has_any(stack->frames[i]->module->path, libraries,
+						       ARRAY_SIZE(libraries));
+	if (stack->role == CODE_SAMPLE)
+		take_sample(self, runtime, task, stack);
+}
+
+static uint64_t process_of(const struct task *task)
+{
+	return (uint64_t)task->process->pid;
+}
+
 static void *start(struct walker *walker)
 {
+	struct collections *self = xcalloc(1, sizeof(*self));
+
+	self->walker = walker;
+	self->track = track_new(walker->tracks,
+				&(struct track_spec){ TRACK_GROUP, .group_of = process_of });
+	model_observe(walker->model, &(struct observer){ self, .free = free });
+	if (walker->code_log)
+		code_log_listen(walker->code_log, take_stack, self);
 	spans_listen(
 		model_spans(walker->model), take_span,
 		track_new(walker->tracks,
 			  &(struct track_spec){ TRACK_THREAD, .states = ~STATE(TASK_RUNNABLE) }));
-	return NULL;
+	return self;
+}
+
+/* A name alone does not overrule a known mutex, or stacks that show another kind of program. */
+static bool is_awaited_collector(const struct collections *self, const segment_list *path,
+				 const struct segment *segment)
+{
+	int32_t pid = pid_or_tid(segment->thread.pid, segment->thread.tid);
+	const struct runtime *runtime = &self->by_pid[pid % PROCESSES];
+
+	if (segment->parent < 0 || !is_collector(&segment->thread) ||
+	    (segment->type != &segment_running && segment->type != &segment_unfollowed))
+		return false;
+	return runtime->pid == pid ? runtime->has_library
+				   : !is_surely_lock(segment_parent(path, segment));
+}
+
+static void count_sample(void *balance, struct code_stack *sample)
+{
+	*(int *)balance += collects(sample) ? 1 : -1;
+}
+
+/* Its process was collecting, and the thread ran no other code and waited for nothing else. */
+static bool is_during_collection(const struct collections *self, const struct segment *segment)
+{
+	const struct task *task = model_find(self->walker->model, segment->thread.tid);
+	int balance = 0;
+
+	if (!task || !segment->in_work || !segment->type->is_own ||
+	    segment->state == TASK_BLOCKED || segment->awaited == AWAITED_PEER ||
+	    segment->class == WAIT_TIMER ||
+	    track_covered_ns(self->track, task, segment->start_ns, segment->end_ns) * 2 <
+		    segment_length(segment))
+		return false;
+	if (segment->type == &segment_running)
+		code_log_visit(self->walker->code_log, CODE_SAMPLE, task->tid, segment->start_ns,
+			       segment->end_ns, count_sample, &balance);
+	return balance >= 0;
 }
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
-	(void)self, (void)path;
 	if (segment->type == &segment_collection)
 		return true;
 	blame->culprit = segment->thread;
-	return segment->parent >= 0 &&
-	       (segment->type == &segment_running || segment->type == &segment_unfollowed) &&
-	       is_collector(&segment->thread);
+	return is_awaited_collector(self, path, segment) || is_during_collection(self, segment);
 }
 
 static bool is_first_of_its_thread(const segment_list *path, const struct segment *segment)
@@ -88,6 +221,13 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const segment_list *path = finding->path;
 	const struct thread_snapshot *culprit = &finding->verdict->culprit;
 
+	if (culprit->tid > 0 && !is_collector(culprit)) {
+		bytes_puts(&out->verdict, "garbage collection: its process was collecting");
+		out->inferred = "a collection, from the code that its threads ran";
+		bytes_puts(&out->next_step, "allocate less, or give the heap more room (GOMEMLIMIT "
+					    "and GOGC in Go, --max-old-space-size in Node)");
+		return;
+	}
 	bytes_puts(&out->next_step, "read the collector's log (-Xlog:gc,safepoint in a JVM), and "
 				    "size the heap or choose a concurrent collector");
 	if (finding->main->type == &segment_collection) {

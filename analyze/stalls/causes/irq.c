@@ -167,6 +167,7 @@ const struct cause cause_irq = {
 	.name = "irq",
 	.doing = "interrupted",
 	.is_imposed = true,
+	.is_noise = true,
 	.title = "Interrupts",
 	.meaning = "Its CPU was busy with interrupts.",
 	.need = { KIND(EVENT_IRQ_ENTRY), "interrupts", .profile = "irq" },

@@ -76,6 +76,10 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	(void)self;
 	verdict->resource = link ? link->resource : main->resource;
 	note_awaited_client(walker, verdict);
+	/* A long poll looks so if it waits on a condition, for a thread that sleeps between events.
+	 */
+	verdict->may_be_chosen = link && !is_surely_lock(link) && link->class == WAIT_FUTEX &&
+				 main->state == TASK_SLEEPING;
 }
 
 static void describe(const struct finding *finding, struct explanation *out)
@@ -114,7 +118,6 @@ const struct cause cause_lock = {
 	.title = "Lock",
 	.meaning = "It waited for a lock that another thread held.",
 	.waits = LOCK_WAITS,
-	.kind_of_waits = STALL_LOCK,
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

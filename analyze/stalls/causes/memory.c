@@ -62,7 +62,6 @@ const struct cause cause_memory = {
 	.title = "Memory",
 	.meaning = "It waited for memory to be reclaimed or read in.",
 	.waits = WAIT_CLASS(WAIT_MEMORY),
-	.kind_of_waits = STALL_BLOCKED,
 	.includes_servers = true,
 	.is_external = true,
 	.start = start,

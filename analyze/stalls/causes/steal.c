@@ -68,6 +68,7 @@ const struct cause cause_steal = {
 	.name = "steal",
 	.doing = "waiting for the hypervisor",
 	.is_imposed = true,
+	.is_noise = true,
 	.title = "Steal",
 	.meaning = "The hypervisor did not run its virtual CPU.",
 	.is_external = true,

@@ -165,7 +165,6 @@ const struct cause cause_stopped = {
 	.title = "Stopped",
 	.meaning = "A signal, a debugger or the freezer had stopped it.",
 	.waits = STOPS,
-	.kind_of_waits = STALL_BLOCKED,
 	.is_external = true,
 	.is_process_wide = true,
 	.start = start,

@@ -65,6 +65,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 const struct cause cause_unknown = {
 	.name = "unknown",
 	.doing = "not known",
+	.is_noise = true,
 	.title = "Unknown cause",
 	.android_advice = "open the trace at ui.perfetto.dev, at that time",
 	.claim = claim,

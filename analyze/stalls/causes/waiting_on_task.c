@@ -17,12 +17,12 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 void note_awaited_client(struct walker *walker, struct verdict *verdict)
 {
 	const struct segment *main = &walker->path.at[verdict->main_segment];
-	struct work_query query = { WORK_CLIENT_WAIT,
+	struct work_query query = { PIECE_CLIENT_WAIT,
 				    pid_or_tid(main->thread.pid, main->thread.tid),
 				    main->thread.tid, main->start_ns, .end_ns = main->end_ns };
-	const struct work *wait = main->awaited == AWAITED_CLIENT
-					  ? work_log_find(walker->work_log, &query, &walker->steps)
-					  : NULL;
+	const struct piece *wait = main->awaited == AWAITED_CLIENT
+					   ? work_log_find(walker->work_log, &query, &walker->steps)
+					   : NULL;
 	const struct task *sender =
 		main->wake.source == WAKE_TASK ? model_find(walker->model, main->wake.id) : NULL;
 

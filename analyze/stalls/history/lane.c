@@ -5,6 +5,7 @@
 enum {
 	SHARED_INTERVALS = 1 << 17,
 	SMALLEST_SHARE = 32,
+	QUIET_SHARE = 1 << 8, /* of a lane that took seconds to fill */
 	LARGEST_SHARE = 1 << 13,
 	/* A sum spans at most this part of its age, and less where there is room. */
 	COARSEST_DIVISOR = 2,
@@ -13,6 +14,7 @@ enum {
 
 /* Short work is walked soon after its end, and needs its exact times. */
 #define RECENT_NS (10 * NS_PER_MS)
+#define QUIET_NS (10 * NS_PER_S)
 
 static inline int64_t length_of(const struct past_interval *past)
 {
@@ -155,11 +157,21 @@ static bool is_crowded(const struct lane *lane)
 	return lane->count >= lane->capacity / 4 * 3;
 }
 
-void lane_make_room(struct lane_pool *pool, struct lane *lane, struct task *owner)
+static int64_t share_of(const struct lane_pool *pool, const struct lane *lane, bool is_threads)
 {
-	int64_t share = pool->intervals < SHARED_INTERVALS || !owner
+	int64_t share = pool->intervals < SHARED_INTERVALS || !is_threads
 				? LARGEST_SHARE
 				: MAX(SHARED_INTERVALS / pool->lanes, SMALLEST_SHARE);
+	bool is_quiet =
+		lane->count &&
+		lane->at[lane->count - 1].end_ns - lane->at[lane->count / 4].end_ns > QUIET_NS;
+
+	return is_quiet ? MIN(share, MAX(lane->capacity, QUIET_SHARE)) : share;
+}
+
+void lane_make_room(struct lane_pool *pool, struct lane *lane, struct task *owner)
+{
+	int64_t share = share_of(pool, lane, owner);
 	int64_t divisor = MAX(MIN(lane->capacity, share) / INTERVALS_PER_DIVISOR, COARSEST_DIVISOR);
 
 	for (; lane->capacity >= share && is_crowded(lane) && divisor >= COARSEST_DIVISOR;

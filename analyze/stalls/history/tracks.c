@@ -9,7 +9,7 @@ enum {
 };
 
 /* The episodes of one owner. */
-struct lane {
+struct owner_log {
 	struct time_ring closed;
 	bool is_open;
 	struct episode latest;
@@ -18,7 +18,7 @@ struct lane {
 struct track {
 	struct track_spec spec;
 	struct tracks *tracks;
-	struct map lanes; /* by key_of() */
+	struct map logs; /* by key_of() */
 	size_t sweep_at;
 };
 
@@ -36,98 +36,98 @@ static uint64_t key_of(const struct track *track, const struct task *task, int c
 	return track->spec.owner == TRACK_CPU ? (uint64_t)cpu : (uintptr_t)task;
 }
 
-static void remove_lane(struct track *track, uint64_t key)
+static void remove_log(struct track *track, uint64_t key)
 {
-	struct lane *lane = map_remove(&track->lanes, key, 0);
+	struct owner_log *log = map_remove(&track->logs, key, 0);
 
-	if (lane)
-		time_ring_free(track->tracks->pool, &lane->closed, NULL);
-	free(lane);
+	if (log)
+		time_ring_free(track->tracks->pool, &log->closed, NULL);
+	free(log);
 }
 
-static void remove_lanes_ended_by(struct track *track, int64_t time_ns)
+static void remove_logs_ended_by(struct track *track, int64_t time_ns)
 {
 	VECTOR(uint64_t) keys = { 0 };
 
-	for (size_t i = 0; i < track->lanes.capacity; i++) {
-		const struct lane *lane = track->lanes.slots[i].value;
+	for (size_t i = 0; i < track->logs.capacity; i++) {
+		const struct owner_log *log = track->logs.slots[i].value;
 
-		if (lane && lane->latest.end_ns <= time_ns)
-			*vector_push(&keys) = track->lanes.slots[i].a;
+		if (log && log->latest.end_ns <= time_ns)
+			*vector_push(&keys) = track->logs.slots[i].a;
 	}
 	for (size_t i = 0; i < keys.count; i++)
-		remove_lane(track, keys.at[i]);
+		remove_log(track, keys.at[i]);
 	free(keys.at);
 }
 
 /* Nothing announces the end of a group, so those that have been quiet for long make way. */
 static void sweep_groups(struct track *track)
 {
-	if (track->lanes.count < MAX(track->sweep_at, FEWEST_GROUPS_TO_SWEEP))
+	if (track->logs.count < MAX(track->sweep_at, FEWEST_GROUPS_TO_SWEEP))
 		return;
-	remove_lanes_ended_by(track, track->tracks->model->now_ns - HISTORY_HORIZON_NS);
-	track->sweep_at = 2 * track->lanes.count;
+	remove_logs_ended_by(track, track->tracks->model->now_ns - HISTORY_HORIZON_NS);
+	track->sweep_at = 2 * track->logs.count;
 }
 
-static bool has_open_episode(const struct tracks *tracks, const struct lane *lane)
+static bool has_open_episode(const struct tracks *tracks, const struct owner_log *log)
 {
-	const struct task *victim = model_find(tracks->model, lane->latest.victim);
+	const struct task *victim = model_find(tracks->model, log->latest.victim);
 
-	return lane->is_open &&
-	       (lane->latest.end_ns != EPISODE_UNFINISHED ||
-		lane->latest.start_ns >= model_gap_end(tracks->model, victim, GAP_ALL_EVENTS));
+	return log->is_open &&
+	       (log->latest.end_ns != EPISODE_UNFINISHED ||
+		log->latest.start_ns >= model_gap_end(tracks->model, victim, GAP_ALL_EVENTS));
 }
 
 void track_open(struct track *track, const struct task *task, int cpu, struct episode episode)
 {
 	uint64_t key = key_of(track, task, cpu);
-	struct lane *lane = map_get(&track->lanes, key, 0);
+	struct owner_log *log = map_get(&track->logs, key, 0);
 
-	if (!lane) {
+	if (!log) {
 		if (track->spec.owner == TRACK_GROUP)
 			sweep_groups(track);
-		map_put(&track->lanes, key, 0, lane = xcalloc(1, sizeof(*lane)));
+		map_put(&track->logs, key, 0, log = xcalloc(1, sizeof(*log)));
 	}
-	lane->latest = episode;
-	lane->is_open = true;
+	log->latest = episode;
+	log->is_open = true;
 }
 
 void track_close(struct track *track, const struct task *task, int cpu, int64_t end_ns)
 {
 	struct tracks *tracks = track->tracks;
-	struct lane *lane = map_get(&track->lanes, key_of(track, task, cpu), 0);
+	struct owner_log *log = map_get(&track->logs, key_of(track, task, cpu), 0);
 	uint32_t limit =
 		track->spec.owner == TRACK_CPU ? EPISODES_PER_CPU : EPISODES_PER_OTHER_OWNER;
 
-	if (!lane)
+	if (!log)
 		return;
 
-	bool is_sound = has_open_episode(tracks, lane) && end_ns >= lane->latest.start_ns;
+	bool is_sound = has_open_episode(tracks, log) && end_ns >= log->latest.start_ns;
 
-	lane->is_open = false;
-	lane->latest.end_ns = end_ns;
+	log->is_open = false;
+	log->latest.end_ns = end_ns;
 	if (!is_sound)
 		return;
 
 	struct episode *closed =
-		time_ring_push(tracks->pool, &lane->closed, sizeof(*closed), limit, NULL);
+		time_ring_push(tracks->pool, &log->closed, sizeof(*closed), limit, NULL);
 
-	*closed = lane->latest;
+	*closed = log->latest;
 	listeners_call(&tracks->listeners, closed);
 }
 
 /* The first that ends after TIME_NS, or NULL. */
 static const struct episode *next_episode(const struct track *track, uint64_t key, int64_t time_ns)
 {
-	const struct lane *lane = map_get(&track->lanes, key, 0);
+	const struct owner_log *log = map_get(&track->logs, key, 0);
 
-	if (!lane)
+	if (!log)
 		return NULL;
 
-	const struct episode *next = time_ring_after(&lane->closed, sizeof(*next), time_ns);
+	const struct episode *next = time_ring_after(&log->closed, sizeof(*next), time_ns);
 
-	if (!next && has_open_episode(track->tracks, lane) && lane->latest.end_ns > time_ns)
-		return &lane->latest;
+	if (!next && has_open_episode(track->tracks, log) && log->latest.end_ns > time_ns)
+		return &log->latest;
 	return next;
 }
 
@@ -139,7 +139,7 @@ const struct episode *tracks_find(const struct tracks *tracks, const struct task
 	for (size_t i = 0; i < tracks->all.count; i++) {
 		const struct track *track = tracks->all.at[i];
 
-		if ((track->spec.owner == TRACK_CPU) != (cpu >= 0))
+		if ((track->spec.owner == TRACK_CPU) != (cpu >= 0) || !track->spec.states)
 			continue;
 
 		const struct episode *next = next_episode(track, key_of(track, task, cpu), time_ns);
@@ -156,6 +156,19 @@ const struct episode *tracks_find(const struct tracks *tracks, const struct task
 	return found;
 }
 
+int64_t track_covered_ns(const struct track *track, const struct task *task, int64_t start_ns,
+			 int64_t end_ns)
+{
+	int64_t covered_ns = 0;
+
+	for (const struct episode *next;
+	     track->logs.count && (next = next_episode(track, key_of(track, task, -1), start_ns)) &&
+	     next->start_ns < end_ns;
+	     start_ns = next->end_ns)
+		covered_ns += MAX(overlap_ns(next->start_ns, next->end_ns, start_ns, end_ns), 0);
+	return covered_ns;
+}
+
 static int by_start(const void *left, const void *right)
 {
 	const struct episode *a = left, *b = right;
@@ -169,13 +182,13 @@ void tracks_visit_open(const struct tracks *tracks, episode_listener *visit, voi
 	VECTOR(struct episode) open = { 0 };
 
 	for (size_t i = 0; i < tracks->all.count; i++) {
-		const struct map *lanes = &tracks->all.at[i]->lanes;
+		const struct map *logs = &tracks->all.at[i]->logs;
 
-		for (size_t slot = 0; slot < lanes->capacity; slot++) {
-			const struct lane *lane = lanes->slots[slot].value;
+		for (size_t slot = 0; slot < logs->capacity; slot++) {
+			const struct owner_log *log = logs->slots[slot].value;
 
-			if (lane && has_open_episode(tracks, lane))
-				*vector_push(&open) = lane->latest;
+			if (log && has_open_episode(tracks, log))
+				*vector_push(&open) = log->latest;
 		}
 	}
 	if (open.count)
@@ -191,14 +204,14 @@ static void retire(void *context, struct task *task)
 
 	for (size_t i = 0; i < tracks->all.count; i++)
 		if (tracks->all.at[i]->spec.owner == TRACK_THREAD)
-			remove_lane(tracks->all.at[i], (uintptr_t)task);
+			remove_log(tracks->all.at[i], (uintptr_t)task);
 }
 
-static void mark_lane(const struct lane *lane, struct string_table *strings)
+static void mark_log(const struct owner_log *log, struct string_table *strings)
 {
-	string_mark(strings, lane->latest.resource);
-	for (uint32_t i = 0; i < lane->closed.count; i++) {
-		const struct episode *episode = time_ring_at(&lane->closed, sizeof(*episode), i);
+	string_mark(strings, log->latest.resource);
+	for (uint32_t i = 0; i < log->closed.count; i++) {
+		const struct episode *episode = time_ring_at(&log->closed, sizeof(*episode), i);
 
 		string_mark(strings, episode->resource);
 	}
@@ -209,11 +222,11 @@ static void mark(void *context, struct string_table *strings)
 	const struct tracks *tracks = context;
 
 	for (size_t i = 0; i < tracks->all.count; i++) {
-		const struct map *lanes = &tracks->all.at[i]->lanes;
+		const struct map *logs = &tracks->all.at[i]->logs;
 
-		for (size_t slot = 0; slot < lanes->capacity; slot++)
-			if (lanes->slots[slot].value)
-				mark_lane(lanes->slots[slot].value, strings);
+		for (size_t slot = 0; slot < logs->capacity; slot++)
+			if (logs->slots[slot].value)
+				mark_log(logs->slots[slot].value, strings);
 	}
 }
 
@@ -222,8 +235,8 @@ static void free_tracks(void *context)
 	struct tracks *tracks = context;
 
 	for (size_t i = 0; i < tracks->all.count; i++) {
-		remove_lanes_ended_by(tracks->all.at[i], EPISODE_UNFINISHED);
-		map_clear(&tracks->all.at[i]->lanes, NULL);
+		remove_logs_ended_by(tracks->all.at[i], EPISODE_UNFINISHED);
+		map_clear(&tracks->all.at[i]->logs, NULL);
 		free(tracks->all.at[i]);
 	}
 	free(tracks->all.at);

@@ -61,5 +61,8 @@ void track_close(struct track *track, const struct task *task, int cpu, int64_t 
  */
 const struct episode *tracks_find(const struct tracks *tracks, const struct task *task, int cpu,
 				  enum task_state state, int64_t time_ns, int64_t *end_ns);
+/* For a track of no `states`, which paths pass over: how much of that time its episodes cover. */
+int64_t track_covered_ns(const struct track *track, const struct task *task, int64_t start_ns,
+			 int64_t end_ns);
 /* Visits the episodes that are under way, oldest first. */
 void tracks_visit_open(const struct tracks *tracks, episode_listener *visit, void *context);

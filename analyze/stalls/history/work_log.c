@@ -9,9 +9,11 @@ enum {
 	LOGGED = 1 << 13,
 	POLLER_BITS = 8,
 	WORK_PER_STEP = 16,
+	FEWEST_IN_ROW = 4,
 };
 
 #define SHORTEST_WORK_NS (2 * NS_PER_MS)
+#define LONGEST_ROW_NS (10 * NS_PER_MS) /* in one piece */
 #define ARRIVAL_TO_WAKEUP_NS (200 * NS_PER_US)
 
 /* Times are 0 while there is none. */
@@ -22,6 +24,7 @@ struct thread_work {
 	int64_t serving_since_ns;
 	int64_t turn_start_ns, turns_ns;
 	uint32_t turns;
+	struct piece *row; /* its latest short calls, which are not logged yet; or NULL */
 	bool uses_epoll;
 	bool shares_epoll; /* with other threads, which go on while it works */
 	bool makes_calls;
@@ -50,41 +53,79 @@ static inline struct thread_work *thread_of(const struct work_log *log, const st
 }
 
 /* Returns it for further details. NULL if it is too short, or a gap could have changed it. */
-static struct work *add(struct work_log *log, enum work_kind kind, const struct task *task,
-			int64_t start_ns, int64_t end_ns)
+static struct piece *add(struct work_log *log, enum piece_kind kind, const struct task *task,
+			 int64_t start_ns, int64_t end_ns)
 {
 	if (likely(end_ns - start_ns < SHORTEST_WORK_NS) ||
 	    start_ns < model_gap_end(log->model, task, GAP_SYSCALLS))
 		return NULL;
 
-	struct work *work = time_ring_push(NULL, &log->ring, sizeof(*work), LOGGED, NULL);
+	struct piece *work = time_ring_push(NULL, &log->ring, sizeof(*work), LOGGED, NULL);
 
-	*work = (struct work){ end_ns, start_ns, kind, task->process->pid, .tid = task->tid };
+	*work = (struct piece){ end_ns, start_ns, kind, task->process->pid, .tid = task->tid };
 	return work;
 }
 
-static void add_for(struct work_log *log, enum work_kind kind, const struct task *task,
+static void add_for(struct work_log *log, enum piece_kind kind, const struct task *task,
 		    int64_t start_ns, int64_t end_ns, const struct connection *connection)
 {
-	struct work *work = add(log, kind, task, start_ns, end_ns);
+	struct piece *work = add(log, kind, task, start_ns, end_ns);
 
 	if (work && connection)
 		work->peer = connection->peer;
 }
 
+static void log_row(struct work_log *log, struct piece *row)
+{
+	if (row->calls >= FEWEST_IN_ROW)
+		*(struct piece *)time_ring_push(NULL, &log->ring, sizeof(*row), LOGGED, NULL) =
+			*row;
+	row->calls = 0;
+}
+
+static void add_to_row(struct work_log *log, const struct request *call)
+{
+	struct thread_work *thread = thread_of(log, call->task);
+	struct piece *row = thread->row ? thread->row : (thread->row = xcalloc(1, sizeof(*row)));
+
+	if (row->endpoint != call->connection->endpoint ||
+	    call->start_ns - row->end_ns > SHORTEST_WORK_NS ||
+	    call->end_ns - row->start_ns > LONGEST_ROW_NS)
+		log_row(log, row);
+	if (!row->calls)
+		*row = (struct piece){ 0,
+				       call->start_ns,
+				       PIECE_CALLS,
+				       call->task->process->pid,
+				       call->task->tid,
+				       .endpoint = call->connection->endpoint };
+	row->end_ns = call->end_ns;
+	row->answerer = call->answerer;
+	row->calls++;
+	row->calls_ns += call->end_ns - call->start_ns;
+}
+
 static void take_request(void *context, const struct request *request)
 {
-	struct work *work = request_is_served(request) || request->counted
-				    ? NULL
-				    : add(context, WORK_CALL, request->task, request->start_ns,
-					  request->end_ns);
+	struct work_log *log = context;
+	struct piece *call, *row = thread_of(log, request->task)->row;
 
-	if (!work)
+	if (request->counted)
 		return;
-	work->endpoint = request->connection->endpoint;
-	work->answerer = request->answerer;
-	work->retransmits = request->retransmits;
-	work->is_answered = request->outcome == REQUEST_ANSWERED;
+	if (request_is_served(request)) {
+		if (row && row->start_ns >= request->start_ns)
+			log_row(log, row);
+	} else if ((call = add(log, PIECE_CALL, request->task, request->start_ns,
+			       request->end_ns))) {
+		call->endpoint = request->connection->endpoint;
+		call->answerer = request->answerer;
+		call->retransmits = request->retransmits;
+		call->is_answered = request->outcome == REQUEST_ANSWERED;
+		call->calls = 1;
+		call->calls_ns = request->end_ns - request->start_ns;
+	} else if (request->end_ns - request->start_ns < SHORTEST_WORK_NS) {
+		add_to_row(log, request);
+	}
 }
 
 /* CONNECTION is NULL for a new one. */
@@ -100,7 +141,7 @@ static void explain_sleep(struct work_log *log, struct task *task,
 			   is_client ? AWAITED_CLIENT : AWAITED_PEER,
 			   is_client ? NULL : connection->endpoint);
 	if (is_client)
-		add_for(log, WORK_CLIENT_WAIT, task, thread->sleep_start_ns, thread->sleep_end_ns,
+		add_for(log, PIECE_CLIENT_WAIT, task, thread->sleep_start_ns, thread->sleep_end_ns,
 			connection);
 	thread->sleep_end_ns = 0;
 }
@@ -141,7 +182,7 @@ static void end_turn(struct work_log *log, struct task *task, int64_t end_ns)
 	if (work_log_open_turn(log, task, end_ns, &turn)) {
 		thread->turns++;
 		thread->turns_ns += turn.end_ns - turn.start_ns;
-		if (add(log, WORK_TURN, task, turn.start_ns, turn.end_ns))
+		if (add(log, PIECE_TURN, task, turn.start_ns, turn.end_ns))
 			listeners_call(&log->turn_listeners, &turn);
 	}
 	thread->turn_start_ns = 0;
@@ -176,7 +217,7 @@ static void take_entry(void *context, const struct call *call)
 
 	thread->makes_calls = true;
 	if (thread->serving && (current->reads || current->other || is_poll(call))) {
-		add_for(log, WORK_SERVING, call->task, thread->serving_since_ns, call->start_ns,
+		add_for(log, PIECE_SERVING, call->task, thread->serving_since_ns, call->start_ns,
 			thread->serving);
 		/* An event loop reads until there is no more before it gets to work. */
 		thread->serving_since_ns = call->start_ns;
@@ -192,7 +233,7 @@ static void take_entry(void *context, const struct call *call)
 	    (call->file && call->file->class == FD_DISK))
 		return;
 	if (thread->job_start_ns)
-		add(log, WORK_JOB, call->task, thread->job_start_ns, call->start_ns);
+		add(log, PIECE_JOB, call->task, thread->job_start_ns, call->start_ns);
 	thread->job_start_ns = call->start_ns;
 }
 
@@ -258,7 +299,7 @@ static void take_slow_work(void *context, int64_t time_ns, struct task *task,
 	if (task && strcmp(name, "awaited") == 0)
 		explain_sleep(log, task, connection.role == ROLE_UNKNOWN ? NULL : &connection);
 	else if (task)
-		add_for(log, strcmp(name, "job") == 0 ? WORK_JOB : WORK_SERVING, task,
+		add_for(log, strcmp(name, "job") == 0 ? PIECE_JOB : PIECE_SERVING, task,
 			event_amount(event, "since"), time_ns, &connection);
 }
 
@@ -277,36 +318,86 @@ static void take_slow_turn(void *context, int64_t time_ns, struct task *task,
 	thread->turns_ns = MIN(event_amount(event, "earlier_ns"), time_ns);
 	if (event_amount(event, "is_doubtful")) {
 		/* It may be many turns, so it can explain a slow request but is no stall itself. */
-		add(log, WORK_TURN, task, thread->turn_start_ns, time_ns);
+		add(log, PIECE_TURN, task, thread->turn_start_ns, time_ns);
 		thread->turn_start_ns = 0;
 	} else if (!event_amount(event, "is_unfinished")) {
 		end_turn(log, task, time_ns);
 	}
 }
 
-const struct work *work_log_find(const struct work_log *log, const struct work_query *query,
-				 int64_t *steps)
+static int64_t shared_ns(const struct piece *piece, const struct work_query *query)
 {
-	const struct work *found = NULL;
-	int64_t most_ns = 0;
+	return overlap_ns(piece->start_ns, piece->end_ns, query->start_ns, query->end_ns);
+}
 
-	for (uint32_t i = log->ring.count; i-- > 0; *steps += i % WORK_PER_STEP == 0) {
-		const struct work *work = time_ring_at(&log->ring, sizeof(*work), i);
-		int64_t shared_ns =
-			overlap_ns(work->start_ns, work->end_ns, query->start_ns, query->end_ns);
+/* The next older piece that QUERY finds, before *INDEX. NULL if there is none. */
+static const struct piece *next_piece(const struct work_log *log, const struct work_query *query,
+				      unsigned kinds, uint32_t *index, int64_t *steps)
+{
+	while (*index) {
+		const struct piece *piece = time_ring_at(&log->ring, sizeof(*piece), --*index);
 
+		*steps += *index % WORK_PER_STEP == 0;
 		/* The others are logged late. */
-		if (work->end_ns < query->start_ns && work->kind != WORK_CALL &&
-		    work->kind != WORK_CLIENT_WAIT)
+		if (piece->end_ns < query->start_ns && !piece->calls &&
+		    piece->kind != PIECE_CLIENT_WAIT)
 			break;
-		if (work->kind == query->kind && work->pid == query->pid &&
-		    (!query->tid || work->tid == query->tid) && shared_ns > most_ns &&
-		    (!query->accepts || query->accepts(query, work))) {
-			found = work;
-			most_ns = shared_ns;
-		}
+		if ((kinds & 1U << piece->kind) && piece->pid == query->pid &&
+		    (!query->tid || piece->tid == query->tid) && shared_ns(piece, query) > 0 &&
+		    (!query->accepts || query->accepts(query, piece)))
+			return piece;
 	}
+	return NULL;
+}
+
+static const struct piece *find_largest(const struct work_log *log, const struct work_query *query,
+					unsigned kinds, int64_t *steps)
+{
+	const struct piece *found = NULL, *piece;
+	/* No piece is shorter, so this spares the usual request the search. */
+	uint32_t index = query->end_ns - query->start_ns < SHORTEST_WORK_NS ? 0 : log->ring.count;
+
+	while ((piece = next_piece(log, query, kinds, &index, steps)))
+		if (!found || shared_ns(piece, query) > shared_ns(found, query))
+			found = piece;
 	return found;
+}
+
+const struct piece *work_log_find(const struct work_log *log, const struct work_query *query,
+				  int64_t *steps)
+{
+	return find_largest(log, query, 1U << query->kind, steps);
+}
+
+struct piece_sum work_log_sum(const struct work_log *log, const struct work_query *query,
+			      int64_t *steps)
+{
+	unsigned kinds = 1U << query->kind | (query->kind == PIECE_CALL ? 1U << PIECE_CALLS : 0);
+	const struct piece *piece = find_largest(log, query, kinds, steps);
+	struct piece_sum sum = { .start_ns = query->end_ns };
+	uint32_t index = piece ? log->ring.count : 0;
+	double count = 0;
+
+	if (piece)
+		sum.largest = *piece;
+	while ((piece = next_piece(log, query, kinds, &index, steps))) {
+		if (piece->endpoint != sum.largest.endpoint)
+			continue;
+
+		int64_t start_ns = MAX(piece->start_ns, query->start_ns);
+		int64_t end_ns = MIN(piece->end_ns, query->end_ns);
+		double share =
+			(double)(end_ns - start_ns) / (double)(piece->end_ns - piece->start_ns);
+
+		count += share * MAX(piece->calls, 1U);
+		sum.own_ns += (int64_t)(share * (double)piece->calls_ns);
+		/* They come nearly in the order of their ends, latest first. */
+		sum.covered_ns += MAX(MIN(end_ns, sum.start_ns) - start_ns, 0);
+		sum.start_ns = MIN(sum.start_ns, start_ns);
+		sum.end_ns = MAX(sum.end_ns, end_ns);
+	}
+	sum.count = (int64_t)(count + 0.5);
+	return sum;
 }
 
 void work_log_listen_to_turns(struct work_log *log, turn_listener *listener, void *context)
@@ -316,7 +407,11 @@ void work_log_listen_to_turns(struct work_log *log, turn_listener *listener, voi
 
 static void retire(void *context, struct task *task)
 {
-	connection_hold(&thread_of(context, task)->serving, NULL);
+	struct thread_work *thread = thread_of(context, task);
+
+	connection_hold(&thread->serving, NULL);
+	free(thread->row);
+	thread->row = NULL;
 }
 
 static void free_log(void *context)
@@ -342,7 +437,7 @@ struct work_log *work_log_new(struct model *model, struct history *history)
 	log->connections = model_connections(model);
 	log->reasons = model_reasons(model);
 	log->slot = model_reserve(model, sizeof(struct thread_work));
-	log->ring = time_ring_fixed(xmalloc(LOGGED * sizeof(struct work)), LOGGED);
+	log->ring = time_ring_fixed(xmalloc(LOGGED * sizeof(struct piece)), LOGGED);
 	requests_listen(requests, take_request, log);
 	requests_listen_to_reads(requests, take_read, log);
 	if (model->trace->slow.call_ns) {

@@ -7,17 +7,18 @@
 #include "analyze/model/requests/requests.h"
 #include "analyze/stalls/history/history.h"
 
-enum work_kind {
-	WORK_CALL,    /* of another server */
-	WORK_JOB,     /* up to the write by which a thread tells an event loop that it is done */
-	WORK_TURN,    /* of an event loop, from one poll to the next */
-	WORK_SERVING, /* from reading a request to the thread's next use of a socket or a poll */
-	WORK_CLIENT_WAIT, /* a sleep that a client ended */
+enum piece_kind {
+	PIECE_CALL,    /* of another server */
+	PIECE_CALLS,   /* short ones to one peer, in a row */
+	PIECE_JOB,     /* up to the write by which a thread tells an event loop that it is done */
+	PIECE_TURN,    /* of an event loop, from one poll to the next */
+	PIECE_SERVING, /* from reading a request to the thread's next use of a socket or a poll */
+	PIECE_CLIENT_WAIT, /* a sleep that a client ended */
 };
 
-struct work {
+struct piece {
 	int64_t end_ns, start_ns;
-	enum work_kind kind;
+	enum piece_kind kind;
 	int32_t pid, tid;
 	struct address peer;
 	/* Of a call: */
@@ -25,6 +26,8 @@ struct work {
 	struct wake answerer;
 	struct retransmits retransmits;
 	bool is_answered;
+	uint32_t calls;   /* how many it is */
+	int64_t calls_ns; /* and their own time */
 };
 
 struct turn {
@@ -47,13 +50,23 @@ bool work_log_open_turn(const struct work_log *log, struct task *task, int64_t e
 			struct turn *turn);
 
 struct work_query {
-	enum work_kind kind;
+	enum piece_kind kind;
 	int32_t pid, tid; /* the second may be 0, for any thread */
 	int64_t start_ns, end_ns;
-	bool (*accepts)(const struct work_query *query, const struct work *work); /* may be NULL */
+	bool (*accepts)(const struct work_query *query, const struct piece *work); /* may be NULL */
 	int32_t asker; /* for `accepts` */
 };
 
+/* The pieces of one peer or thread that a query finds, each by its share of the query's time. */
+struct piece_sum {
+	struct piece largest; /* all 0 if there is none */
+	int64_t count, own_ns;
+	int64_t covered_ns, start_ns, end_ns;
+};
+
+/* A query for calls takes those of both kinds. */
+struct piece_sum work_log_sum(const struct work_log *log, const struct work_query *query,
+			      int64_t *steps);
 /* The one that overlaps the query's time most, or NULL. It is valid until the next event. */
-const struct work *work_log_find(const struct work_log *log, const struct work_query *query,
-				 int64_t *steps);
+const struct piece *work_log_find(const struct work_log *log, const struct work_query *query,
+				  int64_t *steps);

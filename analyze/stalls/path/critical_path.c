@@ -194,6 +194,7 @@ struct segment critical_path_template(const struct walker *walker, const struct 
 		.thread = snapshot_of(task),
 		.other = snapshot_of(NULL),
 		.in_work = walker->in_work,
+		.queue = walker->queue,
 	};
 }
 
@@ -229,4 +230,6 @@ void critical_path_begin(struct walker *walker, int64_t start_ns, int64_t end_ns
 	walker->start_ns = start_ns;
 	walker->end_ns = end_ns;
 	walker->in_work = in_work;
+	walker->ahead = 0;
+	walker->progress_seen = (struct progress_seen){ 0 };
 }

@@ -67,8 +67,12 @@ static bool is_parked_for_lock(const struct link_query *query, struct task *wake
 {
 	const struct segment *sleep = query->sleep,
 			     *link = segment_parent(&query->walker->path, sleep);
+	const struct progress_seen *seen = &query->walker->progress_seen;
+	bool has_another_request = seen->halt_start_ns <= sleep->asleep_since_ns &&
+				   seen->halt_end_ns >= query->woken_ns;
 	bool in_mid_work =
-		link ? link->is_likely_lock : sleep->asleep_since_ns >= query->walker->start_ns;
+		link ? link->is_likely_lock
+		     : sleep->asleep_since_ns >= query->walker->start_ns || has_another_request;
 
 	return in_mid_work && (sleep->is_summed || !was_asked(query, waker));
 }

@@ -9,27 +9,36 @@ enum {
 	/* After this many polls, and reads of other connections, a thread's time is not the
 	 * request's. */
 	TURNS_OF_BUSY_LOOP = 16,
+	/* It waited behind one delay, and not in a queue, if that was so many times its own time.
+	 */
+	HALT_FACTOR = 3,
+	/* So many calls are one step, if they take this part of the time that they span. */
+	MANY_CALLS = 16,
+	CALLS_DIVISOR = 8,
+	FEWEST_IN_POOL = 3,
 };
 
 struct stretch {
 	struct task *task;
 	int32_t parent;
 	int64_t start_ns, end_ns;
-	struct other_work other;
+	const struct request_facts *facts; /* all 0 below the top */
 };
 
 static bool served_others(const struct stretch *stretch)
 {
-	return MIN(stretch->other.polls, stretch->other.reads) >= TURNS_OF_BUSY_LOOP;
+	return MIN(stretch->facts->other.polls, stretch->facts->other.reads) >=
+		       TURNS_OF_BUSY_LOOP &&
+	       stretch->facts->progress.others_ns > stretch->start_ns;
 }
 
-static bool ends_just_before(const struct work_query *query, const struct work *work)
+static bool ends_just_before(const struct work_query *query, const struct piece *work)
 {
 	return work->end_ns <= query->end_ns &&
 	       (query->end_ns - work->end_ns) * PROMPT_DIVISOR < query->end_ns - query->start_ns;
 }
 
-static bool is_call_within(const struct work_query *query, const struct work *call)
+static bool is_call_within(const struct work_query *query, const struct piece *call)
 {
 	return call->start_ns >= query->start_ns &&
 	       (call->tid == query->asker ? call->end_ns <= query->end_ns
@@ -37,26 +46,40 @@ static bool is_call_within(const struct work_query *query, const struct work *ca
 }
 
 /* It may have begun earlier: a request also waits for a worker to finish another's job. */
-static bool is_job_for(const struct work_query *query, const struct work *job)
+static bool is_job_for(const struct work_query *query, const struct piece *job)
 {
 	return job->tid != query->asker && ends_just_before(query, job);
 }
 
-/* NULL unless it covers half of the stretch. */
-static const struct work *find_work(struct walker *walker, const struct stretch *stretch,
-				    struct work_query query)
+static bool is_of_another(const struct work_query *query, const struct piece *job)
+{
+	return job->tid != query->asker;
+}
+
+static struct work_query query_of(const struct stretch *stretch, struct work_query query)
 {
 	query.pid = stretch->task->process->pid;
 	query.asker = stretch->task->tid;
 	query.start_ns = stretch->start_ns;
 	query.end_ns = stretch->end_ns;
+	return query;
+}
 
-	const struct work *work = work_log_find(walker->work_log, &query, &walker->steps);
+static bool covers_half(const struct stretch *stretch, const struct piece *piece)
+{
+	return 2 * overlap_ns(piece->start_ns, piece->end_ns, stretch->start_ns, stretch->end_ns) >=
+	       stretch->end_ns - stretch->start_ns;
+}
 
-	return work && 2 * overlap_ns(work->start_ns, work->end_ns, query.start_ns, query.end_ns) >=
-				       query.end_ns - query.start_ns
-		       ? work
-		       : NULL;
+/* NULL unless it covers half of the stretch. */
+static const struct piece *find_work(struct walker *walker, const struct stretch *stretch,
+				     struct work_query query)
+{
+	query = query_of(stretch, query);
+
+	const struct piece *work = work_log_find(walker->work_log, &query, &walker->steps);
+
+	return work && covers_half(stretch, work) ? work : NULL;
 }
 
 static bool has_long_turn(struct walker *walker, const struct stretch *stretch)
@@ -64,19 +87,19 @@ static bool has_long_turn(struct walker *walker, const struct stretch *stretch)
 	struct turn turn;
 
 	return find_work(walker, stretch,
-			 (struct work_query){ WORK_TURN, .tid = stretch->task->tid }) ||
+			 (struct work_query){ PIECE_TURN, .tid = stretch->task->tid }) ||
 	       (work_log_open_turn(walker->work_log, stretch->task, stretch->end_ns, &turn) &&
 		2 * (stretch->end_ns - turn.start_ns) >= stretch->end_ns - stretch->start_ns);
 }
 
 static void add_stretch(struct walker *walker, const struct stretch *stretch);
 
-static void add_work(struct walker *walker, const struct stretch *stretch, const struct work *work)
+static void add_work(struct walker *walker, const struct stretch *stretch, const struct piece *work)
 {
-	struct segment wait =
-		critical_path_template(walker, stretch->task, stretch->parent,
-				       MAX(work->start_ns, stretch->start_ns), work->end_ns);
-	bool is_call = work->kind == WORK_CALL;
+	struct segment wait = critical_path_template(walker, stretch->task, stretch->parent,
+						     MAX(work->start_ns, stretch->start_ns),
+						     MIN(work->end_ns, stretch->end_ns));
+	bool is_call = work->kind == PIECE_CALL;
 	struct task *worker =
 		model_find(walker->model, !is_call                             ? work->tid
 					  : work->answerer.source == WAKE_TASK ? work->answerer.id
@@ -90,17 +113,18 @@ static void add_work(struct walker *walker, const struct stretch *stretch, const
 	wait.resource = work->endpoint;
 	wait.wake = work->answerer;
 	/* The peer may not have had the question before it was last sent. */
-	if (worker && work->retransmits.count && work->retransmits.last_ns > wait.start_ns &&
+	if (work->retransmits.count && work->retransmits.last_ns > wait.start_ns &&
 	    work->retransmits.last_ns < wait.end_ns) {
-		struct segment *lost = walker_add(walker, &wait, &segment_sleep);
+		struct segment *lost = walker_add(walker, &wait, &segment_lost);
 
-		lost->wake = (struct wake){ 0 };
+		lost->steps = work->retransmits.count;
 		lost->end_ns = wait.start_ns = work->retransmits.last_ns;
 	}
 	if (worker && critical_path_can_follow(walker, &wait, worker)) {
 		walker_add(walker, &wait, &segment_handed_on)->other = snapshot_of(worker);
 		add_stretch(walker, &(struct stretch){ worker, (int32_t)walker->path.count - 1,
-						       wait.start_ns, .end_ns = wait.end_ns });
+						       wait.start_ns, wait.end_ns,
+						       &(struct request_facts){ .ahead = 0 } });
 	} else {
 		walker_add(walker, &wait, &segment_sleep);
 	}
@@ -110,24 +134,141 @@ static void add_work(struct walker *walker, const struct stretch *stretch, const
 /*
  * Where the answer's arrival is unknown, a call only looks long if the caller was late to read it.
  */
-static bool is_trusted(const struct stretch *stretch, const struct work *call)
+static bool is_trusted(const struct stretch *stretch, const struct piece *call)
 {
 	return call->answerer.source != WAKE_UNSEEN || !call->is_answered || served_others(stretch);
 }
 
+/* What TASK did from the stretch's start up to TURN_NS was for other requests. */
+static void add_queue(struct walker *walker, const struct stretch *stretch, struct task *task,
+		      int64_t turn_ns, const char *queue)
+{
+	walker->queue = queue;
+	critical_path_add(walker, task, stretch->parent, stretch->start_ns, turn_ns);
+	walker->queue = NULL;
+}
+
+/* Until TURN_NS its thread got on with other requests, and no one of them took most of that. */
+static bool was_behind_others(const struct stretch *stretch, int64_t turn_ns)
+{
+	const struct progress_seen *progress = &stretch->facts->progress;
+	int64_t halt_ns = overlap_ns(progress->halt_start_ns, progress->halt_end_ns,
+				     stretch->start_ns, turn_ns);
+
+	return progress->others_ns > stretch->start_ns && turn_ns > stretch->start_ns &&
+	       (halt_ns <= (turn_ns - stretch->start_ns) / 2 ||
+		halt_ns / HALT_FACTOR <= stretch->end_ns - turn_ns);
+}
+
+static bool is_most_of(const struct stretch *stretch, int64_t part_ns)
+{
+	return part_ns >= (stretch->end_ns - stretch->start_ns) / 4 * 3;
+}
+
+static bool was_never_idle(struct walker *walker, const struct stretch *stretch)
+{
+	struct past_interval sums[MOST_SUMS];
+	size_t count = history_sum(walker->history, stretch->task, stretch->start_ns,
+				   stretch->end_ns, sums);
+	int64_t asleep_ns = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		asleep_ns += sums[i].state == TASK_SLEEPING ? sums[i].end_ns - sums[i].start_ns : 0;
+		walker->steps += sums[i].summed / MOST_SUMS;
+	}
+	return is_most_of(stretch, stretch->end_ns - stretch->start_ns - asleep_ns);
+}
+
+static void add_calls(struct walker *walker, const struct stretch *stretch,
+		      const struct piece_sum *calls, const char *queue)
+{
+	const struct wake *answerer = &calls->largest.answerer;
+	struct segment wait = critical_path_template(walker, stretch->task, stretch->parent,
+						     calls->start_ns, calls->end_ns);
+
+	wait.state = TASK_SLEEPING;
+	wait.awaited = AWAITED_PEER;
+	wait.resource = calls->largest.endpoint;
+	wait.steps = (uint32_t)MIN(calls->count, UINT32_MAX);
+	wait.other = snapshot_of(
+		answerer->source == WAKE_TASK ? model_find(walker->model, answerer->id) : NULL);
+	wait.queue = queue;
+	wait.calls_ns = calls->own_ns;
+	critical_path_add(walker, stretch->task, stretch->parent, stretch->start_ns, wait.start_ns);
+	walker_add(walker, &wait, &segment_calls);
+	critical_path_add(walker, stretch->task, stretch->parent, wait.end_ns, stretch->end_ns);
+}
+
+/* In an event loop that has read it, a request may wait for the loop, a worker or a connection. */
+static bool add_queue_within(struct walker *walker, const struct stretch *stretch)
+{
+	struct work_query query = query_of(stretch, (struct work_query){ .kind = PIECE_CALL });
+	int64_t turn_ns = stretch->facts->progress.others_ns;
+	struct task *worker = stretch->task;
+	const char *queue = "in its event loop";
+
+	if (!was_behind_others(stretch, turn_ns) || !was_never_idle(walker, stretch)) {
+		struct piece_sum sum = work_log_sum(walker->work_log, &query, &walker->steps);
+
+		if (sum.count >= FEWEST_IN_POOL && is_most_of(stretch, sum.covered_ns)) {
+			/* If one delay of the peer kept the pool, that says more. */
+			if (covers_half(stretch, &sum.largest))
+				add_work(walker, stretch, &sum.largest);
+			else
+				add_calls(walker, stretch, &sum, "for a pooled connection");
+			return true;
+		}
+		query.kind = PIECE_JOB;
+		query.accepts = is_of_another;
+		sum = work_log_sum(walker->work_log, &query, &walker->steps);
+		worker = model_find(walker->model, sum.largest.tid);
+		if (!worker || sum.count < FEWEST_IN_POOL || !is_most_of(stretch, sum.covered_ns))
+			return false;
+		turn_ns = sum.end_ns;
+		queue = "for a free worker";
+	}
+	add_queue(walker, stretch, worker, turn_ns, queue);
+	critical_path_add(walker, stretch->task, stretch->parent, turn_ns, stretch->end_ns);
+	return true;
+}
+
+/* A thread's own path follows longer calls to the peer, but has no time for short ones. */
+static bool add_many_calls(struct walker *walker, const struct stretch *stretch, bool is_set_aside)
+{
+	struct work_query query =
+		query_of(stretch, (struct work_query){ PIECE_CALL, .tid = stretch->task->tid });
+	struct piece_sum calls = work_log_sum(walker->work_log, &query, &walker->steps);
+
+	if (calls.count < MANY_CALLS || calls.own_ns < calls.covered_ns / CALLS_DIVISOR ||
+	    !is_most_of(stretch, calls.covered_ns) ||
+	    !(is_set_aside || calls.own_ns / calls.count < NS_PER_MS))
+		return false;
+	add_calls(walker, stretch, &calls, NULL);
+	return true;
+}
+
 static void add_stretch(struct walker *walker, const struct stretch *stretch)
 {
-	const struct work *work = find_work(
-		walker, stretch, (struct work_query){ WORK_CALL, .accepts = is_call_within });
-	bool went_on = stretch->other.polls && !has_long_turn(walker, stretch);
+	const struct request_facts *facts = stretch->facts;
+	const struct piece *work = find_work(
+		walker, stretch, (struct work_query){ PIECE_CALL, .accepts = is_call_within });
+	bool went_on = facts->other.polls && !has_long_turn(walker, stretch);
+	bool is_set_aside = went_on && served_others(stretch);
 
 	if (!work || !is_trusted(stretch, work))
 		work = went_on ? find_work(walker, stretch,
-					   (struct work_query){ WORK_JOB, .accepts = is_job_for })
+					   (struct work_query){ PIECE_JOB, .accepts = is_job_for })
 			       : NULL;
 	if (work) {
 		add_work(walker, stretch, work);
-	} else if (went_on && served_others(stretch)) {
+		return;
+	}
+	if ((facts->others_waited && facts->progress.reads &&
+	     (!facts->is_read_by_same || facts->progress.others_ns > stretch->start_ns) &&
+	     add_queue_within(walker, stretch)) ||
+	    add_many_calls(walker, stretch, is_set_aside))
+		return;
+	if (is_set_aside) {
 		struct segment aside = critical_path_template(
 			walker, stretch->task, stretch->parent, stretch->start_ns, stretch->end_ns);
 
@@ -139,8 +280,66 @@ static void add_stretch(struct walker *walker, const struct stretch *stretch)
 	}
 }
 
-void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
-		      struct other_work other)
+/* Adds the time before its thread took it up, if others came first, and cuts that off STRETCH. */
+static void add_queue_before(struct walker *walker, struct stretch *stretch)
 {
-	add_stretch(walker, &(struct stretch){ task, -1, start_ns, end_ns, other });
+	const struct request_facts *facts = stretch->facts;
+	bool is_handed = facts->read_ns && !facts->is_read_by_same && !facts->progress.reads;
+	int64_t turn_ns = is_handed        ? facts->progress.others_ns
+			  : facts->read_ns ? MIN(facts->read_ns, stretch->end_ns)
+					   : stretch->end_ns;
+
+	if (!was_behind_others(stretch, turn_ns))
+		return;
+	add_queue(walker, stretch, stretch->task, turn_ns,
+		  facts->accepted_ns - stretch->start_ns > turn_ns - facts->accepted_ns
+			  ? "in the accept queue"
+		  : is_handed ? "for a free worker"
+			      : "for a worker to read it");
+	stretch->start_ns = turn_ns;
+}
+
+void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
+		      const struct request_facts *facts)
+{
+	bool was_lost = facts->retransmits.count && facts->written_ns >= start_ns &&
+			facts->retransmits.last_ns > facts->written_ns &&
+			facts->written_ns < end_ns;
+	struct stretch stretch = { task, -1, start_ns, was_lost ? facts->written_ns : end_ns,
+				   facts };
+
+	walker->ahead = facts->ahead;
+	walker->progress_seen = facts->progress;
+	if (facts->is_served)
+		add_queue_before(walker, &stretch);
+	if (stretch.start_ns < stretch.end_ns)
+		add_stretch(walker, &stretch);
+	if (!was_lost)
+		return;
+
+	struct segment lost = critical_path_template(walker, task, -1, stretch.end_ns, end_ns);
+
+	lost.state = TASK_SLEEPING;
+	lost.steps = facts->retransmits.count;
+	lost.resource =
+		trace_transient(walker->model->trace, facts->peer.text, strlen(facts->peer.text));
+	walker_add(walker, &lost, &segment_lost);
+}
+
+void request_facts_of(const struct walker *walker, const struct request *request,
+		      struct request_facts *facts)
+{
+	*facts = (struct request_facts){ request->connection->peer,
+					 .is_abandoned = request->is_abandoned };
+	if (!request_is_served(request))
+		return;
+	facts->is_served = true;
+	facts->other = request->other;
+	facts->retransmits = request->retransmits;
+	facts->progress = progress_before(walker->progress, request);
+	facts->accepted_ns = request->accepted_ns;
+	facts->read_ns = request->read_ns;
+	facts->written_ns = request->connection->exchange.last_write_ns;
+	facts->ahead = request->ahead;
+	facts->is_read_by_same = request->reader_tid == request->task->tid;
 }

@@ -1,10 +1,23 @@
-/*
- * The path of a request, which may leave its thread for a call to another server or for a worker.
- */
+/* The path of a request, which may queue, and pass from its thread to others. */
 #pragma once
 
 #include "analyze/stalls/path/walker_state.h"
 
-/* Appends it. TASK answered, and did OTHER work after reading it. Or else it made this call. */
+/* What is known of a request besides its thread and its times. A time is 0 if it is unknown. */
+struct request_facts {
+	struct address peer;
+	struct other_work other;
+	struct retransmits retransmits;
+	struct progress_seen progress;
+	int64_t accepted_ns, read_ns, written_ns;
+	uint32_t ahead;
+	bool is_served, is_abandoned;
+	bool is_read_by_same; /* thread that answers it */
+	bool others_waited;   /* those that were answered just before it took long too */
+};
+
+/* As the request is told. It leaves `others_waited` false. */
+void request_facts_of(const struct walker *walker, const struct request *request,
+		      struct request_facts *facts);
 void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
-		      struct other_work other);
+		      const struct request_facts *facts);

@@ -1,6 +1,7 @@
 #include "analyze/stalls/path/segment.h"
 
 #include "analyze/stalls/history/history.h"
+#include "common/units.h"
 
 bool segment_is_set_aside(const struct segment *segment)
 {
@@ -113,6 +114,27 @@ static void describe_set_aside(const struct segment *segment, struct bytes *out)
 	bytes_puts(out, "the request was set aside, while the event loop went on");
 }
 
+static void describe_calls(const struct segment *segment, struct bytes *out)
+{
+	bytes_printf(out, "%s to %s", format_counted(segment->steps, "call").text,
+		     segment->resource ? segment->resource : "a peer");
+}
+
+static void describe_lost(const struct segment *segment, struct bytes *out)
+{
+	bytes_printf(out, "until the last of %s",
+		     format_counted(segment->steps, "retransmit").text);
+}
+
+static void describe_dropped(const struct segment *segment, struct bytes *out)
+{
+	(void)segment;
+	bytes_puts(out, "the client waited to send its SYN again");
+}
+
+const struct segment_type segment_calls = { describe_calls, .is_own = true, .ignores_cpu = true };
+const struct segment_type segment_lost = { describe_lost, .ignores_cpu = true };
+const struct segment_type segment_dropped = { describe_dropped, .ignores_cpu = true };
 const struct segment_type segment_handed_on = { describe_handed_on, .has_children = true,
 						.ignores_cpu = true };
 const struct segment_type segment_set_aside = { describe_set_aside, .is_own = true,

@@ -25,6 +25,8 @@ struct segment {
 	bool is_summed; /* its times only say how long they took together */
 	bool one_of_many;  /* `other` only had the largest share of the CPU */
 	const char *label; /* the reason for a sleep, or an episode's label; may be NULL */
+	/* Where a request waited, as in "in the accept queue", if this was done for others. */
+	const char *queue;
 	const char *spans; /* that its thread was inside of, once the path is kept; may be NULL */
 
 	/* Of a sleep or a link: */
@@ -34,6 +36,7 @@ struct segment {
 	bool holder_is_known;    /* of a lock: it was not just taken from who ended the wait */
 	uint8_t awaited;         /* enum awaited */
 	int64_t asleep_since_ns; /* may be before the stall */
+	int64_t calls_ns;        /* of a segment_calls: how long they took themselves */
 	struct wake wake;
 	const char *resource; /* a file, or a peer's address; may be NULL */
 };
@@ -51,7 +54,10 @@ extern const struct segment_type segment_link;       /* a sleep that leads to `o
 extern const struct segment_type segment_unborn;     /* not yet started by `other` */
 extern const struct segment_type segment_handed_on;  /* a request, while `other` worked for it */
 extern const struct segment_type segment_set_aside;  /* a request, while its thread served others */
-extern const struct segment_type segment_deadlock;   /* a wait for `other`, which is on the path */
+extern const struct segment_type segment_calls;      /* `steps` calls, and what was between them */
+extern const struct segment_type segment_lost;       /* until the last of `steps` retransmits */
+extern const struct segment_type segment_dropped;  /* `steps` connections, by a full listen queue */
+extern const struct segment_type segment_deadlock; /* a wait for `other`, which is on the path */
 
 /* NULL for a segment of the stalled thread. */
 static inline const struct segment *segment_parent(const segment_list *path,

@@ -28,6 +28,7 @@ struct walker *walker_new(struct model *model)
 	walker->history = history_new(model, walker->futex_waits);
 	walker->cpu_log = cpu_log_new(model, &walker->pool);
 	walker->work_log = work_log_new(model, walker->history);
+	walker->progress = progress_new(model);
 	walker->frequency_log = frequency_log_new(model, &walker->pool);
 	walker->span_log = span_log_new(model, &walker->pool);
 	android_waits_observe(model, walker->tracks);

@@ -5,6 +5,7 @@
 #include "analyze/stalls/history/cpu_log.h"
 #include "analyze/stalls/history/frequency_log.h"
 #include "analyze/stalls/history/history.h"
+#include "analyze/stalls/history/progress.h"
 #include "analyze/stalls/history/span_log.h"
 #include "analyze/stalls/history/tracks.h"
 #include "analyze/stalls/history/work_log.h"
@@ -32,11 +33,15 @@ struct walker {
 	struct tracks *tracks;
 	struct futex_waits *futex_waits;
 	struct work_log *work_log;
+	struct progress *progress;
 	LISTENERS(runqueue_rule) runqueue_rules;
 	segment_list path;
 	int64_t start_ns, end_ns; /* of the path */
 	bool in_work;
-	int64_t steps; /* the work done so far, for the caller to budget */
+	const char *queue;                  /* for the segments that are being added */
+	uint32_t ahead;                     /* of a request */
+	struct progress_seen progress_seen; /* by its thread */
+	int64_t steps;                      /* the work done so far, for the caller to budget */
 };
 
 /* Add it before observers that walk. The model frees it. */

@@ -1,7 +1,7 @@
 /* The code behind a stall, in words and as stacks. */
 #pragma once
 
-#include "analyze/stalls/stall.h"
+#include "analyze/stalls/select/stall.h"
 #include "analyze/symbols/places.h"
 
 struct code_line {

@@ -20,8 +20,8 @@ struct tree_builder {
 static bool are_alike(const struct segment *a, const struct segment *b)
 {
 	return a->type == b->type && a->state == b->state && a->thread.tid == b->thread.tid &&
-	       a->other.tid == b->other.tid && a->label == b->label && a->spans == b->spans &&
-	       (a->cpu == b->cpu || a->type->ignores_cpu);
+	       a->other.tid == b->other.tid && a->label == b->label && a->queue == b->queue &&
+	       a->spans == b->spans && (a->cpu == b->cpu || a->type->ignores_cpu);
 }
 
 static int32_t node_for(struct tree_builder *builder, const struct segment *segment, int32_t parent)
@@ -79,6 +79,8 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 		struct bytes text = { 0 };
 
 		node->shown = false;
+		if (!depth && segment->queue)
+			bytes_puts(&text, "for others: ");
 		if (depth || segment->thread.tid != builder->nodes.at[0].first->thread.tid)
 			bytes_printf(&text, "%s ", segment->thread.comm.text);
 		describe_with_state(segment, &text);
@@ -95,7 +97,7 @@ branch_list path_tree_of(const struct stall_group *group, size_t most)
 {
 	struct tree_builder builder = { 0 };
 	int32_t *node_of_segment = xcalloc(group->path.count, sizeof(*node_of_segment));
-	int64_t smallest_ns = candidate_length(&group->worst.wait) / SMALLEST_SHARE_DIVISOR;
+	int64_t smallest_ns = work_length(&group->worst.work) / SMALLEST_SHARE_DIVISOR;
 	size_t shown = 0;
 	struct node *node;
 

@@ -1,7 +1,7 @@
 /* A critical path in a few lines: like segments are added up, and the longest come first. */
 #pragma once
 
-#include "analyze/stalls/stall.h"
+#include "analyze/stalls/select/stall.h"
 
 struct branch {
 	int depth;

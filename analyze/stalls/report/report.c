@@ -1,22 +1,24 @@
 #include "analyze/stalls/report/report.h"
 
-#define DISTRACTION_RATIO 10
-
 #include "analyze/model/code/code_log.h"
-#include "analyze/report/fail_if.h"
 #include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/report/breakdown.h"
 #include "analyze/stalls/report/code_remarks.h"
+#include "analyze/stalls/report/outcome.h"
+#include "analyze/stalls/report/requests.h"
 #include "analyze/stalls/report/tables.h"
-#include "analyze/stalls/report/target_line.h"
 #include "analyze/trace/advice.h"
 #include "common/log.h"
 #include "common/units.h"
+
+#define DISTRACTION_RATIO 10
 
 struct stall_report {
 	struct run *run;
 	const struct stall_report_options *options;
 	const struct stalls *stalls;
 	struct stall_tables tables;
+	struct table *breakdown;
 	struct code_log *code_log; /* may be NULL */
 	struct code_remarks remarks;
 };
@@ -76,30 +78,6 @@ static void report_group(struct stall_report *self, const struct stall_group *gr
 	wording_free(&wording);
 }
 
-static void tell_of_none(const struct stall_report *self)
-{
-	const struct stall_selection *selection = &self->options->selection;
-	struct run *run = self->run;
-
-	if (selection->span && !self->stalls->counts.spans && !run->options->interval_ns) {
-		log_error(
-			"%s has no finished span named '%s'. 'lrec analyze pairs' lists its spans.",
-			run->trace->path, selection->span);
-		run->failed = true;
-	} else if (!self->stalls->counts.saw_selected) {
-		report_line(run->report, "No thread that the filters select ever waited here.");
-	} else if (selection->at.given) {
-		report_line(run->report,
-			    "No stall covers that time. With --tid or --comm, any wait is "
-			    "followed.");
-	} else {
-		report_line(run->report,
-			    "No stalls: nothing was held up for %s or more. --min 500us "
-			    "looks closer.",
-			    format_duration(self->stalls->shortest_ns).text);
-	}
-}
-
 static void list_if_missing(const struct trace *trace, const struct need *need, struct bytes *list)
 {
 	/* A phone has no stacks to give. */
@@ -146,52 +124,90 @@ static void tell_heading(struct report *report, const struct stall_group *group,
 }
 
 /* Beside a target's stall, the far shorter ones of other programs only distract. */
-static size_t count_worth_telling(const struct ranking *ranking, size_t most)
+static size_t count_worth_telling(const struct groups *groups, size_t most)
 {
-	const struct stall *worst = &ranking->groups[0].worst;
 	size_t count = 0;
 
-	for (; count < MIN(ranking->count, most); count++) {
-		const struct stall *stall = &ranking->groups[count].worst;
+	for (; count < MIN(groups->all.count, most); count++) {
+		const struct stall_group *worst = groups->all.at[0], *group = groups->all.at[count];
 
-		if (worst->wait.is_target && !stall_involves_target(stall) &&
-		    candidate_length(&stall->wait) <
-			    candidate_length(&worst->wait) / DISTRACTION_RATIO)
+		if (worst->worst.work.is_target && !stall_involves_target(&group->worst) &&
+		    group_length(group) < group_length(worst) / DISTRACTION_RATIO)
 			break;
 	}
 	return count;
 }
 
+static void report_stalls(struct stall_report *self, bool in_text)
+{
+	const struct groups *groups = &self->stalls->groups;
+	struct report *report = self->run->report;
+	int64_t limit = report->options->limit;
+	size_t count = groups->all.count;
+	size_t told = !in_text    ? 0
+		      : limit < 0 ? count_worth_telling(groups, self->options->told)
+		      : limit     ? (size_t)limit
+				  : count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (is_about_targets(&self->stalls->finder) && i < told)
+			tell_heading(report, groups->all.at[i], i ? groups->all.at[i - 1] : NULL);
+		report_group(self, groups->all.at[i], (int64_t)i + 1, i < told);
+	}
+	if (in_text && count > told)
+		report_line(report, "... and %s of stall; --limit 0 shows all",
+			    format_counted((int64_t)(count - told), "more kind").text);
+	stall_tables_add_totals(&self->tables, self->stalls);
+}
+
+/* The sums speak for a server where no one cause and culprit does. */
+static bool wants_sums(const struct stall_report *self)
+{
+	const struct groups *groups = &self->stalls->groups;
+	const struct stall_group *first = groups->all.count ? groups->all.at[0] : NULL;
+
+	return self->options->only_breakdown ||
+	       (is_about_targets(&self->stalls->finder) &&
+		(!first || !first->worst.work.is_target || first->is_shift ||
+		 first->worst.verdict.cause == &cause_unknown || first->worst.verdict.one_of_many ||
+		 first->worst.work.kind->directness == REFUSED_WORK));
+}
+
+static void report_sums(struct stall_report *self, bool in_text)
+{
+	const struct report_options *options = self->run->report->options;
+	bool in_table = !options->output->is_text || options->table || options->fail_if.count;
+
+	if (in_text || in_table)
+		report_request_sums(self->run->report, in_table ? self->breakdown : NULL,
+				    self->code_log ? code_log_debug_info(self->code_log) : NULL,
+				    &self->stalls->finder.series, in_text);
+}
+
 static void report(void *context)
 {
 	struct stall_report *self = context;
+	const struct stall_report_options *options = self->options;
 	const struct stalls *stalls = self->stalls;
 	struct run *run = self->run;
-	int64_t limit = run->options->report.limit;
-	size_t count = stalls->ranking.count;
-	size_t told = limit < 0 ? count_worth_telling(&stalls->ranking, self->options->told)
-		      : limit   ? (size_t)limit
-				: count;
-	bool of_target = trace_has_targets(run->trace) && !run->filter.by_thread_or_cpu &&
-			 !self->options->selection.span && !self->options->selection.at.given;
+	bool in_text = !options->lead || !options->lead(options->lead_context, self->breakdown);
+	bool has_own_stall =
+		stalls->groups.all.count && stalls->groups.all.at[0]->worst.work.is_target;
 
-	if (of_target)
-		tell_of_target(run, stalls);
-	for (size_t i = 0; i < count; i++) {
-		const struct stall_group *group = &stalls->ranking.groups[i];
-
-		if (of_target && i < told)
-			tell_heading(run->report, group, i ? group - 1 : NULL);
-		report_group(self, group, (int64_t)i + 1, i < told);
+	if (options->selection.span && !stalls->finder.spans && !run->options->interval_ns) {
+		log_error(
+			"%s has no finished span named '%s'. 'lrec analyze pairs' lists its spans.",
+			run->trace->path, options->selection.span);
+		run->failed = true;
+		return;
 	}
-	if (count > told)
-		report_line(run->report, "... and %s of stall; --limit 0 shows all",
-			    format_counted((int64_t)(count - told), "more kind").text);
-	if (stalls->counts.saw_selected)
-		fail_if_allow_no_rows(run->report->fail_if);
-	if (!count && !(of_target && (stalls->counts.outlier.end_ns || stalls->services.main)))
-		tell_of_none(self);
-	stall_tables_add_totals(&self->tables, stalls);
+	report_outcome(run, stalls, in_text);
+	if (has_own_stall && !options->only_breakdown)
+		report_stalls(self, in_text);
+	if (self->breakdown)
+		report_sums(self, in_text && wants_sums(self));
+	if (!has_own_stall && !options->only_breakdown)
+		report_stalls(self, in_text);
 	if (run->trace->slow.absence)
 		report_remark(run->report,
 			      "Without BPF, this light recording has no requests, no system calls, "
@@ -204,14 +220,15 @@ static void report(void *context)
 		report_remark(run->report,
 			      "This trace numbers its system calls, so locks and requests may go "
 			      "unseen. Name its architecture, as in --arch x86_64");
-	if (stalls->counts.skipped)
-		report_remark(run->report,
-			      "There were too many to follow, so the counts lack %s. "
-			      "A filter narrows the search.",
-			      format_counted(stalls->counts.skipped, "lesser stall").text);
+	if (stalls->estimated && in_text)
+		report_remark(
+			run->report,
+			"There were too many waits to follow, so %s were counted with others of "
+			"their length. A filter narrows the search.",
+			format_count(stalls->estimated).text);
 }
 
-void stall_report_start(struct run *run, const struct stall_report_options *options)
+struct attribution *stall_report_start(struct run *run, const struct stall_report_options *options)
 {
 	struct stall_report *self = xcalloc(1, sizeof(*self));
 
@@ -221,6 +238,10 @@ void stall_report_start(struct run *run, const struct stall_report_options *opti
 		run->trace->architecture = trace_string(run->trace, options->architecture);
 	self->stalls = stalls_find(run, &options->selection);
 	self->code_log = model_code_log(run->model);
-	self->tables = stall_tables_declare(run->report);
+	if (!options->only_breakdown)
+		self->tables = stall_tables_declare(run->report);
+	if (options->with_breakdown || options->only_breakdown)
+		self->breakdown = breakdown_table_declare(run->report);
 	run_add_reporter(run, (struct reporter){ .self = self, .report = report, .free = free });
+	return self->stalls->attribution;
 }

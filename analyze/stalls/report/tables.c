@@ -99,19 +99,6 @@ static const struct column occurrence_columns[] = {
 	{ 0 },
 };
 
-/* The `state` in the table `heatmap` of the waits that it is one of, or NULL. */
-static const char *heat_map_of(const struct candidate *wait)
-{
-	static const char *const maps[] = {
-		[STALL_RUNNABLE] = "runnable", [STALL_TIMER] = "timer",
-		[STALL_BLOCKED] = "blocked",   [STALL_LOCK] = "lock",
-		[STALL_LIKELY_LOCK] = "lock",  [STALL_REQUEST] = "request",
-		[STALL_CALL] = "call",
-	};
-
-	return wait->kind < ARRAY_SIZE(maps) ? maps[wait->kind] : NULL;
-}
-
 static struct table *declare_detail(struct report *report, struct table *stalls, const char *name,
 				    const struct column *columns, unsigned flags)
 {
@@ -167,19 +154,19 @@ static void add_stall(struct table *table, const struct stall_group *group, int6
 				cell_integer(rank),
 				cell_integer(stall->victim.tid),
 				cell_text(stall->victim.comm.text),
-				cell_integer(stall->wait.start_ns),
-				cell_integer(candidate_length(&stall->wait)),
+				cell_integer(stall->work.start_ns),
+				cell_integer(work_length(&stall->work)),
 				cell_integer(group->occurrences),
 				cell_text(stall->verdict.cause->name),
 				cell_known(stall->verdict.culprit.tid),
 				cell_text(stall->verdict.culprit.comm.text),
-				cell_known(group->out_of ? group->out_of : -1),
+				cell_known(group->usual.count ? group->usual.count : -1),
 				cell_integer(group->total_ns),
 				cell_integer(group->first_ns),
 				cell_text(bytes_text(&wording->verdict)),
 				cell_text(bytes_text(&wording->evidence)),
 				cell_text(bytes_text(&wording->next_step)),
-				cell_integer(stall->wait.is_target),
+				cell_integer(stall->work.is_target),
 				cell_known(stall->victim.pid),
 				cell_known(stall->verdict.culprit.pid),
 				cell_text(wording->kind),
@@ -237,6 +224,8 @@ static void add_segment(struct table *table, const struct stall_group *group, in
 	struct bytes detail = { 0 };
 
 	segment->type->describe(segment, &detail);
+	if (segment->queue)
+		bytes_puts(&detail, "; for other requests");
 	if (segment->is_summed)
 		bytes_printf(&detail, "; the sum of %s near this time",
 			     format_counted(segment->steps, "step").text);
@@ -295,12 +284,13 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 		table_add_keyed(tables->titles, group,
 				(struct cell[]){ cell_integer(rank), cell_text(cause->title),
 						 cell_text(cause->meaning),
-						 cell_text(heat_map_of(&group->worst.wait)) });
-	for (size_t i = 0; i < group->longest.count; i++)
-		table_add_keyed(tables->occurrences, group,
-				(struct cell[]){ cell_integer(rank),
-						 cell_integer(group->longest.at[i].start_ns),
-						 cell_integer(group->longest.at[i].length_ns) });
+						 cell_text(group->worst.work.kind->heat_map) });
+	for (size_t i = 0; tables->occurrences && i < group->bursts.kept.count; i++)
+		table_add_keyed(
+			tables->occurrences, group,
+			(struct cell[]){ cell_integer(rank),
+					 cell_integer(group->bursts.kept.at[i].longest_start_ns),
+					 cell_integer(group->bursts.kept.at[i].longest_ns) });
 	for (size_t i = 0; i < group->path.count; i++)
 		if (!group->path.at[i].type->has_children)
 			add_segment(tables->segments, group, rank, &group->path.at[i]);
@@ -317,9 +307,10 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 void stall_tables_add_totals(const struct stall_tables *tables, const struct stalls *stalls)
 {
 	for (size_t row = 0; row < cause_count; row++)
-		if (stalls->totals[row].count)
+		if (stalls->groups.totals[row].count)
 			table_add(tables->causes,
-				  (struct cell[]){ cell_text(causes[row]->name),
-						   cell_integer(stalls->totals[row].count),
-						   cell_integer(stalls->totals[row].total_ns) });
+				  (struct cell[]){
+					  cell_text(causes[row]->name),
+					  cell_integer(stalls->groups.totals[row].count),
+					  cell_integer(stalls->groups.totals[row].total_ns) });
 }

@@ -3,7 +3,7 @@
 
 #include "analyze/stalls/report/path_tree.h"
 #include "analyze/stalls/report/wording.h"
-#include "analyze/stalls/stalls.h"
+#include "analyze/stalls/select/stalls.h"
 
 struct stall_tables {
 	struct table *stalls, *segments, *stacks, *causes;

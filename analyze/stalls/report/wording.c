@@ -1,99 +1,81 @@
 #include "analyze/stalls/report/wording.h"
 
 #include "analyze/model/process_details.h"
-#include "analyze/stalls/services.h"
+#include "analyze/stalls/select/bursts.h"
 #include "common/units.h"
-
-static void write_work(const struct candidate *wait, struct bytes *out)
-{
-	if (wait->kind == STALL_TIMER)
-		bytes_puts(out, " late for its timer");
-	if (wait->kind == STALL_TURN)
-		bytes_puts(out, " over one turn of its event loop");
-	if (wait->kind == STALL_FRAME)
-		bytes_puts(out, " over a frame");
-	if (!candidate_is_request(wait))
-		return;
-	bytes_puts(out, wait->kind == STALL_CALL ? " for a call" : " over a request");
-	if (wait->kind == STALL_REQUEST && *wait->peer.text)
-		bytes_printf(out, " from %s", wait->peer.text);
-	else if (wait->service->address)
-		bytes_printf(out, " to %s", wait->service->address);
-}
-
-/* What a group's `out_of` counts. */
-static const char *counted_by(const struct candidate *wait)
-{
-	if (wait->span)
-		return "spans";
-	if (candidate_is_request(wait))
-		return "requests";
-	if (wait->kind == STALL_FRAME)
-		return "frames";
-	return candidate_awaits_cpu(wait) ? "waits for a CPU" : "waits there";
-}
 
 static void write_headline(const struct stall_group *group, int64_t origin_ns, struct bytes *out)
 {
-	static const char *const verbs[] = {
-		[STALL_RUNNABLE] = "waited for a CPU",
-		[STALL_TIMER] = "ran",
-		[STALL_BLOCKED] = "blocked",
-		[STALL_HELD_UP] = "was held up",
-		[STALL_LOCK] = "blocked",
-		[STALL_SPAN] = "took",
-		[STALL_REQUEST] = "took",
-		[STALL_CALL] = "waited",
-		[STALL_TURN] = "took",
-		[STALL_FRAME] = "took",
-		[STALL_ASKED_FOR] = "waited",
-		[STALL_LIKELY_LOCK] = "blocked",
-		[STALL_SLOW_ANSWER] = "waited",
-	};
-	const struct candidate *wait = &group->worst.wait;
-	struct short_text start = format_seconds(wait->start_ns - origin_ns);
+	const struct work *work = &group->worst.work;
+	struct short_text start = format_seconds(work->start_ns - origin_ns);
 	int to_microseconds = (int)strlen(start.text) - 3;
 
-	if (wait->span)
-		bytes_printf(out, "'%s' in ", wait->span);
+	if (work->span)
+		bytes_printf(out, "'%s' in ", work->span);
 	describe_thread(&group->worst.victim, out);
-	bytes_printf(out, " %s %s%s", verbs[wait->kind], wait->unfinished ? "at least " : "",
-		     format_duration(candidate_length(wait)).text);
-	write_work(wait, out);
+	bytes_printf(out, " %s %s%s%s", work->kind->verb,
+		     work->unfinished || work->began_earlier ? "at least " : "",
+		     format_duration(work_length(work)).text,
+		     work->kind->object ? work->kind->object : "");
+	if (work->kind->describe)
+		work->kind->describe(work, out);
 	bytes_printf(out, " at %.*s", to_microseconds, start.text);
-	if (group->out_of > 1)
+	if (group->usual.count > 1 && work->kind->directness != REFUSED_WORK)
 		bytes_printf(out, ", %s of %s %s", format_count(group->occurrences).text,
-			     format_count(group->out_of).text, counted_by(wait));
+			     format_count(group->usual.count).text, work->kind->noun);
 	else if (group->occurrences > 1)
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }
 
+static void write_company(const struct stall_group *group, int64_t origin_ns, struct bytes *out)
+{
+	const struct work *work = &group->worst.work;
+	const struct shift *shift = &work->series->shift;
+	int64_t period_ns = bursts_period_ns(&group->bursts);
+
+	if (shift->start_ns && bursts_cover_ns(&group->bursts, shift->start_ns, INT64_MAX)) {
+		bytes_printf(out, "; the usual time went from %s to %s at %.*s",
+			     format_duration(shift->before_ns).text,
+			     format_duration(shift->after_ns).text,
+			     (int)strlen(format_seconds(shift->start_ns - origin_ns).text) - 6,
+			     format_seconds(shift->start_ns - origin_ns).text);
+		return;
+	}
+	for (const struct burst *at = group->bursts.kept.at; at < vector_end(&group->bursts.kept);
+	     at++)
+		if (at->start_ns <= work->start_ns && at->end_ns >= work->end_ns && at->count > 1)
+			bytes_printf(out, "; %s waited too",
+				     format_counted(at->count - 1, "other request").text);
+	if (bursts_count(&group->bursts) > 1)
+		bytes_printf(out, "; it happened %s times",
+			     format_count(bursts_count(&group->bursts)).text);
+	if (period_ns)
+		bytes_printf(out, ", about every %s", format_duration(period_ns).text);
+	if (group->usual.length_ns && !work->series->is_multiplexed)
+		bytes_printf(out, "; %s %s",
+			     work->series->is_held_up ? "without waiting it would take"
+						      : "the usual time is",
+			     format_duration(group->usual.length_ns).text);
+}
+
 static void write_evidence(const struct stall_group *group, struct explanation *explanation,
-			   struct bytes *out)
+			   int64_t origin_ns, struct bytes *out)
 {
 	const struct stall *stall = &group->worst;
+	const struct work_kind *kind = stall->work.kind;
 
 	bytes_printf(out, "%s: %.0f%% of the stall",
 		     stall->rests_on_doubted_waker ? "seemingly" : "observed",
-		     100.0 * (double)stall->verdict.cause_ns /
-			     (double)candidate_length(&stall->wait));
-	if (stall->wait.kind == STALL_REQUEST && group->beside_worst)
-		bytes_printf(out, "; %s waited too",
-			     format_counted(group->beside_worst, "other request").text);
-	if (stall->wait.kind == STALL_REQUEST && group->bursts > 1)
-		bytes_printf(out, "; it happened %s times, about %s apart",
-			     format_count(group->bursts).text,
-			     format_duration((group->burst_start_ns - group->first_ns) /
-					     (group->bursts - 1))
-				     .text);
-	if (stall->wait.kind == STALL_FRAME)
-		bytes_printf(out, "; a frame has %s",
-			     format_duration(stall->wait.frame.budget_ns).text);
-	if (group->usual_ns && candidate_is_work(&stall->wait))
-		bytes_printf(out, "; the usual time is %s", format_duration(group->usual_ns).text);
-	else if (group->usual_ns && group->occurrences * 2 < group->out_of)
+		     100.0 * (double)stall->verdict.cause_ns / (double)group_length(group));
+	if (kind->add_evidence)
+		kind->add_evidence(&stall->work, &stall->verdict, out);
+	if (stall->work.began_earlier && kind->has_baseline)
+		bytes_puts(out, "; it began before the recording did");
+	if (kind->has_baseline)
+		write_company(group, origin_ns, out);
+	else if (group->usual.length_ns && group->occurrences * 2 < group->usual.count)
 		bytes_printf(out, "; it usually waits about %s there",
-			     format_duration(group->usual_ns).text);
+			     format_duration(group->usual.length_ns).text);
 	bytes_puts(out, bytes_text(&explanation->observed));
 	if (explanation->inferred)
 		bytes_printf(out, "; inferred: %s", explanation->inferred);
@@ -125,23 +107,17 @@ static void write_who(const struct stall *stall, struct bytes *out)
 {
 	const struct thread_snapshot *culprit = &stall->verdict.culprit;
 
-	write_origin(&stall->victim, &stall->victim_origin, !stall->wait.is_target, out);
+	write_origin(&stall->victim, &stall->victim_origin, !stall->work.is_target, out);
 	if (pid_or_tid(culprit->pid, culprit->tid) !=
 	    pid_or_tid(stall->victim.pid, stall->victim.tid))
 		write_origin(culprit, &stall->culprit_origin, true, out);
 }
 
-static const char *kind_name(const struct candidate *wait)
+static const char *kind_name(const struct stall_group *group)
 {
-	if (wait->unfinished)
-		return "hang";
-	if (candidate_is_request(wait))
-		return "request";
-	if (wait->kind == STALL_TIMER)
-		return "timer";
-	if (wait->kind == STALL_FRAME)
-		return "frame";
-	return wait->kind == STALL_TURN ? "run" : wait->kind == STALL_SPAN ? "span" : "wait";
+	return group->is_shift                ? "shift"
+	       : group->worst.work.unfinished ? "hang"
+					      : group->worst.work.kind->name;
 }
 
 struct wording wording_of(struct trace *trace, const struct stall_group *group,
@@ -152,6 +128,7 @@ struct wording wording_of(struct trace *trace, const struct stall_group *group,
 				   &group->path,
 				   verdict,
 				   &group->path.at[verdict->main_segment],
+				   group->worst.work.series->in_period.count,
 				   code->culprit_place.size ? bytes_text(&code->culprit_place)
 							    : NULL,
 				   code->activity };
@@ -167,20 +144,20 @@ struct wording wording_of(struct trace *trace, const struct stall_group *group,
 			"the waker, which this trace cannot tell from an interrupt that hit it";
 		explanation.is_guess = true;
 	}
-	if (!explanation.inferred && group->worst.wait.kind == STALL_SLOW_ANSWER)
-		explanation.inferred = "that it was waiting for an answer";
+	if (!explanation.inferred)
+		explanation.inferred = group->worst.work.kind->inferred;
 
 	struct wording wording = {
 		.verdict = explanation.verdict,
 		.next_step = explanation.next_step,
-		.kind = kind_name(&group->worst.wait),
+		.kind = kind_name(group),
 		.confidence = explanation.is_guess   ? "guess"
 			      : explanation.inferred ? "inferred"
 						     : "observed",
 	};
 
 	write_headline(group, origin_ns, &wording.headline);
-	write_evidence(group, &explanation, &wording.evidence);
+	write_evidence(group, &explanation, origin_ns, &wording.evidence);
 	write_who(&group->worst, &wording.who);
 	bytes_free(&explanation.observed);
 	return wording;

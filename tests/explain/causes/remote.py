@@ -57,7 +57,7 @@ def near_miss_a_peer_on_this_machine_is_followed_however_busy_the_loop():
 @test
 def the_time_before_a_retransmit_is_the_networks():
     words = proxied(UPSTREAM, retransmits=(300, 490))[0].explain().words()
-    same(words[0], f"remote: it waited for {PEER}, after 2 retransmits")
+    same(words[0], f"network: it waited for {PEER}, after 2 retransmits")
     has(words[2], "look for packet loss")
     same(proxied(UPSTREAM, retransmits=(150,))[0].explain().first("cause"), ["waiting_on_task"])
 
@@ -116,10 +116,10 @@ def calling(*lengths, waits_in=None, role="out"):
 
 @test
 def a_target_that_serves_nobody_is_judged_by_its_calls():
-    trace = calling(*[1] * 10, 30)
-    same(trace.explain().verdicts, [("client", 30, "remote", None)])
-    has(trace.told(), f"client (10) waited 30.0 ms for a call to {PEER}")
-    same(calling(*[1] * 10, 19).explain().verdicts, [])
+    trace = calling(*[1] * 10, 50)
+    same(trace.explain().verdicts, [("client", 50, "remote", None)])
+    has(trace.told(), f"client (10) waited 50.0 ms for a call to {PEER}")
+    same(calling(*[1] * 10, 49).explain().verdicts, [])
     same(calling(*[1] * 10, 300, role=None).explain().verdicts, [])
     same([len(calling(*[1] * quick, 600, 600, *[1] * 30).explain().verdicts) for quick in (3, 4)], [0, 1])
 

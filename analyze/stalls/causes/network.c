@@ -1,0 +1,48 @@
+/* Packets were lost and sent again, or a full listen queue dropped them. */
+#include "analyze/stalls/causes/causes.h"
+#include "common/units.h"
+
+static bool claim(void *self, const segment_list *path, const struct segment *segment,
+		  struct blame *blame)
+{
+	(void)self, (void)path, (void)blame;
+	return segment->type == &segment_lost || segment->type == &segment_dropped;
+}
+
+static void refine(void *self, struct walker *walker, struct verdict *verdict)
+{
+	(void)self;
+	verdict->resource = walker->path.at[verdict->main_segment].resource;
+}
+
+static void describe(const struct finding *finding, struct explanation *out)
+{
+	const char *resource = finding->verdict->resource;
+	const char *peer = resource && *resource ? resource : "a peer";
+
+	if (finding->main->type == &segment_dropped) {
+		bytes_printf(&out->verdict,
+			     "network: the listen queue of %s was full, and dropped %s", peer,
+			     format_counted(finding->like_count, "connection").text);
+		out->inferred = "the wait, as a client tries again after a second or more";
+		bytes_puts(&out->next_step, "accept connections sooner, or raise the backlog of "
+					    "listen() and net.core.somaxconn");
+		return;
+	}
+	bytes_printf(&out->verdict, "network: %s %s, after %s",
+		     finding->main->awaited ? "it waited for" : "its answer reached", peer,
+		     format_counted(finding->verdict->steps, "retransmit").text);
+	bytes_printf(&out->next_step, "look for packet loss on the way to %s%s", peer,
+		     finding->main->awaited ? ", or a full listen queue there" : "");
+}
+
+const struct cause cause_network = {
+	.name = "network",
+	.doing = "waiting for a lost packet",
+	.title = "Network",
+	.meaning = "A packet was lost or dropped, and had to be sent again.",
+	.is_imposed = true,
+	.claim = claim,
+	.refine = refine,
+	.describe = describe,
+};

@@ -1,0 +1,89 @@
+#include "analyze/stalls/select/incidents.h"
+
+#include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/select/bursts.h"
+
+static bool is_on_path(const struct stall_group *group, int32_t tid)
+{
+	for (size_t i = 0; tid > 0 && i < group->path.count; i++)
+		if (group->path.at[i].thread.tid == tid)
+			return true;
+	return tid > 0 && tid == group->worst.verdict.culprit.tid;
+}
+
+static bool is_during(const struct stall_group *group, const struct stall_group *other)
+{
+	const struct work *work = &group->worst.work;
+
+	return 2 * bursts_cover_ns(&other->bursts, work->start_ns, work->end_ns) >=
+	       work_length(work);
+}
+
+/* The threads of a server's other processes serve the same series. */
+static bool are_of_one_server(const struct stall *a, const struct stall *b)
+{
+	return pid_or_tid(a->victim.pid, a->victim.tid) ==
+		       pid_or_tid(b->victim.pid, b->victim.tid) ||
+	       (a->work.served && a->work.served == b->work.served);
+}
+
+static bool is_part_of(const struct stall_group *part, const struct stall_group *whole)
+{
+	const struct stall *a = &part->worst, *b = &whole->worst;
+
+	if (!b->work.kind->directness || a->work.is_target != b->work.is_target ||
+	    (a->work.kind == b->work.kind && !a->work.kind->has_baseline) ||
+	    (group_length(part) / 2 > group_length(whole) && !b->work.kind->has_deadline))
+		return false;
+	if (are_of_one_server(a, b) && a->work.kind->directness < b->work.kind->directness &&
+	    verdicts_are_alike(&a->verdict, &b->verdict))
+		return true;
+	return is_during(part, whole) &&
+	       (a->work.series == b->work.series || is_on_path(whole, a->victim.tid) ||
+		is_on_path(whole, a->verdict.culprit.tid) ||
+		is_on_path(part, b->verdict.culprit.tid) ||
+		(are_of_one_server(a, b) && (a->verdict.cause == b->verdict.cause ||
+					     b->work.kind->directness == REFUSED_WORK)));
+}
+
+/* The request that held a lock was slow too, but those that waited for it say more. */
+static bool held_up(const struct stall_group *culprit, const struct stall_group *victim)
+{
+	return victim->worst.verdict.cause->is_imposed &&
+	       !culprit->worst.verdict.cause->is_imposed &&
+	       is_on_path(victim, culprit->worst.victim.tid) &&
+	       victim->worst.victim.tid != culprit->worst.victim.tid;
+}
+
+static bool tells_better(const struct stall_group *a, const struct stall_group *b)
+{
+	const struct stall *x = &a->worst, *y = &b->worst;
+	bool is_known = x->verdict.cause != &cause_unknown && !x->verdict.may_be_chosen;
+
+	if (x->work.kind->directness != y->work.kind->directness)
+		return x->work.kind->directness > y->work.kind->directness;
+	if (a->is_shift != b->is_shift)
+		return a->is_shift;
+	if (is_known != (y->verdict.cause != &cause_unknown && !y->verdict.may_be_chosen) &&
+	    MIN(a->total_ns, b->total_ns) >= MAX(a->total_ns, b->total_ns) / 4)
+		return is_known;
+	if (held_up(a, b) != held_up(b, a))
+		return held_up(b, a);
+	return a->total_ns >= b->total_ns;
+}
+
+void keep_one_for_each_incident(struct groups *groups)
+{
+	for (size_t i = groups->all.count; i-- > 0;) {
+		const struct stall_group *part = groups->all.at[i];
+
+		for (size_t other = 0; other < groups->all.count; other++) {
+			const struct stall_group *whole = groups->all.at[other];
+
+			if (other != i && is_part_of(part, whole) && tells_better(whole, part)) {
+				groups_remove(groups, i);
+				break;
+			}
+		}
+	}
+}

@@ -1,0 +1,54 @@
+/* Connections that a full listen queue dropped. The server never sees how long their clients wait.
+ */
+#include "analyze/stalls/path/critical_path.h"
+#include "analyze/stalls/work/kinds.h"
+
+/* A client sends its SYN again after this, at the soonest. */
+#define FIRST_RETRY_NS NS_PER_S
+
+static void walk(struct walker *walker, struct task *task, struct work *work)
+{
+	struct segment wait =
+		critical_path_template(walker, task, -1, work->start_ns, work->end_ns);
+
+	wait.state = TASK_SLEEPING;
+	wait.resource = work->series->address;
+	wait.steps = work->request.retransmits.count;
+	walker_add(walker, &wait, &segment_dropped);
+}
+
+static const struct work_kind work_overflow = {
+	.name = "request",
+	.verb = "kept a client waiting",
+	.object = " to connect",
+	.noun = "connections",
+	.directness = REFUSED_WORK,
+	.has_deadline = true,
+	.walk = walk,
+};
+
+static void take_overflow(void *context, const struct overflow *overflow)
+{
+	struct finder *finder = context;
+	struct task *task = model_find(finder->run->model, overflow->pid);
+	struct series *series =
+		series_get(&finder->series, &work_overflow, (uintptr_t)overflow->endpoint);
+	int64_t start_ns = MAX(overflow->end_ns - FIRST_RETRY_NS, finder->run->trace->start_ns);
+
+	series->address = overflow->endpoint;
+	series_add(series, overflow->count, start_ns, start_ns + FIRST_RETRY_NS);
+	if (task)
+		finder_offer(
+			finder, task, task->cpu,
+			&(struct work){ &work_overflow, series, start_ns, start_ns + FIRST_RETRY_NS,
+					.began_earlier = true,
+					.request.retransmits.count = (uint32_t)overflow->count });
+}
+
+void find_overflows(struct finder *finder)
+{
+	struct requests *requests = model_requests(finder->run->model);
+
+	if (requests)
+		requests_listen_to_overflows(requests, take_overflow, finder);
+}

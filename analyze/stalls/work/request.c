@@ -1,0 +1,175 @@
+/* A request that a program served, or a call that it made of another. */
+#include "analyze/stalls/work/kinds.h"
+
+enum {
+	FEWEST_FOR_MAIN = 3,
+	/* A connection is often left waiting if this part of its answers were long. */
+	HABIT_DIVISOR = 4,
+	/* Another request waited too if it took this part as long. */
+	ALIKE_DIVISOR = 4,
+};
+
+static void walk(struct walker *walker, struct task *task, struct work *work)
+{
+	request_path_add(walker, task, work->start_ns, work->end_ns, &work->request);
+}
+
+static void describe(const struct work *work, struct bytes *out)
+{
+	if (work->kind == &work_request && *work->request.peer.text)
+		bytes_printf(out, " from %s", work->request.peer.text);
+	else if (work->series->address)
+		bytes_printf(out, " to %s", work->series->address);
+}
+
+static void add_evidence(const struct work *work, const struct verdict *verdict, struct bytes *out)
+{
+	(void)verdict;
+	if (work->request.is_abandoned)
+		bytes_puts(out, "; the connection was closed without an answer");
+	else if (work->unfinished && work->kind == &work_request && !work->request.read_ns)
+		bytes_puts(out, "; the request was never read");
+}
+
+const struct work_kind work_request = {
+	.name = "request",
+	.verb = "took",
+	.object = " over a request",
+	.noun = "requests",
+	.heat_map = "request",
+	.directness = AWAITED_WORK,
+	.has_baseline = true,
+	.walk = walk,
+	.describe = describe,
+	.add_evidence = add_evidence,
+};
+
+static const struct work_kind work_call = {
+	.name = "request",
+	.verb = "waited",
+	.object = " for a call",
+	.noun = "requests",
+	.heat_map = "call",
+	.directness = UNNOTICED_WORK,
+	.has_baseline = true,
+	.walk = walk,
+	.describe = describe,
+	.add_evidence = add_evidence,
+};
+
+/* A message that needs no answer looks the same, unless the caller only waits for one. */
+static bool is_still_awaited(struct model *model, const struct request *call)
+{
+	const struct call *current = syscalls_current(model_syscalls(model), call->task);
+
+	/* A light recording does not say which socket a call reads. */
+	if (current && model->trace->slow.call_ns && current->class == CALL_READ)
+		return current->file && current->file->role;
+	return current &&
+	       (current->type->wait == WAITS_IN_POLL ||
+		connections_of(model_connections(model), call->task)->reads == call->connection);
+}
+
+/* A server's calls show in its own requests, unless those are multiplexed and cannot be timed. */
+static bool is_call_work(const struct finder *finder, const struct request *call)
+{
+	const struct series *main = finder->series.main;
+
+	return !call->connection->role_is_guessed &&
+	       (!call->task->process->served || (main && main->is_multiplexed)) &&
+	       (call->outcome != REQUEST_UNFINISHED || is_still_awaited(finder->run->model, call));
+}
+
+static bool others_waited(const struct series *series, int64_t length_ns)
+{
+	size_t alike = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(series->latest_ns); i++)
+		alike += series->latest_ns[i] >= length_ns / ALIKE_DIVISOR;
+	return alike * 2 >= ARRAY_SIZE(series->latest_ns);
+}
+
+static void note_parking(struct work *work, const struct request *request)
+{
+	const struct connection *connection = request->connection;
+	/* It is only shown to be stuck if it is unread, or its thread has turned to nothing else.
+	 */
+	bool is_stuck =
+		!request->read_ns || (!connection->exchange.drained && request->other.polls == 1);
+
+	if (request->is_multiplexed ||
+	    (work->kind == &work_request && request->outcome == REQUEST_UNFINISHED && !is_stuck))
+		work->parked = PARKED_ALWAYS;
+	else if (!work->unfinished &&
+		 connection->long_answers * HABIT_DIVISOR >= connection->answers)
+		work->parked = PARKED_IF_COMMON;
+}
+
+static void count_request(struct finder *finder, struct series *series,
+			  const struct request *request)
+{
+	struct series **main = &finder->series.main;
+
+	series->address = request->connection->endpoint;
+	series->is_targets = series->is_targets || task_is_target(request->task);
+	series->is_multiplexed |= request->is_multiplexed;
+	if (request->outcome != REQUEST_ANSWERED)
+		return;
+	if (series->kind == &work_request) {
+		*finder_served(finder, request->task) = series;
+		if (!series->trend)
+			series->trend = xcalloc(1, sizeof(*series->trend));
+	}
+	series_add(series, MAX(request->counted, 1), request->start_ns, request->end_ns);
+	if (series->kind == &work_request && series->is_targets &&
+	    series->all.count >= (*main ? (*main)->all.count : FEWEST_FOR_MAIN))
+		*main = series;
+}
+
+static void take_request(void *context, const struct request *request)
+{
+	struct finder *finder = context;
+	bool is_served = request_is_served(request);
+	const struct work_kind *kind = is_served ? &work_request : &work_call;
+	struct series *series =
+		series_get(&finder->series, kind, (uintptr_t)request->connection->endpoint);
+	struct work work = {
+		kind,
+		series,
+		request->start_ns,
+		request->end_ns,
+		.unfinished = request->outcome == REQUEST_UNFINISHED,
+		.began_earlier = request->began_earlier,
+	};
+
+	if (!request->counted &&
+	    (is_served ? !work.unfinished || !request->connection->role_is_guessed
+		       : is_call_work(finder, request)) &&
+	    finder_admits(finder, request->task, request->task->cpu, &work)) {
+		request_facts_of(finder->walker, request, &work.request);
+		work.request.others_waited = others_waited(series, work_length(&work));
+		note_parking(&work, request);
+		finder_push(finder, &work);
+	}
+	count_request(finder, series, request);
+	if (is_served)
+		progress_note_answer(finder->walker->progress, request);
+}
+
+static void end_period(void *context, bool is_last)
+{
+	const struct run *run = ((struct finder *)context)->run;
+
+	if (is_last)
+		requests_finish(model_requests(run->model), run->report->period_end_ns);
+}
+
+void find_requests(struct finder *finder)
+{
+	struct requests *requests = model_requests(finder->run->model);
+
+	if (!requests)
+		return;
+	requests_listen(requests, take_request, finder);
+	listeners_add(&finder->period_listeners, end_period, finder);
+}

@@ -1,0 +1,173 @@
+#include "analyze/stalls/work/series.h"
+
+enum {
+	/* A level may take so many steps, and one more for each of its pieces. */
+	FIRST_STEPS = 1 << 14,
+	/* Its longest so far is always followed: past this many times as much, if by a margin. */
+	RECORD_FACTOR = 4,
+	MARGIN_DIVISOR = 50,
+};
+
+static const int64_t tenths[] = { 10, 15, 20, 30, 50, 70 };
+
+int level_of(int64_t length_ns)
+{
+	int level = 0;
+
+	for (int64_t unit_ns = NS_PER_US; level < LEVELS - 1; unit_ns *= 10)
+		for (size_t i = 0; i < ARRAY_SIZE(tenths); i++, level++)
+			if (length_ns < tenths[i] * unit_ns || level == LEVELS - 1)
+				return level;
+	return level;
+}
+
+int64_t level_start_ns(int level)
+{
+	int64_t unit_ns = NS_PER_US;
+
+	for (; level > (int)ARRAY_SIZE(tenths); level -= (int)ARRAY_SIZE(tenths))
+		unit_ns *= 10;
+	return level ? tenths[level - 1] * unit_ns : 0;
+}
+
+struct series *series_get(struct series_set *set, const struct work_kind *kind, uint64_t key)
+{
+	struct series *series = map_get(&set->by_key, (uintptr_t)kind, key);
+
+	if (unlikely(!series)) {
+		series = *vector_push(&set->all) = xcalloc(1, sizeof(*series));
+		series->kind = kind;
+		series->key = key;
+		map_put(&set->by_key, (uintptr_t)kind, key, series);
+	}
+	return series;
+}
+
+void series_add(struct series *series, int64_t count, int64_t start_ns, int64_t end_ns)
+{
+	series->latest_ns[(size_t)series->all.count % ARRAY_SIZE(series->latest_ns)] =
+		end_ns - start_ns;
+	stats_add_like(&series->all, count, start_ns, end_ns);
+	stats_add_like(&series->in_period, count, start_ns, end_ns);
+	if (series->trend)
+		trend_add(series->trend, count, start_ns, end_ns);
+}
+
+int64_t series_count(const struct series *series)
+{
+	int64_t offered = 0;
+
+	for (int number = 0; number < LEVELS; number++)
+		offered += series->levels[number] ? series->levels[number]->count : 0;
+	return MAX(offered, series->in_period.count);
+}
+
+bool series_samples(struct series *series, const struct work *work)
+{
+	int64_t length_ns = work_length(work);
+	struct level **place = &series->levels[level_of(length_ns)];
+	struct level *level = *place ? *place : (*place = xcalloc(1, sizeof(*level)));
+	int64_t allowed = FIRST_STEPS + ++level->count;
+	int64_t margin_ns = level->steps < RECORD_FACTOR * allowed ? 0 : length_ns / MARGIN_DIVISOR;
+
+	if (level->steps < allowed || length_ns - margin_ns > level->longest_ns) {
+		level->longest_ns = MAX(level->longest_ns, length_ns);
+		level->steps += level->usual_steps;
+		return true;
+	}
+	level->skipped++;
+	level->skipped_ns = saturating_add(level->skipped_ns, length_ns);
+	level->last_skipped = *work;
+	level->last_skipped.series = series;
+	return false;
+}
+
+static void hand_on(struct level *level, struct work *work, int64_t own, work_listener *listener,
+		    void *context)
+{
+	int64_t count = level->skipped + own;
+	int64_t total_ns = saturating_add(level->skipped_ns, own * work_length(work));
+
+	level->skipped = level->skipped_ns = 0;
+	listener(context, work, count, total_ns);
+}
+
+/* The longest is no fair sample, so it stands for itself alone. */
+void series_follow(struct work *work, work_listener *listener, void *context)
+{
+	struct level *level = work->series->levels[level_of(work_length(work))];
+
+	if (work_length(work) == level->longest_ns)
+		listener(context, work, 1, work_length(work));
+	else
+		hand_on(level, work, 1, listener, context);
+}
+
+void series_follow_rest(struct series_set *set, work_listener *listener, void *context)
+{
+	for (size_t i = 0; i < set->all.count; i++) {
+		for (int number = 0; number < LEVELS; number++) {
+			struct level *level = set->all.at[i]->levels[number];
+
+			if (level && level->skipped)
+				hand_on(level, &level->last_skipped, 0, listener, context);
+		}
+	}
+}
+
+static void clear_period(struct series *series)
+{
+	for (int number = 0; number < LEVELS; number++) {
+		if (series->levels[number])
+			breakdown_clear(&series->levels[number]->sums);
+		free(series->levels[number]);
+		series->levels[number] = NULL;
+	}
+	stats_clear(&series->in_period);
+}
+
+static void free_series(void *context)
+{
+	struct series *series = context;
+
+	clear_period(series);
+	stats_clear(&series->all);
+	free(series->trend);
+	free(series);
+}
+
+/* Only a baseline is of use in a later period. */
+void series_begin_period(struct series_set *set)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < set->all.count; i++) {
+		struct series *series = set->all.at[i];
+
+		if (series->kind->has_baseline)
+			clear_period(set->all.at[kept++] = series);
+		else
+			free_series(map_remove(&set->by_key, (uintptr_t)series->kind, series->key));
+	}
+	set->all.count = kept;
+}
+
+void series_mark(const struct series_set *set, struct string_table *strings)
+{
+	for (size_t i = 0; i < set->all.count; i++) {
+		for (int number = 0; number < LEVELS; number++) {
+			const struct level *level = set->all.at[i]->levels[number];
+
+			if (level && level->skipped)
+				string_mark(strings, level->last_skipped.span);
+			if (level)
+				breakdown_mark(&level->sums, strings);
+		}
+	}
+}
+
+void series_free(struct series_set *set)
+{
+	map_clear(&set->by_key, free_series);
+	free(set->all.at);
+}

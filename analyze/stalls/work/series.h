@@ -1,0 +1,72 @@
+/*
+ * Work of one kind at one place, such as the requests to an address. Every piece is counted, by its
+ * length. Where there are too many to follow, some stand for the others of their length.
+ */
+#pragma once
+
+#include "analyze/report/stats.h"
+#include "analyze/stalls/account/breakdown.h"
+#include "analyze/stalls/work/shift.h"
+#include "analyze/stalls/work/work.h"
+
+/* They begin at 10, 15, 20, 30, 50, 70 and 100 us, and so on. */
+#define LEVELS 50
+
+/* The pieces of about one length, in this period. */
+struct level {
+	int64_t count, longest_ns;
+	int64_t steps;               /* that following them took */
+	int64_t usual_steps;         /* of one; a piece is charged so many before it is followed */
+	int64_t skipped, skipped_ns; /* and that no other stands for yet */
+	struct work last_skipped;
+	int64_t summed;        /* pieces in `sums` */
+	struct breakdown sums; /* only if the kind has a baseline */
+};
+
+struct series {
+	const struct work_kind *kind;
+	uint64_t key;
+	const char *address; /* NULL if unknown */
+	bool is_targets, is_multiplexed;
+	struct stats all, in_period; /* of those that ended */
+	struct trend *trend;         /* may be NULL */
+	int64_t latest_ns[4];        /* lengths */
+	struct level *levels[LEVELS];
+
+	/* The rule's, at the end of a period. */
+	int64_t usual_ns; /* 0 if there are too few to tell */
+	int64_t slow_ns;  /* from this length they are looked into */
+	int64_t once_ns;  /* and from this, a single one is a stall */
+	int64_t parked;
+	bool is_held_up; /* most of them are, so `usual_ns` is only their own time */
+	struct shift shift;
+};
+
+/* Starts as { 0 }. */
+struct series_set {
+	struct map by_key;
+	VECTOR(struct series *) all;
+	struct series *main; /* the targets' with most requests; NULL if none has a few */
+};
+
+/* WORK stands for COUNT pieces of about its length, which took TOTAL_NS. */
+typedef void work_listener(void *context, struct work *work, int64_t count, int64_t total_ns);
+
+int level_of(int64_t length_ns);
+int64_t level_start_ns(int level);
+
+struct series *series_get(struct series_set *set, const struct work_kind *kind, uint64_t key);
+/* Counts COUNT pieces that have ended. */
+void series_add(struct series *series, int64_t count, int64_t start_ns, int64_t end_ns);
+/* In this period, with those that have not ended. */
+int64_t series_count(const struct series *series);
+/* False if another is to stand for WORK. */
+bool series_samples(struct series *series, const struct work *work);
+/* Hands on a piece that was sampled. The listener sets its level's `usual_steps`. */
+void series_follow(struct work *work, work_listener *listener, void *context);
+/* The same for those that none stands for yet. */
+void series_follow_rest(struct series_set *set, work_listener *listener, void *context);
+
+void series_begin_period(struct series_set *set);
+void series_mark(const struct series_set *set, struct string_table *strings);
+void series_free(struct series_set *set);

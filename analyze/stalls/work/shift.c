@@ -1,0 +1,81 @@
+#include "analyze/stalls/work/shift.h"
+
+#include <math.h>
+
+#define FIRST_EPOCH_NS (50 * NS_PER_MS)
+/* On a shared machine, a healthy server's usual time can double, and move by a millisecond. */
+#define SHIFT_FACTOR 2.5
+#define LEAST_SHIFT_NS (2.0 * NS_PER_MS)
+
+enum {
+	/* Before it, so that the quick messages that open connections are not taken as usual. */
+	FEWEST_EPOCHS_BEFORE = 3,
+	/* After it, since all that wait for one long delay end in an epoch or two. */
+	FEWEST_EPOCHS_AFTER = 6,
+	FEWEST_PIECES = 8,
+};
+
+struct stretch {
+	struct epoch sum;
+	int epochs;
+};
+
+static void merge(struct epoch *into, const struct epoch *later)
+{
+	into->first_start_ns = into->count ? into->first_start_ns : later->first_start_ns;
+	into->count += later->count;
+	into->log_lengths += later->log_lengths;
+}
+
+static double usual_ns(const struct epoch *epoch)
+{
+	return exp(epoch->log_lengths / (double)epoch->count);
+}
+
+void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns)
+{
+	if (!trend->epoch_ns)
+		*trend = (struct trend){ end_ns, .epoch_ns = FIRST_EPOCH_NS };
+	while (unlikely((end_ns - trend->start_ns) / EPOCHS >= trend->epoch_ns)) {
+		for (size_t i = 1; i < EPOCHS; i++) {
+			struct epoch moved = trend->epochs[i];
+
+			trend->epochs[i] = (struct epoch){ 0 };
+			merge(&trend->epochs[i / 2], &moved);
+		}
+		trend->epoch_ns *= 2;
+	}
+	merge(&trend->epochs[MAX(end_ns - trend->start_ns, 0) / trend->epoch_ns],
+	      &(struct epoch){ count, start_ns,
+			       (double)count * logf((float)MAX(end_ns - start_ns, 1)) });
+}
+
+struct shift trend_shift(const struct trend *trend)
+{
+	struct stretch before = { 0 }, after = { 0 };
+	struct shift found = { 0 };
+	int longest = FEWEST_EPOCHS_AFTER - 1;
+
+	for (const struct epoch *epoch = trend->epochs; epoch < trend->epochs + EPOCHS; epoch++) {
+		if (!epoch->count)
+			continue;
+
+		bool is_slow = before.epochs >= FEWEST_EPOCHS_BEFORE &&
+			       before.sum.count >= FEWEST_PIECES &&
+			       usual_ns(epoch) >= MAX(SHIFT_FACTOR * usual_ns(&before.sum),
+						      usual_ns(&before.sum) + LEAST_SHIFT_NS);
+		struct stretch *stretch = is_slow ? &after : &before;
+
+		merge(&stretch->sum, epoch);
+		stretch->epochs++;
+		if (!is_slow) {
+			after = (struct stretch){ 0 };
+		} else if (after.epochs > longest && after.sum.count >= FEWEST_PIECES) {
+			longest = after.epochs;
+			found = (struct shift){ after.sum.first_start_ns,
+						(int64_t)usual_ns(&before.sum),
+						(int64_t)usual_ns(&after.sum) };
+		}
+	}
+	return found;
+}

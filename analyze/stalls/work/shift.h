@@ -1,0 +1,27 @@
+/* Whether usual work became slower for a time. */
+#pragma once
+
+#include "common/base.h"
+
+#define EPOCHS 128
+
+struct epoch {
+	int64_t count, first_start_ns;
+	double log_lengths; /* their sum: a geometric mean hardly notices a few long ones */
+};
+
+/* The usual length over time. Starts as { 0 }. */
+struct trend {
+	int64_t start_ns, epoch_ns; /* the second doubles as needed */
+	struct epoch epochs[EPOCHS];
+};
+
+/* All 0 if there is none. */
+struct shift {
+	int64_t start_ns;
+	int64_t before_ns, after_ns; /* the usual lengths */
+};
+
+void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns);
+/* The longest. */
+struct shift trend_shift(const struct trend *trend);

@@ -1,0 +1,265 @@
+#!/usr/bin/env python3
+"""Incidents that are not one long delay among fast requests, and the three outcomes."""
+
+import json
+
+from recorded import (CONDITION, DISK, SERVER, SOCKET, TIMER, Recording, Report, Thread, has, main,
+                      nanoseconds, note, same, test, warm_server)
+
+HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
+PEER = "10.0.0.9:5432"
+
+
+def summary(trace, *options):
+    return Report(json.loads(trace.output("summary", "--format", "json", *options)))
+
+
+def outcome(trace):
+    return summary(trace).document["outcome"]
+
+
+def gate(trace, condition):
+    return trace.analyze("explain", "--fail-if", condition).returncode
+
+
+def sums(report, work):
+    return [(row["cause"], row["comm"], round(row["share"], 2))
+            for row in report.tables["breakdown"] if row["work"] == work]
+
+
+def locked_out(count, ms, usual=0, holder=HOLDER):
+    trace, socket = warm_server(count=usual)
+    trace.run(0, holder, 1)
+    for start in range(100, 100 + count * (ms + 2), ms + 2):
+        trace.receive(start, SERVER, socket)
+        trace.futex_wait(start + 0.1, start + ms, SERVER, by=holder)
+        trace.answer(start + ms, SERVER, socket)
+    return trace
+
+
+@test
+def a_lock_does_not_become_usual_however_many_wait_for_it():
+    for count, ms, usual in ((25, 300, 20), (25, 300, 0), (40, 30, 0)):
+        report = summary(locked_out(count, ms, usual))
+        same(report.verdicts, [("server", ms, "lock", "holder")])
+        same([report.first("occurrences"), report.document["outcome"]], [[count], "stalled"])
+        same(sums(report, "slow")[0][0], "lock")
+    same(gate(locked_out(25, 300), "duration>50ms"), 3)
+
+
+@test
+def a_threads_name_does_not_overrule_a_known_mutex():
+    report = locked_out(1, 300, 20, Thread("XWorker", 11, pid=10)).explain()
+    same(report.verdicts, [("server", 300, "lock", "XWorker")])
+
+
+def with_tail(ms, times=12):
+    trace, socket = warm_server(count=0)
+    for number in range(120):
+        is_slow = number % 10 == 9 and number < 10 * times
+        trace.serve(1 + 25 * number, SERVER, socket, ms if is_slow else 0.05)
+    return trace
+
+
+@test
+def a_short_delay_counts_once_it_recurs_and_its_period_is_told():
+    report = summary(with_tail(15))
+    same([report.verdicts, report.first("occurrences")], [[("server", 15, "busy", "server")], [12]])
+    has(report.words()[1], "it happened 12 times, about every 250 ms")
+    same([outcome(with_tail(15, 4)), outcome(with_tail(9))], ["clear", "clear"])
+    same(summary(with_tail(9)).document["quality"]["floor_ns"], 10e6)
+
+
+@test
+def a_gate_or_min_sets_the_floor():
+    same([gate(with_tail(15, 1), f"duration>{ms}ms") for ms in (10, 16)], [3, 0])
+    report = summary(with_tail(2), "--min", "1ms")
+    same([report.first("occurrences"), report.document["quality"]["floor_ns"]], [[12], 1e6])
+
+
+def overloaded(clients, each_ms, step=None):
+    """Each client asks again as soon as it has its answer."""
+    trace = Recording(SERVER)
+    sockets = [trace.socket(SERVER, 5 + number, peer=f"10.0.0.7:{1000 + number}")
+               for number in range(clients)]
+    trace.run(0, SERVER)
+    for socket in sockets:
+        trace.read(0, SERVER, socket)
+        trace.write(0, SERVER, socket)
+        trace.arrive(0.01, socket, cpu=1)
+    for number in range(3 * clients):
+        socket, now = sockets[number % clients], 0.1 + number * each_ms
+        trace.read(now, SERVER, socket)
+        if step:
+            step(trace, now)
+        trace.write(now + each_ms - 0.01, SERVER, socket)
+        if number < 2 * clients:
+            trace.arrive(now + each_ms - 0.005, socket, cpu=1)
+    trace.idle(0.1 + 3 * clients * each_ms, SERVER)
+    return trace
+
+
+@test
+def under_overload_requests_are_queued_behind_others():
+    trace = overloaded(150, 2)
+    trace.samples(1, 900, SERVER, "render", "main")
+    report = summary(trace)
+    same([verdict[2] for verdict in report.verdicts], ["queued"])
+    has(report.words()[0], "queued: it waited 298 ms for a worker to read it, behind 149 requests")
+    has(report.words()[2], "speed up render")
+    same(sums(report, "slow"), [("queued", "server", 0.99), ("busy", "server", 0.01)])
+    same(report.tables["breakdown"][0]["function"], "render")
+
+
+@test
+def a_queue_says_what_held_the_workers_unless_that_was_imposed_on_them():
+    def waits(stack, state):
+        return lambda trace, now: (trace.sleep(now + 0.1, SERVER, stack, state=state),
+                                   trace.resume(now + 9.9, SERVER))
+    has(overloaded(30, 10, waits(TIMER, "S")).explain().words()[0], "was sleeping on a timer")
+    same([row[2] for row in overloaded(30, 10, waits(DISK, "D")).explain().verdicts], ["block_io"])
+
+
+@test
+def a_request_that_one_thread_reads_may_wait_for_a_free_worker():
+    trace, worker = Recording(SERVER), Thread("worker", 11, pid=10)
+    trace.loop(SERVER)
+    trace.run(0, worker, 1)
+    for number in range(20):
+        socket = trace.socket(SERVER, 5 + number, peer=f"10.0.0.7:{1000 + number}")
+        trace.receive(1 + number / 10, SERVER, socket)
+        trace.idle(1 + number / 10, SERVER)
+        trace.write(11 + 10 * number, worker, socket)
+    trace.futex_wait(202, None, worker, CONDITION)
+    has(trace.explain().words()[0], "queued: it waited 188 ms for a free worker, behind 19 requests")
+
+
+def shifted(before, after):
+    trace, socket = warm_server(count=0)
+    for number in range(80):
+        start = 1 + 20 * number
+        trace.serve(start, SERVER, socket, before if number < 40 else after)
+        trace.samples(start, start + 1, SERVER, "parse", "main")
+        if number >= 40:
+            trace.samples(start + 4, start + int(after), SERVER, "match_rules", "main")
+    return trace
+
+
+@test
+def usual_work_that_becomes_slower_is_a_shift():
+    trace = shifted(3, 15)
+    report = summary(trace)
+    same(report.first("kind", "cause", "duration_ns"), ["shift", "busy", 15e6])
+    same([len(report.stalls), report.first("first_ns")], [1, [nanoseconds(801)]])
+    has(report.first("code")[0], "match_rules")
+    has(trace.output("summary"), "became slower: a usual request went from 3.00 ms to 15.0 ms.")
+    same([outcome(shifted(3, 6)), outcome(shifted(0.1, 1)), outcome(shifted(15, 3))], ["clear"] * 3)
+
+
+@test
+def a_shift_does_not_hide_a_long_stall():
+    trace = shifted(3, 15)
+    trace.serve(2000, SERVER, trace.socket(SERVER, 6), 600)
+    same([row["kind"] for row in trace.explain().stalls], ["request", "shift"])
+
+
+@test
+def thousands_of_short_calls_are_counted():
+    trace, socket = warm_server()
+    call = trace.socket(SERVER, 6, "out", "10.0.0.1:999", PEER)
+    trace.receive(100, SERVER, socket)
+    for number in range(3000):
+        now = 100 + number / 10
+        trace.write(now, SERVER, call)
+        trace.call(now, None, SERVER, "read", fd=6)
+        trace.sleep(now, SERVER, SOCKET)
+        trace.arrive(now + 0.04, call, wake=SERVER)
+        trace.read(now + 0.04, SERVER, call, entered=True)
+    trace.answer(400, SERVER, socket)
+    report = summary(trace)
+    same(report.words()[0], f"remote: it waited for {PEER}, in 3,000 calls, which took 120 ms")
+    same([report.tables["breakdown"][0][key] for key in ("count", "resource")], [3000, PEER])
+
+
+@test
+def a_collector_that_runs_in_any_thread_is_known_by_its_code():
+    for function, cause in (("runtime.gcAssistAlloc", "gc"), ("main.encode", "busy")):
+        trace, socket = warm_server()
+        trace.serve(100, SERVER, socket, 200)
+        trace.samples(100, 300, SERVER, function, "main.handle")
+        same(trace.explain().first("cause"), [cause])
+
+
+@test
+def time_that_was_not_seen_gives_no_all_clear():
+    trace, _ = warm_server()
+    same([outcome(trace), gate(trace, "duration>50ms")], ["clear", 0])
+    trace.lose(300, 0)
+    trace.end(400)
+    same([outcome(trace), gate(trace, "duration>50ms")], ["unknown", 3])
+    has(trace.told(), "may have stalled: events were lost")
+
+
+@test
+def nor_does_a_delay_without_a_cause():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.block(100, SERVER)
+    trace.resume(400, SERVER)
+    trace.answer(400, SERVER, socket)
+    same([outcome(trace), gate(trace, "duration>50ms")], ["unknown", 3])
+
+
+@test
+def nor_a_server_that_is_slow_throughout():
+    trace, _ = warm_server(count=10, took=300, every=301)
+    report = summary(trace)
+    same([report.document["outcome"], sums(report, "usual")], ["unknown", [("busy", "server", 1)]])
+    has(trace.output("summary"), "A usual request took 300 ms on average")
+
+
+@test
+def a_target_that_ends_is_told_with_its_signal_or_status():
+    for ms, status, words in ((699, 6, "was killed by SIGABRT, 700 ms into the recording"),
+                              (699, 3 << 8, "exited with status 3, 700 ms"),
+                              (None, -1, "was a zombie")):
+        trace, _ = warm_server()
+        trace.notes.append(note("target_end", nanoseconds(ms) if ms else 0, 10, status))
+        trace.end(700)
+        has(trace.told(), words)
+        same([outcome(trace), gate(trace, "duration>50ms")], ["unknown", 3])
+
+
+@test
+def a_crowd_of_busy_threads_takes_no_history_from_another():
+    trace, socket = warm_server()
+    for number in range(40000):
+        trace.run(30 + number / 100, Thread("crowd", 100 + number % 64, 139), 1)
+    trace.receive(15000, SERVER, socket)
+    trace.block(15000, SERVER, DISK)
+    for ms in range(15400, 15410):
+        trace.resume(ms, SERVER)
+        trace.block(ms + 0.5, SERVER, DISK)
+    trace.resume(15410, SERVER)
+    trace.answer(15410, SERVER, socket)
+    same(trace.explain("--pid", "10").verdicts, [("server", 410, "block_io", None)])
+
+
+@test
+def one_incident_is_one_row():
+    trace, socket = warm_server()
+    other, late = trace.socket(SERVER, 6), trace.socket(SERVER, 7, local="10.0.0.1:81")
+    trace.receive(100, SERVER, socket)
+    trace.run(101, HOG)
+    trace.arrive(110, other, cpu=1)
+    trace.arrive(120, late, cpu=1)
+    trace.sleep(400, HOG, then=SERVER)
+    trace.write(401, SERVER, socket)
+    for waiting in (other, late):
+        trace.read(401, SERVER, waiting)
+        trace.write(401, SERVER, waiting)
+    trace.idle(401, SERVER)
+    same(trace.explain().verdicts, [("server", 301, "preempted", "hog")])
+
+
+main()
