@@ -92,6 +92,7 @@ static struct binary *binary_new(Elf *elf, int fd)
 
 	binary->elf = elf;
 	binary->id = build_id_of(elf, fd);
+	binary->entry = file.e_entry;
 	binary->is_32_bit = file.e_machine == EM_386;
 	binary->is_x86 = binary->is_32_bit || file.e_machine == EM_X86_64;
 	binary->segments = segments_read(elf);
@@ -176,8 +177,7 @@ struct code_site *binary_site(struct binary *binary, uint64_t address)
 	map_put(&binary->sites, address, 0, site = xcalloc(1, sizeof(*site)));
 	binary->memory += BYTES_PER_SITE;
 	if (go_table_find(&binary->go, address, &go)) {
-		*site = (struct code_site){ go.name, .is_go = true,
-					    .go_frame_size = go.frame_size };
+		*site = (struct code_site){ go.name, .is_go = true, .go = go };
 		return site;
 	}
 	site->name = elf_symbols_name(&binary->symbols, address);

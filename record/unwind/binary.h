@@ -14,7 +14,7 @@ struct code_site {
 	const char *name;   /* of its function, or NULL */
 	Dwarf_Frame *rules; /* or NULL */
 	bool is_go;
-	uint64_t go_frame_size;
+	struct go_function go;
 	/* Without rules: from the instruction here, and from the one that a call here returns to.
 	 */
 	struct epilogue epilogues[2];
@@ -25,6 +25,7 @@ struct binary {
 	struct build_id id;
 	size_t memory; /* roughly */
 	int64_t used_ns;
+	uint64_t entry;
 	bool is_x86, is_32_bit;
 
 	Elf *elf, *debug_elf;

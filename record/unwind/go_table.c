@@ -2,6 +2,8 @@
 
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
+#define FLAG_TOP_FRAME 1U
+#define FLAG_WRITES_SP 2U
 
 /* The header's words. */
 enum {
@@ -20,6 +22,8 @@ enum {
 	INDEX_ENTRY_SIZE = 8, /* a function's start within the text, and where its record is */
 	FUNCTION_NAME = 4,
 	FUNCTION_FRAME_SIZES = 16,
+	FUNCTION_FLAGS_1_18 = 37,
+	FUNCTION_FLAGS_1_20 = 41,
 };
 
 static uint64_t header_word(const uint8_t *data, size_t index)
@@ -115,8 +119,12 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 		return false;
 
 	int64_t frame_size = value_at(table, sizes, within - start_of(table, low));
+	uint64_t flags = word_at(table, record + (load_le32(table->data) == MAGIC_1_18
+							  ? FUNCTION_FLAGS_1_18
+							  : FUNCTION_FLAGS_1_20));
 
 	*found = (struct go_function){ (const char *)table->data + name,
-				       (uint64_t)MAX(frame_size, 0) };
+				       (uint64_t)MAX(frame_size, 0),
+				       flags & (FLAG_TOP_FRAME | FLAG_WRITES_SP) };
 	return true;
 }

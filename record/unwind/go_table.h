@@ -15,6 +15,7 @@ struct go_table {
 struct go_function {
 	const char *name;
 	uint64_t frame_size; /* at that address; while it is 0, the frame pointer is its caller's */
+	bool leaves_stack;   /* it is a stack's first function, or it changes to another stack */
 };
 
 static inline uint64_t go_word(const uint8_t *at, size_t size)

@@ -14,6 +14,7 @@
 enum {
 	MOST_FRAMES = 128,
 	LONGEST_NAME = 4096,
+	LONGEST_ENTRY_CODE = 96,
 	/* With a name, a path and their escapes, one more frame still fits an answer. */
 	FULL_PAYLOAD = LARGEST_ANSWER - (20 << 10),
 };
@@ -72,8 +73,10 @@ static enum step_result step_in_go(struct walk *walk, const struct code_site *si
 	    strcmp(site->name, "runtime.mstart") == 0 ||
 	    (strcmp(site->name, "runtime.mcall") == 0 && !walk->is_locked_to_goroutine))
 		return STEP_OUTERMOST;
-	if ((walk->is_exact && !site->go_frame_size) || is_32_bit(walk))
-		return step_without_frame(walk->copy, site->go_frame_size, &walk->registers);
+	if (is_32_bit(walk) && site->go.leaves_stack)
+		return STEP_FAILED;
+	if ((walk->is_exact && !site->go.frame_size) || is_32_bit(walk))
+		return step_without_frame(walk->copy, site->go.frame_size, &walk->registers);
 	return walk->registers.at[REGISTER_FP] ? step_by_frame_pointer(walk->copy, &walk->registers)
 					       : STEP_OUTERMOST;
 }
@@ -100,7 +103,6 @@ static enum step_result step_without_rules(struct walk *walk, const struct epilo
 {
 	struct registers caller = walk->registers;
 
-	bytes_puts(walk->payload, "no_cfi\n");
 	if (step_by_epilogue(walk->copy, epilogue, &caller) != STEP_TO_CALLER ||
 	    caller.at[REGISTER_SP] <= walk->registers.at[REGISTER_SP] ||
 	    !address_space_mapping(walk->space, caller.at[REGISTER_PC] - 1, walk->time_ns))
@@ -120,7 +122,15 @@ static enum step_result take_binary_frame(struct walk *walk, const struct mappin
 		return step_in_go(walk, site);
 	if (site->rules)
 		return step_by_rules(walk->copy, site->rules, &walk->registers);
-	return step_without_rules(walk, epilogue_at(walk, mapping, binary, site, address));
+
+	enum step_result result =
+		step_without_rules(walk, epilogue_at(walk, mapping, binary, site, address));
+
+	/* The dynamic linker's entry has no rule to say that it has no caller. */
+	if (result == STEP_FAILED && address - binary->entry < LONGEST_ENTRY_CODE && !site->name)
+		return STEP_OUTERMOST;
+	bytes_puts(walk->payload, "no_cfi\n");
+	return result;
 }
 
 /*

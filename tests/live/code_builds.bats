@@ -8,9 +8,8 @@ load ../support/code
 @test "a 32-bit program" {
 	require_x86
 	build_till -m32 -idirafter /usr/include/x86_64-linux-gnu
-	lrec record -- ./till
-	payloads | awk -F '\t' '$1 ~ /^(sample|wait|waker)$/ { printf "\n" } $1 == "frame" { printf "%s ", $3 }' >names
-	grep -E '^__kernel_vsyscall .*pthread_mutex_lock ring_up_sale serve_queue cashier' names
+	lrec why -o lrec.data -- ./till
+	check_till
 	[ "$(share_complete add_up_columns)" -ge 95 ]
 }
 
@@ -45,9 +44,16 @@ load ../support/code
 	lrec analyze explain --comm server | grep -F 'A stack ends early in server'
 }
 
+@test "one in the dynamic linker does not end early" {
+	gcc -shared -fPIC -x c -o slow.so - <<<'int usleep(int); __attribute__((constructor)) void set_up(void) { usleep(20000); }'
+	lrec record -- env LD_PRELOAD=./slow.so true
+	[ "$(share_complete set_up)" = 100 ]
+}
+
 check_ballot() {
 	lrec record -- ./ballot
 	stacks lock | expect '[.own.victim.function, .own.culprit.function] == ["main.openBallotBox", "main.tallyVotes"]'
+	lrec analyze explain | grep -F "build it without -ldflags='-s -w'"
 }
 
 @test "stripped Go 1.26 with cgo" {
@@ -71,6 +77,15 @@ check_ballot() {
 	for offset in 0 $((0x$size - 1)); do
 		[ "$("$TOOLS/function_at" ballot "$(printf %x $((0x$address + offset)))")" = main.tallyVotes ]
 	done
+}
+
+@test "32-bit Go, which keeps no frame pointers" {
+	require_x86
+	sed '/import "C"/d; s/int(C.one())/1/' "$PROGRAMS/ballot.go" >ballot.go
+	GOCACHE=$BUILD/go-cache GOARCH=386 go build -ldflags='-s -w' ballot.go
+	lrec record -- ./ballot
+	[ "$(share_complete main.tallyVotes)" -ge 95 ]
+	[ "$(share_complete main.openBallotBox)" -ge 50 ]
 }
 
 @test "MiniDebugInfo gives names that outlast the program" {

@@ -1,13 +1,7 @@
 /*
  * old_kernel COMMAND...: runs it without pidfd_open(), as before Linux 5.3.
  */
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/syscall.h>
-
-#include "tests/workloads/planting.h"
+#include "tests/workloads/refusing.h"
 
 int main(int argc, char **argv)
 {
@@ -17,9 +11,6 @@ int main(int argc, char **argv)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	struct sock_fprog filter = { sizeof(rules) / sizeof(*rules), rules };
 
-	require(argc > 1 && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "seccomp");
-	execvp(argv[1], argv + 1);
-	require(0, argv[1]);
+	run_under_filter(rules, sizeof(rules) / sizeof(*rules), argv + (argc > 0));
 }
