@@ -96,7 +96,7 @@ const struct opt view_opts[] = {
 
 const struct opt filter_opts[] = {
 	{ "begin", 0, "TIME", opt_time, AT(filter.begin),
-	  "trace seconds, or +TIME from the start" },
+	  "07:59:00.250, +2s from the start, or trace seconds" },
 	{ "end", 0, "TIME", opt_time, AT(filter.end), "likewise" },
 	{ "tid", 0, "LIST", opt_ids, AT(filter.selector.tids), "only these threads" },
 	{ "pid", 0, "LIST", opt_ids, AT(filter.selector.pids),

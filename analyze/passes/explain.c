@@ -6,6 +6,8 @@ static enum exit_status start(void *context, struct run *run)
 {
 	struct stall_report_options *options = context;
 
+	if (!time_option_check(&options->selection.at, run->trace))
+		return STATUS_FAILED;
 	options->told = 10;
 	options->branches = 12;
 	stall_report_start(run, options);

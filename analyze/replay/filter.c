@@ -1,7 +1,9 @@
 #include "analyze/replay/filter.h"
 
 #include "analyze/model/process_details.h"
+#include "analyze/trace/time_of_day.h"
 #include "common/cgroup_path.h"
+#include "common/log.h"
 #include "common/pattern.h"
 #include "common/units.h"
 
@@ -16,16 +18,32 @@ const char *opt_time(void *field, const char *text)
 
 	option->given = true;
 	option->from_start = *text == '+';
-	return parse_duration(text + option->from_start, &option->ns)
+	option->is_time_of_day = strchr(text, ':');
+	return (option->is_time_of_day ? parse_time_of_day(text, &option->ns)
+				       : parse_duration(text + option->from_start, &option->ns))
 		       ? NULL
-		       : "a time: the trace's seconds, such as 453.07, or +2s from its start";
+		       : "a time: 07:59:00.250 by the local clock, +2s from the trace's start, or "
+			 "its "
+			 "own seconds, such as 453.07";
 }
 
-int64_t time_option_resolve(const struct time_option *option, int64_t start_ns, int64_t fallback_ns)
+int64_t time_option_resolve(const struct time_option *option, const struct trace *trace,
+			    int64_t fallback_ns)
 {
 	if (!option->given)
 		return fallback_ns;
-	return saturating_add(option->ns, option->from_start ? MAX(start_ns, 0) : 0);
+	if (option->is_time_of_day)
+		return time_of_day_in(trace, option->ns);
+	return saturating_add(option->ns, option->from_start ? MAX(trace->start_ns, 0) : 0);
+}
+
+bool time_option_check(const struct time_option *option, const struct trace *trace)
+{
+	return !option->is_time_of_day || trace->has_wall_clock ||
+	       fail("%s does not say what time of day it was. Give its own seconds, or +2s from "
+		    "its "
+		    "start.",
+		    trace->path);
 }
 
 /* TASK is NULL if it is gone. */

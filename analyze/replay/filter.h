@@ -6,7 +6,7 @@
 
 struct time_option {
 	int64_t ns;
-	bool given, from_start;
+	bool given, from_start, is_time_of_day;
 };
 
 struct filter_options {
@@ -24,11 +24,13 @@ struct filter {
 	uint8_t known_bit, selected_bit; /* its own in each task's `filter_cache`, or 0 */
 };
 
-/* Reads "453.07" or "+2s" into a struct time_option. */
+/* Reads "453.07", "+2s" or "07:59:00.250" into a struct time_option. */
 opt_setter opt_time;
 /* FALLBACK_NS if the option was not given. */
-int64_t time_option_resolve(const struct time_option *option, int64_t start_ns,
+int64_t time_option_resolve(const struct time_option *option, const struct trace *trace,
 			    int64_t fallback_ns);
+/* Reports an error if the trace cannot place it. */
+bool time_option_check(const struct time_option *option, const struct trace *trace);
 
 /* For a thread that may be gone, whose id is negative if it is unknown. CPU may be -1. */
 bool selector_matches(const struct selector *selector, const struct model *model,

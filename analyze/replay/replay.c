@@ -127,8 +127,8 @@ static void start_clock(struct replay *replay)
 	replay->started = true;
 	replay->is_of_part =
 		window->begin.given || window->end.given || replay->options->interval_ns;
-	replay->begin_ns = time_option_resolve(&window->begin, start_ns, 0);
-	replay->end_ns = time_option_resolve(&window->end, start_ns, INT64_MAX);
+	replay->begin_ns = time_option_resolve(&window->begin, &replay->reader.trace, 0);
+	replay->end_ns = time_option_resolve(&window->end, &replay->reader.trace, INT64_MAX);
 	FOR_EACH_PASS(pass, replay) {
 		pass->run.filter.begin_ns = replay->begin_ns;
 		pass->run.filter.end_ns = replay->end_ns;
@@ -267,7 +267,9 @@ static enum exit_status run_passes(struct replay *replay)
 {
 	const struct trace *trace = &replay->reader.trace;
 
-	if (!settle_clock(replay) || (trace->declares_kinds && !check_needs(replay)))
+	if (!time_option_check(&replay->options->filter.begin, trace) ||
+	    !time_option_check(&replay->options->filter.end, trace) || !settle_clock(replay) ||
+	    (trace->declares_kinds && !check_needs(replay)))
 		return STATUS_FAILED;
 	FOR_EACH_PASS(pass, replay) {
 		enum exit_status status =

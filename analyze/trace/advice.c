@@ -1,5 +1,7 @@
 #include "analyze/trace/advice.h"
 
+#include <ctype.h>
+
 /* What a phone calls each profile. It has nothing for the others. */
 static const char *const android_sources[][2] = {
 	{ "sched", "sched gfx view" },
@@ -23,4 +25,37 @@ char *advice_on_recording(const struct trace *trace, const char *profiles)
 		if (strstr(profiles, android_sources[i][0]))
 			bytes_printf(&advice, " %s", android_sources[i][1]);
 	return bytes_text(&advice);
+}
+
+static void append_for_shell(const char *path, struct bytes *out)
+{
+	bool is_plain = true;
+
+	for (const char *at = path; *at; at++)
+		is_plain &= isalnum((unsigned char)*at) || strchr("/._-+,:@", *at);
+	bytes_puts(out, is_plain ? " " : " '");
+	bytes_puts(out, *path == '-' ? "./" : "");
+	for (const char *at = path; *at; at++)
+		*at == '\'' ? bytes_puts(out, "'\\''") : bytes_append(out, at, 1);
+	bytes_puts(out, is_plain ? "" : "'");
+}
+
+void advice_name_trace(const struct trace *trace, struct bytes *text)
+{
+	static const char command[] = "lrec analyze ";
+	const char *rest = bytes_text(text), *found;
+	struct bytes named = { 0 };
+
+	if (strcmp(trace->path, "lrec.data") == 0 || strcmp(trace->path, "standard input") == 0)
+		return;
+	while ((found = strstr(rest, command))) {
+		found += strlen(command);
+		found += strspn(found, "abcdefghijklmnopqrstuvwxyz");
+		bytes_append(&named, rest, (size_t)(found - rest));
+		append_for_shell(trace->path, &named);
+		rest = found;
+	}
+	bytes_puts(&named, rest);
+	bytes_free(text);
+	*text = named;
 }

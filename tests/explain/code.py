@@ -69,7 +69,7 @@ def a_wait_that_the_budget_left_out_is_said_to_be_and_borrows_from_a_like_one():
     has(trace.told(), "left out 7, of waits up to 300 ms")
     trace.futex_wait(10, 90, APP, by=HOLDER)
     trace.wait_stack(10, 90, APP, *LOCK)
-    same(code(trace), "waited in look_up < handle (in a like stall)")
+    same(code(trace), "waited in look_up < handle (from a similar stall)")
     trace.wait_stack(100, 400, APP, "own")
     lacks(trace.told(), "left out")
 

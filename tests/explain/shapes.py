@@ -131,7 +131,7 @@ def a_request_that_one_thread_reads_may_wait_for_a_free_worker():
         trace.idle(1 + number / 10, SERVER)
         trace.write(11 + 10 * number, worker, socket)
     trace.futex_wait(202, None, worker, CONDITION)
-    has(trace.explain().words()[0], "queued: it waited 188 ms for a free worker, behind 19 requests")
+    has(trace.explain().words()[0], "it waited 188 ms for a free worker, behind 19 requests")
 
 
 def shifted(before, after):
@@ -153,7 +153,8 @@ def usual_work_that_becomes_slower_is_a_shift():
     same([len(report.stalls), report.first("first_ns")], [1, [nanoseconds(801)]])
     has(report.first("code")[0], "match_rules")
     has(trace.output("summary"), "became slower: a usual request went from 3.00 ms to 15.0 ms.")
-    same([outcome(shifted(3, 6)), outcome(shifted(0.1, 1)), outcome(shifted(15, 3))], ["clear"] * 3)
+    for lengths in ((3, 6), (0.1, 1), (15, 3)):
+        same(outcome(shifted(*lengths)), "clear")
 
 
 @test

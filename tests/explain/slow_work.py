@@ -19,9 +19,9 @@ def lengths(trace, *options):
 @test
 def the_summary_says_first_that_the_target_stalled():
     trace = after_usual(400)
-    has(trace.output("summary"), "\n\nserver (10) stalled, for up to 400 ms.\n"
+    has(trace.output("summary", "--relative"), "server (10) stalled, for up to 400 ms.\n"
                                  "21 requests to 10.0.0.1:80: p50 100 us, p99 400 ms, max 400 ms\n\n"
-                                 "#1 server (10) took 400 ms over a request from 10.0.0.7:5000 at 110.000000, 1 of 21 requests\n")
+                                 "#1 server (10) took 400 ms over a request from 10.0.0.7:5000 at 10.001000, 1 of 21 requests\n")
     same(trace.explain().first("is_target", "pid", "culprit_pid", "kind", "confidence"), [True, 10, 10, "request", "observed"])
 
 

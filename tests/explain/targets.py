@@ -30,7 +30,10 @@ def the_target_comes_first_and_the_rest_has_a_heading():
     same([victims(two_blocks(APP)), victims(two_blocks())], [["app", "other"], ["other", "app"]])
     has(two_blocks(APP).told(), "app (10) stalled, for up to 10.0 ms.\n\n#1 app")
     has(two_blocks(APP).told(), "\n\nElsewhere on the machine:\n\n#2 other")
-    has(two_blocks(APP, OTHER).told(), "app (10) and the other targets stalled, for up to 50.0 ms.")
+    has(two_blocks(APP, OTHER).told(), "other (11) stalled, for up to 50.0 ms.")
+    trace = two_blocks(APP)
+    trace.know(OTHER, parent=APP, is_target=True)
+    has(trace.told(), "other (11), under app (10), stalled, for up to 50.0 ms.")
     for told in (two_blocks().told(), two_blocks(APP).told("--tid", "11"), two_blocks(APP).told("--at", "100.005")):
         lacks(told, "stalled, for")
         lacks(told, "Elsewhere")

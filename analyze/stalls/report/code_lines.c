@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 enum {
+	FEWEST_FOR_SHARE = 4, /* samples */
 	WIDTH = 80,
 	WIDTH_BESIDE_SHARE = 64,
 };
@@ -58,7 +59,10 @@ static void add_samples(struct code_lines *lines, struct debug_info *info,
 
 	places_describe(&profile.places, profile.hot, 0, &lines->culprit_place);
 	places_describe(&profile.places, profile.hot, WIDTH_BESIDE_SHARE, &line->text);
-	if (line->text.size)
+	if (line->text.size && profile.samples < FEWEST_FOR_SHARE)
+		bytes_printf(&line->text, ", by only %s",
+			     format_counted((int64_t)profile.samples, "sample").text);
+	else if (line->text.size)
 		bytes_printf(&line->text, ", %zu%% of %s", 100 * profile.in_hot / profile.samples,
 			     format_counted((int64_t)profile.samples, "sample").text);
 	lines->activity = profile.activity;
@@ -80,7 +84,7 @@ struct code_lines code_lines_of(struct debug_info *info, const struct stall_grou
 	struct code_line *line = add_stack(&lines, info, code->wait, "victim", "waited in");
 
 	if (line && code->is_borrowed)
-		bytes_puts(&line->text, " (in a like stall)");
+		bytes_puts(&line->text, " (from a similar stall)");
 	if (line && is_itself && !code->samples.kept.count)
 		places_describe(&line->places, 0, 0, &lines.culprit_place);
 	if (code->samples.kept.count)

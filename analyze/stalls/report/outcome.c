@@ -142,6 +142,26 @@ static const struct stall_group *longest(const struct stalls *stalls, bool is_ex
 	return found;
 }
 
+/* A server's workers speak for it, but another program under it does not. */
+static void name_subject(const struct trace *trace, const struct stalls *stalls, struct bytes *out)
+{
+	const struct stall_group *group = longest(stalls, true);
+	const struct stall *stall = group ? &group->worst : NULL;
+	int32_t pid = stall ? pid_or_tid(stall->victim.pid, stall->victim.tid) : 0;
+	bool is_other = stall && pid != stalls->target.tid && trace->target_pids.count &&
+			!(stall->work.kind == &work_request &&
+			  strcmp(stall->victim_origin.program.text, stalls->target.comm.text) == 0);
+
+	if (!is_other) {
+		name_target(trace, stalls, out);
+		return;
+	}
+	bytes_printf(out, "%s (%d)", stall->victim_origin.program.text, pid);
+	if (trace->target_pids.count == 1 && !trace->target_cgroup)
+		bytes_printf(out, ", under %s (%d),", thread_name(&stalls->target),
+			     stalls->target.tid);
+}
+
 static void describe_stall(const struct stall_group *group, struct bytes *out)
 {
 	const struct shift *shift = &group->worst.work.series->shift;
@@ -219,7 +239,7 @@ void report_outcome(struct run *run, const struct stalls *stalls, bool in_text)
 	const char *blind = blind_spot(run, finder), *doubt = ends.size ? bytes_text(&ends) : blind;
 
 	if (of_target)
-		name_target(run->trace, stalls, &line);
+		name_subject(run->trace, stalls, &line);
 	report->outcome = judge(run, stalls, doubt, &line);
 	report_count(report, "floor_ns", main && of_target ? main->slow_ns : finder->shortest_ns);
 	if (doubt && (finder->saw_selected || !run->filter.by_thread_or_cpu))

@@ -58,14 +58,12 @@ static void report_group(struct stall_report *self, const struct stall_group *gr
 			 bool in_text)
 {
 	struct report *report = self->run->report;
-	struct trace *trace = self->run->trace;
 	/* Reading debug information takes time, and text has no row for the rest. */
 	bool with_code = self->code_log &&
 			 (in_text || !report->options->output->is_text || report->options->table);
 	struct debug_info *info = with_code ? code_log_debug_info(self->code_log) : NULL;
 	struct code_lines code = info ? code_lines_of(info, group) : (struct code_lines){ 0 };
-	struct wording wording = wording_of(trace, group, &code,
-					    report->options->relative_times ? trace->start_ns : 0);
+	struct wording wording = wording_of(self->run, group, &code);
 	branch_list tree = path_tree_of(group, self->options->branches);
 
 	stall_tables_add_group(&self->tables, group, rank, &wording, &code, &tree);

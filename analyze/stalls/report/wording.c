@@ -2,13 +2,29 @@
 
 #include "analyze/model/process_details.h"
 #include "analyze/stalls/select/bursts.h"
-#include "common/units.h"
+#include "analyze/trace/advice.h"
+#include "analyze/trace/time_of_day.h"
 
-static void write_headline(const struct stall_group *group, int64_t origin_ns, struct bytes *out)
+/* The time of day lines up with logs. A short stall needs its microseconds. */
+static void write_time(const struct report *report, int64_t time_ns, int64_t length_ns,
+		       struct bytes *out)
+{
+	const struct trace *trace = report->trace;
+	bool is_relative = report->options->relative_times;
+	struct short_text seconds = format_seconds(time_ns - (is_relative ? trace->start_ns : 0));
+
+	if (trace->has_wall_clock && !is_relative)
+		bytes_printf(out, " at %s",
+			     format_time_of_day(trace, time_ns, length_ns < 10 * NS_PER_MS ? 6 : 3)
+				     .text);
+	else
+		bytes_printf(out, " at %.*s", (int)strlen(seconds.text) - 3, seconds.text);
+}
+
+static void write_headline(const struct report *report, const struct stall_group *group,
+			   struct bytes *out)
 {
 	const struct work *work = &group->worst.work;
-	struct short_text start = format_seconds(work->start_ns - origin_ns);
-	int to_microseconds = (int)strlen(start.text) - 3;
 
 	if (work->span)
 		bytes_printf(out, "'%s' in ", work->span);
@@ -19,7 +35,7 @@ static void write_headline(const struct stall_group *group, int64_t origin_ns, s
 		     work->kind->object ? work->kind->object : "");
 	if (work->kind->describe)
 		work->kind->describe(work, out);
-	bytes_printf(out, " at %.*s", to_microseconds, start.text);
+	write_time(report, work->start_ns, work_length(work), out);
 	if (group->usual.count > 1 && work->kind->directness != REFUSED_WORK)
 		bytes_printf(out, ", %s of %s %s", format_count(group->occurrences).text,
 			     format_count(group->usual.count).text, work->kind->noun);
@@ -27,18 +43,18 @@ static void write_headline(const struct stall_group *group, int64_t origin_ns, s
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }
 
-static void write_company(const struct stall_group *group, int64_t origin_ns, struct bytes *out)
+static void write_company(const struct report *report, const struct stall_group *group,
+			  struct bytes *out)
 {
 	const struct work *work = &group->worst.work;
 	const struct shift *shift = &work->series->shift;
 	int64_t period_ns = bursts_period_ns(&group->bursts);
 
 	if (shift->start_ns && bursts_cover_ns(&group->bursts, shift->start_ns, INT64_MAX)) {
-		bytes_printf(out, "; the usual time went from %s to %s at %.*s",
+		bytes_printf(out, "; the usual time went from %s to %s",
 			     format_duration(shift->before_ns).text,
-			     format_duration(shift->after_ns).text,
-			     (int)strlen(format_seconds(shift->start_ns - origin_ns).text) - 6,
-			     format_seconds(shift->start_ns - origin_ns).text);
+			     format_duration(shift->after_ns).text);
+		write_time(report, shift->start_ns, NS_PER_S, out);
 		return;
 	}
 	for (const struct burst *at = group->bursts.kept.at; at < vector_end(&group->bursts.kept);
@@ -58,8 +74,8 @@ static void write_company(const struct stall_group *group, int64_t origin_ns, st
 			     format_duration(group->usual.length_ns).text);
 }
 
-static void write_evidence(const struct stall_group *group, struct explanation *explanation,
-			   int64_t origin_ns, struct bytes *out)
+static void write_evidence(const struct report *report, const struct stall_group *group,
+			   struct explanation *explanation, struct bytes *out)
 {
 	const struct stall *stall = &group->worst;
 	const struct work_kind *kind = stall->work.kind;
@@ -72,7 +88,7 @@ static void write_evidence(const struct stall_group *group, struct explanation *
 	if (stall->work.began_earlier && kind->has_baseline)
 		bytes_puts(out, "; it began before the recording did");
 	if (kind->has_baseline)
-		write_company(group, origin_ns, out);
+		write_company(report, group, out);
 	else if (group->usual.length_ns && group->occurrences * 2 < group->usual.count)
 		bytes_printf(out, "; it usually waits about %s there",
 			     format_duration(group->usual.length_ns).text);
@@ -120,9 +136,11 @@ static const char *kind_name(const struct stall_group *group)
 					      : group->worst.work.kind->name;
 }
 
-struct wording wording_of(struct trace *trace, const struct stall_group *group,
-			  struct code_lines *code, int64_t origin_ns)
+struct wording wording_of(const struct run *run, const struct stall_group *group,
+			  struct code_lines *code)
 {
+	const struct report *report = run->report;
+	struct trace *trace = run->trace;
 	const struct verdict *verdict = &group->worst.verdict;
 	struct finding finding = { trace,
 				   &group->path,
@@ -147,6 +165,8 @@ struct wording wording_of(struct trace *trace, const struct stall_group *group,
 	if (!explanation.inferred)
 		explanation.inferred = group->worst.work.kind->inferred;
 
+	advice_name_trace(trace, &explanation.next_step);
+
 	struct wording wording = {
 		.verdict = explanation.verdict,
 		.next_step = explanation.next_step,
@@ -156,8 +176,8 @@ struct wording wording_of(struct trace *trace, const struct stall_group *group,
 						     : "observed",
 	};
 
-	write_headline(group, origin_ns, &wording.headline);
-	write_evidence(group, &explanation, origin_ns, &wording.evidence);
+	write_headline(report, group, &wording.headline);
+	write_evidence(report, group, &explanation, &wording.evidence);
 	write_who(&group->worst, &wording.who);
 	bytes_free(&explanation.observed);
 	return wording;

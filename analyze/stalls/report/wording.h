@@ -11,7 +11,6 @@ struct wording {
 	const char *kind, *confidence;
 };
 
-/* Times count from ORIGIN_NS. */
-struct wording wording_of(struct trace *trace, const struct stall_group *group,
-			  struct code_lines *code, int64_t origin_ns);
+struct wording wording_of(const struct run *run, const struct stall_group *group,
+			  struct code_lines *code);
 void wording_free(struct wording *wording);

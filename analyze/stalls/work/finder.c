@@ -47,11 +47,16 @@ static void set_floors(struct finder *finder)
 						      : MIN(SHORTEST_WAIT_NS, finder->asked_ns);
 }
 
-static bool is_selected(const struct finder *finder, struct task *task, int cpu,
-			const struct work *work)
+int64_t finder_at_ns(struct finder *finder)
+{
+	if (!finder->at_ns)
+		finder->at_ns = time_option_resolve(&finder->selection->at, finder->run->trace, -1);
+	return finder->at_ns;
+}
+
+static bool is_selected(struct finder *finder, struct task *task, int cpu, const struct work *work)
 {
 	const struct run *run = finder->run;
-	const struct time_option *at = &finder->selection->at;
 	int64_t shortest_ns = work->kind->has_baseline        ? 1
 			      : prio_is_real_time(task->prio) ? finder->shortest_real_time_ns
 							      : finder->shortest_ns;
@@ -59,12 +64,9 @@ static bool is_selected(const struct finder *finder, struct task *task, int cpu,
 	if (work_length(work) < shortest_ns || work_length(work) > run->filter.max_ns ||
 	    !finder->selection->span != !work->span)
 		return false;
-	if (at->given) {
-		int64_t at_ns = time_option_resolve(at, run->trace->start_ns, -1);
-
-		if (at_ns < work->start_ns || at_ns >= work->end_ns)
-			return false;
-	}
+	if (finder->selection->at.given &&
+	    (finder_at_ns(finder) < work->start_ns || finder_at_ns(finder) >= work->end_ns))
+		return false;
 	/* Unless they are asked for, the kernel's and lrec's threads appear only as causes. */
 	return filter_when(&run->filter, work->start_ns, work->end_ns) &&
 	       filter_where(&run->filter, task, cpu) &&

@@ -20,6 +20,7 @@ struct finder {
 	struct task_slot wait_stats;
 	struct task_slot served; /* has the series of the thread's latest answer */
 
+	int64_t at_ns;    /* see finder_at_ns() */
 	int64_t asked_ns; /* from this length the user wants everything; else INT64_MAX */
 	int64_t shortest_ns, shortest_real_time_ns; /* of waits; the second is never the longer */
 	bool is_given;     /* the user has said what to explain, so nothing is too usual for it */
@@ -43,6 +44,8 @@ void finder_begin_period(struct finder *finder);
 void finder_mark(const struct finder *finder, struct string_table *strings);
 void finder_free(struct finder *finder);
 
+/* The time of --at, once the trace has begun. */
+int64_t finder_at_ns(struct finder *finder);
 /* True if it is selected. It is then completed with what TASK says. */
 bool finder_admits(struct finder *finder, struct task *task, int cpu, struct work *work);
 void finder_push(struct finder *finder, const struct work *work);

@@ -202,9 +202,7 @@ static void offer_sleep_and_wait(struct waits *self, const struct long_sleep *sl
 static bool is_about_sleep(const struct waits *self, const struct long_sleep *sleep,
 			   const struct timer_expiry *timer)
 {
-	return sleep->kind != &work_asked_for ||
-	       time_option_resolve(&self->finder->selection->at, self->run->trace->start_ns, -1) <
-		       timer->due_ns;
+	return sleep->kind != &work_asked_for || finder_at_ns(self->finder) < timer->due_ns;
 }
 
 static void take_cpu_wait(void *context, const struct interval *wait)
