@@ -120,9 +120,13 @@ int child_await_sandbox(const struct child *child, int64_t deadline_ns)
 
 bool await_message(int fd, int64_t deadline_ns)
 {
-	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1,
-				       (int)(MAX(deadline_ns - monotonic_ns(), 0) / NS_PER_MS))) >
-	       0;
+	int ready;
+
+	do
+		ready = poll(&(struct pollfd){ fd, POLLIN, 0 }, 1,
+			     (int)(MAX(deadline_ns - monotonic_ns(), 0) / NS_PER_MS));
+	while (ready < 0 && errno == EINTR);
+	return ready > 0;
 }
 
 static void forget(struct child *child)

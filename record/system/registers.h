@@ -38,7 +38,7 @@ enum {
 };
 #define SAVED_AT(number) (number)
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* without a pointer's signature */
-#define SAVED_IS_32_BIT(words) false
+#define SAVED_IS_32_BIT(words) ((void)(words), false)
 #define SAVED_IS_IN_CALL(words) false
 #define REGISTER_OF_32_BIT(number) (number)
 #define REGISTERS_OF_32_BIT REGISTER_COUNT

@@ -33,7 +33,6 @@ struct walk {
 
 static bool is_32_bit(const struct walk *walk)
 {
-	(void)walk;
 	return SAVED_IS_32_BIT(walk->copy->thread.registers);
 }
 
