@@ -7,6 +7,7 @@
 /* Owners can wait longer, since each snapshot and the end look again. */
 enum {
 	PAUSE_PER_MEMBER_SCAN = 500,
+	PAUSE_PER_QUEUE_SCAN = 500,
 	PAUSE_PER_OWNER_SCAN = 2000,
 };
 
@@ -29,6 +30,7 @@ void periodic_init(struct periodic *periodic, const struct recording *recording,
 		.stats_ns = print_stats ? context->start_ns + context->stats_period_ns : NEVER,
 		.affinities_ns = state_dump->with_affinities ? 0 : NEVER,
 		.owners_ns = state_dump_has_owners(state_dump) ? 0 : NEVER,
+		.queues_ns = state_dump_has_queues(state_dump) ? monotonic_ns() + NS_PER_S : NEVER,
 		.members_ns = targets->cgroup ? 0 : NEVER,
 		.steal_ns = ftrace->selection.profiles & profiles_with(PROFILE_STEAL) ? 0 : NEVER,
 	};
@@ -68,17 +70,29 @@ static int64_t next_scan_ns(int64_t start_ns, int64_t pause_per_scan)
 	       MIN(MAX(pause_per_scan * (monotonic_ns() - start_ns), NS_PER_S), 60 * NS_PER_S);
 }
 
-static void note_owners(struct periodic *periodic)
+/* Returns when to repeat it. */
+static int64_t scan(struct periodic *periodic, int64_t pause_per_scan,
+		    void (*note)(const struct state_dump *, int64_t time_ns, struct bytes *notes))
 {
 	int64_t start_ns = monotonic_ns();
 	struct bytes notes = { 0 };
 
 	if (notes_writer_keeps_up(periodic->context->notes_writer))
-		state_dump_note_owners(periodic->state_dump, start_ns, &notes);
+		note(periodic->state_dump, start_ns, &notes);
 	if (notes.size)
 		notes_writer_add(periodic->context->notes_writer, &notes);
 	bytes_free(&notes);
-	periodic->owners_ns = next_scan_ns(start_ns, PAUSE_PER_OWNER_SCAN);
+	return next_scan_ns(start_ns, pause_per_scan);
+}
+
+static void note_owners(struct periodic *periodic)
+{
+	periodic->owners_ns = scan(periodic, PAUSE_PER_OWNER_SCAN, state_dump_note_owners);
+}
+
+static void note_queues(struct periodic *periodic)
+{
+	periodic->queues_ns = scan(periodic, PAUSE_PER_QUEUE_SCAN, state_dump_note_queues);
 }
 
 static void note_steal(struct periodic *periodic)
@@ -143,6 +157,8 @@ int64_t periodic_run(struct periodic *periodic)
 		note_affinities(periodic);
 	if (now_ns >= periodic->owners_ns)
 		note_owners(periodic);
+	if (now_ns >= periodic->queues_ns)
+		note_queues(periodic);
 	if (now_ns >= periodic->members_ns)
 		follow_members(periodic);
 	if (now_ns >= periodic->steal_ns)
@@ -154,7 +170,7 @@ int64_t periodic_run(struct periodic *periodic)
 		MIN(MIN(guardian_ns, sources_ns), MIN(periodic->stats_ns, periodic->steal_ns));
 
 	return MIN(MIN(MIN(due_ns, execs_ns), periodic->affinities_ns),
-		   MIN(periodic->owners_ns, periodic->members_ns));
+		   MIN(MIN(periodic->owners_ns, periodic->queues_ns), periodic->members_ns));
 }
 
 void periodic_finish(struct periodic *periodic)
@@ -162,6 +178,8 @@ void periodic_finish(struct periodic *periodic)
 	source_set_note_unfinished(periodic->sources, periodic->context->notes_writer);
 	if (periodic->owners_ns != NEVER)
 		note_owners(periodic);
+	if (periodic->queues_ns != NEVER)
+		note_queues(periodic);
 	if (periodic->steal_ns != NEVER)
 		note_steal(periodic);
 	exec_watch_close(&periodic->execs);

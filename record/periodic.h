@@ -23,7 +23,8 @@ struct periodic {
 	struct affinity_scanner affinities;
 	struct steal_scanner steal;
 	struct exec_watch execs;
-	int64_t stats_ns, affinities_ns, owners_ns, members_ns, steal_ns; /* when each is due */
+	int64_t stats_ns, affinities_ns, owners_ns, queues_ns, members_ns,
+		steal_ns; /* when each is due */
 };
 
 void periodic_init(struct periodic *periodic, const struct recording *recording, bool print_stats,

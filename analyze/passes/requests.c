@@ -27,7 +27,7 @@ struct requests_report {
 	struct table *listing;
 	struct pairing reported;
 	int64_t estimated_rows;
-	int64_t unfinished, without_arrival, began_earlier, multiplexed;
+	int64_t unfinished, without_arrival, began_earlier, multiplexed, drops;
 };
 
 /* A group's key has the server's address for a name, and these two in its number. */
@@ -150,6 +150,9 @@ static void count_request(struct requests_report *self, const struct request *re
 	group->is_shown = true;
 	group->hides_times |= request->is_multiplexed;
 	row->unanswered += request->outcome != REQUEST_ANSWERED;
+	if (request->former_end_ns && group->stats.count)
+		group->stats.total_ns = saturating_add(group->stats.total_ns,
+						       request->end_ns - request->former_end_ns);
 	if (request->outcome == REQUEST_UNFINISHED || request->former_end_ns)
 		raise_max(&group->stats, request);
 	else
@@ -188,6 +191,15 @@ static void take_request(void *context, const struct request *request)
 		list_request(self, request);
 }
 
+static void take_overflow(void *context, const struct overflow *overflow)
+{
+	struct requests_report *self = context;
+
+	if (!overflow->is_repeated_syn && self->direction != ROLE_OUT &&
+	    patterns_match(&self->addresses, overflow->endpoint ? overflow->endpoint : ""))
+		self->drops += overflow->count;
+}
+
 static void conclude(void *context)
 {
 	struct requests_report *self = context;
@@ -215,6 +227,11 @@ static void conclude(void *context)
 	if (self->began_earlier)
 		report_remark(run->report, "Requests that began before the recording took at least "
 					   "as long as is shown.");
+	report_count(run->report, "listen_drops", self->drops);
+	if (self->drops)
+		report_remark(run->report,
+			      "Listeners dropped attempts to connect, as when their accept "
+			      "queue is full. The time until a client got through is not counted.");
 	if (self->multiplexed)
 		report_remark(
 			run->report,
@@ -222,6 +239,7 @@ static void conclude(void *context)
 			"which request cannot be seen, so their times are %s.",
 			self->listing ? "not those of requests" : "left out");
 	self->unfinished = self->without_arrival = self->began_earlier = self->multiplexed = 0;
+	self->drops = 0;
 }
 
 static enum exit_status start(void *context, struct run *run)
@@ -234,6 +252,7 @@ static enum exit_status start(void *context, struct run *run)
 	self->requests = model_requests(run->model);
 	if (self->requests) {
 		requests_listen(self->requests, take_request, self);
+		requests_listen_to_overflows(self->requests, take_overflow, self);
 		run_add_reporter(run, (struct reporter){ .self = self, .report = conclude });
 	}
 	self->listing = listing_new(run, "requests", request_columns);

@@ -48,7 +48,7 @@ columns of the tables of single intervals, and of *stalls*, *segments*, *stacks*
 	*--group-by* processes, priorities, cpus or total. Listed: waits; timers.
 
 *requests*
-	endpoints (pid comm direction address STATS). Listed: requests.
+	endpoints (pid comm direction address STATS unanswered multiplexed). Listed: requests.
 
 *sleep*
 	threads (THREAD STATS); reasons (tid comm reason share class STATS). Listed: sleeps.

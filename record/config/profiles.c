@@ -110,10 +110,10 @@ static const struct profile_event net_events[] = {
 	{ "sock/sk_data_ready", .need = OPTIONAL },
 	{ "tcp/tcp_probe", .need = OPTIONAL, .filter = "data_len > 0",
 	  .unless = "sock/sk_data_ready" },
-	/* Which socket a call reads: TCP with its addresses, and AF_UNIX. */
+	/* Which socket a call reads: TCP with its addresses; AF_UNIX and IPPROTO_MPTCP. */
 	{ "tcp/tcp_rcv_space_adjust", .need = OPTIONAL, .targets_only = true },
-	{ "sock/sock_recv_length", .need = OPTIONAL, .filter = "family == 1 && ret > 0",
-	  .targets_only = true },
+	{ "sock/sock_recv_length", .need = OPTIONAL,
+	  .filter = "(family == 1 || protocol == 262) && ret > 0", .targets_only = true },
 	/* TCP_SYN_SENT and TCP_LISTEN. */
 	{ "sock/inet_sock_set_state", .need = OPTIONAL, .filter = "newstate == 2 || newstate == 10",
 	  .targets_only = true },

@@ -175,6 +175,7 @@ static void note_unfinished(struct flight *flight, struct snapshot_request *requ
 	struct bytes notes = { 0 };
 
 	state_dump_note_owners(flight->state_dump, request->end_ns, &notes);
+	state_dump_note_queues(flight->state_dump, request->end_ns, &notes);
 	if (notes.size)
 		notes_writer_add(flight->notes_writer, &notes);
 	bytes_free(&notes);

@@ -205,12 +205,17 @@ static const char *descriptor_kind(const char *link, const char *target)
 	return S_ISREG(type) || S_ISBLK(type) || S_ISDIR(type) ? "disk" : "other";
 }
 
+void list_descriptors(int32_t pid, id_list *fds)
+{
+	list_numbers(xasprintf("/proc/%d/fd", pid), fds);
+}
+
 void note_descriptors(int32_t pid, struct socket_tables *sockets, struct bytes *notes)
 {
 	struct bytes file = { 0 };
 	id_list fds = { 0 };
 
-	list_numbers(xasprintf("/proc/%d/fd", pid), &fds);
+	list_descriptors(pid, &fds);
 	for (size_t i = 0; i < fds.count; i++) {
 		char *link = xasprintf("/proc/%d/fd/%d", pid, fds.at[i]), target[PATH_MAX];
 		ssize_t length = readlink(link, target, sizeof(target) - 1);

@@ -17,6 +17,7 @@ long number_after(const char *text, const char *label, int base);
 
 void list_processes(id_list *pids);
 void list_threads(int32_t pid, id_list *tids);
+void list_descriptors(int32_t pid, id_list *fds);
 /* The process to which a thread belongs, or 0 if there is no such thread. */
 int32_t process_of(int32_t tid);
 /* -1 if it is gone. FILE is for scratch. */

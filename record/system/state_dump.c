@@ -5,6 +5,7 @@
 #include "record/system/files.h"
 #include "record/system/lock_owners.h"
 #include "record/system/program_width.h"
+#include "record/system/socket_queues.h"
 #include "record/system/titles.h"
 
 /* Sorted. The kernel's list also has the descendants that have lost their parents. */
@@ -61,6 +62,43 @@ static void note_processes(const struct state_dump *state_dump, struct bytes *no
 	free(ids.at);
 }
 
+bool state_dump_has_queues(const struct state_dump *state_dump)
+{
+	return state_dump->with_sockets && targets_exist(state_dump->targets) &&
+	       !state_dump->targets->in_namespace;
+}
+
+static id_list target_pids(const struct state_dump *state_dump)
+{
+	id_list pids = { 0 }, ids = target_ids(state_dump);
+	size_t count = 0;
+
+	list_processes(&pids);
+	for (size_t i = 0; i < pids.count; i++)
+		if (sorted_ids_have(&ids, pids.at[i]))
+			pids.at[count++] = pids.at[i];
+	pids.count = count;
+	free(ids.at);
+	return pids;
+}
+
+static void note_queues(const struct state_dump *state_dump, bool is_start, struct bytes *notes)
+{
+	id_list pids = target_pids(state_dump);
+
+	note_socket_queues(&pids, is_start, notes);
+	free(pids.at);
+}
+
+void state_dump_note_queues(const struct state_dump *state_dump, int64_t time_ns,
+			    struct bytes *notes)
+{
+	if (!state_dump_has_queues(state_dump))
+		return;
+	note_add(notes, "scan", note_int(time_ns));
+	note_queues(state_dump, false, notes);
+}
+
 void state_dump_note(const struct state_dump *state_dump, struct bytes *notes)
 {
 	const struct targets *targets = state_dump->targets;
@@ -77,6 +115,8 @@ void state_dump_note(const struct state_dump *state_dump, struct bytes *notes)
 	note_add(notes, "scan", note_int(monotonic_ns()));
 	note_tasks(notes);
 	note_processes(state_dump, notes);
+	if (state_dump_has_queues(state_dump))
+		note_queues(state_dump, true, notes);
 	note_cgroup_quotas(&targets->hierarchy, notes);
 	if (state_dump->with_locks)
 		note_file_locks(notes);
@@ -111,14 +151,11 @@ void state_dump_note_end(const struct state_dump *state_dump, int64_t end_ns, st
 	if (state_dump->targets->in_namespace)
 		return;
 
-	id_list pids = { 0 }, ids = target_ids(state_dump);
+	id_list pids = target_pids(state_dump);
 
 	note_add(notes, "scan", note_int(end_ns - 1));
-	list_processes(&pids);
 	for (size_t i = 0; i < pids.count; i++)
-		if (sorted_ids_have(&ids, pids.at[i]))
-			note_process(state_dump, pids.at[i], true, notes);
+		note_process(state_dump, pids.at[i], true, notes);
 	note_cgroup_quotas(&state_dump->targets->hierarchy, notes);
 	free(pids.at);
-	free(ids.at);
 }

@@ -19,5 +19,9 @@ bool state_dump_has_owners(const struct state_dump *state_dump);
 /* Only who holds the mutexes that the targets wait for, as of TIME_NS. It may append nothing. */
 void state_dump_note_owners(const struct state_dump *state_dump, int64_t time_ns,
 			    struct bytes *notes);
+bool state_dump_has_queues(const struct state_dump *state_dump);
+/* Only what waits in the targets' sockets, as of TIME_NS. It may append nothing. */
+void state_dump_note_queues(const struct state_dump *state_dump, int64_t time_ns,
+			    struct bytes *notes);
 /* What changes without an event, as of END_NS: titles, and how often cgroups were throttled. */
 void state_dump_note_end(const struct state_dump *state_dump, int64_t end_ns, struct bytes *notes);

@@ -511,12 +511,61 @@ def one_that_is_never_read_is_unanswered():
     same(endpoint(trace, "count", "unanswered", "max_ns"), [5, 1, 500e6])
 
 
+def scan_queues(trace, ms, *queued):
+    """Each is a descriptor, its state, its peer and since when."""
+    notes = [("socket_queues", int(ms < 0))] + [("queued", 10, fd, state, SERVER_ADDRESS, peer, nanoseconds(since))
+                                                for fd, state, peer, since in queued]
+    if ms < 0:
+        trace.notes += [note(*fields) for fields in notes]
+    else:
+        trace.scan(ms, *notes)
+
+
+@test
+def one_that_is_older_than_the_recording_took_at_least_until_its_answer():
+    for state in ("unread", "unanswered"):
+        trace, socket = running()
+        scan_queues(trace, -1, (5, state, socket.peer, -900))
+        if state == "unread":
+            trace.read(290, SERVER, socket)
+        trace.write(299, SERVER, socket)
+        same(trace.requests(), [(-1, 300, "in")], state)
+        has(trace.output("requests"), "at least")
+
+
+@test
+def scans_tell_what_waits_unread_or_in_the_accept_queue():
+    for fd, state in ((5, "unread"), (3, "unaccepted")):
+        for last_scan, expected in (([(fd, state, "10.0.0.7:1", 100)], [5, 1, 500e6]), ([], [5, 0, 1e6])):
+            trace, socket = warm()
+            trace.socket(SERVER, 3, "listener")
+            scan_queues(trace, 300, (fd, state, "10.0.0.7:1", 100))
+            scan_queues(trace, 600, *last_scan)
+            same(endpoint(trace, "count", "unanswered", "max_ns"), expected, state)
+
+
+@test
+def an_idle_server_owes_nothing_for_an_old_message_and_its_ping_is_no_answer():
+    for pings in (False, True):
+        trace, socket = running()
+        scan_queues(trace, -1, (5, "unanswered", socket.peer, -900))
+        trace.idle(1, SERVER)
+        if pings:
+            trace.resume(300, SERVER)
+            trace.write(300, SERVER, socket, 2)
+        trace.end(500)
+        same(rows(trace)["endpoints"], [])
+
+
 def converse(script, role="in"):
-    """A number is a message of that size from the client, and "a" is one from the server. They are 10 ms apart."""
-    trace, socket = running(role)
+    """A number is a message of that size from the client, and with "a" one from the server. They are 10 ms apart."""
+    trace, socket = running("listener" if role == "accepted" else role)
+    if role == "accepted":
+        role, socket = "in", Socket(6, peer="10.0.0.7:1", address=0x9000)
+        trace.call(1, 1, SERVER, "accept4", 6, fd=5)
     for step, word in enumerate(script.split(), 1):
-        size = 200 if word == "a" else int(word)
-        if (word == "a") == (role == "in"):
+        size = int(word.lstrip("a") or 200)
+        if (word[0] == "a") == (role == "in"):
             trace.write(10 * step, SERVER, socket, size)
         else:
             ask(trace, 10 * step, socket, size)
@@ -533,8 +582,16 @@ def a_connection_whose_requests_overlap_is_multiplexed_and_has_no_times():
 @test
 def one_that_takes_turns_is_not():
     for role, script in itertools.product(("in", "out"), ("150 20 a a " * 9, "1448 1448 1448 a a " * 9, "30 30 a " * 9, "30 a a a " * 9,
-                                                          "9 9 50 a a " * 9)):
+                                                          "9 9 50 a a " * 9, "95 95 a140 a61 66 a124 " * 9, "30 a " * 9)):
         same(endpoint(converse(script, role), "multiplexed"), [False], (role, script))
+
+
+@test
+def the_opening_of_http2_is_enough_but_not_those_of_other_protocols():
+    for script, expected in (("a9 181 a9 119 a", True), ("70 a40 9 30 a", True), ("355 a814 283 a614 31 90 a", True),
+                             ("150 9 a 150 a", False), ("355 a814 93 a51 150 a 31 a31", False), ("a78 90 a11 30 a 9 30 a", False),
+                             ("8 a1 60 a9 40 a 9 a 30 a", False)):
+        same(endpoint(converse(script, "accepted"), "multiplexed"), [expected], script)
 
 
 main()

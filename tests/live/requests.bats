@@ -51,3 +51,27 @@ setup() {
 			--argjson unanswered "$([[ $shape =~ no-answer|gives-up ]] && echo 1 || echo 0)"
 	done
 }
+
+# check_queued FAMILY SCENE COUNT UNANSWERED
+check_queued() {
+	local server address
+	rm -f socket && rm -rf lrec.data
+	"$ROOT/tests/support/queued_request.py" "$1" "$2" >truth
+	read -r server address <truth
+	lrec analyze requests --format json | tee report | expect '.quality.began_earlier == 1 and (.tables.endpoints |
+		map([.pid, .address, .count, .unanswered]) == [[$server, $address, $count, $unanswered]] and
+		($count == 0 or .[0].max_ns > 250e6))' \
+		--argjson server "$server" --arg address "$address" --argjson count "$3" --argjson unanswered "$4"
+}
+
+@test "one that is older than the recording is found, in a queue or already read" {
+	check_queued tcp late 1 0
+	check_queued tcp read 1 0
+	check_queued tcp unread 0 1
+	check_queued tcp spin 0 1
+	check_queued unix unread 0 1
+	check_queued unix unaccepted 0 1
+	# The queue takes two, so five are dropped, and maybe again a second later.
+	check_queued tcp overflow 0 2
+	expect '.quality.listen_drops | . >= 5 and . <= 20' <report
+}

@@ -96,10 +96,16 @@ static void take_quota(struct input_recording *recording, const char *const *fie
 	quota->last_throttled = number(field[2]);
 }
 
-/* No event tells of these two, so every scan has news. */
+/* No event tells of these, so every scan has news. */
 static bool is_always_news(const struct note *note)
 {
-	return strcmp(note->kind, "process") == 0 || strcmp(note->kind, "futex_owner") == 0;
+	static const char *const kinds[] = { "process", "futex_owner", "socket_queues", "queued",
+					     "listen_drops" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (strcmp(note->kind, kinds[i]) == 0)
+			return true;
+	return false;
 }
 
 /* It is for whoever subscribes to its kind. */
@@ -180,6 +186,9 @@ static const struct note_kind kinds[] = {
 	{ "process", NULL },
 	{ "32_bit", NULL },
 	{ "socket", NULL },
+	{ "socket_queues", NULL },
+	{ "queued", NULL },
+	{ "listen_drops", NULL },
 	{ "file_lock", NULL },
 	{ "futex_owner", NULL },
 	{ "waiting", take_waiting },

@@ -166,7 +166,6 @@ static void add_part(struct requests *self, const struct call *call, struct conn
 	struct endpoint *endpoint = connection_habits(self, connection);
 	bool is_late = call->start_ns - exchange->last_write_ns >= LONG_ANSWER_NS;
 
-	overlaps_add_unasked(&connection->overlaps, endpoint, call->start_ns);
 	if (!exchange->first_write_ns || exchange->was_pushed)
 		return;
 	/* Prompt parts of an answer that has been told still show what is usual. */
@@ -192,9 +191,10 @@ void answer_begin_write(struct requests *self, const struct call *call,
 	question_recover(self, call, connection);
 	thread->paused = false;
 	thread->sure_end_ns = 0;
+	thread->begins_message = is_new_part && exchange->room == ROOM_LEFT;
 	if (exchange->is_open && !exchange->first_write_ns)
 		begin(self, call, connection);
-	else if (is_new_part && exchange->room == ROOM_LEFT)
+	else if (thread->begins_message)
 		add_part(self, call, connection);
 	else if (is_new_part && exchange->room == ROOM_UNKNOWN)
 		thread->sure_end_ns = exchange->end_ns;
@@ -239,6 +239,9 @@ void answer_end_write(struct requests *self, const struct call *call, struct con
 
 	if (exchange->last_write_ns != call->start_ns)
 		return;
+	if (thread->begins_message || exchange->first_write_ns == call->start_ns)
+		overlaps_add_answer(&connection->overlaps, connection_habits(self, connection),
+				    (struct message){ call->start_ns, message_size(call) });
 	exchange->is_writing = false;
 	exchange->room = (uint8_t)room_after(call);
 	if (exchange->first_write_ns == call->start_ns && is_ping(exchange, call)) {

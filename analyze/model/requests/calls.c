@@ -23,15 +23,13 @@ void call_begin_write(struct requests *self, const struct call *call, struct con
 {
 	struct thread_requests *thread = thread_of(self, call->task);
 	const struct exchange *exchange = &connection->exchange;
-	uint32_t size = 0;
+	bool is_rest = exchange->is_open && thread->asking == connection &&
+		       thread->woken_ns < exchange->start_ns;
+	uint32_t size = is_rest ? exchange->size : 0;
 
-	thread->former = (struct message){ 0 };
-	if (!exchange->is_open)
-		overlaps_add_question(&connection->overlaps);
-	else if (thread->asking == connection && thread->woken_ns < exchange->start_ns)
-		size = exchange->size;
-	else
-		thread->former = (struct message){ exchange->start_ns, exchange->size };
+	thread->begins_message = !is_rest;
+	if (exchange->is_open && !is_rest)
+		exchange_skip(self, connection, call->start_ns);
 	begin(self, call->task, connection, call->start_ns);
 	connection->exchange.size = size;
 	connection_hold(&thread->asking, connection);
@@ -39,12 +37,12 @@ void call_begin_write(struct requests *self, const struct call *call, struct con
 
 void call_end_write(struct requests *self, const struct call *call, struct connection *connection)
 {
-	struct message former = thread_of(self, call->task)->former;
-
 	connection->exchange.size += message_size(call);
-	if (former.size)
-		exchange_skip_message(self, connection, former,
+	if (thread_of(self, call->task)->begins_message)
+		overlaps_add_question(&connection->overlaps, connection_habits(self, connection),
 				      (struct message){ call->start_ns, message_size(call) });
+	else
+		overlaps_extend_question(&connection->overlaps, message_size(call));
 }
 
 static struct task *asker_of(const struct requests *self, const struct connection *connection,
@@ -61,12 +59,11 @@ void call_read(struct requests *self, const struct call *call, struct connection
 	const struct exchange *exchange = &connection->exchange;
 	int64_t end_ns = arrived_ns >= exchange->start_ns ? arrived_ns : call->end_ns;
 
-	if (!exchange->is_open) {
-		if (connection->inbox.count)
-			overlaps_add_unasked(&connection->overlaps,
-					     connection_habits(self, connection), arrived_ns);
+	if (exchange->is_open || connection->inbox.count)
+		overlaps_add_answer(&connection->overlaps, connection_habits(self, connection),
+				    (struct message){ end_ns, message_size(call) });
+	if (!exchange->is_open)
 		return;
-	}
 	endpoint_add_answer(connection_habits(self, connection),
 			    (struct answered){ exchange->start_ns, end_ns }, exchange->size);
 	exchange_finish(self, connection,

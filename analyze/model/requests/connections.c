@@ -211,6 +211,7 @@ static void take_entry(void *context, const struct call *call)
 	connection_hold(&current->other, other);
 	if (other && connects) {
 		other->role = ROLE_OUT;
+		other->overlaps.is_opening = true;
 		other->connect_ns = other->connect_ns ? other->connect_ns : call->start_ns;
 	}
 	if (other && call->class == CALL_CLOSE)
@@ -233,6 +234,7 @@ static void take_return(void *context, const struct call *call)
 		connection_hold(&thread->current.other,
 				open_descriptor(self, call->task, call->fd, call->file));
 		thread->current.other->role = ROLE_IN;
+		thread->current.other->overlaps.is_opening = true;
 		thread->current.other->accepted_ns = call->end_ns;
 	}
 }
@@ -333,6 +335,8 @@ static void take_tcp_read(void *context, int64_t time_ns, struct task *task,
 	uint64_t address, cookie = 0;
 
 	(void)time_ns;
+	if (task)
+		((struct call_connections *)task_slot(task, self->slot))->has_read_tcp = true;
 	if (!connection || !event_number(event, "skaddr", &address) ||
 	    (connection->inbox.address == address && connection->inbox.cookie))
 		return;

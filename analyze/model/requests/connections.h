@@ -80,6 +80,7 @@ struct connection {
 /* What a thread's latest call works on. Either may be NULL. */
 struct call_connections {
 	struct connection *reads, *other; /* the second is written, connected, accepted or closed */
+	bool has_read_tcp;                /* ever, even in a call that is older than the trace */
 };
 
 /* No process has CONNECTION any more. TASK closed it or exited; NULL if that was not seen. */

@@ -18,7 +18,7 @@ struct endpoint {
 	const char *name; /* interned; NULL if unknown */
 	bool is_served;
 	bool is_multiplexed;
-	uint8_t overlaps;           /* see multiplexing.c */
+	uint8_t overlaps;           /* the weight of the evidence for that */
 	uint8_t parts, parts_alike; /* of the latest answer, and how many before it had as many */
 	int32_t reader_tid;         /* that last read or accepted */
 	uint32_t waiting;           /* requests that are read and have no answer yet */

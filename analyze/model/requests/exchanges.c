@@ -65,12 +65,10 @@ void exchange_finish(struct requests *self, struct connection *connection, struc
 	requests_tell(self, &request);
 }
 
-void exchange_skip_message(struct requests *self, struct connection *connection,
-			   struct message skipped, struct message next)
+void exchange_skip(struct requests *self, struct connection *connection, int64_t next_ns)
 {
-	overlaps_add_unanswered(&connection->overlaps, skipped.time_ns, skipped.size, next.size);
 	/* Sooner than this, it is rather a header that its body follows. */
-	if (next.time_ns - skipped.time_ns >= LONG_ANSWER_NS) {
+	if (next_ns - connection->exchange.start_ns >= LONG_ANSWER_NS) {
 		connection->has_one_way = true;
 		connection_habits(self, connection)->one_way_messages++;
 	}

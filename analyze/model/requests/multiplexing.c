@@ -1,42 +1,108 @@
 /*
  * With one request at a time, the two ends take turns. With several, two requests come in a row,
- * and later two answers. HTTP/1.1 looks so only if a header and a body come apart both ways, and
- * those differ in size, whereas two requests are alike.
+ * and later two answers. HTTP/1.1 looks so if a header and a body come apart both ways. But those
+ * differ in size, whereas two requests are alike, and so are two answers.
+ *
+ * Streams that keep in step take turns too. Only the start of their connection gives them away.
  */
 #include "analyze/model/requests/multiplexing.h"
 
 enum {
 	/* MySQL closes a statement with 9 bytes, and gets no answer. HTTP/2 asks with more. */
-	SMALLEST_REQUEST_BYTES = 10,
-	/* From here on, messages may be an upload's segments. */
+	SMALLEST_BYTES = 10,
+	/* From here on, messages may be the segments of a longer one. */
 	SEGMENT_BYTES = 1000,
-	ENOUGH_OVERLAPS = 4,
+	SLACK = 8,
+	/* Answers that are alike by chance are outweighed by those that are not. */
+	ALIKE_WEIGHT = 4,
+	ENOUGH_WEIGHT = 4 * ALIKE_WEIGHT,
+	FEW_PIECES = 4,
+
+	/* HTTP/2 opens with a preface, and acknowledges the server's settings with a bare frame. */
+	PREFACE_BYTES = 24,
+	BARE_FRAME_BYTES = 9,
+	OPENING_QUESTIONS = 3,
+	/* The same under TLS 1.3. */
+	CLIENT_HELLO_BYTES = 200,
+	TLS_BARE_FRAME_BYTES = BARE_FRAME_BYTES + 22,
+	TLS_OPENING_QUESTIONS = 6,
+	/* MySQL's greeting is longer. */
+	MOST_SETTINGS_BYTES = 64,
 };
 
 #define OVERTAKEN_NS (20 * NS_PER_MS)
 
-static bool are_alike(uint32_t a, uint32_t b)
+static void mark(struct overlaps *self, struct endpoint *endpoint)
 {
-	return MIN(a, b) >= SMALLEST_REQUEST_BYTES && MAX(a, b) < SEGMENT_BYTES &&
-	       2 * MAX(a, b) <= 3 * MIN(a, b);
+	self->is_multiplexed = endpoint->is_multiplexed = true;
+	self->is_opening = false;
 }
 
-void overlaps_add_unanswered(struct overlaps *self, int64_t former_ns, uint32_t former_size,
-			     uint32_t size)
+static bool are_alike(uint32_t a, uint32_t b)
 {
-	if (are_alike(former_size, size) && !self->owed++) {
-		self->since_ns = former_ns;
+	return MIN(a, b) >= SMALLEST_BYTES && MAX(a, b) < SEGMENT_BYTES &&
+	       MAX(a, b) - MIN(a, b) <= MAX((uint32_t)SLACK, MAX(a, b) / SLACK);
+}
+
+/* The latest question is whole. */
+static void compare_questions(struct overlaps *self)
+{
+	if (!self->former.size || !self->latest.size)
+		return;
+	if (!are_alike(self->former.size, self->latest.size)) {
+		self->pieces = (uint8_t)MIN(self->pieces + 1, FEW_PIECES);
+		self->owed -= self->owed > 0;
+	} else if (!self->owed++) {
+		self->since_ns = self->former.time_ns;
 		self->was_overtaken = false;
 	}
 }
 
-void overlaps_add_unasked(struct overlaps *self, struct endpoint *endpoint, int64_t time_ns)
+/* TLS 1.2 says goodbye with as many bytes as that frame has, so another message must follow. */
+static void follow_opening(struct overlaps *self, struct endpoint *endpoint, uint32_t size)
 {
-	if (!self->owed)
-		return;
-	self->owed--;
-	endpoint->overlaps = (uint8_t)MIN(endpoint->overlaps + 1, ENOUGH_OVERLAPS);
-	if (endpoint->overlaps == ENOUGH_OVERLAPS ||
-	    (self->was_overtaken && time_ns - self->since_ns >= OVERTAKEN_NS))
-		self->is_multiplexed = endpoint->is_multiplexed = true;
+	bool follows_answer = self->questions && !self->latest.size;
+
+	if (self->questions++ == 0)
+		self->first_size = size;
+	if ((self->has_acknowledged && self->first_size >= PREFACE_BYTES) ||
+	    (follows_answer && size == BARE_FRAME_BYTES && self->questions <= OPENING_QUESTIONS &&
+	     self->first_size >= PREFACE_BYTES))
+		mark(self, endpoint);
+	self->has_acknowledged = follows_answer && size == TLS_BARE_FRAME_BYTES &&
+				 self->first_size >= CLIENT_HELLO_BYTES;
+	self->is_opening &= self->has_acknowledged || self->questions < TLS_OPENING_QUESTIONS;
+}
+
+void overlaps_add_question(struct overlaps *self, struct endpoint *endpoint, struct message message)
+{
+	if (unlikely(self->is_opening))
+		follow_opening(self, endpoint, message.size);
+	compare_questions(self);
+	self->was_overtaken |= self->owed && !self->latest.size;
+	self->former = self->latest;
+	self->latest = message;
+}
+
+void overlaps_add_answer(struct overlaps *self, struct endpoint *endpoint, struct message message)
+{
+	/* A server need not wait with its settings. */
+	if (unlikely(self->is_opening) && !self->questions) {
+		self->has_acknowledged |= message.size == BARE_FRAME_BYTES;
+		self->is_opening = message.size <= MOST_SETTINGS_BYTES;
+	}
+	if (likely(self->latest.size)) {
+		compare_questions(self);
+		self->latest.size = self->former.size = 0;
+		self->answer_size = message.size;
+	} else if (!are_alike(self->answer_size, message.size)) {
+		endpoint->overlaps = (uint8_t)MAX(endpoint->overlaps - 1, 0);
+	} else if (self->owed) {
+		self->owed--;
+		endpoint->overlaps = (uint8_t)MIN(endpoint->overlaps + ALIKE_WEIGHT, ENOUGH_WEIGHT);
+		if (endpoint->overlaps == ENOUGH_WEIGHT ||
+		    (self->was_overtaken && self->pieces < FEW_PIECES &&
+		     message.time_ns - self->since_ns >= OVERTAKEN_NS))
+			mark(self, endpoint);
+	}
 }

@@ -3,22 +3,34 @@
 
 #include "analyze/model/requests/endpoints.h"
 
+struct message {
+	int64_t time_ns;
+	uint32_t size;
+};
+
 /* Of one connection. Starts as { 0 }. */
 struct overlaps {
-	uint32_t owed;      /* requests that had no answer when the next came */
-	int64_t since_ns;   /* when the oldest of those came */
-	bool was_overtaken; /* since then, a further request came after an answer */
+	struct message latest, former; /* of the client; each has size 0 once it has an answer */
+	uint32_t answer_size;          /* of the latest that followed a question at once */
+	uint32_t owed;                 /* requests that had no answer when the next came */
+	int64_t since_ns;              /* when the oldest of those came */
+	uint8_t pieces;     /* how often a message was rather the rest of the one before */
+	bool was_overtaken; /* since `since_ns`, a further request came after an answer */
+
+	bool is_opening; /* its start was seen, and might yet be HTTP/2's */
+	uint8_t questions;
+	uint32_t first_size; /* of the client's first message */
+	bool has_acknowledged;
+
 	bool is_multiplexed;
 };
 
-/* A message of SIZE bytes follows one of FORMER_SIZE that came at FORMER_NS and has no answer. */
-void overlaps_add_unanswered(struct overlaps *self, int64_t former_ns, uint32_t former_size,
-			     uint32_t size);
-/* The server sends a further message, although it has answered the latest. */
-void overlaps_add_unasked(struct overlaps *self, struct endpoint *endpoint, int64_t time_ns);
+/* A message is what one end sends between two waits. These take its first piece. */
+void overlaps_add_question(struct overlaps *self, struct endpoint *endpoint,
+			   struct message message);
+void overlaps_add_answer(struct overlaps *self, struct endpoint *endpoint, struct message message);
 
-/* A message follows an answer. */
-static inline void overlaps_add_question(struct overlaps *self)
+static inline void overlaps_extend_question(struct overlaps *self, uint32_t size)
 {
-	self->was_overtaken = self->owed;
+	self->latest.size = (uint32_t)MIN((uint64_t)self->latest.size + size, UINT32_MAX);
 }

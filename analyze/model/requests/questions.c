@@ -50,6 +50,7 @@ void question_recover(struct requests *self, const struct call *call, struct con
 	struct exchange found = { true, .tid = call->task->tid, .other = thread->work };
 	struct queued queued;
 	bool is_queued = queues_take(self->queues, call->task, call->fd, NULL, &queued);
+	bool is_owed = is_queued && queued.state == QUEUED_UNANSWERED;
 
 	if (unlikely(connection->is_fresh)) {
 		connection->is_fresh = false;
@@ -60,12 +61,13 @@ void question_recover(struct requests *self, const struct call *call, struct con
 		exchange->tid = exchange->reader_tid = call->task->tid;
 	} else if (exchange->start_ns || connection->accepted_ns) {
 		/* The trace has what this write follows. */
-	} else if (thread->first_read_ns) {
+	} else if (thread->first_read_ns &&
+		   (!is_owed || connections_of(self->connections, call->task)->has_read_tcp)) {
 		/* That read had no descriptor in the trace. The answer shows which it was. */
 		found.start_ns = found.read_ns = thread->first_read_ns;
 		found.reader_tid = call->task->tid;
 		*exchange = found;
-	} else if (is_queued && queued.state == QUEUED_UNANSWERED) {
+	} else if (is_owed) {
 		found.start_ns = found.read_ns = queued.since_ns;
 		found.began_earlier = queued.began_earlier;
 		found.is_reply = true;
@@ -105,22 +107,23 @@ void question_read(struct requests *self, const struct call *call, struct connec
 
 	struct endpoint *endpoint = connection_habits(self, connection);
 
+	/* The write has yet to return, in another thread. */
+	if (exchange->is_writing)
+		overlaps_add_answer(&connection->overlaps, endpoint, (struct message){ 0 });
 	/* Without news of an arrival, data that the call had to wait for is new all the same. */
 	if (exchange->is_open && thread->woken_ns < call->start_ns &&
 	    (connection->inbox.address ? !connection->inbox.count
 				       : thread->woken_ns < exchange->read_ns)) {
 		exchange->size = (uint32_t)MIN((int64_t)exchange->size + message.size, INT32_MAX);
+		overlaps_extend_question(&connection->overlaps, message.size);
 		exchange->tid = call->task->tid;
 		exchange->other = thread->work;
 		exchange->drained = false;
 		return;
 	}
 	if (exchange->is_open)
-		exchange_skip_message(self, connection,
-				      (struct message){ exchange->start_ns, exchange->size },
-				      message);
-	else
-		overlaps_add_question(&connection->overlaps);
+		exchange_skip(self, connection, arrived_ns);
+	overlaps_add_question(&connection->overlaps, endpoint, message);
 	if (exchange->first_write_ns)
 		endpoint_add_parts(endpoint, exchange->parts);
 	exchange_drop(connection);

@@ -3,11 +3,6 @@
 
 #include "analyze/model/requests/queues.h"
 
-struct message {
-	int64_t time_ns;
-	uint32_t size;
-};
-
 static inline uint32_t message_size(const struct call *call)
 {
 	return (uint32_t)MIN(MAX(call->bytes, 0), INT32_MAX);
@@ -19,10 +14,10 @@ struct thread_requests {
 	int64_t woken_ns;             /* from its latest interruptible sleep */
 	int64_t first_read_ns; /* when it got data in a call that is older than the trace; or 0 */
 	int64_t sure_end_ns; /* of the answer before the present write, if that is doubtful; or 0 */
-	struct message former;  /* the unanswered question that the present write follows */
 	struct other_work work; /* all that it has done */
 	bool paused;            /* since its latest write */
 	bool was_drained;       /* the connection that it reads, before this call */
+	bool begins_message;    /* its present write does */
 	bool has_called;
 };
 
@@ -82,9 +77,8 @@ void exchange_finish(struct requests *self, struct connection *connection, struc
 void exchange_stop_waiting(struct connection *connection);
 /* It was no request. */
 void exchange_drop(struct connection *connection);
-/* SKIPPED has had no answer when NEXT follows it. */
-void exchange_skip_message(struct requests *self, struct connection *connection,
-			   struct message skipped, struct message next);
+/* Its message has had no answer when another follows at NEXT_NS. */
+void exchange_skip(struct requests *self, struct connection *connection, int64_t next_ns);
 /* True if messages such as its unanswered one get answers. */
 bool exchange_is_usually_answered(struct requests *self, struct connection *connection);
 /* True if its message looks like a goodbye or an acknowledgement. */
