@@ -22,7 +22,8 @@ setup() {
 
 @test "one that waits for a file lock names who has had it since before the recording" {
 	check_request unix lock 300 lock client
-	lrec analyze --format json | expect '.tables.stalls[0] | .confidence == "observed" and (.resource | endswith("locked"))'
+	# A kernel that refuses event probes gives no name to a file that is opened meanwhile.
+	lrec analyze --format json | expect '.tables.stalls[0] | .confidence == "observed" and (.resource | test("locked$|^inode"))'
 }
 
 @test "a deadlock names its threads, also where they know themselves by other ids" {
