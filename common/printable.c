@@ -32,7 +32,15 @@ bool steers_terminal(uint32_t code)
 
 void printable_append(struct bytes *out, const char *text)
 {
-	while (*text) {
+	for (;;) {
+		const char *plain = text;
+
+		while ((unsigned char)(*text - ' ') <= '~' - ' ')
+			text++;
+		bytes_append(out, plain, (size_t)(text - plain));
+		if (!*text)
+			return;
+
 		uint32_t code;
 		size_t length = utf8_decode(text, &code);
 

@@ -3,6 +3,7 @@
 #include "analyze/report/cell_text.h"
 #include "analyze/report/report.h"
 #include "analyze/trace/fields.h"
+#include "analyze/trace/payload_cache.h"
 
 enum {
 	SCHEMA = 1
@@ -15,6 +16,7 @@ struct json {
 	struct column_name names[MAX_COLUMNS];
 	bool in_period;
 	struct bytes text;
+	struct payload_cache fields;
 };
 
 static void *open_json(const struct report *report, FILE *file)
@@ -56,7 +58,11 @@ static void put_cell(struct json *json, const struct column *column, const struc
 		json_stream_string(&json->stream, cell->text);
 	} else if (cell->kind == CELL_EVENT) {
 		json_stream_open(&json->stream, '{');
-		cell->event->type->visit_fields(cell->event, put_field, json);
+		if (!payload_cache_append(&json->fields, json->report->trace, cell->event,
+					  &json->stream.pending)) {
+			cell->event->type->visit_fields(cell->event, put_field, json);
+			payload_cache_keep(&json->fields, &json->stream.pending);
+		}
 		json_stream_close(&json->stream, '}');
 	} else {
 		json->text.size = 0;
@@ -183,6 +189,7 @@ static void close_json(void *self)
 
 	json_stream_free(&json->stream);
 	bytes_free(&json->text);
+	payload_cache_free(&json->fields);
 	free(json);
 }
 

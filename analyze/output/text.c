@@ -7,6 +7,7 @@
 #include "analyze/output/text_width.h"
 #include "analyze/report/cell_text.h"
 #include "analyze/report/report.h"
+#include "analyze/trace/payload_cache.h"
 #include "common/printable.h"
 
 enum {
@@ -30,6 +31,7 @@ struct text {
 	bool cut[MAX_COLUMNS];
 	struct bytes waiting; /* the cells not yet printed, each terminated */
 	struct bytes cell, line;
+	struct payload_cache events;
 };
 
 static void *open_text(const struct report *report, FILE *file)
@@ -161,6 +163,11 @@ static void fit_columns(struct text *text)
 	text->measured = true;
 }
 
+static void put_blanks(struct bytes *line, size_t count)
+{
+	memset(bytes_extend(line, count), ' ', count);
+}
+
 static const char *print_row(struct text *text, const char *cell)
 {
 	struct bytes *line = &text->line;
@@ -171,17 +178,22 @@ static const char *print_row(struct text *text, const char *cell)
 
 		if (!width)
 			continue;
-		if (is_left_aligned(&text->table->columns[i])) {
+		if (!is_left_aligned(&text->table->columns[i])) {
+			put_blanks(line, width - MIN(strlen(cell), width));
+			bytes_puts(line, cell);
+		} else if (i + 1 == text->table->column_count && !text->cut[i]) {
+			bytes_puts(line, cell);
+		} else {
 			size_t taken = text_append_cut(line, cell, text->cut[i] ? width : SIZE_MAX);
 
-			bytes_printf(line, "%*s", (int)(width - MIN(taken, width)) + GUTTER, "");
-		} else {
-			bytes_printf(line, "%*s%*s", (int)width, cell, GUTTER, "");
+			put_blanks(line, width - MIN(taken, width));
 		}
+		put_blanks(line, GUTTER);
 	}
 	while (line->size && line->data[line->size - 1] == ' ')
 		line->size--;
-	fprintf(text->file, "%s\n", bytes_text(line));
+	bytes_append(line, "\n", 1);
+	fwrite(line->data, 1, line->size, text->file);
 	return cell;
 }
 
@@ -226,15 +238,30 @@ static void table_begin(void *self, const struct table *table)
 		add_cell(text, i, column_heading(&table->columns[i]).text);
 }
 
+static void add_value(struct text *text, size_t column, const struct cell *cell)
+{
+	text->cell.size = 0;
+	cell_for_people(text->report->trace, &text->table->columns[column], cell, &text->cell);
+	add_cell(text, column, bytes_text(&text->cell));
+}
+
 static void add_row(void *self, const struct cell *cells)
 {
 	struct text *text = self;
+	const struct trace *trace = text->report->trace;
 
 	for (size_t i = 0; i < text->table->column_count; i++) {
-		text->cell.size = 0;
-		cell_for_people(text->report->trace, &text->table->columns[i], &cells[i],
-				&text->cell);
-		add_cell(text, i, bytes_text(&text->cell));
+		if (!text->measured || cells[i].kind == CELL_TEXT) {
+			add_value(text, i, &cells[i]);
+		} else if (cells[i].kind != CELL_EVENT) {
+			/* A number is printable as it is. */
+			cell_for_people(trace, &text->table->columns[i], &cells[i], &text->waiting);
+			bytes_append(&text->waiting, "", 1);
+		} else if (!payload_cache_append(&text->events, trace, cells[i].event,
+						 &text->waiting)) {
+			add_value(text, i, &cells[i]);
+			payload_cache_keep(&text->events, &text->waiting);
+		}
 	}
 	if (++text->rows >= ROWS_MEASURED ||
 	    (text->report->options->live && text->table->streaming))
@@ -279,6 +306,7 @@ static void close_text(void *self)
 	bytes_free(&text->waiting);
 	bytes_free(&text->cell);
 	bytes_free(&text->line);
+	payload_cache_free(&text->events);
 	free(text);
 }
 

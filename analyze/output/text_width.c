@@ -33,6 +33,8 @@ size_t text_width(const char *text)
 {
 	size_t width = 0;
 
+	for (; (signed char)*text > 0; text++)
+		width++;
 	while (*text)
 		width += take_character(&text);
 	return width;

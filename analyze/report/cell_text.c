@@ -1,9 +1,9 @@
 #include "analyze/report/cell_text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "analyze/trace/fields.h"
+#include "common/digits.h"
 
 static void format_bar(double share, struct bytes *out)
 {
@@ -36,8 +36,11 @@ static void format_number(const struct trace *trace, const struct column *column
 		bytes_puts(out, whole ? format_duration(whole).text : "0");
 		break;
 	case COLUMN_TIME:
-		bytes_puts(out, format_seconds(whole).text);
-		out->size -= 3; /* microseconds are enough to find the place again */
+		/* Microseconds are enough to find the place again. */
+		bytes_append(out, "-", whole < 0);
+		put_integer(out, llabs(whole / NS_PER_S));
+		bytes_puts(out, ".");
+		put_digits(out, (uint64_t)llabs(whole % NS_PER_S / NS_PER_US), 10, 6);
 		break;
 	case COLUMN_BYTES:
 		bytes_puts(out, format_size(whole).text);
@@ -55,7 +58,7 @@ static void format_number(const struct trace *trace, const struct column *column
 		if (cell->kind == CELL_REAL)
 			bytes_printf(out, "%.6g", cell->real);
 		else
-			bytes_printf(out, "%" PRId64, whole);
+			put_integer(out, whole);
 		break;
 	case COLUMN_BOOL:
 		bytes_puts(out, whole ? "yes" : "no");
@@ -64,7 +67,7 @@ static void format_number(const struct trace *trace, const struct column *column
 		if (column_is_prio(column))
 			bytes_puts(out, format_prio((int)whole, "").text);
 		else
-			bytes_printf(out, "%" PRId64, whole);
+			put_integer(out, whole);
 	}
 }
 
@@ -90,7 +93,7 @@ void cell_for_programs(const struct column *column, const struct cell *cell, str
 		if (column->type == COLUMN_BOOL)
 			bytes_puts(out, cell->integer ? "true" : "false");
 		else
-			bytes_printf(out, "%" PRId64, cell->integer);
+			put_integer(out, cell->integer);
 		break;
 	case CELL_REAL:
 		if (column->type == COLUMN_NUMBER) {

@@ -1,18 +1,17 @@
 #include "analyze/trace/fields.h"
 
-#include <inttypes.h>
-
 #include "analyze/trace/symbolizer.h"
+#include "common/digits.h"
 #include "common/mem.h"
 
 void field_format(const struct field *field, struct bytes *out)
 {
 	switch (field->kind) {
 	case FIELD_SIGNED:
-		bytes_printf(out, "%" PRId64, (int64_t)field->number);
+		put_integer(out, (int64_t)field->number);
 		break;
 	case FIELD_UNSIGNED:
-		bytes_printf(out, "%" PRIu64, field->number);
+		put_digits(out, field->number, 10, 1);
 		break;
 	case FIELD_TEXT:
 		bytes_puts(out, field->text);
@@ -37,7 +36,9 @@ static void append_field(void *context, const struct field *field)
 {
 	struct field_line *line = context;
 
-	bytes_printf(line->out, "%s%s=", line->separator, field->name);
+	bytes_puts(line->out, line->separator);
+	bytes_puts(line->out, field->name);
+	bytes_puts(line->out, "=");
 	field_format(field, line->out);
 	line->separator = " ";
 }

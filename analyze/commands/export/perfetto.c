@@ -9,6 +9,7 @@
 #include "analyze/model/code/code_log.h"
 #include "analyze/model/process_details.h"
 #include "analyze/model/spans/spans.h"
+#include "analyze/trace/payload_cache.h"
 #include "analyze/trace/symbolizer.h"
 #include "common/printable.h"
 
@@ -102,6 +103,7 @@ struct writer {
 	struct bundle *bundles;    /* by CPU */
 	struct code_log *code_log; /* may be NULL */
 	struct map stacks;
+	struct payload_cache messages;
 	/* Messages under construction, outermost first, and a string. */
 	struct bytes packet, event, payload, field, text;
 };
@@ -140,18 +142,28 @@ static void note_loss(void *context, int cpu, int64_t lost)
 	writer->bundles[cpu].follows_loss = true;
 }
 
-/* Wraps the payload, which is the message NUMBER. */
-static void add_event(struct writer *writer, int cpu, const struct exported *exported,
-		      unsigned number)
+static void begin_event(struct writer *writer, const struct exported *exported)
 {
 	put_number(&writer->event, EVENT_TIMESTAMP, (uint64_t)exported->time_ns);
 	put_number(&writer->event, EVENT_PID, (uint64_t)MAX(exported->tid, 0));
 	if (exported->context > CONTEXT_TASK)
 		put_number(&writer->event, EVENT_COMMON_FLAGS, common_flags_of(exported));
-	put_bytes(&writer->event, number, &writer->payload);
+}
+
+static void end_event(struct writer *writer, int cpu)
+{
 	put_bytes(&writer->bundles[cpu].events, BUNDLE_EVENT, &writer->event);
 	if (writer->bundles[cpu].events.size >= BUNDLE_SIZE)
 		write_bundle(writer, cpu);
+}
+
+/* Wraps the payload, which is the message NUMBER. */
+static void add_event(struct writer *writer, int cpu, const struct exported *exported,
+		      unsigned number)
+{
+	begin_event(writer, exported);
+	put_bytes(&writer->event, number, &writer->payload);
+	end_event(writer, cpu);
 }
 
 static unsigned put_marker(struct writer *writer, const char *text)
@@ -196,7 +208,10 @@ static void put_generic_field(struct writer *writer, const char *name, enum fiel
 /* Returns the number of the message. */
 static unsigned put_payload(struct writer *writer, const struct event *event)
 {
-	const struct canonical_event *canonical = &writer->canonical;
+	struct canonical_event *canonical = &writer->canonical;
+
+	canonical_fill(canonical, event);
+
 	const char *name = canonical_text(canonical, canonical->name);
 
 	if (event->kind == EVENT_MARKER)
@@ -232,8 +247,12 @@ static void write_event(void *context, const struct exported *exported)
 	const struct event *event = exported->event;
 
 	note_loss(writer, event->cpu, exported->lost);
-	canonical_fill(&writer->canonical, event);
-	add_event(writer, event->cpu, exported, put_payload(writer, event));
+	begin_event(writer, exported);
+	if (!payload_cache_append(&writer->messages, writer->run->trace, event, &writer->event)) {
+		put_bytes(&writer->event, put_payload(writer, event), &writer->payload);
+		payload_cache_keep(&writer->messages, &writer->event);
+	}
+	end_event(writer, event->cpu);
 }
 
 static void write_thread(void *context, int64_t time_ns, const struct task *task)
@@ -391,6 +410,7 @@ static void free_writer(void *context)
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
 		bytes_free(&writer->bundles[cpu].events);
 	free(writer->bundles);
+	payload_cache_free(&writer->messages);
 	map_clear(&writer->stacks, NULL);
 	canonical_free(&writer->canonical);
 	bytes_free(&writer->packet);

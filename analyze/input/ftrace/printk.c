@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "common/digits.h"
+
 enum {
 	MAX_WIDTH = 4096,
 	MAX_TEXT = 64 << 10,
@@ -96,12 +98,14 @@ static void print_integer(const struct conversion *conversion, int64_t value, st
 			     ? conversion->width - (int)(out->size - start)
 			     : conversion->precision;
 
-	bytes_printf(out,
-		     letter == 'x'   ? "%.*" PRIx64
-		     : letter == 'X' ? "%.*" PRIX64
-		     : letter == 'o' ? "%.*" PRIo64
-				     : "%.*" PRIu64,
-		     MAX(digits, 1), magnitude);
+	start = out->size;
+	put_digits(out, magnitude,
+		   letter == 'x' || letter == 'X' ? 16
+		   : letter == 'o'                ? 8
+						  : 10,
+		   (size_t)MAX(digits, 1));
+	for (; letter == 'X' && start < out->size; start++)
+		out->data[start] = (uint8_t)toupper(out->data[start]);
 }
 
 /* A number is the address of one of the kernel's constant strings. */
@@ -131,9 +135,10 @@ static void print_pointer(struct trace *trace, char extension, int64_t number, s
 		bytes_printf(out, "%s+0x%" PRIx64, symbol->name, address - symbol->address);
 	else if (symbol)
 		bytes_puts(out, symbol->name);
-	else if (address)
-		bytes_printf(out, "0x%" PRIx64, address);
-	else
+	else if (address) {
+		bytes_puts(out, "0x");
+		put_digits(out, address, 16, 1);
+	} else
 		bytes_puts(out, extension ? "0x0" : "(nil)");
 }
 
