@@ -67,7 +67,7 @@ record_as_nobody() {
 	echo '1000 7fffffffffff in_the_file' | install -o "$1" -m "$2" /dev/stdin "$map"
 	echo >go
 	wait "$RECORDER"
-	{ payloads && notes jit_symbol; } >everything
+	{ payloads; notes jit_symbol; } >everything
 	rm -r go "$map" lrec.data
 	grep -aq '^jit' everything
 }

@@ -56,7 +56,7 @@ setup() {
 # check_queued FAMILY SCENE COUNT UNANSWERED
 check_queued() {
 	local server address
-	rm -f socket && rm -rf lrec.data
+	rm -rf socket lrec.data
 	"$ROOT/tests/support/queued_request.py" "$1" "$2" >truth
 	read -r server address <truth
 	lrec analyze requests --format json | tee report | expect '.quality.began_earlier == 1 and (.tables.endpoints |

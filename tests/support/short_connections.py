@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""short_connections.py: records with -P light a healthy server that gets one connection for each request, and
-reads before the request is there. The kernel uses the sockets' memory again. Prints what the client knows."""
+"""short_connections.py: records with -P light a healthy server that gets one connection for each
+request, and reads before the request is there. The kernel uses the sockets' memory again.
+Prints what the client knows."""
 
 import json
 import os
@@ -19,13 +20,15 @@ if not (server := os.fork()):
             connection.send(b"ok")
 
 recorder = subprocess.Popen(["lrec", "record", "-q", "-d", "60s", "-P", "light", "-p", str(server)])
-while recorder.poll() is None and subprocess.run(["lrec", "analyze", "info"], capture_output=True).returncode:
+while recorder.poll() is None and subprocess.run(["lrec", "analyze", "info"],
+                                                 capture_output=True).returncode:
     time.sleep(0.05)
 slowest_ns = 0
 for number in range(COUNT):
     # Whatever socket is made next gets the memory of one that had data a while ago.
     with socket.create_server(("127.0.0.1", 0)) as other:
-        pairs = [(socket.create_connection(other.getsockname()), other.accept()[0]) for _ in range(4)]
+        pairs = [(socket.create_connection(other.getsockname()), other.accept()[0])
+                 for _ in range(4)]
     for end in sum(pairs, ()):
         end.send(b"x")
     for end in sum(pairs, ()):
