@@ -1,6 +1,7 @@
 /* The order of a recording. Whatever can be checked is checked before anything is changed. */
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/format/notes.h"
@@ -289,7 +290,8 @@ static int conclude(struct session *session, bool recorded)
 	struct recording *recording = &session->recording;
 
 	main_loop_end_command(&session->main_loop);
-	source_set_close(&session->sources, recording->stuck);
+	if (!session->options.tells_verdict || session->workload.pid || recording->stuck)
+		source_set_close(&session->sources, recording->stuck);
 	recording_finish(recording);
 	session->main_loop.snapshot_fd = -1;
 	if (!recording->stuck &&
@@ -313,8 +315,6 @@ static void session_free(struct session *session)
 	source_set_close(&session->sources, false);
 	workload_free(&session->workload);
 	targets_free(&session->targets);
-	if (session->output.path)
-		directory_close(&session->output);
 	free(session->groups.at);
 	free(session->state_dump.traced_list);
 	free(session);
@@ -334,18 +334,30 @@ static int run(struct session *session)
 	return status;
 }
 
-int record_with(const struct record_options *options, bool *has_recording)
+struct recorded record_with(const struct record_options *options)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
 
 	session->options = *options;
 
-	int status = run(session);
+	struct recorded recorded = { .status = run(session) };
 
-	*has_recording = session->recording.writers.count && !session->recording.deleted;
-	if (!session->recording.stuck)
-		session_free(session);
-	return status;
+	recorded.exists = session->recording.writers.count && !session->recording.deleted;
+	if (session->recording.stuck)
+		return recorded;
+	if (session->output.path)
+		directory_close(&session->output);
+	recorded.session = session;
+	return recorded;
+}
+
+int recorded_finish(struct recorded recorded)
+{
+	if (recorded.session)
+		session_free(recorded.session);
+	if (recorded.sudo)
+		waitpid(recorded.sudo, NULL, 0);
+	return recorded.status;
 }
 
 int cmd_record(const struct global_options *global, int argc, char **argv)
@@ -356,7 +368,7 @@ int cmd_record(const struct global_options *global, int argc, char **argv)
 
 	fill_standard_descriptors();
 	if (parsed == OPTS_PARSED)
-		status = record_with(&options, &(bool){ false });
+		status = recorded_finish(record_with(&options));
 	record_options_free(&options);
 	return status;
 }

@@ -92,8 +92,17 @@ static bool check_output(const struct record_options *options)
 	return usable;
 }
 
-static int record_command(const struct record_options *options, const char *staged,
-			  bool *has_recording)
+/* As with `record`, COMMAND's own status is passed on. */
+static int conclude(const struct record_options *options, struct recorded recorded,
+		    const char *recording)
+{
+	int told = recorded.exists ? tell_verdict(options, recording) : STATUS_OK;
+	int status = recorded_finish(recorded);
+
+	return status != STATUS_OK ? status : told;
+}
+
+static struct recorded record_command(const struct record_options *options, const char *staged)
 {
 	struct record_options elsewhere = *options;
 	uid_t user;
@@ -103,42 +112,33 @@ static int record_command(const struct record_options *options, const char *stag
 	if (!options->user && sudo_caller(&user, &group) && user)
 		log_info("'%s' runs as root. Leave out sudo, and it runs as you.",
 			 options->command[0]);
-	return needs_sudo(options) ? record_through_sudo(&elsewhere, has_recording)
-				   : record_with(&elsewhere, has_recording);
+	return needs_sudo(options) ? record_through_sudo(&elsewhere) : record_with(&elsewhere);
 }
 
-/* As with `record`, COMMAND's own status is passed on. */
 static int explain_command(const struct record_options *options)
 {
 	char *staged = check_output(options) ? staging_create() : NULL;
-	bool has_recording = false;
 
 	if (!staged)
 		return STATUS_RECORDER_FAILED;
 
-	int status = record_command(options, staged, &has_recording), told = STATUS_OK;
+	struct recorded recorded = record_command(options, staged);
+	bool moved =
+		recorded.exists && staging_copy(staged, options->output, options->output_is_named);
 
-	if (!has_recording)
+	if (moved || !recorded.exists)
 		staging_remove(staged);
-	else if (staging_move(staged, options->output, options->output_is_named))
-		told = tell_verdict(options, options->output);
-	else
-		told = tell_verdict(options, staged);
+
+	int status = conclude(options, recorded, moved ? options->output : staged);
+
 	free(staged);
-	return status != STATUS_OK ? status : told;
+	return status;
 }
 
 static int explain_others(const struct record_options *options)
 {
-	bool has_recording = false;
-
-	if (needs_sudo(options))
-		return exec_through_sudo(options);
-
-	int status = record_with(options, &has_recording);
-	int told = has_recording ? tell_verdict(options, options->output) : STATUS_OK;
-
-	return status != STATUS_OK ? status : told;
+	return needs_sudo(options) ? exec_through_sudo(options)
+				   : conclude(options, record_with(options), options->output);
 }
 
 int cmd_why(const struct global_options *global, int argc, char **argv)

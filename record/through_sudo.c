@@ -3,13 +3,11 @@
 #include <errno.h>
 #include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "common/sibling.h"
-#include "record/commands.h"
 #include "record/main_loop.h"
 #include "record/system/files.h"
 #include "record/system/namespace.h"
@@ -98,35 +96,38 @@ static void introduce(int socket_fd, const struct record_options *options, pid_t
 }
 
 /* COMMAND runs only if the recorder has begun. False unless that ends well. */
-static bool run_beside_recorder(struct main_loop *loop, const struct record_options *options)
+static bool run_beside_recorder(struct main_loop *loop, pid_t *sudo)
 {
-	int ends[2], status = -1;
+	const struct record_options *options = loop->options;
+	char status = STATUS_FAILED;
+	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail("cannot make a socket pair: %m");
 
-	pid_t sudo = spawn_recorder(options, ends[1], &loop->original_mask);
+	pid_t pid = spawn_recorder(options, ends[1], &loop->original_mask);
 
 	close(ends[1]);
 	introduce(ends[0], options, loop->workload->pid);
 	if (main_loop_await_byte(loop, ends[0])) {
+		*sudo = pid;
 		main_loop_run(loop, ends[0], NULL);
 		note_add(&loop->notes, "own", note_int(getpid()));
-		note_add(&loop->notes, "own", note_int(sudo));
+		note_add(&loop->notes, "own", note_int(pid));
 		send_notes(ends[0], &loop->notes);
-	} else if (sudo) {
+		shutdown(ends[0], SHUT_WR);
+		(void)!read(ends[0], &status, 1);
+	} else if (pid) {
 		log_error("'%s' was not run: recording needs root, and did not begin under sudo",
 			  options->command[0]);
 	}
 	close(ends[0]);
-	/* It may still be asking for a password, and is not ours to signal. */
-	if (sudo && (loop->workload->released || !loop->interrupted))
-		waitpid(sudo, &status, 0);
-	return loop->workload->released && status == 0;
+	return status == STATUS_OK;
 }
 
-int record_through_sudo(const struct record_options *options, bool *has_recording)
+struct recorded record_through_sudo(const struct record_options *options)
 {
+	struct recorded recorded = { .status = STATUS_RECORDER_FAILED };
 	struct workload workload = { 0 };
 	struct targets targets = { 0 };
 	struct main_loop loop;
@@ -134,26 +135,28 @@ int record_through_sudo(const struct record_options *options, bool *has_recordin
 	if (in_pid_namespace()) {
 		log_error("in a pid namespace only root can start COMMAND; run 'sudo lrec why "
 			  "--user NAME'");
-		return STATUS_RECORDER_FAILED;
+		return recorded;
 	}
 
 	int status = workload_prepare(&workload, options->command, NULL);
 
 	if (status != STATUS_OK)
-		return status;
+		return (struct recorded){ .status = status };
 
 	bool ok = main_loop_init(&loop, options, &workload, &targets) &&
 		  workload_fork(&workload, NULL, &loop.original_mask, NULL);
 
 	targets.command = workload.pid;
-	ok = ok && run_beside_recorder(&loop, options);
-	*has_recording = workload.released;
+	ok = ok && run_beside_recorder(&loop, &recorded.sudo);
+	recorded.exists = workload.released;
 	main_loop_end_command(&loop);
 	if (workload.released)
 		status = main_loop_await_command(&loop);
+	if (ok)
+		recorded.status = status;
 	main_loop_destroy(&loop);
 	workload_free(&workload);
-	return ok ? status : STATUS_RECORDER_FAILED;
+	return recorded;
 }
 
 /* The rest of stdin is for the main loop, so this reads no further. */
@@ -188,7 +191,12 @@ int cmd_record_for_caller(const struct global_options *global, int argc, char **
 		options.callers_command = (int32_t)note_number(&note, 0);
 		options.output = note.field[2];
 		options.duration_ns = 0;
-		status = record_with(&options, &(bool){ false });
+
+		struct recorded recorded = record_with(&options);
+
+		if (recorded.exists)
+			(void)!write(STDOUT_FILENO, &(char){ (char)recorded.status }, 1);
+		status = recorded_finish(recorded);
 	}
 	record_options_free(&options);
 	free(words.at);

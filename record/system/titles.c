@@ -22,13 +22,22 @@ static bool names_file(int32_t pid, const char *word)
 	return exists;
 }
 
+/* A compiler is given its source file twice. */
+static bool is_repeat(char *const *words, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (strcmp(words[i], words[index]) == 0)
+			return true;
+	return false;
+}
+
 static void append_arguments(int32_t pid, char *const *words, bool with_args, struct bytes *out)
 {
 	size_t end = out->size + LONGEST_TITLE;
 
 	for (size_t i = 0; words[i] && i < MOST_LOOKUPS; i++)
 		if (*words[i] && out->size + strlen(words[i]) < end &&
-		    (with_args || names_file(pid, words[i])))
+		    (with_args || (!is_repeat(words, i) && names_file(pid, words[i]))))
 			bytes_printf(out, " %s", words[i]);
 }
 

@@ -40,15 +40,13 @@ static bool take_files(const char *staged, const struct directory *output)
 	return fail("cannot move the recording to %s: %s", output->path, strerror(error));
 }
 
-bool staging_move(const char *staged, const char *path, bool is_named)
+bool staging_copy(const char *staged, const char *path, bool is_named)
 {
 	struct directory output;
 	bool moved = directory_check(&output, path, is_named) && directory_create(&output) &&
 		     take_files(staged, &output);
 
 	directory_close(&output);
-	if (moved)
-		staging_remove(staged);
 	return moved;
 }
 

@@ -8,8 +8,7 @@
 
 /* A new private folder; or NULL after a message. The caller frees it. */
 char *staging_create(void);
-/* Moves the recording to PATH, as directory_check() takes it. On failure it stays, with a message.
- */
-bool staging_move(const char *staged, const char *path, bool is_named);
+/* Links or copies the recording to PATH, as directory_check() takes it. False after a message. */
+bool staging_copy(const char *staged, const char *path, bool is_named);
 /* Deletes the folder, and the recording if it has one. */
 void staging_remove(const char *staged);

@@ -57,14 +57,14 @@ make_everything() {
 @test "--args keeps arguments and titles" {
 	with_secret why --args
 	[[ $(notes command) == *"--password=$SECRET postgres://me:$SECRET@db" ]]
-	notes process | grep " worker --password=$SECRET$"
+	lrec analyze explain | grep "last seen as \"worker --password=$SECRET\""
 }
 
 @test "a title has the program, and the arguments that name files where it runs" {
 	mkdir folder
 	echo 'sleep 0.3; true' >folder/step.sh
 	touch input
-	lrec record -P sched -- sh -c 'cd folder; sh -e step.sh input ../input; true' -x input absent
+	lrec record -P sched -- sh -c 'cd folder; sh -e step.sh input ../input; true' -x input absent input
 	[ "$(notes command)" = "sh input" ]
 	[[ $(notes recorder) == *" lrec record -P sched -- sh input" ]]
 	notes process | grep -E ' 1 sh step.sh ../input$'
