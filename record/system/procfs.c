@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -285,7 +286,8 @@ static int status_of_zombie(int32_t pid)
 	return status;
 }
 
-/* PIDFD_GET_INFO. Since Linux 6.15 it has the status of a process that has been waited for. */
+/* PIDFD_GET_INFO. Since Linux 6.15 it has the status of a process that has been waited for. Its
+ * number does not fit the int of musl's ioctl(). */
 static int status_of_pidfd(int pidfd)
 {
 	enum {
@@ -297,7 +299,7 @@ static int status_of_pidfd(int pidfd)
 		int32_t exit_code;
 	} info = { .mask = INFO_EXIT };
 
-	return ioctl(pidfd, _IOWR(0xff, 11, info), &info) == 0 && info.mask & INFO_EXIT
+	return syscall(SYS_ioctl, pidfd, _IOWR(0xff, 11, info), &info) == 0 && info.mask & INFO_EXIT
 		       ? info.exit_code
 		       : -1;
 }
