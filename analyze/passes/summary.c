@@ -1,7 +1,7 @@
 /* The default report: the verdict, and the threads that waited most, on one screen. */
 #include "analyze/replay/pass.h"
 #include "analyze/report/stats.h"
-#include "analyze/stalls/report/report.h"
+#include "analyze/stalls/report/command_report.h"
 #include "analyze/views/chart_tables.h"
 
 enum {
@@ -15,6 +15,7 @@ struct thread_times {
 
 struct summary {
 	struct stall_report_options stalls;
+	const struct command_report *command;
 	struct run *run;
 	struct table *threads;
 	struct task_slot times;
@@ -127,6 +128,13 @@ static void report(void *context)
 	model_visit_open(run->model, run->report->period_end_ns, take_open, self);
 	model_visit_tasks(run->model, close_thread, self);
 	self->finished = run->is_last;
+	/* A command's verdict has the screen to itself. */
+	if (command_report_has_led(self->command)) {
+		run->report->states_totals = false;
+		if (!run->options->report.table)
+			self->threads->spec.flags |= TABLE_NOT_IN_TEXT;
+		return;
+	}
 	report_totals_first(self);
 	report_remark(run->report, "More: lrec analyze explain [--comm NAME]%s%s",
 		      is_default ? "" : " ", is_default ? "" : path);
@@ -140,9 +148,8 @@ static enum exit_status start(void *context, struct run *run)
 	self->run = run;
 	self->times = model_reserve(run->model, sizeof(struct thread_times));
 	self->stalls.told = 3;
-	self->stalls.with_breakdown = true;
 	self->stalls.branches = 5;
-	stall_report_start(run, &self->stalls);
+	self->command = command_report_start(run, &self->stalls);
 	self->threads = report_table(
 		run->report,
 		&(struct table_spec){

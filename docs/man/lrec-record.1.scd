@@ -46,7 +46,8 @@ only markers, *-e* and *--span*.
 	Disk requests and writeback.
 
 *io*
-	The calls that open, read, write and sync, with file names, futex and the polls.
+	The calls that open, look up, read, write and sync, with file names, futex and
+	the polls.
 
 *net*
 	When data reaches a socket, and whose it is. For requests; implies *io*.

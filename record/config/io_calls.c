@@ -20,6 +20,20 @@ static const int calls[] = {
 	SYS_open, SYS_creat, SYS_dup2, SYS_pipe, SYS_eventfd, SYS_epoll_create, SYS_inotify_init,
 	SYS_signalfd, SYS_epoll_wait, SYS_poll,
 #endif
+	/* Lookups of names: a search path can make thousands fail. */
+	SYS_statx, SYS_faccessat,
+#ifdef SYS_faccessat2
+	SYS_faccessat2,
+#endif
+#ifdef SYS_newfstatat
+	SYS_newfstatat,
+#endif
+#ifdef SYS_stat
+	SYS_stat, SYS_lstat, SYS_access,
+#endif
+#ifdef SYS_fstatat64
+	SYS_fstatat64, SYS_stat64, SYS_lstat64,
+#endif
 #ifdef SYS_select
 	SYS_select,
 #endif

@@ -117,6 +117,10 @@ static const struct profile_event net_events[] = {
 	/* TCP_SYN_SENT and TCP_LISTEN. */
 	{ "sock/inet_sock_set_state", .need = OPTIONAL, .filter = "newstate == 2 || newstate == 10",
 	  .targets_only = true },
+	/* Where UDP goes, as to a resolver. */
+	{ "fib/fib_table_lookup", .need = OPTIONAL, .filter = "proto == 17", .targets_only = true },
+	{ "fib6/fib6_table_lookup", .need = OPTIONAL, .filter = "proto == 17",
+	  .targets_only = true },
 	{ "tcp/tcp_retransmit_skb", .need = OPTIONAL },
 	{ 0 },
 };

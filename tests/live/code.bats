@@ -16,7 +16,7 @@ require() {
 	stacks lock | expect '[(.victim | map(select(.is_own))[1] | .function, .line), .own.waker.function, .own.waker.line] ==
 		["handle", $inlines, "maintain", $releases] and .victim[0].is_own == false' \
 		--argjson inlines "$(line_of shop.c inlines)" --argjson releases "$(line_of shop.c releases)"
-	run -0 lrec analyze
+	run -0 lrec analyze explain
 	[[ $output =~ "waited in "\ +"look_up_price (shop.c:$(line_of shop.c waits)) < handle" ]]
 	[[ $output == *"next: shorten rebuild_index (shop.c:"* ]]
 	[ "$(share_complete rebuild_index)" -ge 98 ]
@@ -114,7 +114,7 @@ remove_perf_map() {
 	objcopy --only-keep-debug shop debug/deep/anything
 	gcc -O1 -g -pthread "$PROGRAMS/shop.c" -o shop
 	stacks lock | expect '[.own.victim.function, .own.victim.line, .own.culprit.function] == ["handle", null, "rebuild_index"]'
-	lrec analyze | grep -F -- --debug-dir
+	lrec analyze explain | grep -F -- --debug-dir
 	check_shop shop.c --debug-dir debug
 }
 

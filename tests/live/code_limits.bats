@@ -44,7 +44,7 @@ for _ in range(1500): time.sleep(0.001)'
 @test "where BPF is refused, the recording goes on and says what is missing" {
 	run -0 setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec record -- "$SHOP"
 	[[ $output == *"recording no user stacks"*"refuses lrec's BPF program"* ]]
-	run -0 lrec analyze
+	run -0 lrec analyze explain
 	[[ $output == *"lock: held by maintainer"*"No code is named"*"BPF"* ]]
 }
 
@@ -105,7 +105,7 @@ is_gone() {
 	grep -E "lost [0-9,]+ events? of the ring 'samples'" lrec.data.log
 	report explain | expect '.trace.complete and .trace.lost_events == 0 and
 		(.tables.stalls[0] | .cause == "lock" and .code == null)'
-	lrec analyze | grep -F "User stacks that were lost"
+	lrec analyze explain | grep -F "User stacks that were lost"
 }
 
 @test "damaged ELF and DWARF crash neither program" {

@@ -108,6 +108,6 @@ check_confined() {
 	[[ $output == *"recording no user stacks"*"cannot enter its sandbox"* ]]
 	[ -z "$(payloads)" ]
 	lrec record -- "$SHOP"
-	run -0 "$WORKLOADS/no_seccomp" lrec analyze
+	run -0 "$WORKLOADS/no_seccomp" lrec analyze explain
 	[[ $output == *"cannot enter its sandbox"*"holder ran "*rebuild_index* && $output != *shop.c:* ]]
 }

@@ -48,7 +48,7 @@ finds() {
 	lrec analyze explain --comm high --rt --format json | expect ".tables.stalls[0] |
 		.cause == \"priority_inversion\" and .culprit_comm == \"medium\" and
 		(.verdict | test(\"holder, low\")) and (.duration_ns - $measured | fabs) < 1e6"
-	lrec analyze | grep 'priority inversion: medium'
+	lrec analyze explain | grep 'priority inversion: medium'
 }
 
 @test "priority inheritance cures it" {

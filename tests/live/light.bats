@@ -140,7 +140,7 @@ check_inferred() {
 
 @test "without BPF it records the rest, and says what it gives up" {
 	run -0 setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec why -- sleep 0.1
-	[[ $output == *"the light profile gives up requests"*"no stall that shows without BPF"*"Without BPF"* ]]
+	[[ $output == *"the light profile gives up requests"*" took "*"Without BPF"* ]]
 	setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec record -P light -- \
 		sh -c '(sleep 0.2; kill -CONT $$) & kill -STOP $$'
 	report explain | expect '.tables.stalls[0].cause == "stopped"'
@@ -148,7 +148,7 @@ check_inferred() {
 
 @test "lrec why prints the verdict, says where the recording is, and passes on the status" {
 	run -3 lrec why -o kept -- sh -c '"$0"; exit 3' "$SHOP"
-	[[ $output == *"lock: held by maintainer"*"holder ran"*"The recording is in kept" ]]
+	[[ $output == *" took "*"shop, "*"next: "*"The recording is in kept" ]]
 	[ "$(notes profiles kept)" = sched,light,block,code ]
 	run -2 lrec why --keep 5s
 	run -1 lrec why -p 4194303

@@ -14,6 +14,8 @@
 static const char left_out[] = "@(ioctl|bind|listen|shutdown|getdents*|fstat|fstat64|lseek|"
 			       "fadvise64)";
 
+static const char lookups[] = "@(?(l)stat?(64)|statx|newfstatat|fstatat64|access|faccessat?(2))";
+
 static bool evaluate_or(const char **at, long id);
 
 static bool evaluate_term(const char **at, long id)
@@ -62,6 +64,7 @@ static bool should_be_recorded(const struct call_type *type)
 			   type->fd_arg || type->wait;
 
 	return strncmp(type->name, "futex", strlen("futex")) == 0 ||
+	       fnmatch(lookups, type->name, FNM_EXTMATCH) == 0 ||
 	       (has_meaning && fnmatch(left_out, type->name, FNM_EXTMATCH) != 0);
 }
 

@@ -34,7 +34,7 @@ void calls_explain_sleep(struct command *command, struct task *task, enum wait_c
 	const struct call *call = syscalls_current(command->syscalls, task);
 	struct own_sleep *sleep = &member->sleep;
 
-	if (call && call->file && call->file->class == FD_DISK)
+	if (call && class == WAIT_BLOCK_IO)
 		sleep->call = call->type->name;
 	if (class == WAIT_TERMINAL)
 		sleep->resource = "the terminal";
@@ -95,10 +95,18 @@ static void take_entry(void *context, const struct call *call)
 
 	if (!member)
 		return;
+
+	struct futex_call futex = futex_call_of(call);
+
 	member->slept_in_call = false;
 	member->sync_call = NULL;
+	if (futex.does != FUTEX_DOES_WAIT)
+		member->trying_since_ns = 0;
+	else if (!member->trying_since_ns || member->tried_futex != futex.address)
+		member->trying_since_ns = call->start_ns;
+	member->tried_futex = futex.address;
 	if (call->class == CALL_SYNC) {
-		steps_advance(command, call->task, call->start_ns, NULL);
+		steps_advance(command, call->task, call->start_ns);
 		member->sync_call = call->type->name;
 		member->sync_file = file_interned_path(command->model->trace, call->file);
 	} else if (call->class == CALL_READ && member->sleep.is_for == FOR_UNKNOWN &&

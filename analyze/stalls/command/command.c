@@ -10,6 +10,9 @@
 /* A thread that ends so soon after its process's first was ended by that. */
 #define GROUP_EXIT_NS (50 * NS_PER_MS)
 
+/* A thread that is awake for less between two sleeps has only polled, however short they are. */
+#define SHORT_CHECK_NS (2 * NS_PER_MS)
+
 /* The thread that ends such a sleep was in the way, but what came before the sleep still counts. */
 #define OBSTACLES                                                                                  \
 	(WAIT_CLASS(WAIT_LOCK) | WAIT_CLASS(WAIT_PI_FUTEX) | WAIT_CLASS(WAIT_FILE_LOCK) |          \
@@ -27,13 +30,13 @@ static void go_on_from(struct member *member, const struct member *from)
 	trail_hold(&member->offer.trail, NULL);
 	member->accounted_ns = from->accounted_ns;
 	member->beside_while_running_ns = 0;
-	member->polling = (struct polling){ .since_ns = from->accounted_ns };
+	member->polling = (struct polling){ 0 };
 }
 
 static void hand_over(struct command *command, struct task *from, struct member *to,
 		      int64_t time_ns)
 {
-	steps_advance(command, from, time_ns, NULL);
+	steps_advance(command, from, time_ns);
 	go_on_from(to, member_of(command, from));
 }
 
@@ -42,7 +45,7 @@ static void offer(struct command *command, struct task *from, struct member *to,
 {
 	const struct member *member = member_of(command, from);
 
-	steps_advance(command, from, command->model->now_ns, NULL);
+	steps_advance(command, from, command->model->now_ns);
 	trail_hold(&to->offer.trail, member->trail);
 	to->offer.until_ns = member->accounted_ns;
 	to->offer.polls_left = polls;
@@ -53,7 +56,7 @@ static void conclude(struct command *command, struct task *last, int64_t end_ns,
 {
 	struct command_result *result = &command->result;
 
-	steps_advance(command, last, end_ns, NULL);
+	steps_advance(command, last, end_ns);
 	trail_sum(member_of(command, last)->trail, &result->path);
 	breakdown_sort(&result->path.breakdown);
 	result->end_ns = member_of(command, last)->accounted_ns;
@@ -64,11 +67,12 @@ static void conclude(struct command *command, struct task *last, int64_t end_ns,
 static void count_running(void *context, const struct interval *interval)
 {
 	struct command *command = context;
-	const struct member *member = living_member(command, interval->task);
+	struct member *member = living_member(command, interval->task);
 	int64_t ran_ns = interval->end_ns - MAX(interval->start_ns, command->result.start_ns);
 
 	if (!member || interval->state != TASK_RUNNING || ran_ns <= 0)
 		return;
+	member->ran_ns = saturating_add(member->ran_ns, ran_ns);
 	command->result.running_ns = saturating_add(command->result.running_ns, ran_ns);
 	member->job->program->running_ns = saturating_add(member->job->program->running_ns, ran_ns);
 }
@@ -128,23 +132,22 @@ static bool ends_by_signal(struct command *command, int64_t time_ns, bool may_be
 }
 
 /*
- * It has mostly slept on a timer, and has looked only once since SINCE_NS. So it is not what held
- * up a thread that began to wait then: a progress meter that is joined, or a collector's ticker.
+ * It polls, and has looked only once since SINCE_NS. So it is not what held up a thread that began
+ * to wait then: it may be a progress meter that is joined, or a run-time system's ticker.
  */
 static bool has_just_noticed(const struct member *member, int64_t since_ns)
 {
-	const struct polling *polling = &member->polling;
-
-	return polling->count >= 2 && polling->previous_ns < since_ns &&
-	       polling->slept_ns > (polling->latest_ns - polling->since_ns) / 2;
+	return member->polling.count >= 2 && member->polling.previous_ns < since_ns;
 }
 
 static void note_poll(struct member *member, const struct interval *sleep)
 {
 	struct polling *polling = &member->polling;
 
+	if (!polling->count || sleep->start_ns - polling->latest_ns >
+				       MAX((sleep->end_ns - sleep->start_ns) / 2, SHORT_CHECK_NS))
+		polling->count = 0;
 	polling->count++;
-	polling->slept_ns += sleep->end_ns - sleep->start_ns;
 	polling->previous_ns = polling->latest_ns;
 	polling->latest_ns = sleep->end_ns;
 }
@@ -161,7 +164,7 @@ static void take_own_sleep(struct command *command, const struct interval *sleep
 	if (is_timed && member->offer.trail && --member->offer.polls_left < 0)
 		trail_hold(&member->offer.trail, NULL);
 	if (!member->offer.trail)
-		steps_advance(command, sleep->task, sleep->start_ns, NULL);
+		steps_advance(command, sleep->task, sleep->start_ns);
 	member->sleep =
 		(struct own_sleep){ sleep->end_ns, beside_ns, .was_poll = class == WAIT_POLL };
 	calls_explain_sleep(command, sleep->task, class);
@@ -169,49 +172,43 @@ static void take_own_sleep(struct command *command, const struct interval *sleep
 		note_poll(member, sleep);
 }
 
-/* Both threads' time is the lock's: one could not go on, because of what the other did. */
-static void take_lock_wait(struct command *command, const struct interval *wait,
-			   struct task *holder)
+/* False if the path stays with the sleeper, whose own step the sleep is. */
+static bool take_wakeup(struct command *command, const struct interval *sleep,
+			enum wait_class class, struct task *waker)
 {
-	struct program *program = member_of(command, wait->task)->job->program;
+	struct member *member = member_of(command, sleep->task), *from = member_of(command, waker);
 
-	program->lock_waits++;
-	program->lock_wait_ns =
-		saturating_add(program->lock_wait_ns, wait->end_ns - wait->start_ns);
-	steps_advance(command, holder, wait->start_ns, NULL);
-	steps_advance(command, holder, wait->end_ns, &cause_lock);
-	steps_advance(command, wait->task, wait->start_ns, NULL);
-	steps_advance(command, wait->task, wait->end_ns, &cause_lock);
+	if ((WAIT_CLASS(class) & OBSTACLES) || class == WAIT_TIMER)
+		return false;
+	member->polling.count = 0;
+	if (has_just_noticed(from, sleep->start_ns))
+		return false;
+	if ((class == WAIT_PIPE || class == WAIT_FULL_PIPE) && from->job != member->job)
+		from->job->program->pipe_wakeups++;
+	hand_over(command, waker, member, sleep->end_ns);
+	return true;
 }
 
 static void take_sleep(struct command *command, const struct interval *sleep, int64_t beside_ns)
 {
-	struct task *task = sleep->task;
 	struct task *waker =
 		sleep->wake.source == WAKE_TASK ? model_find(command->model, sleep->wake.id) : NULL;
-	struct member *member = member_of(command, task);
-	const struct member *from = waker != task ? living_member(command, waker) : NULL;
+	struct member *member = member_of(command, sleep->task);
+	bool is_inside = waker != sleep->task && living_member(command, waker);
 	enum wait_class class = reasons_of_sleep(command->walker->reasons, sleep)->class;
 
 	if (ends_by_signal(command, sleep->end_ns,
-			   waker && !from && sleep->end_ns - sleep->start_ns > SIGNAL_LEAD_NS))
+			   waker && !is_inside && sleep->end_ns - sleep->start_ns > SIGNAL_LEAD_NS))
 		return;
 	command->latest_ns = command->model->now_ns;
 	member->slept_in_call = true;
-	if (from && futex_is_lock(futex_waits_use(command->walker->futex_waits, task, NULL))) {
-		take_lock_wait(command, sleep, waker);
-	} else if (from && !(WAIT_CLASS(class) & OBSTACLES) && class != WAIT_TIMER &&
-		   !has_just_noticed(from, sleep->start_ns)) {
-		from->job->program->pipe_wakeups +=
-			(class == WAIT_PIPE || class == WAIT_FULL_PIPE) && from->job != member->job;
-		hand_over(command, waker, member, sleep->end_ns);
-	} else {
-		take_own_sleep(command, sleep, class, beside_ns);
-		/* A signal cut it short. Unless it goes back to sleep, that is what it waited for.
-		 */
-		if (from && class == WAIT_TIMER)
-			offer(command, waker, member, 0);
-	}
+	if (locks_take_sleep(command, sleep, class, is_inside ? waker : NULL) ||
+	    (is_inside && take_wakeup(command, sleep, class, waker)))
+		return;
+	take_own_sleep(command, sleep, class, beside_ns);
+	/* A signal cut it short. Unless it goes back to sleep, that is what it waited for. */
+	if (is_inside && class == WAIT_TIMER)
+		offer(command, waker, member, 0);
 }
 
 static void take_interval(void *context, const struct interval *interval)
@@ -234,15 +231,14 @@ static void take_interval(void *context, const struct interval *interval)
 		member->beside_while_running_ns += beside_ns;
 		/* Its samples are not kept for ever. */
 		if (interval->end_ns - member->accounted_ns > NS_PER_S)
-			steps_advance(command, interval->task, interval->end_ns, NULL);
+			steps_advance(command, interval->task, interval->end_ns);
 	}
 }
 
-/* It polls, as Python's wait() with a timeout does, and has done so for all of CHILD's life. */
+/* It polls, as Python's wait() with a timeout does, and has done so while CHILD lived. */
 static bool polls_for(const struct member *member, const struct task *child)
 {
-	return member->polling.count >= 2 && member->polling.previous_ns > child->born_ns &&
-	       has_just_noticed(member, INT64_MAX);
+	return member->polling.count >= 2 && member->polling.previous_ns > child->born_ns;
 }
 
 static void take_exit(struct command *command, struct task *task, int64_t time_ns)
@@ -260,7 +256,7 @@ static void take_exit(struct command *command, struct task *task, int64_t time_n
 	if (leader_exit_ns >= 0 && time_ns - leader_exit_ns < GROUP_EXIT_NS &&
 	    member_of(command, leader)->trail) {
 		if (living_member(command, leader))
-			steps_advance(command, leader, time_ns, NULL);
+			steps_advance(command, leader, time_ns);
 		go_on_from(member, member_of(command, leader));
 	} else if (parent && creator->state == TASK_SLEEPING && polls_for(parent, task)) {
 		offer(command, task, parent, 1);
@@ -275,7 +271,7 @@ static void take_death(struct command *command, struct task *task, int64_t time_
 	if (task->process->pid == first_pid(command) && !task->process->living) {
 		conclude(command, task, time_ns, COMMAND_EXITED);
 	} else if (task->tid == task->process->pid && task->process->living) {
-		steps_advance(command, task, time_ns, NULL);
+		steps_advance(command, task, time_ns);
 	} else {
 		trail_hold(&member->trail, NULL);
 		trail_hold(&member->offer.trail, NULL);

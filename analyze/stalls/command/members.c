@@ -53,8 +53,9 @@ static void job_release(struct job *job)
 static void name_job(struct command *command, struct job *job, const struct task *task)
 {
 	job->program = programs_get(&command->result.programs, &task->comm);
-	job->program->runs++;
 	job->lineage = lineage_of(command->model->trace, job->callers, &task->comm);
+	/* A wrapper may have the name of the program that it becomes. */
+	job->program->runs += !job->is_successor || job->lineage != job->callers;
 	job->is_forked = false;
 }
 
@@ -68,7 +69,6 @@ void member_join(struct command *command, struct task *task, const struct task *
 	} else if (task->process == creator->process) {
 		member->job = from;
 		from->references++;
-		from->program->threads++;
 	} else {
 		member->job = job_new(task, (struct job){ .program = from->program,
 							  .lineage = from->lineage,
@@ -88,8 +88,11 @@ void member_exec(struct command *command, struct task *task)
 
 	member_set_active(command, member, false);
 	if (!former->is_forked || now_ns - task->born_ns > LONGEST_PRELUDE_NS) {
-		steps_advance(command, task, now_ns, NULL);
-		member->job = job_new(task, (struct job){ .callers = former->lineage });
+		steps_advance(command, task, now_ns);
+		member->job = job_new(task, (struct job){ .callers = former->is_successor
+									     ? former->callers
+									     : former->lineage,
+							  .is_successor = !former->is_forked });
 		job_release(former);
 	}
 	name_job(command, member->job, task);

@@ -11,6 +11,8 @@ struct job {
 	const char *lineage,
 		*callers;   /* transient: with and without the job; the second may be NULL */
 	bool is_forked;     /* and has made no exec */
+	bool is_successor;  /* of an earlier program in its process, with which `callers` ends */
+	uint64_t futex;     /* the address of the latest wait that may have been for a mutex */
 	struct file *input; /* a reference, or NULL */
 	int64_t input_ns;   /* for how long it worked on that with the file open */
 };
@@ -29,11 +31,10 @@ struct own_sleep {
 	bool goes_on;  /* it is for the same answer as the one before */
 };
 
-/* A thread that wakes on a timer, again and again. */
+/* Sleeps on a timer, one after another, with little else in between. */
 struct polling {
-	int64_t count; /* since it last took over a trail */
-	int64_t slept_ns, since_ns;
-	int64_t latest_ns, previous_ns; /* when the last two sleeps ended */
+	int64_t count;
+	int64_t latest_ns, previous_ns; /* when the last two ended */
 };
 
 /* The trail of a thread whose end the member may have been waiting for, without being woken. */
@@ -51,6 +52,8 @@ struct member {
 	int64_t beside_ns;               /* member_beside(), at its latest change of state */
 	int64_t beside_while_running_ns; /* up to that change; not yet accounted */
 	bool is_active, is_gone;
+	int64_t ran_ns;
+	int64_t lock_woken_ns; /* when its latest wait for a lock ended */
 	struct own_sleep sleep;
 	struct polling polling;
 	struct offer offer;
@@ -60,7 +63,9 @@ struct member {
 	const char *peer;                  /* interned: whom it last sent to, or NULL */
 	bool has_asked, has_waited;        /* since it last read an answer, and since it asked */
 	bool slept_in_call;
-	struct file *reading; /* a reference, or NULL */
+	uint64_t tried_futex;
+	int64_t trying_since_ns; /* it has made no call since but to wait for that; or 0 */
+	struct file *reading;    /* a reference, or NULL */
 	int64_t reading_since_ns;
 };
 
@@ -120,14 +125,20 @@ void member_mark(const struct member *member, struct string_table *strings);
 void member_free(struct member *member);
 
 /* steps.c */
-/* Adds TASK's time up to END_NS to its trail. AS, unless NULL, is the cause of its own doings. */
-void steps_advance(struct command *command, struct task *task, int64_t end_ns,
-		   const struct cause *as);
+/* Adds TASK's time up to END_NS to its trail. */
+void steps_advance(struct command *command, struct task *task, int64_t end_ns);
+/* Adds the time of WAIT as a lock's. TASK is the thread that waited, or that held the lock. */
+void steps_add_lock_wait(struct command *command, struct task *task, const struct interval *wait);
 /* Completes the step of the sync that TASK is in. */
 void steps_end_sync(struct command *command, struct task *task, int64_t end_ns);
 /* Adds a sleep that has not ended by END_NS, and is not to be followed. CAUSE may be NULL. */
 void steps_add_open_wait(struct command *command, struct task *task, int64_t end_ns,
 			 const struct cause *cause);
+
+/* locks.c */
+/* True if SLEEP was for a lock within a process, and has been added. WAKER is NULL or a member. */
+bool locks_take_sleep(struct command *command, const struct interval *sleep, enum wait_class class,
+		      struct task *waker);
 
 /* calls.c */
 void calls_observe(struct command *command);

@@ -5,6 +5,8 @@
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
 
+#include <unistd.h>
+
 enum {
 	SEARCHED_FDS = 256,
 	/* Each is compared with all the others. Of more threads, the first are looked at. */
@@ -51,8 +53,12 @@ static void add_node(void *context, struct task *task)
 static bool holds_file(const struct graph *graph, const struct node *node,
 		       const struct node *waiter)
 {
+	bool wants_reader = waiter->awaiting == AWAITS_PIPE_READER;
+
+	/* The trace does not tell the two ends apart, but the standard streams go one way. */
 	for (int32_t fd = 0; fd < SEARCHED_FDS; fd++)
-		if ((node->task->process != waiter->task->process || fd != waiter->call->fd) &&
+		if ((fd > STDERR_FILENO || (fd == STDIN_FILENO) == wants_reader) &&
+		    (node->task->process != waiter->task->process || fd != waiter->call->fd) &&
 		    syscalls_file(graph->command->syscalls, node->task, fd) == waiter->call->file)
 			return true;
 	return false;
@@ -277,7 +283,7 @@ struct task *open_waits_resolve(struct command *command, int64_t end_ns)
 	struct member *member = member_of(command, task);
 
 	if (task->state == TASK_SLEEPING) {
-		steps_advance(command, task, MIN(task->since_ns, end_ns), NULL);
+		steps_advance(command, task, MIN(task->since_ns, end_ns));
 		member->sleep = (struct own_sleep){ 0 };
 		calls_explain_sleep(command, task, last->reason->class);
 		steps_add_open_wait(command, task, end_ns, is_deadlock ? &cause_deadlock : NULL);

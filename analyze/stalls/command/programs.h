@@ -18,7 +18,7 @@ struct call_sum {
 
 struct program {
 	struct comm name;
-	int64_t runs, threads, running_ns;
+	int64_t runs, running_ns;
 	int64_t lock_waits, lock_wait_ns;
 	int64_t pipe_wakeups; /* of another stage of a pipeline */
 	struct activity activity;

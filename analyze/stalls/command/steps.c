@@ -99,6 +99,15 @@ static void describe_sleep(const struct advance *advance, const struct segment *
 		step->details[DETAIL_RESOURCE] = own->resource;
 }
 
+/* Looking for a stack takes time, and a short sleep has none. */
+static void add_code(const struct command *command, struct breakdown_row *row,
+		     const struct segment *segment, int32_t tid)
+{
+	if (segment->state < TASK_SLEEPING ||
+	    segment_length(segment) >= command->model->trace->code.shortest_wait_ns)
+		breakdown_add_code(row, command->walker->code_log, segment, tid);
+}
+
 static void add_step(struct advance *advance, const struct segment *segment,
 		     struct breakdown_step *step, int32_t coder)
 {
@@ -110,6 +119,8 @@ static void add_step(struct advance *advance, const struct segment *segment,
 		   cause == &cause_waiting_on_task ||
 		   (cause == &cause_unknown && segment->type != &segment_unknown)))
 		step->cause = as;
+	if (step->cause == &cause_lock && segment->state < TASK_SLEEPING)
+		step->count = 0;
 	if (member->sync_call && step->cause == &cause_block_io) {
 		int64_t beside_ns = step->beside_ns;
 
@@ -118,13 +129,7 @@ static void add_step(struct advance *advance, const struct segment *segment,
 		step->beside_ns = beside_ns;
 	}
 
-	struct breakdown_row *row = breakdown_add_step(advance->breakdown, step);
-	const struct code_log *log = advance->command->walker->code_log;
-
-	/* Looking for a stack takes time, and a short sleep has none. */
-	if (segment->state < TASK_SLEEPING ||
-	    step->duration_ns >= advance->command->model->trace->code.shortest_wait_ns)
-		breakdown_add_code(row, log, segment, coder);
+	add_code(advance->command, breakdown_add_step(advance->breakdown, step), segment, coder);
 }
 
 /* SEGMENT has no children, or else they are not the command's business. */
@@ -148,7 +153,8 @@ static void add_segment(struct advance *advance, const struct segment *segment)
 							       (double)advance->running_ns,
 						       1));
 	} else if (segment->type == &segment_slow_wake) {
-		step.cause = &cause_wakeup;
+		step.cause =
+			named->lock_woken_ns == segment->start_ns ? &cause_lock : &cause_wakeup;
 		step.count = segment->steps;
 	} else if (segment->state >= TASK_SLEEPING) {
 		describe_sleep(advance, segment, &step);
@@ -219,11 +225,11 @@ static void take_offer(struct member *member, int64_t end_ns)
 	trail_hold(&member->trail, member->offer.trail);
 	trail_hold(&member->offer.trail, NULL);
 	member->accounted_ns = member->offer.until_ns;
-	member->polling = (struct polling){ .since_ns = member->accounted_ns };
+	member->polling = (struct polling){ 0 };
 }
 
-void steps_advance(struct command *command, struct task *task, int64_t end_ns,
-		   const struct cause *as)
+static void advance_as(struct command *command, struct task *task, int64_t end_ns,
+		       const struct cause *as)
 {
 	struct member *member = member_of(command, task);
 
@@ -243,15 +249,42 @@ void steps_advance(struct command *command, struct task *task, int64_t end_ns,
 	add_path(&advance);
 }
 
+void steps_advance(struct command *command, struct task *task, int64_t end_ns)
+{
+	advance_as(command, task, end_ns, NULL);
+}
+
+/* Counts a step whose time is added apart. */
+static struct breakdown_row *count_step(struct member *member, struct breakdown_step step)
+{
+	struct path_span span = { member->accounted_ns, member->accounted_ns,
+				  member->job->run->pid };
+
+	step.count = 1;
+	return breakdown_add_step(trail_extend(&member->trail, span), &step);
+}
+
+void steps_add_lock_wait(struct command *command, struct task *task, const struct interval *wait)
+{
+	struct member *member = member_of(command, task);
+	struct segment segment = { .start_ns = wait->start_ns,
+				   .end_ns = wait->end_ns,
+				   .state = wait->state,
+				   .thread.tid = wait->task->tid };
+	struct breakdown_step step = step_of(member->job, &(struct segment){ 0 });
+
+	steps_advance(command, task, wait->start_ns);
+	advance_as(command, task, wait->end_ns, &cause_lock);
+	step.cause = &cause_lock;
+	add_code(command, count_step(member, step), &segment, wait->task->tid);
+}
+
 void steps_end_sync(struct command *command, struct task *task, int64_t end_ns)
 {
 	struct member *member = member_of(command, task);
-	struct breakdown_step step = sync_step(member);
-	struct path_span span = { member->accounted_ns, member->accounted_ns, task->process->pid };
 
-	step.count = 1;
-	breakdown_add_step(trail_extend(&member->trail, span), &step);
-	steps_advance(command, task, end_ns, NULL);
+	steps_advance(command, task, end_ns);
+	count_step(member, sync_step(member));
 	member->sync_call = NULL;
 }
 

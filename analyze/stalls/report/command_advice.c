@@ -163,9 +163,9 @@ const char *advice_on_deadlock(const struct command_result *command)
 	for (size_t i = (size_t)command->circle; i < command->waits.count; i++)
 		kinds |= 1U << command->waits.at[i].awaiting;
 	if (kinds & 1U << AWAITS_PIPE_READER)
-		return kinds & 1U << AWAITS_CHILD
-			       ? "read the child's output before waiting for it."
-			       : "read all of a child's pipes while writing to it, as with poll().";
+		return kinds & 1U << AWAITS_PIPE_WRITER || !(kinds & 1U << AWAITS_CHILD)
+			       ? "serve all of the child's pipes at once, as with poll()."
+			       : "read the child's output before waiting for it.";
 	if (kinds & 1U << AWAITS_PIPE_WRITER)
 		return "close the writing end of that pipe, or flush what was written to it.";
 	return kinds & 1U << AWAITS_LOCK_HOLDER ? "take the locks in one order, and each only once."

@@ -20,6 +20,7 @@ struct command_report {
 	struct run *run;
 	struct command *command;   /* may be NULL */
 	struct code_log *code_log; /* likewise */
+	bool has_led;
 };
 
 static void describe_command(const struct trace *trace, const struct command_result *command,
@@ -214,14 +215,17 @@ static void tell_advice(struct report *report, struct debug_info *info,
 	}
 	if (row.sums->cause == &cause_busy && (hint = row_code_hint(info, row.sums)))
 		report_remark(report, "%s", hint);
+	if (report->trace->code.absence)
+		report_remark(report, "No code is named, since the recorder took no user stacks: %s.", report->trace->code.absence);
 	bytes_free(&text);
 	command_row_free(&row);
 }
 
-bool command_report_lead(void *context, struct table *breakdown)
+static bool lead(void *context, struct table *breakdown)
 {
 	struct command_report *self = context;
 	struct report *report = self->run->report;
+	const struct report_options *options = report->options;
 	const struct command_result *command =
 		self->command && self->run->is_last
 			? command_finish(self->command, report->period_end_ns)
@@ -231,10 +235,8 @@ bool command_report_lead(void *context, struct table *breakdown)
 	if (!command || !command->path.breakdown.rows.count)
 		return false;
 	/* Reading debug information takes time, and text has no line for most rows. */
-	breakdown_table_add(breakdown,
-			    report->options->output->is_text && !report->options->table ? NULL
-											: info,
-			    "command", &command->path.breakdown);
+	if (!options->output->is_text || options->table || options->fail_if.count)
+		breakdown_table_add(breakdown, info, "command", &command->path.breakdown);
 	if (command->is_server)
 		return false;
 	tell_headline(report, command);
@@ -243,18 +245,31 @@ bool command_report_lead(void *context, struct table *breakdown)
 		tell_waits(report, info, command);
 	tell_rows(report, info, command);
 	tell_advice(report, info, command);
+	self->has_led = true;
 	return true;
 }
 
-struct command_report *command_report_start(struct run *run, struct attribution *attribution)
+bool command_report_has_led(const struct command_report *self)
 {
-	const struct run_options *options = run->options;
-	struct command_report *self = xmalloc(sizeof(*self));
-	bool is_of_all = !options->interval_ns && !options->filter.begin.given &&
-			 !run->filter.by_thread_or_cpu;
+	return self->has_led;
+}
 
-	*self = (struct command_report){ run, is_of_all ? command_follow(attribution) : NULL,
-					 model_code_log(run->model) };
+const struct command_report *command_report_start(struct run *run,
+						  struct stall_report_options *options)
+{
+	struct command_report *self = xcalloc(1, sizeof(*self));
+
+	options->with_breakdown = true;
+	options->lead = lead;
+	options->lead_context = self;
+
+	struct attribution *attribution = stall_report_start(run, options);
+
+	self->run = run;
+	self->code_log = model_code_log(run->model);
+	if (!run->options->interval_ns && !run->options->filter.begin.given &&
+	    !run->filter.by_thread_or_cpu)
+		self->command = command_follow(attribution);
 	run_add_reporter(run, (struct reporter){ self, .free = free });
 	return self;
 }

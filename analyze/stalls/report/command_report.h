@@ -2,14 +2,15 @@
 #pragma once
 
 #include "analyze/replay/run.h"
-#include "analyze/stalls/account/attribution.h"
+#include "analyze/stalls/report/report.h"
 
 struct command_report;
 
-/* The run frees it. */
-struct command_report *command_report_start(struct run *run, struct attribution *attribution);
 /*
- * For the end of each period. It adds the rows if this is the whole of a command's recording, and
- * the text too unless the command served requests. True if it has added text.
+ * As stall_report_start(), with this in the lead. If the period is the whole of a command's
+ * recording, it adds the rows, and has the text to itself unless the command served requests.
  */
-bool command_report_lead(void *command_report, struct table *breakdown);
+const struct command_report *command_report_start(struct run *run,
+						  struct stall_report_options *options);
+/* For reporters that are added later: whether it has told the verdict. */
+bool command_report_has_led(const struct command_report *self);

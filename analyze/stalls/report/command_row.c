@@ -1,5 +1,7 @@
 #include "analyze/stalls/report/command_row.h"
 
+#include <fnmatch.h>
+
 #include "analyze/stalls/causes/causes.h"
 #include "common/units.h"
 
@@ -56,7 +58,7 @@ void describe_run(const struct comm *program, const struct program_run *run, str
 		bytes_printf(out, " (%s)", base_name(run->input));
 }
 
-/* The nearest that is more than a shell which ran one line, and is not the program itself. */
+/* The nearest that is more than a mere shell, and is not the program itself. */
 static void find_caller(const char *lineage, const struct comm *program, struct bytes *out)
 {
 	for (const char *end; lineage && (end = strstr(lineage, " > "));
@@ -64,7 +66,7 @@ static void find_caller(const char *lineage, const struct comm *program, struct 
 		struct comm name = comm_from(lineage, (size_t)(end - lineage));
 
 		if (strcmp(name.text, program->text) == 0 || strcmp(name.text, "...") == 0 ||
-		    (out->size && strcmp(name.text, "sh") == 0))
+		    (out->size && fnmatch("@(?([bd]a|z)sh|env)", name.text, FNM_EXTMATCH) == 0))
 			continue;
 		out->size = 0;
 		bytes_puts(out, name.text);
@@ -88,7 +90,8 @@ struct command_row command_row_of(const struct trace *trace, struct debug_info *
 		row.lock = row_lock_place(info, sums);
 	if (!place_is_users(&row.code.place) &&
 	    (sums->cause != &cause_busy || row.code.share < 0.5 ||
-	     sums->duration_ns < command->path.breakdown.total_ns / 2 || row_code_hint(info, sums)))
+	     sums->duration_ns < command->path.breakdown.total_ns / 2 ||
+	     program_main_call(row.program) || row_code_hint(info, sums)))
 		row.code.place = (struct place){ 0 };
 	describe_run(&sums->program, row.run, &row.subject);
 	find_caller(breakdown_detail(sums, DETAIL_LINEAGE), &sums->program, &row.caller);
@@ -126,8 +129,9 @@ static void describe_waiting(const struct command_row *row, struct bytes *out)
 			     : cause == &cause_input ? "input"
 						     : "a peer");
 	else if (cause == &cause_lock)
-		bytes_puts(out, behind || !row->program->lock_waits ? "waiting for a lock"
-								    : "taking turns at a lock");
+		bytes_puts(out, !behind && row->program->lock_waits ? "taking turns at a lock"
+				: row->code.share                   ? "holding a lock"
+								    : "waiting for a lock");
 	else if (cause == &cause_backpressure)
 		bytes_puts(out, "waiting for its output to be read");
 	else if (cause == &cause_preempted)

@@ -113,12 +113,13 @@ bool place_is_users(const struct place *place)
 {
 	const struct module *module = place->is_own ? place->frame->module : NULL;
 
-	return module &&
-	       (module->is_jit ||
-		(!text_starts_with_any(module->path, "/usr/ /lib /bin/ /sbin/ /nix/ /snap/") &&
-		 !text_starts_with_any(
-			 place_module(place),
-			 "python libpython node libnode. ruby libruby perl librustc libLLVM")));
+	if (!module || module->is_jit)
+		return module;
+	/* Version managers install under hidden folders. */
+	return !text_starts_with_any(module->path, "/usr/ /lib /bin/ /sbin/ /nix/ /snap/") &&
+	       !strstr(module->path, "/.") && !strstr(module->path, "/lib/python") &&
+	       !text_starts_with_any(place_module(place), "python libpython libnode. libruby") &&
+	       strcmp(place_module(place), "node") != 0;
 }
 
 const char *row_code_hint(struct debug_info *info, const struct breakdown_row *row)

@@ -1,0 +1,78 @@
+/*
+ * Threads that take turns at a lock. The path stays with the waiter, whose earlier work still
+ * counts. The holder's time is the lock's too, so it does not matter which of them ends last.
+ */
+#include "analyze/stalls/command/members.h"
+
+enum {
+	/* A thread that runs for less than this part of its life only keeps watch. */
+	WORKER_DIVISOR = 32
+};
+
+/* An interpreter's lock is asked for again within this time. */
+#define LONGEST_TRY_NS (20 * NS_PER_MS)
+
+/* Rust's mutex, among others, looks like a condition that is at 2. But a condition counts on. */
+static bool waits_for_mutex(const struct command *command, const struct task *task)
+{
+	enum futex_use use = futex_waits_use(command->walker->futex_waits, task, NULL);
+	const struct call *call = syscalls_current(command->syscalls, task);
+	struct futex_call futex = call ? futex_call_of(call) : (struct futex_call){ 0 };
+	struct job *job = member_of(command, task)->job;
+	uint64_t former = job->futex;
+
+	if (futex.does != FUTEX_DOES_WAIT || futex.use != FUTEX_USE_UNKNOWN)
+		return futex_is_lock(use);
+	job->futex = futex.address;
+	return futex_is_lock(use) || (use == FUTEX_USE_UNKNOWN && former == futex.address);
+}
+
+/* A worker's short wait timed out while just one other thread ran, which has an interpreter's lock.
+ */
+static struct task *holder_of_turn(const struct command *command, const struct interval *sleep)
+{
+	const struct model *model = command->model;
+	const struct member *member = member_of(command, sleep->task);
+	int64_t length_ns = sleep->end_ns - sleep->start_ns;
+	struct task *holder = NULL;
+
+	if (sleep->wake.source <= WAKE_TASK || length_ns > LONGEST_TRY_NS ||
+	    member->ran_ns < length_ns / 2 ||
+	    member->ran_ns < (sleep->end_ns - MAX(sleep->task->born_ns, command->result.start_ns)) /
+				     WORKER_DIVISOR)
+		return NULL;
+	for (int cpu = 0; cpu < model->cpu_limit; cpu++) {
+		struct task *running = model->cpus[cpu].current;
+
+		if (!living_member(command, running) || running->process != sleep->task->process)
+			continue;
+		if (holder)
+			return NULL;
+		holder = running;
+	}
+	return holder;
+}
+
+bool locks_take_sleep(struct command *command, const struct interval *sleep, enum wait_class class,
+		      struct task *waker)
+{
+	struct member *member = member_of(command, sleep->task);
+	struct program *program = member->job->program;
+	struct task *holder = waker ? (waits_for_mutex(command, sleep->task) ? waker : NULL)
+			      : class == WAIT_FUTEX ? holder_of_turn(command, sleep)
+						    : NULL;
+	struct interval wait = *sleep;
+
+	if (!holder)
+		return false;
+	/* It may have been woken before, only to find the lock taken again. */
+	if (member->trying_since_ns)
+		wait.start_ns =
+			MIN(wait.start_ns, MAX(member->trying_since_ns, member->lock_woken_ns));
+	member->lock_woken_ns = wait.end_ns;
+	program->lock_waits++;
+	program->lock_wait_ns = saturating_add(program->lock_wait_ns, wait.end_ns - wait.start_ns);
+	steps_add_lock_wait(command, holder, &wait);
+	steps_add_lock_wait(command, sleep->task, &wait);
+	return true;
+}

@@ -1,0 +1,127 @@
+#!/usr/bin/env python3
+"""Who waited for what, when a command was interrupted or outlived its recording."""
+
+from made_command import CHILD, TERMINAL, Command
+from recorded import CONDITION, nanoseconds, note
+from scenario import EPOLL, FULL_PIPE, PIPE, SOCKET, TIMER, has, lacks, main, same, test
+
+
+def with_child(name):
+    trace = Command("python3", "python3 release.py")
+    trace.pipe(1, trace.main)
+    return trace, trace.spawn(10, name, trace.main, 1)
+
+
+def use_pipe(trace, ms, thread, fd):
+    trace.call(ms, None, thread, "read" if fd == 3 else "write", fd=fd)
+    trace.sleep(ms, thread, PIPE if fd == 3 else FULL_PIPE)
+
+
+@test
+def a_full_pipe_that_only_the_waiting_parent_can_read():
+    trace, seq = with_child("seq")
+    trace.sleep(11, trace.main, CHILD)
+    use_pipe(trace, 20, seq, 4)
+    trace.interrupt(1000, seq, trace.main)
+    same(trace.sums(), [("seq", "deadlock", 980), ("python3", "busy", 10), ("seq", "busy", 10)])
+    for words in ("python3 release.py was interrupted after 1.00 s. Nothing had moved for 980 ms",
+                  "python3 waits for its child seq", "seq waits to write to a full pipe",
+                  "This is a deadlock", "read the child's output before waiting for it"):
+        has(trace.verdict(), words)
+    lacks(trace.verdict(), "kill")
+
+
+@test
+def a_pipe_whose_writing_end_was_never_closed():
+    trace, cat = with_child("cat")
+    trace.sleep(11, trace.main, CHILD)
+    use_pipe(trace, 20, cat, 3)
+    trace.interrupt(1000, trace.main, cat)
+    same(trace.first("comm", "cause"), ["cat", "deadlock"])
+    has(trace.verdict(), "close the writing end of that pipe")
+
+
+@test
+def a_pipe_whose_writer_sleeps_is_no_deadlock():
+    trace, sleep = with_child("sleep")
+    use_pipe(trace, 11, trace.main, 3)
+    trace.sleep(20, sleep, TIMER)
+    trace.interrupt(1000, trace.main, sleep)
+    same(trace.sums()[0], ("sleep", "sleep", 980))
+    has(trace.verdict(), "python3 waits to read from an empty pipe")
+    lacks(trace.verdict(), "deadlock")
+
+
+@test
+def a_prompt_that_nobody_sees_is_found_below_any_kind_of_wait():
+    for stack in (CHILD, EPOLL, "sigsuspend"):
+        trace, ssh = with_child("ssh")
+        trace.sleep(0, trace.thread(0, trace.main, 2), TIMER)
+        trace.sleep(11, trace.main, stack)
+        trace.sleep(20, ssh, TERMINAL)
+        trace.interrupt(1000, trace.main, ssh)
+        same(trace.first("comm", "cause", "resource"), ["ssh", "input", "the terminal"])
+        has(trace.verdict(), "ssh is reading a terminal")
+
+
+@test
+def a_peer_that_never_answers():
+    trace = Command("curl")
+    socket = trace.socket(trace.main, 5, "out", "10.0.0.7:5000", "10.0.0.1:443")
+    trace.write(10, trace.main, socket)
+    trace.call(10, None, trace.main, "read", fd=5)
+    trace.sleep(10, trace.main, SOCKET)
+    trace.interrupt(1000, trace.main)
+    same(trace.first("cause", "resource", "behind"), ["remote", "10.0.0.1:443", None])
+
+
+@test
+def two_mutexes_in_opposite_orders():
+    for knows_owners in (True, False):
+        trace = Command("bank")
+        one, two = (trace.thread(0, trace.main, cpu) for cpu in (1, 2))
+        trace.lock_wait(1, None, trace.main, address=0x9000, kind=CONDITION)
+        trace.lock_wait(10, None, one, address=0x7000)
+        trace.lock_wait(20, None, two, address=0x8000)
+        if knows_owners:
+            trace.scan(500, ("futex_owner", one.tid, "7000", two.tid),
+                       ("futex_owner", two.tid, "8000", one.tid))
+        trace.interrupt(1000, trace.main, one, two)
+        same(trace.sums()[0], ("bank", "deadlock", 980))
+        has(trace.verdict(), f"thread {one.tid} waits for a lock of bank's thread {two.tid}")
+        has(trace.verdict(), "take the locks in one order")
+
+
+@test
+def a_command_that_was_at_work_has_its_usual_breakdown():
+    trace, job = with_child("job")
+    trace.sleep(11, trace.main, CHILD)
+    trace.interrupt(1000, trace.main)
+    trace.exit(1001, job)
+    same(trace.sums(), [("job", "busy", 990), ("python3", "busy", 10)])
+    has(trace.verdict(), "was interrupted after 1.00 s, and used 1.0 of")
+
+
+@test
+def a_kill_from_outside_is_not_followed_either():
+    trace = Command("rm")
+    trace.sleep(10, trace.main, TERMINAL)
+    trace.go_on(1000, trace.main, trace.stranger("systemd", 1))
+    trace.exit(1001, trace.main)
+    trace.notes.append(note("target_end", nanoseconds(1002), trace.main.tid, 15))
+    has(trace.verdict(), "rm was killed after 1.00 s")
+    lacks(trace.verdict(), "systemd")
+
+
+@test
+def a_command_may_outlive_the_recording():
+    trace, ssh = with_child("ssh")
+    trace.sleep(11, trace.main, CHILD)
+    trace.sleep(20, ssh, TERMINAL)
+    trace.end(1000)
+    same(trace.sums()[0], ("ssh", "input", 980))
+    has(trace.verdict(), "had not ended after 1.00 s")
+    same(trace.sums("--end", "100.5")[0], ("ssh", "input", 480))
+
+
+main()
