@@ -98,6 +98,15 @@ static void describe(const struct finding *finding, struct explanation *out)
 		out->is_guess = true;
 		return;
 	}
+	if (main->state == TASK_SLEEPING && main->wake.source == WAKE_UNSEEN &&
+	    main->class != WAIT_TIMER) {
+		bytes_puts(&out->verdict, "its thread went to sleep, and nothing woke it");
+		bytes_printf(&out->next_step, "see what %s waits for, and who should end that",
+			     finding->culprit_place ? finding->culprit_place
+						    : thread_name(&main->thread));
+		out->is_guess = main->class == WAIT_POLL;
+		return;
+	}
 	bytes_printf(&out->verdict,
 		     main->state == TASK_SLEEPING ? "%s slept on a timer" : "%s's own work",
 		     main->thread.tid == finding->path->at[0].thread.tid

@@ -20,6 +20,12 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const char *resource = finding->verdict->resource;
 	const char *peer = resource && *resource ? resource : "a peer";
 
+	if (finding->main->type == &segment_dropped && !finding->like_count) {
+		bytes_printf(&out->verdict, "network: a client had to send its SYN to %s again",
+			     peer);
+		bytes_puts(&out->next_step, "look for a full listen queue, or for packet loss");
+		return;
+	}
 	if (finding->main->type == &segment_dropped) {
 		bytes_printf(&out->verdict,
 			     "network: the listen queue of %s was full, and dropped %s", peer,

@@ -308,6 +308,7 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 	struct stretch stretch = { task, -1, start_ns, was_lost ? facts->written_ns : end_ns,
 				   facts };
 
+	walker->is_served = facts->is_served;
 	walker->ahead = facts->ahead;
 	walker->progress_seen = facts->progress;
 	if (facts->is_served)

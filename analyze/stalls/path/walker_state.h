@@ -38,8 +38,9 @@ struct walker {
 	segment_list path;
 	int64_t start_ns, end_ns; /* of the path */
 	bool in_work;
-	const char *queue;                  /* for the segments that are being added */
-	uint32_t ahead;                     /* of a request */
+	const char *queue; /* for the segments that are being added */
+	bool is_served;    /* it is of a request that was served, and only then are these known: */
+	uint32_t ahead;    /* of a request */
 	struct progress_seen progress_seen; /* by its thread */
 	int64_t steps;                      /* the work done so far, for the caller to budget */
 };

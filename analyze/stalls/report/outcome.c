@@ -149,7 +149,7 @@ static void name_subject(const struct trace *trace, const struct stalls *stalls,
 	const struct stall *stall = group ? &group->worst : NULL;
 	int32_t pid = stall ? pid_or_tid(stall->victim.pid, stall->victim.tid) : 0;
 	bool is_other = stall && pid != stalls->target.tid && trace->target_pids.count &&
-			!(stall->work.kind == &work_request &&
+			!(stall->work.kind->directness >= AWAITED_WORK &&
 			  strcmp(stall->victim_origin.program.text, stalls->target.comm.text) == 0);
 
 	if (!is_other) {

@@ -38,7 +38,9 @@ static bool are_like_victims(const struct stall *a, const struct stall *b)
 	if (a->verdict.cause->is_process_wide)
 		return a->victim.pid == b->victim.pid &&
 		       (a->victim.pid != TID_UNKNOWN || same_name(&a->victim, &b->victim));
-	return a->victim.prio == b->victim.prio && same_name(&a->victim, &b->victim) &&
+	return (a->victim.prio == b->victim.prio || a->victim.prio == PRIO_UNKNOWN ||
+		b->victim.prio == PRIO_UNKNOWN) &&
+	       same_name(&a->victim, &b->victim) &&
 	       (a->victim.pid == b->victim.pid || (a->victim_origin.parent.tid != b->victim.pid &&
 						   b->victim_origin.parent.tid != a->victim.pid));
 }

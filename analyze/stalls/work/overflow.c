@@ -6,6 +6,11 @@
 /* A client sends its SYN again after this, at the soonest. */
 #define FIRST_RETRY_NS NS_PER_S
 
+struct overflows {
+	struct finder *finder;
+	int64_t repeated_ns; /* the latest SYN that was sent again */
+};
+
 static void walk(struct walker *walker, struct task *task, struct work *work)
 {
 	struct segment wait =
@@ -27,17 +32,22 @@ static const struct work_kind work_overflow = {
 	.walk = walk,
 };
 
+/* The kernel's count is the proof. A SYN that was seen again tells the time more exactly. */
 static void take_overflow(void *context, const struct overflow *overflow)
 {
-	struct finder *finder = context;
+	struct overflows *self = context;
+	struct finder *finder = self->finder;
 	struct task *task = model_find(finder->run->model, overflow->pid);
 	struct series *series =
 		series_get(&finder->series, &work_overflow, (uintptr_t)overflow->endpoint);
 	int64_t start_ns = MAX(overflow->end_ns - FIRST_RETRY_NS, finder->run->trace->start_ns);
 
 	series->address = overflow->endpoint;
-	series_add(series, overflow->count, start_ns, start_ns + FIRST_RETRY_NS);
-	if (task)
+	if (overflow->is_repeated_syn)
+		self->repeated_ns = overflow->end_ns;
+	else
+		series_add(series, overflow->count, start_ns, start_ns + FIRST_RETRY_NS);
+	if (task && (overflow->is_repeated_syn || self->repeated_ns < overflow->start_ns))
 		finder_offer(
 			finder, task, task->cpu,
 			&(struct work){ &work_overflow, series, start_ns, start_ns + FIRST_RETRY_NS,
@@ -49,6 +59,12 @@ void find_overflows(struct finder *finder)
 {
 	struct requests *requests = model_requests(finder->run->model);
 
-	if (requests)
-		requests_listen_to_overflows(requests, take_overflow, finder);
+	if (!requests)
+		return;
+
+	struct overflows *self = xcalloc(1, sizeof(*self));
+
+	self->finder = finder;
+	requests_listen_to_overflows(requests, take_overflow, self);
+	model_observe(finder->run->model, &(struct observer){ self, .free = free });
 }

@@ -3,6 +3,7 @@
 
 enum {
 	FEWEST_FOR_MAIN = 3,
+	FEWEST_FOR_HABIT = 5,
 	/* A connection is often left waiting if this part of its answers were long. */
 	HABIT_DIVISOR = 4,
 	/* Another request waited too if it took this part as long. */
@@ -89,16 +90,30 @@ static bool others_waited(const struct series *series, int64_t length_ns)
 	return alike * 2 >= ARRAY_SIZE(series->latest_ns);
 }
 
+/*
+ * An unanswered request may be a long poll. It is stuck if it is unread, if its thread has turned
+ * to nothing else, or if its connection or its whole server used to answer at once and has stopped.
+ */
+static bool is_stuck(const struct series *series, const struct request *request)
+{
+	const struct connection *connection = request->connection;
+	int64_t length_ns = request->end_ns - request->start_ns;
+	bool server_stopped = series->all.count >= FEWEST_FOR_HABIT && request->ahead &&
+			      series->all.max_ns < length_ns / ALIKE_DIVISOR &&
+			      series->latest_end_ns < request->end_ns - length_ns / 2;
+
+	return !request->read_ns || (!connection->exchange.drained && request->other.polls == 1) ||
+	       (request->is_awaited &&
+		(server_stopped ||
+		 (connection->answers >= FEWEST_FOR_HABIT && connection->long_answers <= 1)));
+}
+
 static void note_parking(struct work *work, const struct request *request)
 {
 	const struct connection *connection = request->connection;
-	/* It is only shown to be stuck if it is unread, or its thread has turned to nothing else.
-	 */
-	bool is_stuck =
-		!request->read_ns || (!connection->exchange.drained && request->other.polls == 1);
 
 	if (request->is_multiplexed ||
-	    (work->kind == &work_request && request->outcome == REQUEST_UNFINISHED && !is_stuck))
+	    (work->kind == &work_request && work->unfinished && !is_stuck(work->series, request)))
 		work->parked = PARKED_ALWAYS;
 	else if (!work->unfinished &&
 		 connection->long_answers * HABIT_DIVISOR >= connection->answers)
@@ -113,7 +128,7 @@ static void count_request(struct finder *finder, struct series *series,
 	series->address = request->connection->endpoint;
 	series->is_targets = series->is_targets || task_is_target(request->task);
 	series->is_multiplexed |= request->is_multiplexed;
-	if (request->outcome != REQUEST_ANSWERED)
+	if (request->outcome != REQUEST_ANSWERED || request->former_end_ns)
 		return;
 	if (series->kind == &work_request) {
 		*finder_served(finder, request->task) = series;

@@ -1,8 +1,9 @@
 #include "analyze/stalls/work/series.h"
 
 enum {
-	/* A level may take so many steps, and one more for each of its pieces. */
+	/* A level may take so many steps, and one more for every few of its pieces. */
 	FIRST_STEPS = 1 << 14,
+	PIECES_PER_STEP = 4,
 	/* Its longest so far is always followed: past this many times as much, if by a margin. */
 	RECORD_FACTOR = 4,
 	MARGIN_DIVISOR = 50,
@@ -47,6 +48,7 @@ void series_add(struct series *series, int64_t count, int64_t start_ns, int64_t 
 {
 	series->latest_ns[(size_t)series->all.count % ARRAY_SIZE(series->latest_ns)] =
 		end_ns - start_ns;
+	series->latest_end_ns = MAX(series->latest_end_ns, end_ns);
 	stats_add_like(&series->all, count, start_ns, end_ns);
 	stats_add_like(&series->in_period, count, start_ns, end_ns);
 	if (series->trend)
@@ -67,7 +69,7 @@ bool series_samples(struct series *series, const struct work *work)
 	int64_t length_ns = work_length(work);
 	struct level **place = &series->levels[level_of(length_ns)];
 	struct level *level = *place ? *place : (*place = xcalloc(1, sizeof(*level)));
-	int64_t allowed = FIRST_STEPS + ++level->count;
+	int64_t allowed = FIRST_STEPS + ++level->count / PIECES_PER_STEP;
 	int64_t margin_ns = level->steps < RECORD_FACTOR * allowed ? 0 : length_ns / MARGIN_DIVISOR;
 
 	if (level->steps < allowed || length_ns - margin_ns > level->longest_ns) {

@@ -31,6 +31,7 @@ struct series {
 	struct stats all, in_period; /* of those that ended */
 	struct trend *trend;         /* may be NULL */
 	int64_t latest_ns[4];        /* lengths */
+	int64_t latest_end_ns;
 	struct level *levels[LEVELS];
 
 	/* The rule's, at the end of a period. */
