@@ -3,7 +3,8 @@
 
 from made_command import ENOENT, Command
 from recorded import CONDITION, Socket
-from scenario import DISK, EPOLL, FULL_PIPE, PIPE, SOCKET, Thread, has, lacks, main, same, test
+from scenario import (DISK, EPOLL, FULL_PIPE, FUTEX, PIPE, SOCKET, Thread, has, lacks, main, same,
+                      test)
 
 
 def build(beside_ms=0):
@@ -168,6 +169,30 @@ def a_sync_is_one_step_however_often_it_runs_and_blocks():
 
 
 @test
+def a_sync_whose_call_is_missing_is_known_by_its_stack():
+    trace = Command("journal")
+    for start in range(0, 500, 5):
+        trace.block(start + 1, trace.main, f"{DISK} do_fsync __x64_sys_fsync")
+        trace.wake(start + 4.5, trace.main)
+        trace.run(start + 5, trace.main)
+    trace.exit(500, trace.main)
+    same(trace.sums(), [("journal", "block_io", 400), ("journal", "busy", 100)])
+    same(trace.first("call"), ["fsync"])
+
+
+@test
+def lost_events_do_not_leave_a_thread_in_its_sync():
+    trace = Command("journal")
+    trace.call(10, None, trace.main, "fsync", fd=3)
+    trace.lose(11, 0)
+    trace.call(20, None, trace.stranger("other", 1), "read")
+    trace.event(20, trace.main, "tick: n=1")
+    trace.nap(30, 500, trace.main)
+    trace.exit(500, trace.main)
+    same(trace.sums()[0], ("journal", "sleep", 470))
+
+
+@test
 def failed_lookups_have_their_call_error_and_count():
     trace = Command("python3")
     for number in range(1200):
@@ -194,6 +219,29 @@ def turns_at_a_mutex_are_the_locks_time_in_both_threads():
     for words in ("held in update_table", "taken in add", "40 waits for it, 9.00 ms on average",
                   "more threads cannot help"):
         has(trace.verdict(), words)
+
+
+@test
+def a_futex_that_stays_at_two_is_a_mutex():
+    trace = Command("rust")
+    threads = [trace.main, trace.thread(0, trace.main, 1)]
+    for turn in range(10):
+        trace.lock_wait(10 * turn + 1, 10 * turn + 10, threads[1 - turn % 2], threads[turn % 2],
+                        kind=(0x89, 2))
+    trace.exit(100, threads[1])
+    trace.exit(100, trace.main)
+    same(trace.sums(), [("rust", "lock", 81), ("rust", "busy", 19)])
+
+
+@test
+def workers_that_time_out_while_one_runs_share_an_interpreters_lock():
+    trace = Command("python3")
+    threads = [trace.main, trace.thread(0, trace.main, 1)]
+    for turn in range(20):
+        trace.wait(5 + 5 * turn, 10 + 5 * turn - 0.1, threads[turn % 2], FUTEX)
+    trace.exit(105, threads[1])
+    trace.exit(105, trace.main)
+    same(trace.sums(), [("python3", "lock", 98), ("python3", "busy", 7)])
 
 
 @test

@@ -152,7 +152,8 @@ def run_at_random(trace, chance, process, now, free_cpus, path):
                         state="S" if cause == "sleep" else "D")
             trace.go_on(now + length, process)
         # Longer than its sleeps, so that it is not taken for one that polls.
-        path = path + Counter({(process.name, cause): length}) + Counter({(process.name, "busy"): 50})
+        path = path + Counter({(process.name, cause): length})
+        path[process.name, "busy"] += 50
         now += length + 50
         if free_cpus and chance.random() < 0.6:
             count = chance.randint(1, len(free_cpus))

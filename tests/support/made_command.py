@@ -23,6 +23,10 @@ class Command(Recording):
         self.run(0, self.main)
         self.exec(0, self.main)
 
+    def _stack(self, cpu, functions):
+        """Here a sleep's stack may have several functions, with spaces between them."""
+        super()._stack(cpu, " ".join(functions).split())
+
     def exec(self, ms, thread):
         self.event(ms, thread, f"task_rename: pid={thread.tid} oldcomm=old newcomm={thread.name}")
         self.event(ms, thread, f"sched_process_exec: pid={thread.tid} old_pid={thread.tid}")

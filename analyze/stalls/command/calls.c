@@ -1,5 +1,6 @@
 /* What system calls add: syncs as whole steps, whom a thread asked, and what a program worked on.
  */
+#include "analyze/model/pairing.h"
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
@@ -28,14 +29,55 @@ static const char *name_of_input(const struct call *call, enum wait_class class)
 	return call->fd == 0 ? "standard input" : NULL;
 }
 
-void calls_explain_sleep(struct command *command, struct task *task, enum wait_class class)
+bool calls_are_current(struct command *command, const struct task *task)
+{
+	struct member *member = member_of(command, task);
+
+	if (MAX(member->called_ns, task->born_ns) >=
+	    model_gap_end(command->model, task, GAP_SYSCALLS))
+		return true;
+	member->sync_call = NULL;
+	member->has_asked = false;
+	member->trying_since_ns = 0;
+	return false;
+}
+
+/* A reason begins with the call that it is in. A sync waits several times, as the known ones did.
+ */
+static void explain_unseen_call(struct command *command, struct member *member, const char *label)
+{
+	const struct program *program = member->job->program;
+	size_t length = strcspn(label, ": ");
+
+	if (label[length] != ':')
+		return;
+	member->sleep.call = trace_intern(command->model->trace, label, length);
+	if (!program->waits_in_syncs || !strstr(member->sleep.call, "sync"))
+		return;
+	member->sleep.call = program->sync_call;
+	member->sleep.resource = member->sync_file;
+	member->unseen_syncs += MIN((double)program->syncs / (double)program->waits_in_syncs, 1);
+	member->sleep.goes_on = member->unseen_syncs < 1;
+	member->unseen_syncs -= !member->sleep.goes_on;
+}
+
+void calls_explain_sleep(struct command *command, struct task *task, const struct reason *reason)
 {
 	struct member *member = member_of(command, task);
 	const struct call *call = syscalls_current(command->syscalls, task);
 	struct own_sleep *sleep = &member->sleep;
+	enum wait_class class = reason->class;
 
-	if (call && class == WAIT_BLOCK_IO)
+	calls_are_current(command, task);
+	member->job->program->waits_in_syncs += class == WAIT_BLOCK_IO && member->sync_call;
+	if (class == WAIT_BLOCK_IO && call) {
 		sleep->call = call->type->name;
+		sleep->resource = file_interned_path(command->model->trace, call->file);
+	} else if (class == WAIT_BLOCK_IO) {
+		explain_unseen_call(command, member, reason->label);
+	} else if (class == WAIT_POLL) {
+		sleep->resource = member->peer;
+	}
 	if (class == WAIT_TERMINAL)
 		sleep->resource = "the terminal";
 	else if (call && call->class == CALL_READ && is_input(call))
@@ -98,6 +140,8 @@ static void take_entry(void *context, const struct call *call)
 
 	struct futex_call futex = futex_call_of(call);
 
+	calls_are_current(command, call->task);
+	member->called_ns = command->model->now_ns;
 	member->slept_in_call = false;
 	member->sync_call = NULL;
 	if (futex.does != FUTEX_DOES_WAIT)
@@ -140,6 +184,8 @@ static void take_return(void *context, const struct call *call)
 	if (!member)
 		return;
 	if (member->sync_call) {
+		member->job->program->syncs++;
+		member->job->program->sync_call = member->sync_call;
 		steps_end_sync(command, call->task, call->end_ns);
 		return;
 	}

@@ -1,4 +1,5 @@
 /* Where the path goes from one thread of the command to another, and where it ends. */
+#include "analyze/model/pairing.h"
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
 
@@ -73,6 +74,9 @@ static void count_running(void *context, const struct interval *interval)
 	if (!member || interval->state != TASK_RUNNING || ran_ns <= 0)
 		return;
 	member->ran_ns = saturating_add(member->ran_ns, ran_ns);
+	if (interval->start_ns >= model_gap_end(command->model, interval->task, GAP_SYSCALLS))
+		member->job->program->watched_ns =
+			saturating_add(member->job->program->watched_ns, ran_ns);
 	command->result.running_ns = saturating_add(command->result.running_ns, ran_ns);
 	member->job->program->running_ns = saturating_add(member->job->program->running_ns, ran_ns);
 }
@@ -154,8 +158,9 @@ static void note_poll(struct member *member, const struct interval *sleep)
 
 /* Each walk has one such sleep, at its start. The calls that follow tell what it was for. */
 static void take_own_sleep(struct command *command, const struct interval *sleep,
-			   enum wait_class class, int64_t beside_ns)
+			   const struct reason *reason, int64_t beside_ns)
 {
+	enum wait_class class = reason->class;
 	struct member *member = member_of(command, sleep->task);
 	bool is_timed = sleep->state == TASK_SLEEPING &&
 			(class == WAIT_TIMER || ((class == WAIT_POLL || class == WAIT_FUTEX) &&
@@ -167,7 +172,7 @@ static void take_own_sleep(struct command *command, const struct interval *sleep
 		steps_advance(command, sleep->task, sleep->start_ns);
 	member->sleep =
 		(struct own_sleep){ sleep->end_ns, beside_ns, .was_poll = class == WAIT_POLL };
-	calls_explain_sleep(command, sleep->task, class);
+	calls_explain_sleep(command, sleep->task, reason);
 	if (is_timed && member->sleep.is_for == FOR_UNKNOWN)
 		note_poll(member, sleep);
 }
@@ -195,7 +200,8 @@ static void take_sleep(struct command *command, const struct interval *sleep, in
 		sleep->wake.source == WAKE_TASK ? model_find(command->model, sleep->wake.id) : NULL;
 	struct member *member = member_of(command, sleep->task);
 	bool is_inside = waker != sleep->task && living_member(command, waker);
-	enum wait_class class = reasons_of_sleep(command->walker->reasons, sleep)->class;
+	const struct reason *reason = reasons_of_sleep(command->walker->reasons, sleep);
+	enum wait_class class = reason->class;
 
 	if (ends_by_signal(command, sleep->end_ns,
 			   waker && !is_inside && sleep->end_ns - sleep->start_ns > SIGNAL_LEAD_NS))
@@ -205,10 +211,22 @@ static void take_sleep(struct command *command, const struct interval *sleep, in
 	if (locks_take_sleep(command, sleep, class, is_inside ? waker : NULL) ||
 	    (is_inside && take_wakeup(command, sleep, class, waker)))
 		return;
-	take_own_sleep(command, sleep, class, beside_ns);
+	take_own_sleep(command, sleep, reason, beside_ns);
 	/* A signal cut it short. Unless it goes back to sleep, that is what it waited for. */
 	if (is_inside && class == WAIT_TIMER)
 		offer(command, waker, member, 0);
+}
+
+/* A process's only thread is at work while it waits for a timer or a peer. One of many may idle. */
+static bool works_asleep(const struct command *command, const struct task *task,
+			 const struct stack *stack)
+{
+	const struct member *member = member_of(command, task);
+	enum wait_class class = reasons_of_stack(command->walker->reasons, stack)->class;
+
+	return task->process->living == 1 &&
+	       ((class == WAIT_TIMER && !member->polling.count) ||
+		((class == WAIT_SOCKET || class == WAIT_POLL) && member->has_asked));
 }
 
 static void take_interval(void *context, const struct interval *interval)
@@ -218,6 +236,13 @@ static void take_interval(void *context, const struct interval *interval)
 
 	if (!member)
 		return;
+	/* A light recording has the stack of a sleep only later on. */
+	if (interval->state == TASK_SLEEPING &&
+	    works_asleep(command, interval->task, interval->stack))
+		member_add_activity(
+			command, member,
+			(member->is_active ? member->active_since_ns : interval->end_ns) -
+				interval->start_ns);
 
 	int64_t beside_ns = member_beside(command, member) - member->beside_ns;
 
@@ -293,22 +318,12 @@ static void take_switch(struct command *command, int64_t time_ns, const struct e
 		member_set_active(command, member, true);
 }
 
-/* A process's only thread is at work while it waits for a timer or a peer. One of many may be idle.
- */
 static void take_stack(struct command *command, struct task *task)
 {
 	struct member *member = living_member(command, task);
 
-	if (!member || task->state != TASK_SLEEPING || !task->stack)
-		return;
-
-	enum wait_class class = reasons_of_stack(command->walker->reasons, task->stack)->class;
-
-	member_set_active(
-		command, member,
-		task->process->living == 1 &&
-			((class == WAIT_TIMER && !member->polling.count) ||
-			 ((class == WAIT_SOCKET || class == WAIT_POLL) && member->has_asked)));
+	if (member && task->state == TASK_SLEEPING && task->stack)
+		member_set_active(command, member, works_asleep(command, task, task->stack));
 }
 
 static void begin(struct command *command, struct task *task, int64_t time_ns)

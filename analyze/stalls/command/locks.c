@@ -6,14 +6,15 @@
 
 enum {
 	/* A thread that runs for less than this part of its life only keeps watch. */
-	WORKER_DIVISOR = 32
+	WORKER_DIVISOR = 32,
+	LONGEST_LEAD = 32,
 };
 
 /* An interpreter's lock is asked for again within this time. */
 #define LONGEST_TRY_NS (20 * NS_PER_MS)
 
 /* Rust's mutex, among others, looks like a condition that is at 2. But a condition counts on. */
-static bool waits_for_mutex(const struct command *command, const struct task *task)
+static bool call_is_for_mutex(const struct command *command, const struct task *task)
 {
 	enum futex_use use = futex_waits_use(command->walker->futex_waits, task, NULL);
 	const struct call *call = syscalls_current(command->syscalls, task);
@@ -25,6 +26,27 @@ static bool waits_for_mutex(const struct command *command, const struct task *ta
 		return futex_is_lock(use);
 	job->futex = futex.address;
 	return futex_is_lock(use) || (use == FUTEX_USE_UNKNOWN && former == futex.address);
+}
+
+/* Where calls are missing, a wait is taken for what the program's latest known ones were. */
+static bool waits_for_mutex(struct command *command, const struct interval *sleep,
+			    enum wait_class class, const struct task *waker)
+{
+	struct program *program = member_of(command, sleep->task)->job->program;
+	bool may_be_futex = sleep->state == TASK_SLEEPING &&
+			    (class == WAIT_FUTEX || !sleep->stack) &&
+			    waker->process == sleep->task->process;
+
+	if (!calls_are_current(command, sleep->task))
+		return may_be_futex && program->lock_lead > LONGEST_LEAD / 2 &&
+		       history_exit(command->walker->history, waker) < 0;
+
+	bool is_lock = call_is_for_mutex(command, sleep->task);
+
+	if (may_be_futex)
+		program->lock_lead =
+			MAX(MIN(program->lock_lead + (is_lock ? 1 : -1), LONGEST_LEAD), 0);
+	return is_lock;
 }
 
 /* A worker's short wait timed out while just one other thread ran, which has an interpreter's lock.
@@ -58,7 +80,7 @@ bool locks_take_sleep(struct command *command, const struct interval *sleep, enu
 {
 	struct member *member = member_of(command, sleep->task);
 	struct program *program = member->job->program;
-	struct task *holder = waker ? (waits_for_mutex(command, sleep->task) ? waker : NULL)
+	struct task *holder = waker ? (waits_for_mutex(command, sleep, class, waker) ? waker : NULL)
 			      : class == WAIT_FUTEX ? holder_of_turn(command, sleep)
 						    : NULL;
 	struct interval wait = *sleep;

@@ -107,8 +107,17 @@ void member_set_active(struct command *command, struct member *member, bool is_a
 	if (!change)
 		return;
 	member->is_active = is_active;
+	member->active_since_ns = command->model->now_ns;
 	activity_change(&command->activity, command->model->now_ns, change);
 	activity_change(&member->job->program->activity, command->model->now_ns, change);
+}
+
+void member_add_activity(struct command *command, struct member *member, int64_t time_ns)
+{
+	struct activity *own = &member->job->program->activity;
+
+	command->activity.before_ns = saturating_add(command->activity.before_ns, MAX(time_ns, 0));
+	own->before_ns = saturating_add(own->before_ns, MAX(time_ns, 0));
 }
 
 static void replace_text(char **text, const char *with)

@@ -28,7 +28,7 @@ struct own_sleep {
 		FOR_INPUT,
 	} is_for;
 	bool was_poll; /* and the thread has not read or written since */
-	bool goes_on;  /* it is for the same answer as the one before */
+	bool goes_on;  /* it is for the same answer or the same sync as the one before */
 };
 
 /* Sleeps on a timer, one after another, with little else in between. */
@@ -53,12 +53,15 @@ struct member {
 	int64_t beside_while_running_ns; /* up to that change; not yet accounted */
 	bool is_active, is_gone;
 	int64_t ran_ns;
+	int64_t active_since_ns;
 	int64_t lock_woken_ns; /* when its latest wait for a lock ended */
 	struct own_sleep sleep;
 	struct polling polling;
 	struct offer offer;
 
 	/* From its system calls: */
+	int64_t called_ns; /* the latest entry. What follows is stale if calls are missing since */
+	double unseen_syncs;               /* a part of one */
 	const char *sync_call, *sync_file; /* while it is in one; the second is transient */
 	const char *peer;                  /* interned: whom it last sent to, or NULL */
 	bool has_asked, has_waited;        /* since it last read an answer, and since it asked */
@@ -119,6 +122,7 @@ static inline int64_t member_beside(const struct command *command, const struct 
 void member_join(struct command *command, struct task *task, const struct task *creator);
 void member_exec(struct command *command, struct task *task);
 void member_set_active(struct command *command, struct member *member, bool is_active);
+void member_add_activity(struct command *command, struct member *member, int64_t time_ns);
 /* Copies what has become known of its process. */
 void member_describe_run(struct command *command, const struct task *task);
 void member_mark(const struct member *member, struct string_table *strings);
@@ -142,8 +146,10 @@ bool locks_take_sleep(struct command *command, const struct interval *sleep, enu
 
 /* calls.c */
 void calls_observe(struct command *command);
+/* False if calls of TASK may be missing since its latest. What that one said is then dropped. */
+bool calls_are_current(struct command *command, const struct task *task);
 /* Notes what TASK's calls say of the sleep that it is in, or has just ended. */
-void calls_explain_sleep(struct command *command, struct task *task, enum wait_class class);
+void calls_explain_sleep(struct command *command, struct task *task, const struct reason *reason);
 bool calls_show_server(const struct command *command);
 
 /* open_waits.c */

@@ -123,6 +123,7 @@ static void classify(const struct graph *graph, struct node *node)
 	struct command *command = graph->command;
 	struct task *task = node->task;
 
+	calls_are_current(command, task);
 	node->call = syscalls_current(command->syscalls, task);
 	node->reason = reasons_of_sleep(command->walker->reasons,
 					&(struct interval){ task, .state = task->state,
@@ -285,7 +286,7 @@ struct task *open_waits_resolve(struct command *command, int64_t end_ns)
 	if (task->state == TASK_SLEEPING) {
 		steps_advance(command, task, MIN(task->since_ns, end_ns));
 		member->sleep = (struct own_sleep){ 0 };
-		calls_explain_sleep(command, task, last->reason->class);
+		calls_explain_sleep(command, task, last->reason);
 		steps_add_open_wait(command, task, end_ns, is_deadlock ? &cause_deadlock : NULL);
 		if (!is_deadlock)
 			vector_end(&command->result.waits)[-1].resource = member->sleep.resource;

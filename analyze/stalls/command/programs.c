@@ -61,9 +61,9 @@ void program_add_call(struct program *program, const struct call *call)
 static bool matters(const struct program *program, const struct call_sum *sum)
 {
 	if (sum->error && sum->count / MAX(program->runs, 1) >= MANY_FAILURES)
-		return sum->total_ns >= program->running_ns / FAILURES_DIVISOR;
+		return sum->total_ns >= program->watched_ns / FAILURES_DIVISOR;
 	return sum->count / MAX(program->runs, 1) >= MANY_CALLS &&
-	       sum->total_ns >= program->running_ns / CALLS_DIVISOR;
+	       sum->total_ns >= program->watched_ns / CALLS_DIVISOR;
 }
 
 const struct call_sum *program_main_call(const struct program *program)

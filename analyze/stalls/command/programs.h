@@ -19,7 +19,12 @@ struct call_sum {
 struct program {
 	struct comm name;
 	int64_t runs, running_ns;
+	int64_t watched_ns;            /* the part of that time in which its calls were recorded */
+	const char *sync_call;         /* interned: the latest; or NULL */
+	int64_t syncs, waits_in_syncs; /* in that part */
 	int64_t lock_waits, lock_wait_ns;
+	int64_t lock_lead; /* of its latest waits on futexes, how many more were for locks than not
+			    */
 	int64_t pipe_wakeups; /* of another stage of a pipeline */
 	struct activity activity;
 	VECTOR(struct call_sum) calls;

@@ -72,7 +72,8 @@ static const struct cause *cause_of_sleep(const struct advance *advance,
 	if (own->is_for == FOR_INPUT || sleep->class == WAIT_PIPE)
 		return &cause_input;
 	if (own->is_for == FOR_PEER || cause == &cause_parked || sleep->class == WAIT_ACCEPT ||
-	    (sleep->wake.source == WAKE_SOFTIRQ && sleep->wake.id == NET_RX))
+	    (sleep->class == WAIT_POLL && sleep->wake.source == WAKE_SOFTIRQ &&
+	     (sleep->wake.id == NET_RX || sleep->wake.id == IRQ_UNKNOWN)))
 		return &cause_remote;
 	if (sleep->class == WAIT_TERMINAL)
 		return &cause_backpressure;
@@ -90,13 +91,29 @@ static void describe_sleep(const struct advance *advance, const struct segment *
 	const struct own_sleep *own = is_latest ? &member->sleep : &(struct own_sleep){ 0 };
 
 	step->cause = cause_of_sleep(advance, sleep, own);
-	step->count = own->goes_on && step->cause == &cause_remote ? 0 : sleep->steps;
+	step->count = own->goes_on && step->cause != &cause_sleep ? 0 : sleep->steps;
 	step->beside_ns = MIN(own->beside_ns, step->duration_ns);
 	step->details[DETAIL_CALL] = own->call;
 	if (step->cause == &cause_unknown || step->cause == &cause_waiting_on_task)
 		step->details[DETAIL_RESOURCE] = sleep->label;
 	else if (!sleep->resource && step->cause != &cause_sleep)
 		step->details[DETAIL_RESOURCE] = own->resource;
+}
+
+/* The time that an idle CPU takes to wake is a part of what a lock or a disk costs. */
+static void describe_wakeup(const struct member *member, const struct segment *wakeup,
+			    struct breakdown_step *step)
+{
+	if (member->lock_woken_ns == wakeup->start_ns) {
+		step->cause = &cause_lock;
+	} else if (member->sleep.end_ns == wakeup->start_ns && member->sleep.call) {
+		step->cause = &cause_block_io;
+		step->details[DETAIL_CALL] = member->sleep.call;
+		step->details[DETAIL_RESOURCE] = member->sleep.resource;
+	} else {
+		step->cause = &cause_wakeup;
+		step->count = wakeup->steps;
+	}
 }
 
 /* Looking for a stack takes time, and a short sleep has none. */
@@ -153,9 +170,7 @@ static void add_segment(struct advance *advance, const struct segment *segment)
 							       (double)advance->running_ns,
 						       1));
 	} else if (segment->type == &segment_slow_wake) {
-		step.cause =
-			named->lock_woken_ns == segment->start_ns ? &cause_lock : &cause_wakeup;
-		step.count = segment->steps;
+		describe_wakeup(named, segment, &step);
 	} else if (segment->state >= TASK_SLEEPING) {
 		describe_sleep(advance, segment, &step);
 	} else {
@@ -233,6 +248,7 @@ static void advance_as(struct command *command, struct task *task, int64_t end_n
 {
 	struct member *member = member_of(command, task);
 
+	calls_are_current(command, task);
 	take_offer(member, end_ns);
 	if (end_ns <= member->accounted_ns)
 		return;

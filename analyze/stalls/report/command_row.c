@@ -176,6 +176,8 @@ static void add_calls(const struct command_row *row, struct bytes *out)
 			bytes_printf(out, "mostly %s\n", row->code.activity);
 		return;
 	}
+	if (row->program->watched_ns < row->program->running_ns - row->program->running_ns / 20)
+		bytes_puts(out, "at least ");
 	bytes_printf(out, "%s of %s", format_counted(call->count, "call").text, call->name);
 	if (call->error)
 		bytes_printf(out, " that failed with %s", error ? error : "an error");
