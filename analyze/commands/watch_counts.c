@@ -27,7 +27,8 @@ static void take_request(void *context, const struct request *request)
 	int64_t duration_ns = request->end_ns - request->start_ns, count = MAX(request->counted, 1);
 	size_t bucket = 0;
 
-	if (request->outcome != REQUEST_ANSWERED || !request_is_served(request))
+	if (request->outcome != REQUEST_ANSWERED || !request_is_served(request) ||
+	    request->former_end_ns || request->is_multiplexed)
 		return;
 
 	uint64_t hash = XXH3_64bits(address, strlen(address));

@@ -67,7 +67,8 @@ struct output_losses {
 	struct output_rings name SEC(".maps");                                                     \
 	struct output_losses name##_lost SEC(".maps")
 
-#define output(context, name, data, size) output_or_count(context, &name, &name##_lost, data, size)
+#define output(context, name, data, size)                                                          \
+	output_or_count(context, &(name), &name##_lost, data, size)
 
 static __always_inline void output_or_count(void *context, void *rings, void *losses, void *data,
 					    __u64 size)

@@ -37,6 +37,7 @@ struct owner {
 struct scan {
 	struct bytes *notes;
 	bool with_unanswered;
+	int64_t overflows;    /* of all listeners in the namespace that is being scanned */
 	struct map owners;    /* by inode */
 	struct map listeners; /* by port: its owner, or `nobody` if that is no target */
 	struct owner nobody;
@@ -123,7 +124,7 @@ static void take_tcp_listener(struct scan *scan, const struct nlmsghdr *message)
 	    attribute(message, sizeof(*socket), INET_DIAG_SKMEMINFO, memory, sizeof(memory)))
 		note_add(scan->notes, "listen_drops", note_int(owner->pid),
 			 note_text(end_of(socket, true).text), note_int(memory[SK_MEMINFO_DROPS]),
-			 note_int(socket->idiag_inode));
+			 note_int(socket->idiag_inode), note_int(scan->overflows));
 }
 
 /*
@@ -209,6 +210,24 @@ static int open_diag(int namespace, bool is_own)
 	return diag;
 }
 
+/* A listener's own count of drops also has the ACKs that TCP_DEFER_ACCEPT ignores. */
+static int64_t listen_overflows(int32_t pid)
+{
+	struct bytes text = { 0 };
+	char *names = read_file(&text, "/proc/%d/net/netstat", pid);
+	char *wanted = names ? strstr(names, " ListenOverflows ") : NULL;
+	char *value = wanted ? strchr(wanted, '\n') : NULL;
+
+	/* The first line has names, and is followed by one of values. */
+	for (const char *at = names; value && at <= wanted; at++)
+		value = *at == ' ' ? strchr(value + 1, ' ') : value;
+
+	int64_t count = value ? strtoll(value, NULL, 10) : 0;
+
+	bytes_free(&text);
+	return count;
+}
+
 /* Unless SEEN has that of PID already. */
 static void scan_namespace(struct scan *scan, int32_t pid, struct map *seen)
 {
@@ -228,6 +247,7 @@ static void scan_namespace(struct scan *scan, int32_t pid, struct map *seen)
 	close_fd(&namespace);
 	if (diag < 0)
 		return;
+	scan->overflows = listen_overflows(pid);
 	dump_tcp(scan, diag, 1U << STATE_LISTEN, INET_DIAG_SKMEMINFO, take_tcp_listener);
 	if (scan->listeners.count)
 		dump_tcp(scan, diag, 1U << STATE_ESTABLISHED | 1U << STATE_CLOSE_WAIT,

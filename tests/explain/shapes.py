@@ -3,8 +3,8 @@
 
 import json
 
-from recorded import (CONDITION, DISK, SERVER, SOCKET, TIMER, Recording, Report, Thread, has, main,
-                      nanoseconds, note, same, test, warm_server)
+from recorded import (CONDITION, DISK, FULL_PIPE, SERVER, SOCKET, TIMER, Recording, Report, Thread,
+                      has, main, nanoseconds, note, same, test, warm_server)
 
 HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
 PEER = "10.0.0.9:5432"
@@ -261,6 +261,80 @@ def one_incident_is_one_row():
         trace.write(401, SERVER, waiting)
     trace.idle(401, SERVER)
     same(trace.explain().verdicts, [("server", 301, "preempted", "hog")])
+
+
+@test
+def a_server_that_stops_answering_hangs_though_its_loop_goes_on():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    for ms in range(100, 1000, 100):
+        trace.idle(ms, SERVER)
+        trace.resume(ms + 100, SERVER)
+        trace.stir(ms + 100, SERVER)
+    same([outcome(trace), trace.explain().first("kind")], ["stalled", ["hang"]])
+
+
+@test
+def a_request_that_nothing_wakes_waits_for_the_one_thread_that_got_stuck():
+    for stack, expected in ((FULL_PIPE, "holder"), (TIMER, "server")):
+        trace, socket = warm_server()
+        trace.run(0, HOLDER, 1)
+        trace.sleep(90, HOLDER, stack)
+        trace.receive(100, SERVER, socket)
+        trace.futex_wait(100, None, SERVER, CONDITION)
+        trace.end(1000)
+        report = trace.explain()
+        same(report.first("kind", "comm"), ["hang", "server"])
+        same([step[0] for step in report.path], [expected])
+
+
+@test
+def a_lock_between_background_threads_is_no_stall_of_a_server():
+    trace, _ = warm_server()
+    scrubber = Thread("scrubber", 12, pid=10)
+    trace.run(0, HOLDER, 1)
+    trace.run(0, scrubber, 2)
+    trace.futex_wait(30, 330, scrubber, by=HOLDER, cpu=2)
+    same([outcome(trace), gate(trace, "duration>100ms")], ["clear", 3])
+
+
+@test
+def a_join_is_no_lock_though_musl_gives_it_a_mutexs_arguments():
+    for function, expected in (("pthread_timedjoin_np", []), ("pthread_mutex_timedlock", ["lock"])):
+        trace = Recording(SERVER)
+        trace.run(0, SERVER)
+        trace.run(0, HOLDER, 1)
+        trace.futex_wait(1, 301, SERVER, by=HOLDER)
+        trace.wait_stack(1, 301, SERVER, f"libc.so:{function}", "main")
+        trace.exit(301.1, HOLDER)
+        same([verdict[2] for verdict in trace.explain().verdicts], expected)
+
+
+@test
+def two_descriptors_of_one_socket_are_one_connection():
+    trace = Recording(SERVER)
+    socket = trace.socket(SERVER, 5)
+    trace.file(SERVER, 6, f"socket:[{socket.address}]", "network")
+    trace.notes.append(note("socket", 10, 6, "in", socket.local, socket.peer, 80))
+    trace.loop(SERVER)
+    for ms in (1, 11, 21):
+        trace.receive(ms, SERVER, socket)
+        trace.answer(ms + 2, SERVER, 6)
+    same(trace.requests(), [(1, 2, "in"), (11, 2, "in"), (21, 2, "in")])
+
+
+@test
+def a_listeners_drops_are_an_overflow_only_if_the_kernel_counted_one():
+    for overflows, expected in ((7, ["network"]), (0, [])):
+        trace, _ = warm_server()
+        for ms, drops, counted in ((30, 2, 1), (1030, 102, 1 + overflows)):
+            trace.scan(ms, ("socket_queues", 0),
+                       ("listen_drops", 10, "10.0.0.1:80", drops, 99, counted))
+        trace.end(1100)
+        report = trace.explain()
+        same([row["cause"] for row in report.stalls], expected)
+        for row in report.stalls:
+            has(row["verdict"], "the listen queue of 10.0.0.1:80 was full, and dropped 7 conn")
 
 
 main()

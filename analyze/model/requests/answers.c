@@ -188,7 +188,6 @@ void answer_begin_write(struct requests *self, const struct call *call,
 
 	if (thread->answering != connection)
 		answer_turn_away(self, call->task, NULL);
-	question_recover(self, call, connection);
 	thread->paused = false;
 	thread->sure_end_ns = 0;
 	thread->begins_message = is_new_part && exchange->room == ROOM_LEFT;

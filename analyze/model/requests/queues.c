@@ -3,7 +3,7 @@
 #include "analyze/model/subscriptions.h"
 
 struct listener {
-	int64_t drops, drops_ns; /* by the latest scan */
+	int64_t drops, drops_ns, overflows; /* by the latest scan */
 };
 
 struct queues {
@@ -12,6 +12,7 @@ struct queues {
 	overflow_listener *listener;
 	void *context;
 	int64_t scan_ns, before_ns; /* of the latest two; 0 for none */
+	int64_t overflows;          /* by the latest note, for a listener that is new */
 	struct map messages;        /* by process and descriptor, or by both ends if not accepted */
 	struct map listeners;       /* by inode */
 };
@@ -109,7 +110,8 @@ static void take_drops(void *context, int64_t time_ns, struct task *task, const 
 		PID,
 		ADDRESS,
 		DROPS,
-		INODE
+		INODE,
+		OVERFLOWS
 	};
 	struct queues *self = context;
 	const struct note *note = event->note;
@@ -117,21 +119,26 @@ static void take_drops(void *context, int64_t time_ns, struct task *task, const 
 	struct listener *listener =
 		map_get(&self->listeners, (uint64_t)note_number(note, INODE), 0);
 	int32_t pid = tid_from(note_number(note, PID));
-	int64_t drops = note_number(note, DROPS);
+	int64_t drops = MAX(note_number(note, DROPS), 0);
+	int64_t overflows = MAX(note_number(note, OVERFLOWS), 0);
 
 	(void)task;
 	if (!listener) {
 		map_put(&self->listeners, (uint64_t)note_number(note, INODE), 0,
 			listener = xmalloc(sizeof(*listener)));
-		*listener = (struct listener){ self->before_ns ? 0 : drops, self->before_ns };
+		*listener = (struct listener){ self->before_ns ? 0 : drops, self->before_ns,
+					       self->before_ns ? self->overflows : overflows };
 	}
-	if (drops > listener->drops && listener->drops >= 0)
+
+	int64_t count = MIN(drops - listener->drops, overflows - listener->overflows);
+
+	if (count > 0)
 		self->listener(self->context,
 			       &(struct overflow){
 				       connections_listener_endpoint(self->connections, &address),
-				       pid, listener->drops_ns, time_ns,
-				       .count = drops - listener->drops });
-	*listener = (struct listener){ drops, time_ns };
+				       pid, listener->drops_ns, time_ns, .count = count });
+	*listener = (struct listener){ drops, time_ns, overflows };
+	self->overflows = overflows;
 }
 
 bool queues_were_scanned(const struct queues *self)

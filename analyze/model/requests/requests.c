@@ -85,10 +85,12 @@ static void take_entry(void *context, const struct call *call)
 	if (!current->other || !is_written(call))
 		return;
 	guess_role(current->other, ROLE_OUT);
-	if (current->other->role == ROLE_IN)
+	if (current->other->role == ROLE_IN) {
+		question_recover(self, call, current->other);
 		answer_begin_write(self, call, current->other);
-	else
+	} else {
 		call_begin_write(self, call, current->other);
+	}
 }
 
 static bool only_peeks(const struct call *call)

@@ -304,6 +304,15 @@ void fd_tracking_return_unseen(struct fd_tracking *tracking, struct task *task,
 	if (type->class == CALL_OPEN && type->effect != EFFECT_PIPE &&
 	    type->effect != EFFECT_SOCKET_PAIR && result >= 0 && result <= INT32_MAX)
 		fd_table_close(table, (int32_t)result);
+	if (type->effect != EFFECT_ACCEPT || result < 0 || result > INT32_MAX)
+		return;
+
+	/* Its listener is unknown, but its copies must be known as one connection. */
+	struct file *file = file_new("socket", FD_NETWORK);
+
+	file->role = ROLE_IN;
+	fd_table_set(table, (int32_t)result,
+		     (struct descriptor){ file, tracking->model->now_ns, CLOEXEC_UNKNOWN });
 }
 
 /* Most processes of a machine are not traced, and must cost nothing. */
@@ -390,6 +399,31 @@ static void take_exit(struct fd_tracking *tracking, const struct event *event)
 		release_table(tracking, model_find(tracking->model, task->process->pid));
 }
 
+/* A socket that was duplicated, to read one copy and write the other, is still one connection. */
+static struct file *listed_file(struct fd_tracking *tracking, const struct fd_table *table,
+				const struct event *event)
+{
+	static const char prefix[] = "socket:[";
+	const char *path = event->fd.path;
+
+	if (!path || strncmp(path, prefix, strlen(prefix)) != 0)
+		return path ? file_new(path, event->fd.class) : NULL;
+	if (tracking->listed_pid != event->fd.pid)
+		map_clear(&tracking->listed_sockets, NULL);
+	tracking->listed_pid = event->fd.pid;
+
+	uintptr_t earlier = (uintptr_t)map_put(&tracking->listed_sockets,
+					       strtoull(path + strlen(prefix), NULL, 10), 0,
+					       (void *)((uintptr_t)event->fd.fd + 1));
+	const struct descriptor *twin =
+		earlier ? fd_table_find(table, (int32_t)(earlier - 1)) : NULL;
+
+	return twin && twin->file && earlier - 1 != (uintptr_t)event->fd.fd &&
+			       strcmp(twin->file->path, path) == 0
+		       ? file_hold(twin->file)
+		       : file_new(path, event->fd.class);
+}
+
 static void take_listed_fd(struct fd_tracking *tracking, int64_t time_ns, const struct event *event)
 {
 	struct task *leader =
@@ -407,7 +441,7 @@ static void take_listed_fd(struct fd_tracking *tracking, int64_t time_ns, const 
 	calls_of(tracking, leader)->process_unknown = false;
 	fd_table_set(table, event->fd.fd,
 		     (struct descriptor){
-			     event->fd.path ? file_new(event->fd.path, event->fd.class) : NULL,
+			     listed_file(tracking, table, event),
 			     time_ns,
 			     event->fd.close_on_exec ? CLOEXEC_YES : CLOEXEC_NO,
 		     });

@@ -29,6 +29,8 @@ struct thread_calls {
 struct fd_tracking {
 	struct model *model;
 	struct task_slot slot;
+	int32_t listed_pid;
+	struct map listed_sockets; /* of that process, by inode: a descriptor, plus 1 */
 	/* When a thread of unknown process last closed each number. The last is for all higher. */
 	int64_t voided_ns[COUNTED_FDS + 1];
 };

@@ -325,6 +325,7 @@ static void free_syscalls(void *context)
 	struct syscalls *self = context;
 
 	call_names_free(&self->names);
+	map_clear(&self->tracking.listed_sockets, NULL);
 	free(self->listeners.at);
 	free(self->entry_listeners.at);
 	free(self->first_return_listeners.at);

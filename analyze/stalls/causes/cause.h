@@ -4,8 +4,6 @@
 #include "analyze/replay/pass.h"
 #include "analyze/stalls/path/walker_state.h"
 
-#define WAIT_CLASS(class) (1U << (class))
-
 /* Who answers for one segment. It starts as nobody, with the segment's length for its weight. */
 struct blame {
 	struct thread_snapshot culprit;

@@ -78,8 +78,9 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	note_awaited_client(walker, verdict);
 	/* A long poll looks so if it waits on a condition, for a thread that sleeps between events.
 	 */
-	verdict->may_be_chosen = link && !is_surely_lock(link) && link->class == WAIT_FUTEX &&
-				 main->state == TASK_SLEEPING;
+	verdict->may_be_chosen =
+		link && !is_surely_lock(link) && link->class == WAIT_FUTEX &&
+		(main->state == TASK_SLEEPING || main->type == &segment_unfollowed);
 }
 
 static void describe(const struct finding *finding, struct explanation *out)

@@ -24,7 +24,7 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	(void)self;
 	verdict->resource = main->resource;
 	/* A busy loop's calls may have been for its other requests. */
-	verdict->may_be_chosen = main->type == &segment_calls && walker->ahead;
+	verdict->may_be_chosen = main->type == &segment_calls && main->one_of_many;
 }
 
 static void describe(const struct finding *finding, struct explanation *out)

@@ -71,6 +71,7 @@ static void describe_chain(const segment_list *path, const struct segment *last,
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const struct thread_snapshot *culprit = &finding->verdict->culprit;
+	const struct segment *wait = segment_parent(finding->path, finding->main);
 	bool slept = finding->main->type == &segment_sleep;
 
 	bytes_puts(&out->verdict, "waiting on ");
@@ -80,6 +81,10 @@ static void describe(const struct finding *finding, struct explanation *out)
 		bytes_printf(&out->verdict, ", which was %s", slept ? "asleep" : "at work");
 	bytes_puts(&out->verdict, ": ");
 	describe_chain(finding->path, finding->main, &out->verdict);
+	if (wait->type == &segment_link && wait->wake.source == WAKE_UNSEEN &&
+	    wait->class == WAIT_FUTEX && !wait->is_likely_lock)
+		out->inferred =
+			"whom it waits for, as only that thread of its process got stuck before it";
 	if (finding->verdict->resource)
 		bytes_printf(&out->observed, "; the call was to %s", finding->verdict->resource);
 	for (const struct segment *link = finding->main;

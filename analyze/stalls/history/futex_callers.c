@@ -24,10 +24,14 @@ static bool is_lock(const char *name)
 
 enum futex_use futex_use_by_callers(const struct code_stack *stack, enum futex_use by_arguments)
 {
-	for (uint32_t i = 0;
-	     stack && by_arguments != FUTEX_USE_MUTEX && i < MIN(stack->depth, INNERMOST_FRAMES);
-	     i++)
-		if (is_lock(stack->frames[i]->location.name))
+	for (uint32_t i = 0; stack && i < MIN(stack->depth, INNERMOST_FRAMES); i++) {
+		const char *name = stack->frames[i]->location.name;
+
+		/* musl joins a thread with a mutex's arguments. */
+		if (name && (strstr(name, "pthread_timedjoin") || strstr(name, "pthread_join")))
+			return FUTEX_USE_OTHER;
+		if (by_arguments != FUTEX_USE_MUTEX && is_lock(name))
 			return FUTEX_USE_LOCK_BY_CODE;
+	}
 	return by_arguments;
 }

@@ -161,6 +161,11 @@ static void take_read(void *context, struct task *task, struct connection *conne
 	}
 }
 
+bool work_log_uses_epoll(const struct work_log *log, const struct task *task)
+{
+	return log->connections && thread_of(log, task)->uses_epoll;
+}
+
 bool work_log_open_turn(const struct work_log *log, struct task *task, int64_t end_ns,
 			struct turn *turn)
 {

@@ -45,6 +45,7 @@ struct work_log;
 struct work_log *work_log_new(struct model *model, struct history *history);
 /* LISTENER gets the turns that are long enough for the log. */
 void work_log_listen_to_turns(struct work_log *log, turn_listener *listener, void *context);
+bool work_log_uses_epoll(const struct work_log *log, const struct task *task);
 /* The turn that TASK is in, cut off at END_NS. False if there is none. */
 bool work_log_open_turn(const struct work_log *log, struct task *task, int64_t end_ns,
 			struct turn *turn);

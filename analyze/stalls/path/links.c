@@ -134,6 +134,44 @@ static bool resolve_sibling(const struct link_query *query, struct task **to)
 	return true;
 }
 
+#define IDLE_WAITS                                                                                 \
+	(WAIT_CLASS(WAIT_FUTEX) | WAIT_CLASS(WAIT_TIMER) | WAIT_CLASS(WAIT_POLL) |                 \
+	 WAIT_CLASS(WAIT_SOCKET) | WAIT_CLASS(WAIT_ACCEPT) | WAIT_CLASS(WAIT_SIGNAL))
+
+struct stuck_search {
+	const struct link_query *query;
+	struct task *found;
+	int count;
+};
+
+static void count_if_stuck(void *context, struct task *task)
+{
+	struct stuck_search *search = context;
+	const struct link_query *query = search->query;
+
+	query->walker->steps += task->tid % 16 == 0;
+	if (task->process != query->task->process || task->state < TASK_SLEEPING ||
+	    task->state == TASK_DEAD || !task->stack ||
+	    task->since_ns > query->sleep->asleep_since_ns ||
+	    (WAIT_CLASS(reasons_of_stack(query->walker->reasons, task->stack)->class) & IDLE_WAITS))
+		return;
+	search->found = task;
+	search->count++;
+}
+
+/* No wakeup tells whom a hung request waits for. One thread that got stuck before it is likely. */
+static bool resolve_hang(const struct link_query *query, struct task **to)
+{
+	struct stuck_search search = { .query = query };
+
+	if (!query->walker->is_served || query->sleep->parent >= 0 ||
+	    query->woken_ns != INT64_MAX || query->sleep->class != WAIT_FUTEX)
+		return false;
+	model_visit_tasks(query->walker->model, count_if_stuck, &search);
+	*to = search.count == 1 ? search.found : NULL;
+	return true;
+}
+
 static bool resolve_waker(const struct link_query *query, struct task **to)
 {
 	*to = waker_of(query->walker, &query->sleep->wake, query->woken_ns);
@@ -142,7 +180,8 @@ static bool resolve_waker(const struct link_query *query, struct task **to)
 
 /* The first that knows decides. */
 static link_resolver *const resolvers[] = {
-	resolve_timer, resolve_stop, resolve_client, resolve_convoy, resolve_sibling, resolve_waker,
+	resolve_timer,  resolve_stop,    resolve_client, resolve_hang,
+	resolve_convoy, resolve_sibling, resolve_waker,
 };
 
 struct task *link_of(struct walker *walker, struct task *task, struct segment *sleep,

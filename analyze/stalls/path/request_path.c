@@ -165,18 +165,36 @@ static bool is_most_of(const struct stretch *stretch, int64_t part_ns)
 	return part_ns >= (stretch->end_ns - stretch->start_ns) / 4 * 3;
 }
 
-static bool was_never_idle(struct walker *walker, const struct stretch *stretch)
+static int64_t asleep_ns(struct walker *walker, const struct stretch *stretch)
 {
 	struct past_interval sums[MOST_SUMS];
 	size_t count = history_sum(walker->history, stretch->task, stretch->start_ns,
 				   stretch->end_ns, sums);
-	int64_t asleep_ns = 0;
+	int64_t total_ns = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		asleep_ns += sums[i].state == TASK_SLEEPING ? sums[i].end_ns - sums[i].start_ns : 0;
+		total_ns += sums[i].state == TASK_SLEEPING ? sums[i].end_ns - sums[i].start_ns : 0;
 		walker->steps += sums[i].summed / MOST_SUMS;
 	}
-	return is_most_of(stretch, stretch->end_ns - stretch->start_ns - asleep_ns);
+	return total_ns;
+}
+
+static bool was_never_idle(struct walker *walker, const struct stretch *stretch)
+{
+	return is_most_of(stretch,
+			  stretch->end_ns - stretch->start_ns - asleep_ns(walker, stretch));
+}
+
+/* As in Go, where any thread may answer: what this one did meanwhile says nothing of the request.
+ */
+static bool came_by_chance(struct walker *walker, const struct stretch *stretch)
+{
+	const struct request_facts *facts = stretch->facts;
+
+	return facts->progress.reads && !facts->is_read_by_same && facts->read_ns &&
+	       facts->progress.others_ns > facts->read_ns &&
+	       was_behind_others(stretch, stretch->end_ns) &&
+	       is_most_of(stretch, asleep_ns(walker, stretch));
 }
 
 static void add_calls(struct walker *walker, const struct stretch *stretch,
@@ -193,6 +211,8 @@ static void add_calls(struct walker *walker, const struct stretch *stretch,
 	wait.other = snapshot_of(
 		answerer->source == WAKE_TASK ? model_find(walker->model, answerer->id) : NULL);
 	wait.queue = queue;
+	wait.one_of_many = stretch->facts->progress.others_ns >
+			   MAX(stretch->start_ns, stretch->facts->read_ns);
 	wait.calls_ns = calls->own_ns;
 	critical_path_add(walker, stretch->task, stretch->parent, stretch->start_ns, wait.start_ns);
 	walker_add(walker, &wait, &segment_calls);
@@ -253,7 +273,7 @@ static void add_stretch(struct walker *walker, const struct stretch *stretch)
 	const struct piece *work = find_work(
 		walker, stretch, (struct work_query){ PIECE_CALL, .accepts = is_call_within });
 	bool went_on = facts->other.polls && !has_long_turn(walker, stretch);
-	bool is_set_aside = went_on && served_others(stretch);
+	bool is_set_aside = (went_on && served_others(stretch)) || came_by_chance(walker, stretch);
 
 	if (!work || !is_trusted(stretch, work))
 		work = went_on ? find_work(walker, stretch,

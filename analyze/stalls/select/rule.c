@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/select/bursts.h"
 #include "analyze/stalls/select/incidents.h"
 #include "analyze/stalls/work/kinds.h"
@@ -90,6 +91,10 @@ static int64_t floor_beside_requests(const struct finder *finder, const struct s
 		return INT64_MAX;
 	if (prio_is_real_time(work->prio))
 		return 0;
+	/* A background thread may wait for any lock: no request waits with it. */
+	if (cause == &cause_lock && !work->served && !work->unfinished && stall->process_serves &&
+	    !series->is_multiplexed && stall->verdict.culprit.tid > 0)
+		return finder->asked_ns;
 	return MIN(MAX(series->once_ns, is_ordinary ? PLAINLY_SLOW_NS : 0), finder->asked_ns);
 }
 
@@ -186,6 +191,9 @@ static bool is_stall(const struct finder *finder, const struct stall_group *grou
 		return work->kind->is_unusual(work, group->total_ns, &group->usual);
 	if (!work->kind->has_baseline || group->is_shift || group_length(group) >= finder->asked_ns)
 		return true;
+	/* The shorter calls of a server count through its requests. */
+	if (work->kind != &work_request && group->worst.process_serves)
+		return group_length(group) >= MAX(series->once_ns, PLAINLY_SLOW_NS);
 
 	bool is_noise = group->worst.verdict.is_ordinary && !finder->run->filter.by_identity;
 	bool recurs = bursts_count(&group->bursts) >= FEWEST_RECURRENCES &&

@@ -71,13 +71,20 @@ static bool is_still_awaited(struct model *model, const struct request *call)
 		connections_of(model_connections(model), call->task)->reads == call->connection);
 }
 
-/* A server's calls show in its own requests, unless those are multiplexed and cannot be timed. */
-static bool is_call_work(const struct finder *finder, const struct request *call)
+/*
+ * A server's calls matter where its requests cannot be timed. A lone one may be a long poll of its
+ * own, unless it blocks a thread that serves.
+ */
+static bool is_call_work(const struct finder *finder, const struct series *series,
+			 const struct request *call)
 {
-	const struct series *main = finder->series.main;
+	bool blocks_worker = *finder_served(finder, call->task) &&
+			     !work_log_uses_epoll(finder->walker->work_log, call->task);
 
 	return !call->connection->role_is_guessed &&
-	       (!call->task->process->served || (main && main->is_multiplexed)) &&
+	       (!call->task->process->served || blocks_worker ||
+		series->all.count >= FEWEST_FOR_HABIT ||
+		(finder->series.main && finder->series.main->is_multiplexed)) &&
 	       (call->outcome != REQUEST_UNFINISHED || is_still_awaited(finder->run->model, call));
 }
 
@@ -159,7 +166,7 @@ static void take_request(void *context, const struct request *request)
 
 	if (!request->counted &&
 	    (is_served ? !work.unfinished || !request->connection->role_is_guessed
-		       : is_call_work(finder, request)) &&
+		       : is_call_work(finder, series, request)) &&
 	    finder_admits(finder, request->task, request->task->cpu, &work)) {
 		request_facts_of(finder->walker, request, &work.request);
 		work.request.others_waited = others_waited(series, work_length(&work));
