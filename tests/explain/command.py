@@ -134,6 +134,23 @@ def calls_in_a_row_name_their_peer_even_if_it_is_on_this_machine():
 
 
 @test
+def an_answer_in_parts_is_one_call_even_if_another_thread_asked():
+    trace = Command("client")
+    poller = trace.thread(0, trace.main, 1)
+    socket = trace.socket(trace.main, 5, "out", "10.0.0.7:5000", "10.0.0.1:80")
+    for start in range(0, 200, 20):
+        trace.write(start, trace.main, socket)
+        trace.sleep(start, trace.main, FUTEX)
+        for part in (start, start + 10):
+            trace.idle(part, poller)
+            trace.receive(part + 10, poller, socket, cpu=1)
+        trace.go_on(start + 20, trace.main, poller)
+    trace.exit(200, poller)
+    trace.exit(200, trace.main)
+    same(trace.first("cause", "resource", "count", "share"), ["remote", "10.0.0.1:80", 10, 1])
+
+
+@test
 def a_resolver_that_never_answers_is_a_peer_and_no_sleep():
     trace = Command("curl")
     curl = trace.main
@@ -166,6 +183,19 @@ def a_sync_is_one_step_however_often_it_runs_and_blocks():
     same(trace.sums(), [("journal", "block_io", 400), ("journal", "busy", 100)])
     same(trace.first("call", "resource", "count"), ["fsync", "/data/journal.log", 100])
     has(trace.verdict(), "in fsync of /data/journal.log, 100 times")
+
+
+@test
+def so_is_a_write_to_a_file_that_syncs_each_one():
+    trace = Command("dd")
+    for start in range(0, 100, 5):
+        trace.call(start + 1, start + 5, trace.main, "write", 4096, fd=1)
+        trace.block(start + 3, trace.main, f"{DISK} ext4_sync_file vfs_write")
+        trace.go_on(start + 4, trace.main)
+    trace.exit(100, trace.main)
+    same(trace.sums(), [("dd", "block_io", 78), ("dd", "busy", 22)])
+    same(trace.first("call", "count"), ["write", 20])
+    has(trace.verdict(), "sync less often")
 
 
 @test
@@ -231,6 +261,21 @@ def a_futex_that_stays_at_two_is_a_mutex():
     trace.exit(100, threads[1])
     trace.exit(100, trace.main)
     same(trace.sums(), [("rust", "lock", 81), ("rust", "busy", 19)])
+
+
+@test
+def so_is_a_semaphore_that_each_thread_takes_and_posts_but_not_a_condition():
+    for function, cause in (("sem_wait", "lock"), ("pthread_cond_wait", "busy")):
+        trace = Command("app")
+        threads = [trace.main, trace.thread(0, trace.main, 1)]
+        for turn in range(10):
+            waiter = threads[1 - turn % 2]
+            start, end = 10 * turn + 1, 10 * turn + 10
+            trace.lock_wait(start, end, waiter, threads[turn % 2], kind=CONDITION)
+            trace.wait_stack(start, end, waiter, f"libc.so.6:{function}", "work")
+        trace.exit(100, threads[1])
+        trace.exit(100, trace.main)
+        same(trace.first("cause"), [cause])
 
 
 @test

@@ -93,6 +93,31 @@ def two_mutexes_in_opposite_orders():
 
 
 @test
+def a_heartbeat_does_not_hide_a_deadlock_or_a_wait_for_a_lock():
+    for owners, stack, cause in ((True, TIMER, "deadlock"), (False, EPOLL, "lock")):
+        trace = Command("bank")
+        one, two, heartbeat = (trace.thread(0, trace.main, cpu) for cpu in (1, 2, 0))
+        trace.sleep(0, heartbeat, stack, then=trace.main)
+        trace.lock_wait(1, None, trace.main, address=0x9000, kind=CONDITION)
+        trace.lock_wait(10, None, one, address=0x7000)
+        trace.lock_wait(10, None, two, address=0x8000)
+        if owners:
+            trace.scan(500, ("futex_owner", one.tid, "7000", two.tid),
+                       ("futex_owner", two.tid, "8000", one.tid))
+        trace.interrupt(1000, trace.main, one, two)
+        same(trace.sums()[0], ("bank", cause, 990))
+
+
+@test
+def a_select_on_standard_input_alone_is_a_prompt():
+    trace = Command("psql")
+    trace.call(10, None, trace.main, "pselect6", count=1, readable=0x7000)
+    trace.sleep(10, trace.main, "do_select")
+    trace.interrupt(1000, trace.main)
+    same(trace.first("cause", "resource"), ["input", "standard input"])
+
+
+@test
 def a_command_that_was_at_work_has_its_usual_breakdown():
     trace, job = with_child("job")
     trace.sleep(11, trace.main, CHILD)

@@ -5,8 +5,8 @@ import random
 from collections import Counter
 
 from made_command import CHILD, Command
-from recorded import CONDITION
-from scenario import DISK, EPOLL, FUTEX, KERNEL_MUTEX, PIPE, TIMER, main, same, test
+from recorded import CONDITION, nanoseconds, note
+from scenario import DISK, EPOLL, FUTEX, KERNEL_MUTEX, PIPE, TIMER, Thread, has, main, same, test
 
 
 def tick(trace, thread, end, period=100):
@@ -140,6 +140,16 @@ def a_daemon_that_stays_behind_is_no_part_of_the_time():
     trace.exit(20, trace.main)
     trace.exit(900, daemon)
     same(trace.sums(), [("start.sh", "busy", 20)])
+
+
+@test
+def it_has_ended_once_its_parent_knows_even_if_it_has_not_left_its_cpu():
+    trace = Command("app")
+    trace.event(90, trace.main, "sched_process_exit: comm=app pid=100 prio=120")
+    trace.run(91, Thread("hog", 900))
+    trace.notes.append(note("target_end", nanoseconds(92), trace.main.tid, 0))
+    trace.end(200)
+    has(trace.verdict(), "app took 92.0 ms")
 
 
 def run_at_random(trace, chance, process, now, free_cpus, path):

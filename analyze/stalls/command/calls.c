@@ -22,9 +22,9 @@ static bool is_input(const struct call *call)
 	       text_starts_with_any(file_path(call->file), "/dev/tty /dev/pts/ /dev/console");
 }
 
-static const char *name_of_input(const struct call *call, enum wait_class class)
+static const char *name_of_input(const struct call *call)
 {
-	if (class == WAIT_TERMINAL || text_starts_with_any(file_path(call->file), "/dev/"))
+	if (text_starts_with_any(file_path(call->file), "/dev/"))
 		return "the terminal";
 	return call->fd == 0 ? "standard input" : NULL;
 }
@@ -37,22 +37,68 @@ bool calls_are_current(struct command *command, const struct task *task)
 	    model_gap_end(command->model, task, GAP_SYSCALLS))
 		return true;
 	member->sync_call = NULL;
-	member->has_asked = false;
 	member->trying_since_ns = 0;
+	return false;
+}
+
+bool calls_await_answer(const struct command *command, const struct task *task)
+{
+	return member_of(command, task)->job->asked_ns >
+	       model_gap_end(command->model, task, GAP_SYSCALLS);
+}
+
+/* Which descriptors are polled is not recorded, but select() says how many. So readline waits. */
+bool calls_poll_input(const struct call *call)
+{
+	return call && call->type->wait == WAITS_IN_POLL && strstr(call->type->name, "select") &&
+	       call->arg_count > 1 && call->args[0] == 1 && call->args[1];
+}
+
+static void explain_wait_for_peer(struct command *command, struct task *task, enum wait_class class)
+{
+	struct member *member = member_of(command, task);
+	const struct job *job = member->job;
+
+	member->sleep.resource = member->peer ? member->peer : job->peer;
+	member->sleep.goes_on = job->questions && member->counted_question == job->questions &&
+				calls_are_current(command, task);
+	member->counted_question = job->questions;
+	if (class == WAIT_SOCKET || calls_await_answer(command, task))
+		member->sleep.is_for = FOR_PEER;
+}
+
+static void begin_sync(struct command *command, const struct call *call)
+{
+	struct member *member = member_of(command, call->task);
+
+	steps_advance(command, call->task, call->start_ns);
+	member->sync_call = call->type->name;
+	member->sync_file = file_interned_path(command->model->trace, call->file);
+	member->sync_fd = call->fd;
+}
+
+static bool is_within_sync(const struct reason *reason)
+{
+	for (uint32_t i = 0; i < reason->depth; i++)
+		if (strstr(reason->frames[i], "sync_file") || strstr(reason->frames[i], "fsync") ||
+		    strstr(reason->frames[i], "write_sync"))
+			return true;
 	return false;
 }
 
 /* A reason begins with the call that it is in. A sync waits several times, as the known ones did.
  */
-static void explain_unseen_call(struct command *command, struct member *member, const char *label)
+static void explain_unseen_call(struct command *command, struct member *member,
+				const struct reason *reason)
 {
+	const char *label = reason->label;
 	const struct program *program = member->job->program;
 	size_t length = strcspn(label, ": ");
 
 	if (label[length] != ':')
 		return;
 	member->sleep.call = trace_intern(command->model->trace, label, length);
-	if (!program->waits_in_syncs || !strstr(member->sleep.call, "sync"))
+	if (!program->waits_in_syncs || !is_within_sync(reason))
 		return;
 	member->sleep.call = program->sync_call;
 	member->sleep.resource = member->sync_file;
@@ -69,25 +115,25 @@ void calls_explain_sleep(struct command *command, struct task *task, const struc
 	enum wait_class class = reason->class;
 
 	calls_are_current(command, task);
+	if (class == WAIT_BLOCK_IO && call && call->class == CALL_WRITE && !member->sync_call &&
+	    is_within_sync(reason))
+		begin_sync(command, call);
 	member->job->program->waits_in_syncs += class == WAIT_BLOCK_IO && member->sync_call;
 	if (class == WAIT_BLOCK_IO && call) {
 		sleep->call = call->type->name;
 		sleep->resource = file_interned_path(command->model->trace, call->file);
 	} else if (class == WAIT_BLOCK_IO) {
-		explain_unseen_call(command, member, reason->label);
-	} else if (class == WAIT_POLL) {
-		sleep->resource = member->peer;
-	}
-	if (class == WAIT_TERMINAL)
+		explain_unseen_call(command, member, reason);
+	} else if (class == WAIT_TERMINAL) {
 		sleep->resource = "the terminal";
-	else if (call && call->class == CALL_READ && is_input(call))
-		sleep->resource = name_of_input(call, class);
-	if (class != WAIT_SOCKET && (class != WAIT_POLL || !member->has_asked))
-		return;
-	sleep->is_for = FOR_PEER;
-	sleep->resource = member->peer;
-	sleep->goes_on = member->has_asked && member->has_waited;
-	member->has_waited = true;
+	} else if (calls_poll_input(call)) {
+		sleep->is_for = FOR_INPUT;
+		sleep->resource = "standard input";
+	} else if (class == WAIT_SOCKET || class == WAIT_POLL) {
+		explain_wait_for_peer(command, task, class);
+	} else if (call && call->class == CALL_READ && is_input(call)) {
+		sleep->resource = name_of_input(call);
+	}
 }
 
 /* Nobody works on the system's own files, or on hidden ones. */
@@ -149,31 +195,36 @@ static void take_entry(void *context, const struct call *call)
 	else if (!member->trying_since_ns || member->tried_futex != futex.address)
 		member->trying_since_ns = call->start_ns;
 	member->tried_futex = futex.address;
-	if (call->class == CALL_SYNC) {
-		steps_advance(command, call->task, call->start_ns);
-		member->sync_call = call->type->name;
-		member->sync_file = file_interned_path(command->model->trace, call->file);
+	if (call->class == CALL_SYNC ||
+	    (call->class == CALL_WRITE && member->writes_sync && call->fd == member->sync_fd)) {
+		begin_sync(command, call);
 	} else if (call->class == CALL_READ && member->sleep.is_for == FOR_UNKNOWN &&
 		   member->sleep.was_poll && is_input(call)) {
 		member->sleep.is_for = FOR_INPUT;
-		member->sleep.resource = name_of_input(call, WAIT_POLL);
+		member->sleep.resource = name_of_input(call);
 	}
 	member->sleep.was_poll &= call->class != CALL_READ && call->class != CALL_WRITE;
+}
+
+static void note_question(struct member *member, const char *peer, int64_t time_ns)
+{
+	member->job->questions++;
+	member->job->asked_ns = time_ns;
+	if (peer)
+		member->peer = member->job->peer = peer;
 }
 
 static void note_exchange(const struct command *command, struct member *member,
 			  const struct call *call)
 {
 	const struct call_connections *current = connections_of(command->connections, call->task);
+	const struct connection *out =
+		current->other && current->other->role == ROLE_OUT ? current->other : NULL;
 
-	if (current->reads && call->result >= 0)
-		member->has_asked = false;
-	if (!current->other || current->other->role != ROLE_OUT)
-		return;
-	member->has_asked = call->class != CALL_CLOSE;
-	member->has_waited = false;
-	if (current->other->endpoint && member->has_asked)
-		member->peer = current->other->endpoint;
+	if ((current->reads && call->result >= 0) || (out && call->class == CALL_CLOSE))
+		member->job->asked_ns = 0;
+	else if (out)
+		note_question(member, out->endpoint, call->end_ns);
 }
 
 static void take_return(void *context, const struct call *call)
@@ -184,6 +235,7 @@ static void take_return(void *context, const struct call *call)
 	if (!member)
 		return;
 	if (member->sync_call) {
+		member->writes_sync = call->class == CALL_WRITE && member->slept_in_call;
 		member->job->program->syncs++;
 		member->job->program->sync_call = member->sync_call;
 		steps_end_sync(command, call->task, call->end_ns);
@@ -205,14 +257,12 @@ static void take_route(void *context, int64_t time_ns, struct task *task, const 
 	size_t size = event_bytes(event, "dst", ip, sizeof(ip));
 	uint16_t port = (uint16_t)event_amount(event, "dport");
 
-	(void)time_ns;
 	if (!member || event->context > CONTEXT_TASK || !port || (size != 4 && size != 16))
 		return;
 
 	struct address address = address_from(ip, size, port);
 
-	member->peer = connections_endpoint(command->connections, &address);
-	member->has_asked = true;
+	note_question(member, connections_endpoint(command->connections, &address), time_ns);
 }
 
 struct endpoint_calls {

@@ -102,25 +102,30 @@ static void cut_off(struct command *command, int64_t end_ns, enum command_end en
 		command->stage = LOST;
 }
 
-/* When a signal from outside ended the command, as far as the recorder noticed; or 0. */
-static int64_t signal_time(const struct command *command, enum command_end *end)
+/* NULL unless the recorder saw it end. */
+static const struct target_end *ending_of(const struct command *command)
 {
 	const struct trace *trace = command->model->trace;
 
-	*end = COMMAND_INTERRUPTED;
-	if (trace->interrupted_ns)
-		return trace->interrupted_ns;
-	*end = COMMAND_KILLED;
-	for (size_t i = 0; i < trace->target_ends.count; i++) {
-		const struct target_end *ending = &trace->target_ends.at[i];
-		int signal = WIFSIGNALED(ending->status) ? WTERMSIG(ending->status) : 0;
+	for (size_t i = 0; i < trace->target_ends.count; i++)
+		if (trace->target_ends.at[i].pid == first_pid(command))
+			return &trace->target_ends.at[i];
+	return NULL;
+}
 
-		if (ending->pid == first_pid(command) &&
-		    (signal == SIGINT || signal == SIGTERM || signal == SIGKILL ||
-		     signal == SIGHUP || signal == SIGQUIT))
-			return ending->time_ns;
-	}
-	return 0;
+/* When a signal from outside ended the command, as far as the recorder noticed; or 0. */
+static int64_t signal_time(const struct command *command, enum command_end *end)
+{
+	const struct target_end *ending = ending_of(command);
+	int signal = ending && WIFSIGNALED(ending->status) ? WTERMSIG(ending->status) : 0;
+
+	*end = command->model->trace->interrupted_ns ? COMMAND_INTERRUPTED : COMMAND_KILLED;
+	if (*end == COMMAND_INTERRUPTED)
+		return command->model->trace->interrupted_ns;
+	return signal == SIGINT || signal == SIGTERM || signal == SIGKILL || signal == SIGHUP ||
+			       signal == SIGQUIT
+		       ? ending->time_ns
+		       : 0;
 }
 
 /* MAY_BE_SIGNAL says that what happens now looks like the signal's doing. */
@@ -224,9 +229,9 @@ static bool works_asleep(const struct command *command, const struct task *task,
 	const struct member *member = member_of(command, task);
 	enum wait_class class = reasons_of_stack(command->walker->reasons, stack)->class;
 
-	return task->process->living == 1 &&
-	       ((class == WAIT_TIMER && !member->polling.count) ||
-		((class == WAIT_SOCKET || class == WAIT_POLL) && member->has_asked));
+	return task->process->living == 1 && ((class == WAIT_TIMER && !member->polling.count) ||
+					      ((class == WAIT_SOCKET || class == WAIT_POLL) &&
+					       calls_await_answer(command, task)));
 }
 
 static void take_interval(void *context, const struct interval *interval)
@@ -287,14 +292,29 @@ static void take_exit(struct command *command, struct task *task, int64_t time_n
 		offer(command, task, parent, 1);
 	}
 	member_describe_run(command, task);
+	if (task->process->pid == first_pid(command)) {
+		command->first_threads--;
+		command->last_tid = task->tid;
+	}
+}
+
+/* Its last thread may lose the CPU once it has told its parent, and be gone only much later. */
+static void conclude_exit(struct command *command, struct task *last, int64_t time_ns)
+{
+	const struct target_end *ending = ending_of(command);
+
+	conclude(command, last, ending && ending->time_ns ? MIN(time_ns, ending->time_ns) : time_ns,
+		 COMMAND_EXITED);
 }
 
 static void take_death(struct command *command, struct task *task, int64_t time_ns)
 {
 	struct member *member = member_of(command, task);
 
-	if (task->process->pid == first_pid(command) && !task->process->living) {
-		conclude(command, task, time_ns, COMMAND_EXITED);
+	if (task->process->pid == first_pid(command) &&
+	    (!task->process->living ||
+	     (!command->first_threads && task->tid == command->last_tid))) {
+		conclude_exit(command, task, time_ns);
 	} else if (task->tid == task->process->pid && task->process->living) {
 		steps_advance(command, task, time_ns);
 	} else {
@@ -417,6 +437,10 @@ static void describe_computing(struct command_result *result)
 
 const struct command_result *command_finish(struct command *command, int64_t end_ns)
 {
+	struct task *last = model_find(command->model, command->last_tid);
+
+	if (!command->first_threads && living_member(command, last))
+		conclude_exit(command, last, end_ns);
 	if (command->stage == UNDER_WAY && !ends_by_signal(command, end_ns, true))
 		cut_off(command, MAX(end_ns, command->model->now_ns), COMMAND_OUTLIVED);
 	if (command->stage != ENDED)

@@ -3,11 +3,13 @@
  * counts. The holder's time is the lock's too, so it does not matter which of them ends last.
  */
 #include "analyze/stalls/command/members.h"
+#include "common/pattern.h"
 
 enum {
 	/* A thread that runs for less than this part of its life only keeps watch. */
 	WORKER_DIVISOR = 32,
 	LONGEST_LEAD = 32,
+	FEWEST_BY_CODE = 3,
 };
 
 /* An interpreter's lock is asked for again within this time. */
@@ -22,10 +24,57 @@ static bool call_is_for_mutex(const struct command *command, const struct task *
 	struct job *job = member_of(command, task)->job;
 	uint64_t former = job->futex;
 
+	if (use == FUTEX_USE_LOCK_BY_CODE)
+		job->program->locks_by_code = MIN(job->program->locks_by_code + 1, LONGEST_LEAD);
 	if (futex.does != FUTEX_DOES_WAIT || futex.use != FUTEX_USE_UNKNOWN)
 		return futex_is_lock(use);
 	job->futex = futex.address;
 	return futex_is_lock(use) || (use == FUTEX_USE_UNKNOWN && former == futex.address);
+}
+
+static bool is_in_semaphore(const struct code_stack *stack)
+{
+	for (uint32_t i = 0; stack && i < stack->depth; i++)
+		if (pattern_matches("*sem_wait*", stack->frames[i]->location.name) ||
+		    pattern_matches("PyThread_acquire_lock*", stack->frames[i]->location.name))
+			return true;
+	return false;
+}
+
+/* A semaphore that the same threads take and post is a lock, as Python's is. */
+static bool is_shared_semaphore(struct command *command, const struct interval *sleep,
+				const struct task *waker)
+{
+	struct member *member = member_of(command, sleep->task);
+	const struct code_log *log = command->walker->code_log;
+	uint64_t address = member->tried_futex;
+
+	if (!member->trying_since_ns)
+		return false;
+	member->taken_futex = address;
+	if (log && member->job->semaphore != address &&
+	    member_of(command, waker)->taken_futex == address &&
+	    sleep->end_ns - sleep->start_ns >= command->model->trace->code.shortest_wait_ns &&
+	    is_in_semaphore(code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns)))
+		member->job->semaphore = address;
+	return member->job->semaphore == address;
+}
+
+/* Only a stack shows a JVM's monitor. A wait that has none is taken for what the latest ones were.
+ */
+static bool was_lock_by_code(struct command *command, const struct interval *sleep)
+{
+	struct program *program = member_of(command, sleep->task)->job->program;
+	const struct code_log *log = command->walker->code_log;
+
+	if (log &&
+	    sleep->end_ns - sleep->start_ns >= command->model->trace->code.shortest_wait_ns &&
+	    code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns))
+		program->locks_by_code /= 2;
+	else if (program->locks_by_code >= FEWEST_BY_CODE)
+		return history_exit(command->walker->history,
+				    model_find(command->model, sleep->wake.id)) < 0;
+	return false;
 }
 
 /* Where calls are missing, a wait is taken for what the program's latest known ones were. */
@@ -41,7 +90,9 @@ static bool waits_for_mutex(struct command *command, const struct interval *slee
 		return may_be_futex && program->lock_lead > LONGEST_LEAD / 2 &&
 		       history_exit(command->walker->history, waker) < 0;
 
-	bool is_lock = call_is_for_mutex(command, sleep->task);
+	bool is_lock = call_is_for_mutex(command, sleep->task) ||
+		       (may_be_futex && (is_shared_semaphore(command, sleep, waker) ||
+					 was_lock_by_code(command, sleep)));
 
 	if (may_be_futex)
 		program->lock_lead =

@@ -75,6 +75,7 @@ void member_join(struct command *command, struct task *task, const struct task *
 							  .callers = from->lineage,
 							  .is_forked = true });
 	}
+	command->first_threads += task->process->pid == command->model->trace->target_pids.at[0];
 	member->accounted_ns = command->model->now_ns;
 	member->beside_ns = member_beside(command, member);
 }

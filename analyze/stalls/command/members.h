@@ -13,6 +13,11 @@ struct job {
 	bool is_forked;     /* and has made no exec */
 	bool is_successor;  /* of an earlier program in its process, with which `callers` ends */
 	uint64_t futex;     /* the address of the latest wait that may have been for a mutex */
+	uint64_t semaphore; /* likewise, of one that serves as a lock */
+	/* One thread may write, another poll and a third read. */
+	const char *peer; /* interned: whom it last sent to, or NULL */
+	int64_t questions;
+	int64_t asked_ns;   /* of the latest; 0 once it has read an answer */
 	struct file *input; /* a reference, or NULL */
 	int64_t input_ns;   /* for how long it worked on that with the file open */
 };
@@ -64,8 +69,11 @@ struct member {
 	double unseen_syncs;               /* a part of one */
 	const char *sync_call, *sync_file; /* while it is in one; the second is transient */
 	const char *peer;                  /* interned: whom it last sent to, or NULL */
-	bool has_asked, has_waited;        /* since it last read an answer, and since it asked */
+	int64_t counted_question; /* the job's `questions` at its latest wait for an answer */
 	bool slept_in_call;
+	bool writes_sync;     /* its latest write did, as with O_SYNC */
+	int32_t sync_fd;      /* of that write */
+	uint64_t taken_futex; /* of its latest wait that another thread ended */
 	uint64_t tried_futex;
 	int64_t trying_since_ns; /* it has made no call since but to wait for that; or 0 */
 	struct file *reading;    /* a reference, or NULL */
@@ -86,8 +94,10 @@ struct command {
 		ENDED,
 		LOST, /* its threads are gone, but the trace lacks their end */
 	} stage;
-	bool was_lrec;     /* the first target, before its exec */
-	int64_t latest_ns; /* of a birth or a wakeup */
+	bool was_lrec;         /* the first target, before its exec */
+	int64_t first_threads; /* of the first process, that have not exited */
+	int32_t last_tid;      /* the latest of those to exit */
+	int64_t latest_ns;     /* of a birth or a wakeup */
 	struct activity activity;
 	struct map calls_by_endpoint; /* requests that it served there, and that it made */
 };
@@ -148,8 +158,12 @@ bool locks_take_sleep(struct command *command, const struct interval *sleep, enu
 void calls_observe(struct command *command);
 /* False if calls of TASK may be missing since its latest. What that one said is then dropped. */
 bool calls_are_current(struct command *command, const struct task *task);
+/* Its process has sent something to a peer, and has read nothing since. */
+bool calls_await_answer(const struct command *command, const struct task *task);
 /* Notes what TASK's calls say of the sleep that it is in, or has just ended. */
 void calls_explain_sleep(struct command *command, struct task *task, const struct reason *reason);
+/* CALL may be NULL. */
+bool calls_poll_input(const struct call *call);
 bool calls_show_server(const struct command *command);
 
 /* open_waits.c */

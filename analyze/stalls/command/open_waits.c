@@ -10,7 +10,8 @@
 enum {
 	SEARCHED_FDS = 256,
 	/* Each is compared with all the others. Of more threads, the first are looked at. */
-	MOST_THREADS = 2048,
+	MOST_THREADS = 512,
+	MOST_SUSPECTS = 8,
 };
 
 /* How well a thread explains a wait for it. */
@@ -159,7 +160,9 @@ static void classify(const struct graph *graph, struct node *node)
 	case WAIT_POLL:
 	case WAIT_SIGNAL:
 	case WAIT_OTHER:
-		node->prospect = member_of(command, task)->has_asked ? AWAITS_WORLD : MAY_GO_ON;
+		node->prospect = calls_await_answer(command, task) || calls_poll_input(node->call)
+					 ? AWAITS_WORLD
+					 : MAY_GO_ON;
 		node->awaiting = node->prospect == MAY_GO_ON ? AWAITS_THREAD : AWAITS_OTHER;
 		break;
 	default:
@@ -180,6 +183,10 @@ static struct node *search(struct graph *graph, struct node *first)
 	VECTOR(struct node *) queue = { 0 };
 	struct node *best = NULL;
 
+	for (struct node *node = graph->nodes.at; node < vector_end(&graph->nodes); node++) {
+		node->is_reached = false;
+		node->from = node->next = NULL;
+	}
 	*vector_push(&queue) = first;
 	first->is_reached = true;
 	for (size_t i = 0; i < queue.count; i++) {
@@ -210,6 +217,36 @@ static struct node *search(struct graph *graph, struct node *first)
 	}
 	free(queue.at);
 	return best;
+}
+
+/*
+ * A thread with a timer may only keep watch beside the ones that are stuck. So this looks for a
+ * deadlock among those, which *FIRST then begins, or else for one that waits for a lock.
+ */
+static struct node *search_past_timers(struct graph *graph, struct node **first)
+{
+	struct node *best = search(graph, *first), *suspects[MOST_SUSPECTS], *locked = NULL;
+	size_t count = 0;
+
+	if (best->prospect != MAY_GO_ON && best->prospect != HAS_TIMER)
+		return best;
+	for (struct node *node = graph->nodes.at; node < vector_end(&graph->nodes); node++)
+		if (node->is_reached &&
+		    (node->prospect == IS_STUCK || node->awaiting == AWAITS_LOCK_HOLDER) &&
+		    node->awaiting != AWAITS_THREAD && count < MOST_SUSPECTS)
+			suspects[count++] = node;
+	for (size_t i = 0; i < count; i++) {
+		struct node *found = search(graph, suspects[i]);
+
+		if (found->prospect == IS_STUCK) {
+			*first = suspects[i];
+			return found;
+		}
+		if (suspects[i]->awaiting == AWAITS_LOCK_HOLDER && !suspects[i]->holder)
+			locked = suspects[i];
+	}
+	best = search(graph, *first);
+	return locked && best->prospect == MAY_GO_ON ? locked : best;
 }
 
 static void add_wait(const struct graph *graph, const struct node *node, bool is_last)
@@ -272,8 +309,8 @@ struct task *open_waits_resolve(struct command *command, int64_t end_ns)
 	if (!first)
 		return NULL;
 
-	struct node *last = search(&graph, first);
-	bool is_deadlock = last->prospect == IS_STUCK;
+	struct node *last = search_past_timers(&graph, &first);
+	bool is_deadlock = search(&graph, first)->prospect == IS_STUCK;
 
 	if (is_deadlock)
 		last = add_circle(&graph, first);

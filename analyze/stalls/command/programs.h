@@ -25,7 +25,8 @@ struct program {
 	int64_t lock_waits, lock_wait_ns;
 	int64_t lock_lead; /* of its latest waits on futexes, how many more were for locks than not
 			    */
-	int64_t pipe_wakeups; /* of another stage of a pipeline */
+	int64_t locks_by_code; /* likewise, of those that have a stack */
+	int64_t pipe_wakeups;  /* of another stage of a pipeline */
 	struct activity activity;
 	VECTOR(struct call_sum) calls;
 };

@@ -75,6 +75,8 @@ static const struct cause *cause_of_sleep(const struct advance *advance,
 	    (sleep->class == WAIT_POLL && sleep->wake.source == WAKE_SOFTIRQ &&
 	     (sleep->wake.id == NET_RX || sleep->wake.id == IRQ_UNKNOWN)))
 		return &cause_remote;
+	if (sleep->class == WAIT_POLL && sleep->type->has_children && own->resource)
+		return &cause_remote;
 	if (sleep->class == WAIT_TERMINAL)
 		return &cause_backpressure;
 	if (cause == &cause_unknown && sleep->class == WAIT_SIGNAL &&
@@ -91,7 +93,10 @@ static void describe_sleep(const struct advance *advance, const struct segment *
 	const struct own_sleep *own = is_latest ? &member->sleep : &(struct own_sleep){ 0 };
 
 	step->cause = cause_of_sleep(advance, sleep, own);
-	step->count = own->goes_on && step->cause != &cause_sleep ? 0 : sleep->steps;
+	step->count =
+		own->goes_on && (step->cause == &cause_remote || step->cause == &cause_block_io)
+			? 0
+			: sleep->steps;
 	step->beside_ns = MIN(own->beside_ns, step->duration_ns);
 	step->details[DETAIL_CALL] = own->call;
 	if (step->cause == &cause_unknown || step->cause == &cause_waiting_on_task)

@@ -94,10 +94,12 @@ static void advise_on_lock(const struct command_row *row, struct bytes *out)
 
 	if (behind)
 		bytes_printf(out, "see why %s holds that lock for so long", behind);
-	else if (row->program->lock_waits)
+	else if (row->takes_turns)
 		bytes_puts(out, "more threads cannot help. Do less under that lock");
 	else
-		bytes_puts(out, "have that lock held for less long");
+		bytes_puts(out, row->code.share
+					? "hold that lock for less long"
+					: "find what holds that lock: lrec analyze explain");
 }
 
 void advise_on_row(const struct command_row *row, struct bytes *out)
@@ -119,7 +121,8 @@ void advise_on_row(const struct command_row *row, struct bytes *out)
 			     sums->count >= MANY ? "make fewer calls to %s, or several at once"
 						 : "see why %s is slow to answer",
 			     resource ? resource : "its peer");
-	else if (cause == &cause_block_io && call && strstr(call, "sync") && sums->count >= MANY)
+	else if (cause == &cause_block_io && call &&
+		 (strstr(call, "sync") || call == row->program->sync_call) && sums->count >= MANY)
 		bytes_printf(out, "have %s sync less often, as once for many writes", program);
 	else if (cause == &cause_block_io)
 		bytes_puts(out, "do less I/O, or see who else uses the disk: lrec analyze block");
@@ -136,6 +139,11 @@ void advise_on_row(const struct command_row *row, struct bytes *out)
 	else if (cause == &cause_waiting_on_task && behind)
 		bytes_printf(out, "see what %s, which is no part of the command, did meanwhile",
 			     behind);
+	else if (cause == &cause_unknown && resource && row->command->end != COMMAND_EXITED)
+		bytes_printf(out,
+			     "find what keeps %s from ending, such as a socket or a stream that is "
+			     "still open",
+			     program);
 	else
 		bytes_printf(out, "look closer: lrec analyze explain --comm '%s'", program);
 	bytes_puts(out, ".");

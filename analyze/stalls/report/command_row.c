@@ -86,6 +86,8 @@ struct command_row command_row_of(const struct trace *trace, struct debug_info *
 		.code = row_code_of(info, sums),
 	};
 
+	row.takes_turns = sums->cause == &cause_lock && !breakdown_detail(sums, DETAIL_BEHIND) &&
+			  row.program->lock_wait_ns > sums->duration_ns / 10;
 	if (sums->cause == &cause_lock)
 		row.lock = row_lock_place(info, sums);
 	if (!place_is_users(&row.code.place) &&
@@ -129,9 +131,9 @@ static void describe_waiting(const struct command_row *row, struct bytes *out)
 			     : cause == &cause_input ? "input"
 						     : "a peer");
 	else if (cause == &cause_lock)
-		bytes_puts(out, !behind && row->program->lock_waits ? "taking turns at a lock"
-				: row->code.share                   ? "holding a lock"
-								    : "waiting for a lock");
+		bytes_puts(out, row->takes_turns  ? "taking turns at a lock"
+				: row->code.share ? "holding a lock"
+						  : "waiting for a lock");
 	else if (cause == &cause_backpressure)
 		bytes_puts(out, "waiting for its output to be read");
 	else if (cause == &cause_preempted)
@@ -188,7 +190,7 @@ static void add_lock(const struct command_row *row, struct bytes *out)
 {
 	const struct program *program = row->program;
 
-	if (program->lock_waits)
+	if (row->takes_turns)
 		bytes_printf(out, "%s for it, %s on average and %s in all\n",
 			     format_counted(program->lock_waits, "wait").text,
 			     format_duration(program->lock_wait_ns / program->lock_waits).text,

@@ -11,6 +11,7 @@ struct command_row {
 	const struct program *program;
 	const struct program_run *run; /* that had most of it; or NULL */
 	struct row_code code;
+	bool takes_turns; /* at a lock, for a good part of the row */
 	struct place lock;
 	struct bytes subject; /* "cc1 big.c" */
 	struct bytes caller;  /* the program that started it; may be empty */

@@ -35,6 +35,19 @@ static struct place first_named(const place_list *places, size_t first)
 	return found;
 }
 
+/* As in a profiler, a function has the time of those inlined in it. But main() says nothing. */
+static struct place innermost_called(const place_list *places)
+{
+	struct place found = first_named(places, 0);
+
+	for (const struct place *at = places->at; found.is_own && at < vector_end(places); at++) {
+		if (at->frame == found.frame && at->is_own && at->function &&
+		    !pattern_matches("*main", at->function))
+			found = *at;
+	}
+	return found;
+}
+
 static place_list places_in(struct debug_info *info, const struct code_stack *stack)
 {
 	return places_of(info, stack->frames, stack->depth);
@@ -50,7 +63,7 @@ static struct row_code most_often_innermost(struct debug_info *info, const struc
 
 	for (size_t i = 0; i < samples->kept.count; i++) {
 		place_list places = places_in(info, samples->kept.at[i]);
-		struct place place = first_named(&places, 0);
+		struct place place = innermost_called(&places);
 		struct tally *tally = map_get(&tallies, (uintptr_t)place.function, 0);
 
 		free(places.at);

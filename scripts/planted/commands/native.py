@@ -9,7 +9,9 @@ from ..truth import Step
 def build(stage: Stage, name: str) -> Stopwatch:
     watch = Stopwatch(stage)
     watch.copy(f"{name}.c", "spin.h")
-    stage.run(f"cc -O2 -g -pthread {name}.c -o {name}")
+    # Its lines are read when the case is scored, and by then its directory is gone.
+    stage.run(f"cc -O2 -g -pthread {name}.c -o {stage.cache / name}")
+    (stage.directory / name).symlink_to(stage.cache / name)
     return watch
 
 
