@@ -57,6 +57,7 @@ struct report {
 	const struct trace *trace;
 	const struct report_options *options;
 	bool states_totals; /* its `lines` include report_totals() */
+	bool is_brief;      /* its text keeps to the targets, and to one line on the trace */
 	bool is_of_part;    /* its totals are the period's, and not the trace's */
 
 	/* These start afresh in each period. */

@@ -105,6 +105,14 @@ static void describe_end(const struct run *run, const struct target_end *end, st
 			     format_duration(end->time_ns - trace->start_ns).text);
 }
 
+/* False if one that could be a stall was only counted. */
+static bool sees_slowest(const struct series *series)
+{
+	int64_t max_ns = series->in_period.count ? series->in_period.max_ns : 0;
+
+	return max_ns < series->once_ns || series->levels[level_of(max_ns)];
+}
+
 /* Why a stall may have gone unseen; or NULL. */
 static const char *blind_spot(const struct run *run, const struct finder *finder)
 {
@@ -118,6 +126,11 @@ static const char *blind_spot(const struct run *run, const struct finder *finder
 		return "events were lost, and a stall could lie among them";
 	if (run->trace->slow.absence)
 		return "without BPF, most stalls do not show";
+	/* Only requests are watched all the time. */
+	if (!(main && is_about_targets(finder) && sees_slowest(main)) &&
+	    trace_detail_share(run->trace, run->report->period_start_ns,
+			       run->report->period_end_ns) < 1)
+		return "only a part of the time has detail";
 	if (main && main->is_multiplexed)
 		return "a single slow stream would not show";
 	if (main && main->parked >= main->in_period.count && main->parked)

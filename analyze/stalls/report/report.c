@@ -122,11 +122,12 @@ static void tell_heading(struct report *report, const struct stall_group *group,
 }
 
 /* Beside a target's stall, the far shorter ones of other programs only distract. */
-static size_t count_worth_telling(const struct groups *groups, size_t most)
+static size_t count_worth_telling(const struct stall_report *self)
 {
+	const struct groups *groups = &self->stalls->groups;
 	size_t count = 0;
 
-	for (; count < MIN(groups->all.count, most); count++) {
+	for (; count < MIN(groups->all.count, self->options->told); count++) {
 		const struct stall_group *worst = groups->all.at[0], *group = groups->all.at[count];
 
 		if (worst->worst.work.is_target && !stall_involves_target(&group->worst) &&
@@ -136,18 +137,30 @@ static size_t count_worth_telling(const struct groups *groups, size_t most)
 	return count;
 }
 
+/* A brief report leaves out the rest of the machine. Its rows come last. */
+static size_t count_of_interest(const struct stall_report *self)
+{
+	const struct groups *groups = &self->stalls->groups;
+	size_t count = groups->all.count;
+
+	while (self->run->report->is_brief && count &&
+	       !stall_involves_target(&groups->all.at[count - 1]->worst))
+		count--;
+	return count;
+}
+
 static void report_stalls(struct stall_report *self, bool in_text)
 {
 	const struct groups *groups = &self->stalls->groups;
 	struct report *report = self->run->report;
 	int64_t limit = report->options->limit;
-	size_t count = groups->all.count;
+	size_t count = count_of_interest(self);
 	size_t told = !in_text    ? 0
-		      : limit < 0 ? count_worth_telling(groups, self->options->told)
+		      : limit < 0 ? MIN(count_worth_telling(self), count)
 		      : limit     ? (size_t)limit
 				  : count;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < groups->all.count; i++) {
 		if (is_about_targets(&self->stalls->finder) && i < told)
 			tell_heading(report, groups->all.at[i], i ? groups->all.at[i - 1] : NULL);
 		report_group(self, groups->all.at[i], (int64_t)i + 1, i < told);
@@ -211,14 +224,14 @@ static void report(void *context)
 			      "Without BPF, this light recording has no requests, no system calls, "
 			      "and no reasons for ordinary sleeps: %s.",
 			      run->trace->slow.absence);
-	else
+	else if (!run->report->is_brief || strcmp(run->report->outcome, "stalled") != 0)
 		remark_on_needs(run);
 	code_remarks_report(&self->remarks, run->report);
 	if (syscalls_lack_architecture(model_syscalls(run->model)))
 		report_remark(run->report,
 			      "This trace numbers its system calls, so locks and requests may go "
 			      "unseen. Name its architecture, as in --arch x86_64");
-	if (stalls->estimated && in_text)
+	if (stalls->estimated && in_text && !run->report->is_brief)
 		report_remark(
 			run->report,
 			"There were too many waits to follow, so %s were counted with others of "
