@@ -139,6 +139,15 @@ def a_kill_from_outside_is_not_followed_either():
 
 
 @test
+def a_command_that_goes_on_long_after_ctrl_c_was_not_interrupted():
+    trace = Command("python3")
+    trace.notes.append(note("interrupted", nanoseconds(1000), 2))
+    trace.exit(30_000, trace.main)
+    trace.notes.append(note("target_end", nanoseconds(30_001), trace.main.tid, 0))
+    has(trace.verdict(), "python3 took 30.0 s")
+
+
+@test
 def a_command_may_outlive_the_recording():
     trace, ssh = with_child("ssh")
     trace.sleep(11, trace.main, CHILD)

@@ -152,6 +152,21 @@ def it_has_ended_once_its_parent_knows_even_if_it_has_not_left_its_cpu():
     has(trace.verdict(), "app took 92.0 ms")
 
 
+@test
+def an_exec_by_another_thread_than_the_first_goes_on_with_its_path():
+    trace = Command("wrapper")
+    worker = trace.thread(0, trace.main, 1)
+    trace.wait(0, 50, trace.main, FUTEX, worker)
+    trace.exit(50, trace.main)
+    program = Thread("program", trace.main.tid)
+    trace.fire(51, worker, "sched_process_exec", filename="/bin/program", pid=program.tid,
+               old_pid=worker.tid)
+    trace.run(51, program, 1)
+    trace.nap(51, 200, program)
+    trace.exit(200, program)
+    same(trace.sums()[:2], [("program", "sleep", 149), ("wrapper", "busy", 50)])
+
+
 def run_at_random(trace, chance, process, now, free_cpus, path):
     """Returns when the process is ready to exit, and the path that led there."""
     children = []

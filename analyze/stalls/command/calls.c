@@ -1,5 +1,4 @@
-/* What system calls add: syncs as whole steps, whom a thread asked, and what a program worked on.
- */
+/* What system calls add: whole syncs, whom a thread asked, and what a program worked on. */
 #include "analyze/model/pairing.h"
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/causes.h"
@@ -86,8 +85,7 @@ static bool is_within_sync(const struct reason *reason)
 	return false;
 }
 
-/* A reason begins with the call that it is in. A sync waits several times, as the known ones did.
- */
+/* A reason begins with its call. A sync waits several times, as the known ones did. */
 static void explain_unseen_call(struct command *command, struct member *member,
 				const struct reason *reason)
 {

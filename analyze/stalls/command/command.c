@@ -1,13 +1,12 @@
-/* Where the path goes from one thread of the command to another, and where it ends. */
-#include "analyze/model/pairing.h"
+/* Where the path goes from one thread of the command to another. */
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
+#include "analyze/trace/fields.h"
 
-#include <signal.h>
-#include <sys/wait.h>
+#include <limits.h>
 
-/* The recorder notices a signal within this time after the command has got it. */
-#define SIGNAL_LEAD_NS (100 * NS_PER_MS)
+/* A sleep that a stranger ends after this long may have been ended by a signal. */
+#define LONG_SLEEP_NS (100 * NS_PER_MS)
 /* A thread that ends so soon after its process's first was ended by that. */
 #define GROUP_EXIT_NS (50 * NS_PER_MS)
 
@@ -19,11 +18,6 @@
 	(WAIT_CLASS(WAIT_LOCK) | WAIT_CLASS(WAIT_PI_FUTEX) | WAIT_CLASS(WAIT_FILE_LOCK) |          \
 	 WAIT_CLASS(WAIT_BLOCK_IO) | WAIT_CLASS(WAIT_MEMORY) | WAIT_CLASS(WAIT_STOPPED) |          \
 	 WAIT_CLASS(WAIT_FROZEN))
-
-static int32_t first_pid(const struct command *command)
-{
-	return command->model->trace->target_pids.at[0];
-}
 
 static void go_on_from(struct member *member, const struct member *from)
 {
@@ -50,94 +44,6 @@ static void offer(struct command *command, struct task *from, struct member *to,
 	trail_hold(&to->offer.trail, member->trail);
 	to->offer.until_ns = member->accounted_ns;
 	to->offer.polls_left = polls;
-}
-
-static void conclude(struct command *command, struct task *last, int64_t end_ns,
-		     enum command_end end)
-{
-	struct command_result *result = &command->result;
-
-	steps_advance(command, last, end_ns);
-	trail_sum(member_of(command, last)->trail, &result->path);
-	breakdown_sort(&result->path.breakdown);
-	result->end_ns = member_of(command, last)->accounted_ns;
-	result->end = end;
-	command->stage = ENDED;
-}
-
-static void count_running(void *context, const struct interval *interval)
-{
-	struct command *command = context;
-	struct member *member = living_member(command, interval->task);
-	int64_t ran_ns = interval->end_ns - MAX(interval->start_ns, command->result.start_ns);
-
-	if (!member || interval->state != TASK_RUNNING || ran_ns <= 0)
-		return;
-	member->ran_ns = saturating_add(member->ran_ns, ran_ns);
-	if (interval->start_ns >= model_gap_end(command->model, interval->task, GAP_SYSCALLS))
-		member->job->program->watched_ns =
-			saturating_add(member->job->program->watched_ns, ran_ns);
-	command->result.running_ns = saturating_add(command->result.running_ns, ran_ns);
-	member->job->program->running_ns = saturating_add(member->job->program->running_ns, ran_ns);
-}
-
-static void count_unfinished(void *context, struct task *task)
-{
-	const struct model *model = ((struct command *)context)->model;
-	struct interval interval;
-
-	if (model_open_interval(model, task, model->now_ns, &interval))
-		count_running(context, &interval);
-}
-
-static void cut_off(struct command *command, int64_t end_ns, enum command_end end)
-{
-	model_visit_tasks(command->model, count_unfinished, command);
-
-	struct task *last = open_waits_resolve(command, end_ns);
-
-	if (last)
-		conclude(command, last, end_ns, end);
-	else
-		command->stage = LOST;
-}
-
-/* NULL unless the recorder saw it end. */
-static const struct target_end *ending_of(const struct command *command)
-{
-	const struct trace *trace = command->model->trace;
-
-	for (size_t i = 0; i < trace->target_ends.count; i++)
-		if (trace->target_ends.at[i].pid == first_pid(command))
-			return &trace->target_ends.at[i];
-	return NULL;
-}
-
-/* When a signal from outside ended the command, as far as the recorder noticed; or 0. */
-static int64_t signal_time(const struct command *command, enum command_end *end)
-{
-	const struct target_end *ending = ending_of(command);
-	int signal = ending && WIFSIGNALED(ending->status) ? WTERMSIG(ending->status) : 0;
-
-	*end = command->model->trace->interrupted_ns ? COMMAND_INTERRUPTED : COMMAND_KILLED;
-	if (*end == COMMAND_INTERRUPTED)
-		return command->model->trace->interrupted_ns;
-	return signal == SIGINT || signal == SIGTERM || signal == SIGKILL || signal == SIGHUP ||
-			       signal == SIGQUIT
-		       ? ending->time_ns
-		       : 0;
-}
-
-/* MAY_BE_SIGNAL says that what happens now looks like the signal's doing. */
-static bool ends_by_signal(struct command *command, int64_t time_ns, bool may_be_signal)
-{
-	enum command_end end;
-	int64_t noticed_ns = signal_time(command, &end);
-
-	if (!noticed_ns || time_ns < noticed_ns - (may_be_signal ? SIGNAL_LEAD_NS : 0))
-		return false;
-	cut_off(command, MAX(MIN(time_ns, noticed_ns), command->latest_ns), end);
-	return true;
 }
 
 /*
@@ -208,8 +114,9 @@ static void take_sleep(struct command *command, const struct interval *sleep, in
 	const struct reason *reason = reasons_of_sleep(command->walker->reasons, sleep);
 	enum wait_class class = reason->class;
 
-	if (ends_by_signal(command, sleep->end_ns,
-			   waker && !is_inside && sleep->end_ns - sleep->start_ns > SIGNAL_LEAD_NS))
+	if (ending_by_signal(command, sleep->end_ns,
+			     waker && !is_inside &&
+				     sleep->end_ns - sleep->start_ns > LONG_SLEEP_NS))
 		return;
 	command->latest_ns = command->model->now_ns;
 	member->slept_in_call = true;
@@ -256,8 +163,8 @@ static void take_interval(void *context, const struct interval *interval)
 	if (interval->state >= TASK_SLEEPING) {
 		take_sleep(command, interval, beside_ns);
 	} else if (interval->state == TASK_RUNNING &&
-		   !ends_by_signal(command, interval->end_ns, false)) {
-		count_running(command, interval);
+		   !ending_by_signal(command, interval->end_ns, false)) {
+		member_count_running(command, interval);
 		member->beside_while_running_ns += beside_ns;
 		/* Its samples are not kept for ever. */
 		if (interval->end_ns - member->accounted_ns > NS_PER_S)
@@ -281,7 +188,7 @@ static void take_exit(struct command *command, struct task *task, int64_t time_n
 	int64_t leader_exit_ns =
 		leader != task && member_of(command, leader) ? history_exit(history, leader) : -1;
 
-	if (task->process->pid == first_pid(command) && ends_by_signal(command, time_ns, true))
+	if (task->process->pid == first_pid(command) && ending_by_signal(command, time_ns, true))
 		return;
 	if (leader_exit_ns >= 0 && time_ns - leader_exit_ns < GROUP_EXIT_NS &&
 	    member_of(command, leader)->trail) {
@@ -298,15 +205,6 @@ static void take_exit(struct command *command, struct task *task, int64_t time_n
 	}
 }
 
-/* Its last thread may lose the CPU once it has told its parent, and be gone only much later. */
-static void conclude_exit(struct command *command, struct task *last, int64_t time_ns)
-{
-	const struct target_end *ending = ending_of(command);
-
-	conclude(command, last, ending && ending->time_ns ? MIN(time_ns, ending->time_ns) : time_ns,
-		 COMMAND_EXITED);
-}
-
 static void take_death(struct command *command, struct task *task, int64_t time_ns)
 {
 	struct member *member = member_of(command, task);
@@ -314,7 +212,7 @@ static void take_death(struct command *command, struct task *task, int64_t time_
 	if (task->process->pid == first_pid(command) &&
 	    (!task->process->living ||
 	     (!command->first_threads && task->tid == command->last_tid))) {
-		conclude_exit(command, task, time_ns);
+		ending_by_exit(command, task, time_ns);
 	} else if (task->tid == task->process->pid && task->process->living) {
 		steps_advance(command, task, time_ns);
 	} else {
@@ -387,6 +285,39 @@ static void take_birth(struct command *command, int64_t time_ns, const struct ev
 	command->latest_ns = time_ns;
 }
 
+static struct comm name_in_exec(const struct event *event)
+{
+	char path[PATH_MAX] = "";
+
+	event_bytes(event, "filename", path, sizeof(path) - 1);
+
+	const char *slash = strrchr(path, '/');
+
+	return comm_from(slash ? slash + 1 : path, sizeof(path));
+}
+
+/* Any thread may make an exec. It then goes on under the id of the first, which has exited. */
+static void take_exec(struct command *command, const struct event *event)
+{
+	struct task *task = model_find(command->model, event->task.tid);
+	struct task *former = model_find(command->model, event->task.old_tid);
+
+	if (task && former != task && living_member(command, former)) {
+		bool is_first = task->tid == first_pid(command);
+
+		if (member_of(command, task))
+			command->first_threads += is_first;
+		else
+			member_join(command, task, former);
+		command->first_threads -= is_first;
+		member_of(command, task)->is_gone = false;
+		hand_over(command, former, member_of(command, task), command->model->now_ns);
+		member_of(command, former)->is_gone = true;
+	}
+	if (living_member(command, task))
+		member_exec(command, task, *task->comm.text ? task->comm : name_in_exec(event));
+}
+
 static void take_event(void *context, int64_t time_ns, const struct event *event)
 {
 	struct command *command = context;
@@ -403,52 +334,11 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 		take_stack(command, model_find(command->model, event->tid));
 	} else if (event->kind == EVENT_NEW_TASK) {
 		take_birth(command, time_ns, event, event->task.tid);
+	} else if (event->kind == EVENT_EXEC) {
+		take_exec(command, event);
 	} else if (living_member(command, task = model_find(command->model, event->task.tid))) {
-		if (event->kind == EVENT_EXEC)
-			member_exec(command, task);
-		else
-			take_exit(command, task, time_ns);
+		take_exit(command, task, time_ns);
 	}
-}
-
-static void describe_run(void *command, struct task *task)
-{
-	if (member_of(command, task))
-		member_describe_run(command, task);
-}
-
-/* Computing has no steps to count, and what a program calls is summed beside the path too. */
-static void describe_computing(struct command_result *result)
-{
-	struct breakdown *breakdown = &result->path.breakdown;
-
-	for (struct breakdown_row *row = breakdown->rows.at; row < vector_end(&breakdown->rows);
-	     row++) {
-		const struct program *program = programs_get(&result->programs, &row->program);
-		const struct call_sum *call = program_main_call(program);
-
-		if (row->cause != &cause_busy)
-			continue;
-		row->count = program->runs;
-		row->details[DETAIL_CALL] =
-			(struct vote){ call ? call->name : NULL, .had_ns = row->duration_ns };
-	}
-}
-
-const struct command_result *command_finish(struct command *command, int64_t end_ns)
-{
-	struct task *last = model_find(command->model, command->last_tid);
-
-	if (!command->first_threads && living_member(command, last))
-		conclude_exit(command, last, end_ns);
-	if (command->stage == UNDER_WAY && !ends_by_signal(command, end_ns, true))
-		cut_off(command, MAX(end_ns, command->model->now_ns), COMMAND_OUTLIVED);
-	if (command->stage != ENDED)
-		return NULL;
-	model_visit_tasks(command->model, describe_run, command);
-	describe_computing(&command->result);
-	command->result.is_server = calls_show_server(command);
-	return &command->result;
 }
 
 static void retire(void *context, struct task *task)

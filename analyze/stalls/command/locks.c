@@ -60,8 +60,7 @@ static bool is_shared_semaphore(struct command *command, const struct interval *
 	return member->job->semaphore == address;
 }
 
-/* Only a stack shows a JVM's monitor. A wait that has none is taken for what the latest ones were.
- */
+/* Only a stack shows a JVM's monitor. A wait without one is taken to be like the latest. */
 static bool was_lock_by_code(struct command *command, const struct interval *sleep)
 {
 	struct program *program = member_of(command, sleep->task)->job->program;
@@ -100,8 +99,7 @@ static bool waits_for_mutex(struct command *command, const struct interval *slee
 	return is_lock;
 }
 
-/* A worker's short wait timed out while just one other thread ran, which has an interpreter's lock.
- */
+/* A worker's short wait timed out while one other thread ran: that has an interpreter's lock. */
 static struct task *holder_of_turn(const struct command *command, const struct interval *sleep)
 {
 	const struct model *model = command->model;

@@ -1,5 +1,7 @@
 #include "analyze/stalls/command/members.h"
 
+#include "analyze/model/pairing.h"
+
 enum {
 	/* Of a longer lineage, only the end is kept. */
 	LONGEST_LINEAGE = 100
@@ -50,10 +52,10 @@ static void job_release(struct job *job)
 	free(job);
 }
 
-static void name_job(struct command *command, struct job *job, const struct task *task)
+static void name_job(struct command *command, struct job *job, const struct comm *name)
 {
-	job->program = programs_get(&command->result.programs, &task->comm);
-	job->lineage = lineage_of(command->model->trace, job->callers, &task->comm);
+	job->program = programs_get(&command->result.programs, name);
+	job->lineage = lineage_of(command->model->trace, job->callers, name);
 	/* A wrapper may have the name of the program that it becomes. */
 	job->program->runs += !job->is_successor || job->lineage != job->callers;
 	job->is_forked = false;
@@ -65,7 +67,7 @@ void member_join(struct command *command, struct task *task, const struct task *
 	struct job *from = creator ? member_of(command, creator)->job : NULL;
 
 	if (!from) {
-		name_job(command, member->job = job_new(task, (struct job){ 0 }), task);
+		name_job(command, member->job = job_new(task, (struct job){ 0 }), &task->comm);
 	} else if (task->process == creator->process) {
 		member->job = from;
 		from->references++;
@@ -75,12 +77,12 @@ void member_join(struct command *command, struct task *task, const struct task *
 							  .callers = from->lineage,
 							  .is_forked = true });
 	}
-	command->first_threads += task->process->pid == command->model->trace->target_pids.at[0];
+	command->first_threads += task->process->pid == first_pid(command);
 	member->accounted_ns = command->model->now_ns;
 	member->beside_ns = member_beside(command, member);
 }
 
-void member_exec(struct command *command, struct task *task)
+void member_exec(struct command *command, struct task *task, struct comm name)
 {
 	struct member *member = member_of(command, task);
 	struct job *former = member->job;
@@ -96,7 +98,7 @@ void member_exec(struct command *command, struct task *task)
 							  .is_successor = !former->is_forked });
 		job_release(former);
 	}
-	name_job(command, member->job, task);
+	name_job(command, member->job, &name);
 	member->beside_ns = member_beside(command, member);
 	member_set_active(command, member, was_active);
 }
@@ -111,6 +113,21 @@ void member_set_active(struct command *command, struct member *member, bool is_a
 	member->active_since_ns = command->model->now_ns;
 	activity_change(&command->activity, command->model->now_ns, change);
 	activity_change(&member->job->program->activity, command->model->now_ns, change);
+}
+
+void member_count_running(struct command *command, const struct interval *interval)
+{
+	struct member *member = living_member(command, interval->task);
+	int64_t ran_ns = interval->end_ns - MAX(interval->start_ns, command->result.start_ns);
+
+	if (!member || interval->state != TASK_RUNNING || ran_ns <= 0)
+		return;
+	member->ran_ns = saturating_add(member->ran_ns, ran_ns);
+	if (interval->start_ns >= model_gap_end(command->model, interval->task, GAP_SYSCALLS))
+		member->job->program->watched_ns =
+			saturating_add(member->job->program->watched_ns, ran_ns);
+	command->result.running_ns = saturating_add(command->result.running_ns, ran_ns);
+	member->job->program->running_ns = saturating_add(member->job->program->running_ns, ran_ns);
 }
 
 void member_add_activity(struct command *command, struct member *member, int64_t time_ns)

@@ -8,12 +8,12 @@ struct job {
 	uint32_t references;
 	struct program *program;
 	struct program_run *run;
-	const char *lineage,
-		*callers;   /* transient: with and without the job; the second may be NULL */
-	bool is_forked;     /* and has made no exec */
-	bool is_successor;  /* of an earlier program in its process, with which `callers` ends */
-	uint64_t futex;     /* the address of the latest wait that may have been for a mutex */
-	uint64_t semaphore; /* likewise, of one that serves as a lock */
+	const char *lineage; /* transient */
+	const char *callers; /* the same without the job; may be NULL */
+	bool is_forked;      /* and has made no exec */
+	bool is_successor;   /* of an earlier program in its process, with which `callers` ends */
+	uint64_t futex;      /* the address of the latest wait that may have been for a mutex */
+	uint64_t semaphore;  /* likewise, of one that serves as a lock */
 	/* One thread may write, another poll and a third read. */
 	const char *peer; /* interned: whom it last sent to, or NULL */
 	int64_t questions;
@@ -102,6 +102,11 @@ struct command {
 	struct map calls_by_endpoint; /* requests that it served there, and that it made */
 };
 
+static inline int32_t first_pid(const struct command *command)
+{
+	return command->model->trace->target_pids.at[0];
+}
+
 /* NULL unless TASK, which may be NULL, is or was a thread of the command. */
 static inline struct member *member_of(const struct command *command, const struct task *task)
 {
@@ -130,8 +135,10 @@ static inline int64_t member_beside(const struct command *command, const struct 
 /* members.c */
 /* Makes TASK a member. CREATOR is NULL for the first. */
 void member_join(struct command *command, struct task *task, const struct task *creator);
-void member_exec(struct command *command, struct task *task);
+void member_exec(struct command *command, struct task *task, struct comm name);
 void member_set_active(struct command *command, struct member *member, bool is_active);
+/* For an interval of any thread. */
+void member_count_running(struct command *command, const struct interval *interval);
 void member_add_activity(struct command *command, struct member *member, int64_t time_ns);
 /* Copies what has become known of its process. */
 void member_describe_run(struct command *command, const struct task *task);
@@ -166,7 +173,11 @@ void calls_explain_sleep(struct command *command, struct task *task, const struc
 bool calls_poll_input(const struct call *call);
 bool calls_show_server(const struct command *command);
 
+/* ending.c */
+/* True if that has ended it by TIME_NS. MAY_BE_SIGNAL: what happens then looks like its doing. */
+bool ending_by_signal(struct command *command, int64_t time_ns, bool may_be_signal);
+void ending_by_exit(struct command *command, struct task *last, int64_t time_ns);
+
 /* open_waits.c */
-/* Fills in the result's waits. Returns the thread whose trail is the verdict; NULL if none lives.
- */
+/* Fills in the result's waits. Returns the thread whose trail is the verdict, or NULL. */
 struct task *open_waits_resolve(struct command *command, int64_t end_ns);

@@ -46,8 +46,7 @@ static void add_node(void *context, struct task *task)
 	const struct member *member = living_member(graph->command, task);
 
 	if (member && task->state != TASK_DEAD &&
-	    (graph->nodes.count < MOST_THREADS ||
-	     task->process->pid == graph->command->model->trace->target_pids.at[0]))
+	    (graph->nodes.count < MOST_THREADS || task->process->pid == first_pid(graph->command)))
 		*vector_push(&graph->nodes) = (struct node){ .task = task };
 }
 
@@ -296,7 +295,7 @@ static struct node *add_circle(struct graph *graph, struct node *first)
 struct task *open_waits_resolve(struct command *command, int64_t end_ns)
 {
 	struct graph graph = { command, .now_ns = end_ns };
-	int32_t pid = command->model->trace->target_pids.at[0];
+	int32_t pid = first_pid(command);
 	struct node *first = NULL;
 
 	model_visit_tasks(command->model, add_node, &graph);

@@ -53,8 +53,7 @@ static place_list places_in(struct debug_info *info, const struct code_stack *st
 	return places_of(info, stack->frames, stack->depth);
 }
 
-/* The program's innermost function in most samples, which has the time of the libraries below it.
- */
+/* The program's innermost function in most samples. It has the time of the libraries too. */
 static struct row_code most_often_innermost(struct debug_info *info, const struct samples *samples)
 {
 	struct map tallies = { 0 };
