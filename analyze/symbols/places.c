@@ -179,19 +179,25 @@ void places_describe(const place_list *places, size_t first, size_t width, struc
 	}
 }
 
+void fold_places(const place_list *places, bool only_own, struct bytes *out)
+{
+	struct bytes name = { 0 };
+
+	only_own = only_own && has_own(places, 0);
+	for (size_t i = places->count; i--; name.size = 0) {
+		place_name(&places->at[i], &name);
+		if (places->at[i].is_own || !only_own)
+			fold_frame(bytes_text(&name), out);
+	}
+	bytes_free(&name);
+}
+
 void fold_stack(struct debug_info *info, const struct stack *stack, bool only_own,
 		struct bytes *out)
 {
 	place_list places = places_of(info, stack->frames, stack->depth);
-	struct bytes name = { 0 };
 
-	only_own = only_own && has_own(&places, 0);
-	for (size_t i = places.count; i--; name.size = 0) {
-		place_name(&places.at[i], &name);
-		if (places.at[i].is_own || !only_own)
-			fold_frame(bytes_text(&name), out);
-	}
-	bytes_free(&name);
+	fold_places(&places, only_own, out);
 	free(places.at);
 }
 

@@ -40,5 +40,6 @@ void places_describe(const place_list *places, size_t first, size_t width, struc
  */
 void fold_frame(const char *name, struct bytes *out);
 /* ONLY_OWN leaves out the others, if it has any of its own. */
+void fold_places(const place_list *places, bool only_own, struct bytes *out);
 void fold_stack(struct debug_info *info, const struct stack *stack, bool only_own,
 		struct bytes *out);

@@ -258,7 +258,7 @@ static const struct pass export_pass = {
 	.summary = EXPORT_SUMMARY,
 	.examples = "  lrec analyze export --to trace.dat -o trace.dat\n"
 		    "  lrec analyze export --to perfetto --begin +2s --end +3s -o stall.pftrace\n"
-		    "  lrec analyze export --to folded --comm 'db*' | flamegraph.pl >off-cpu.svg\n"
+		    "  lrec analyze export --to folded --comm 'db*' | flamegraph.pl >db.svg\n"
 		    "  lrec analyze export --to sqlite -o fleet.db lrec.data\n",
 	.flags = PASS_SEEKS | PASS_ANY_CLOCK | PASS_NO_TABLE_OPTIONS,
 	.size = sizeof(struct export),

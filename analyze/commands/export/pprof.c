@@ -2,8 +2,7 @@
 #include "analyze/commands/export/format.h"
 
 #include "analyze/commands/export/protobuf.h"
-#include "analyze/model/code/code_log.h"
-#include "analyze/model/reasons/reasons.h"
+#include "analyze/commands/export/site_sums.h"
 #include "common/hash.h"
 #include "common/log.h"
 
@@ -36,69 +35,12 @@ enum {
 	FUNCTION_FILE = 4,
 };
 
-/* Threads of one name at one stack. A sleep has its kernel frames in its reason. */
-struct site {
-	struct comm comm;
-	const struct reason *reason; /* NULL on the CPU */
-	const struct stack *code;    /* may be NULL */
-};
-
-struct sum {
-	struct site site;
-	int64_t total_ns;
-};
-
 struct writer {
 	struct run *run;
-	struct reasons *reasons;
-	struct code_log *code_log; /* may be NULL */
-	struct map by_site;
-	VECTOR(struct sum *) sums;
+	struct site_sums sums;
 	struct map strings, messages; /* their numbers, by their content */
 	struct bytes profile;
 };
-
-static void add_time(struct writer *writer, struct site site, int64_t duration_ns)
-{
-	XXH128_hash_t hash = XXH3_128bits(&site, sizeof(site));
-	struct sum *sum = map_get(&writer->by_site, hash.low64, hash.high64);
-
-	if (!sum) {
-		sum = *vector_push(&writer->sums) = xcalloc(1, sizeof(*sum));
-		sum->site = site;
-		map_put(&writer->by_site, hash.low64, hash.high64, sum);
-	}
-	sum->total_ns = saturating_add(sum->total_ns, duration_ns);
-}
-
-static void take_sleep(void *context, const struct interval *sleep)
-{
-	struct writer *writer = context;
-
-	if (run_accepts(writer->run, sleep))
-		add_time(writer,
-			 (struct site){ sleep->task->comm,
-					reasons_of_stack(writer->reasons, sleep->stack),
-					code_log_sleep(writer->code_log, sleep) },
-			 sleep->end_ns - sleep->start_ns);
-}
-
-static void take_sample(void *context, struct code_stack *sample)
-{
-	struct writer *writer = context;
-	struct run *run = writer->run;
-	struct task *task = model_find(run->model, sample->tid);
-
-	if (sample->role == CODE_SAMPLE && task &&
-	    filter_when(&run->filter, sample->end_ns, sample->end_ns) &&
-	    filter_where(&run->filter, task, sample->cpu))
-		add_time(writer,
-			 (struct site){ task->comm,
-					.code = stack_intern(&run->trace->code.stacks,
-							     sample->frames,
-							     MIN(sample->depth, MAX_STACK_DEPTH)) },
-			 run->trace->code.sample_period_ns);
-}
 
 static uint64_t string_index(struct writer *writer, const char *text)
 {
@@ -143,7 +85,7 @@ static void put_location(struct writer *writer, struct bytes *sample, uint64_t m
 static void put_code(struct writer *writer, struct bytes *sample, const struct stack *code)
 {
 	place_list places =
-		places_of(code_log_debug_info(writer->code_log), code->frames, code->depth);
+		places_of(code_log_debug_info(writer->sums.code_log), code->frames, code->depth);
 	struct bytes name = { 0 };
 
 	for (struct place *place = places.at; place < vector_end(&places); place++, name.size = 0) {
@@ -161,10 +103,10 @@ static void put_code(struct writer *writer, struct bytes *sample, const struct s
 }
 
 /* The thread's name is a label, and the outermost frame too. */
-static void put_sample(struct writer *writer, const struct sum *sum)
+static void put_sample(struct writer *writer, const struct site_sum *sum)
 {
 	const struct site *site = &sum->site;
-	const char *comm = *site->comm.text ? site->comm.text : "[unknown]";
+	const char *comm = site_thread(site);
 	struct bytes sample = { 0 }, label = { 0 };
 
 	for (uint32_t i = 0; site->reason && i < site->reason->depth; i++)
@@ -190,8 +132,8 @@ static void put_main_mapping(struct writer *writer)
 	const struct module *program = NULL;
 	int64_t longest_ns = -1;
 
-	for (size_t i = 0; i < writer->sums.count; i++) {
-		const struct sum *sum = writer->sums.at[i];
+	for (size_t i = 0; i < writer->sums.all.count; i++) {
+		const struct site_sum *sum = writer->sums.all.at[i];
 
 		for (uint32_t depth = 0;
 		     sum->site.code && depth < sum->site.code->depth && sum->total_ns > longest_ns;
@@ -226,21 +168,19 @@ static void finish(void *context)
 	const struct report *report = run->report;
 	bool has_samples = false;
 
-	if (!(run->trace->kinds & KIND(EVENT_STACK)) && !writer->code_log) {
+	if (!site_sums_finish(&writer->sums)) {
 		log_error("%s has no stacks to profile. Record them with: lrec record -p PID",
 			  run->trace->path);
 		run->failed = true;
 		return;
 	}
-	if (writer->code_log)
-		code_log_flush(writer->code_log);
 	string_index(writer, "");
 	put_type(writer, "cpu");
 	put_type(writer, "off_cpu");
 	put_main_mapping(writer);
-	for (size_t i = 0; i < writer->sums.count; i++) {
-		put_sample(writer, writer->sums.at[i]);
-		has_samples |= !writer->sums.at[i]->site.reason;
+	for (size_t i = 0; i < writer->sums.all.count; i++) {
+		put_sample(writer, writer->sums.all.at[i]);
+		has_samples |= !writer->sums.all.at[i]->site.reason;
 	}
 	put_number(&writer->profile, PROFILE_DEFAULT_TYPE,
 		   string_index(writer, has_samples ? "cpu" : "off_cpu"));
@@ -258,14 +198,7 @@ static void *open_writer(struct run *run)
 	struct writer *writer = xcalloc(1, sizeof(*writer));
 
 	writer->run = run;
-	writer->reasons = model_reasons(run->model);
-	writer->code_log = model_code_log(run->model);
-	if (writer->code_log)
-		code_log_listen(writer->code_log, take_sample, writer);
-	model_observe(run->model,
-		      &(struct observer){ writer,
-					  .states = STATE(TASK_SLEEPING) | STATE(TASK_BLOCKED),
-					  .interval = take_sleep });
+	site_sums_start(&writer->sums, run);
 	return writer;
 }
 
@@ -273,10 +206,9 @@ static void free_writer(void *context)
 {
 	struct writer *writer = context;
 
-	map_clear(&writer->by_site, free);
+	site_sums_free(&writer->sums);
 	map_clear(&writer->strings, NULL);
 	map_clear(&writer->messages, NULL);
-	free(writer->sums.at);
 	bytes_free(&writer->profile);
 	free(writer);
 }

@@ -29,6 +29,9 @@ const struct sql_table sql_tables[] = {
 	{ "block_requests", "disk requests", &block_pass, "requests", VIEW_LOG },
 	{ "irqs", "interrupts and softirqs", &irq_pass, "interrupts", VIEW_LOG },
 	{ "spans", "markers and --span functions", &pairs_pass, "instances", VIEW_LOG },
+	{ "processes", "each process, with its parent and its time", &processes_pass, "processes",
+	  VIEW_LOG },
+	{ "samples", "samples of running code", &samples_pass, "samples", VIEW_LOG },
 };
 const size_t sql_table_count = ARRAY_SIZE(sql_tables);
 

@@ -18,7 +18,7 @@ extern const size_t sql_table_count;
 typedef uint32_t table_set;
 #define ALL_TABLES (((table_set)1 << sql_table_count) - 1)
 
-extern const struct pass recordings_pass, states_pass;
+extern const struct pass recordings_pass, states_pass, processes_pass, samples_pass;
 
 /* What a table's report runs with. It must not be moved. */
 struct table_run {
