@@ -83,10 +83,11 @@ columns of the tables of single intervals, and of *stalls*, *segments*, *stacks*
 	fields).
 
 *diff*
-	changes, causes, threads, states and traces; with a report, changes and latencies. A
+	changes, causes, threads, states, command (the measure elapsed) and traces; with a
+	report, changes and latencies. A
 	measure such as p99 has p99_before_ns, p99_after_ns, p99_delta_ns and p99_change,
-	which is a fraction, or null for growth from zero. Rows end with note, few_samples
-	and outcome.
+	which is a fraction, or null for growth from zero. Rows end with note, few_samples,
+	outcome and is_target.
 
 *--hist*
 	histogram (group from_ns below_ns count).

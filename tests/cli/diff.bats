@@ -56,6 +56,29 @@ compare() {
 	[[ $output == *priority_inversion* ]]
 }
 
+@test "one unlucky sample is noise, however large" {
+	planned_trace 1000:100:db 600000:2:rare >calm
+	planned_trace 1000:100:db 600000:4000:rare >unlucky
+	compare calm unlucky | expect '.tables.changes | any(.change > 1000) and all(.outcome == "noise")'
+	[ "$(lrec-analyze diff calm unlucky | sed -n 1p)" = "Nothing changed by more than noise." ]
+}
+
+@test "two commands are compared in seconds, row by row" {
+	PYTHONPATH=$ROOT/tests/support python3 -B -c 'from made_pages import *
+for name, ms in (("slow", 2000), ("again", 2100), ("fixed", 1)): save(deploy(ms), name)'
+	run -0 lrec-analyze diff slow fixed
+	[[ ${lines[0]} == "2.35 s to 0.35 s: faster"* && $output != *"per second"* ]]
+	[[ $(lrec-analyze diff fixed slow) == "0.35 s to 2.35 s: slower"* ]]
+	[[ $(lrec-analyze diff slow again) == "2.35 s to 2.45 s: the same"* ]]
+	compare slow fixed | expect '.tables.changes | map([.comm, .kind, .what, .before_ns, .after_ns, .outcome]) ==
+		[["sleep", "path", "sleep", 2e9, 1e6, "better"]]'
+	run -3 lrec-analyze diff --fail-if 'elapsed>+4%' slow again
+	run -0 lrec-analyze diff --fail-if 'elapsed>+5%' slow again
+	# A part of a command has no such time, and a gate on it cannot pass.
+	compare --comm gzip slow fixed | expect '.tables.command == [] and all(.tables.changes[]; .kind != "path")'
+	run -3 lrec-analyze diff --fail-if 'elapsed>+5%' "$BEFORE" "$AFTER"
+}
+
 @test "--fail-if tests a percentage, a difference or the new value" {
 	for met in 'p99>+20%' 'p99>49%' 'p99>+49us' 'p99>149us' 'runnable>+20%' 'p99_before<101us'; do
 		run -3 lrec-analyze diff --comm db --fail-if "$met" -o report "$BEFORE" "$AFTER"

@@ -1,36 +1,13 @@
 #include "analyze/commands/diff/changes.h"
 
-#include <math.h>
-
+#include "analyze/commands/diff/measure.h"
 #include "analyze/report/cell_text.h"
 #include "analyze/report/fail_if.h"
+#include "common/units.h"
 
-/* A total that rests on fewer intervals than this, in both traces together, is marked. */
-enum {
-	FEW_INTERVALS = 10
-};
-
-/* Two runs of the same program differ by this much. */
-#define NOISE_SHARE 0.25
-#define NOISE_SHARE_OF_FEW 0.75
-#define NOISE_IN_A_SECOND_NS NS_PER_MS
 #define NOISE_IN_A_WAKEUP_NS (100 * NS_PER_US)
-
-enum outcome {
-	OUTCOME_NONE,
-	OUTCOME_NOISE,
-	OUTCOME_BETTER,
-	OUTCOME_WORSE,
-};
-
-/* One quantity in both traces. */
-struct measure {
-	int64_t ns[SIDES]; /* -1 if unknown */
-	int64_t samples[SIDES];
-	bool few_samples;
-	bool is_work; /* more of it is neither better nor worse */
-	int64_t noise_ns;
-};
+/* A change by less than this part of a command's time has no row. */
+#define SMALLEST_CHANGE_DIVISOR 100
 
 /* A row that waits for its place in the order. */
 struct entry {
@@ -41,11 +18,6 @@ struct entry {
 };
 
 typedef VECTOR(struct entry) entry_list;
-
-static const struct {
-	const char *name;
-	int64_t enough; /* samples; with fewer, it is simply the largest, or close to chance */
-} percentiles[PERCENTILES] = { { "p50", 10 }, { "p99", 100 }, { "p999", 1000 }, { "max", 0 } };
 
 static const char *const sides[SIDES] = { "before", "after" };
 
@@ -71,6 +43,7 @@ static const struct column note_columns[] = {
 	{ "note", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "few_samples", COLUMN_BOOL, SHOW_IN_DATA_ONLY },
 	{ "outcome", COLUMN_TEXT, SHOW_IF_ROOM },
+	{ "is_target", COLUMN_BOOL, SHOW_IN_DATA_ONLY },
 	{ 0 },
 };
 
@@ -106,6 +79,11 @@ static const struct column state_columns[] = {
 	{ 0 },
 };
 
+static const struct column command_columns[] = {
+	MEASURE_COLUMNS("elapsed_", SHOW_ALWAYS, SHOW_ALWAYS),
+	{ 0 },
+};
+
 static const struct column trace_columns[] = {
 	{ "side", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "path", COLUMN_TEXT, SHOW_ALWAYS },
@@ -117,86 +95,16 @@ static const struct column trace_columns[] = {
 	{ 0 },
 };
 
-static bool is_known(const struct measure *measure)
-{
-	return measure->ns[BEFORE] >= 0 && measure->ns[AFTER] >= 0;
-}
-
-/* What is in one trace only counts as having come from nothing. */
-static int64_t size_of_change(const struct measure *measure)
-{
-	return llabs(MAX(measure->ns[AFTER], 0) - MAX(measure->ns[BEFORE], 0));
-}
-
-static enum outcome outcome_of(const struct measure *measure)
-{
-	double noise = (double)MAX(measure->ns[BEFORE], measure->ns[AFTER]) *
-		       (measure->few_samples ? NOISE_SHARE_OF_FEW : NOISE_SHARE);
-
-	if (!is_known(measure))
-		return OUTCOME_NONE;
-	if (size_of_change(measure) <= MAX((int64_t)noise, measure->noise_ns))
-		return OUTCOME_NOISE;
-	if (measure->is_work)
-		return OUTCOME_NONE;
-	return measure->ns[AFTER] < measure->ns[BEFORE] ? OUTCOME_BETTER : OUTCOME_WORSE;
-}
-
-static struct measure measure_percentile(const struct subject *subject, enum percentile which)
-{
-	struct measure measure = { 0 };
-
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		int64_t count = measure.samples[side] = subject->in[side].latencies;
-
-		measure.ns[side] = count ? subject->in[side].percentile_ns[which] : -1;
-		measure.few_samples |= count && count < percentiles[which].enough;
-	}
-	return measure;
-}
-
-/* Totals are for each second of trace. A thread that is not in a trace has no total there. */
-static struct measure measure_total(const struct comparison *comparison,
-				    const struct subject *subject,
-				    const struct amount amounts[SIDES])
-{
-	struct measure measure = {
-		.few_samples = amounts[BEFORE].count + amounts[AFTER].count < FEW_INTERVALS,
-		.noise_ns = NOISE_IN_A_SECOND_NS,
-	};
-
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		double seconds = (double)MAX(comparison->traces[side].length_ns, 1) / NS_PER_S;
-		double rate = fmin((double)amounts[side].total_ns / seconds, (double)MAX_TIME_NS);
-
-		measure.ns[side] = subject->in[side].present ? llround(rate) : -1;
-		measure.samples[side] = amounts[side].count;
-	}
-	return measure;
-}
-
-static struct measure measure_state(const struct comparison *comparison,
-				    const struct subject *subject, enum task_state state)
-{
-	struct measure measure =
-		measure_total(comparison, subject,
-			      (struct amount[]){ subject->in[BEFORE].states[state],
-						 subject->in[AFTER].states[state] });
-
-	measure.is_work = state == TASK_RUNNING || state == TASK_SLEEPING;
-	return measure;
-}
-
 static struct cell *measure_cells(struct measure measure, struct cell *cells)
 {
 	int64_t before_ns = measure.ns[BEFORE], delta_ns = measure.ns[AFTER] - before_ns;
-	bool has_ratio = is_known(&measure) && (before_ns || !delta_ns);
+	bool has_ratio = measure_is_known(&measure) && (before_ns || !delta_ns);
 
 	*cells++ = cell_known(before_ns);
 	*cells++ = cell_known(measure.ns[AFTER]);
 	*cells++ =
 		has_ratio ? cell_real((double)delta_ns / (double)MAX(before_ns, 1)) : cell_null();
-	*cells++ = is_known(&measure) ? cell_integer(delta_ns) : cell_null();
+	*cells++ = measure_is_known(&measure) ? cell_integer(delta_ns) : cell_null();
 	return cells;
 }
 
@@ -207,9 +115,10 @@ static struct cell *count_cells(const struct measure *measure, struct cell *cell
 	return cells;
 }
 
-static void note_cells(const struct measure *measure, struct cell *cells)
+static void note_cells(const struct entry *entry, struct cell *cells)
 {
 	static const char *const outcomes[] = { NULL, "noise", "better", "worse" };
+	const struct measure *measure = &entry->measure;
 
 	cells[0] = cell_text(measure->ns[AFTER] < 0    ? "only before"
 			     : measure->ns[BEFORE] < 0 ? "only after"
@@ -217,6 +126,7 @@ static void note_cells(const struct measure *measure, struct cell *cells)
 						       : NULL);
 	cells[1] = cell_integer(measure->few_samples);
 	cells[2] = cell_text(outcomes[outcome_of(measure)]);
+	cells[3] = cell_integer(entry->subject->is_target);
 }
 
 /* The target's threads come first, and what is in one trace only comes after what is in both. */
@@ -227,8 +137,8 @@ static int biggest_first(const void *left, const void *right)
 
 	if (a->subject->is_target != b->subject->is_target)
 		return a->subject->is_target ? -1 : 1;
-	if (is_known(&a->measure) != is_known(&b->measure))
-		return is_known(&a->measure) ? -1 : 1;
+	if (measure_is_known(&a->measure) != measure_is_known(&b->measure))
+		return measure_is_known(&a->measure) ? -1 : 1;
 	if (x != y)
 		return x > y ? -1 : 1;
 	return (a->serial > b->serial) - (a->serial < b->serial);
@@ -250,7 +160,7 @@ static void add_in_order(struct table *table, entry_list *list, const struct com
 	for (size_t i = 0; i < list->count; i++) {
 		struct cell cells[MAX_COLUMNS] = { cell_text(list->at[i].subject->name) };
 
-		note_cells(&list->at[i].measure, fill(comparison, &list->at[i], cells + 1));
+		note_cells(&list->at[i], fill(comparison, &list->at[i], cells + 1));
 		table_add(table, cells);
 	}
 	free(list->at);
@@ -306,7 +216,7 @@ static void enter_latencies(struct entries *entries, const struct subject *subje
 	for (enum percentile which = P50; which <= P99; which++) {
 		struct entry entry = { .subject = subject,
 				       .kind = "latency",
-				       .what = percentiles[which].name,
+				       .what = percentile_name(which),
 				       .measure = measure_percentile(subject, which) };
 
 		entry.measure.noise_ns = noise_ns;
@@ -322,13 +232,15 @@ static void enter_totals(struct entries *entries, const struct comparison *compa
 	struct entry biggest = { 0 };
 
 	for (size_t i = 0; i < subject->causes.count; i++) {
-		const struct cause_stalls *cause = &subject->causes.at[i];
+		const struct cause_times *cause = &subject->causes.at[i];
 		struct entry entry = { .subject = subject,
 				       .kind = "stalls",
 				       .what = cause->name,
 				       .measure =
 					       measure_total(comparison, subject, cause->stalls) };
 
+		if (!cause->stalls[BEFORE].count && !cause->stalls[AFTER].count)
+			continue;
 		enter_change(entries, entry);
 		enter(&entries->causes, entry);
 	}
@@ -343,7 +255,8 @@ static void enter_totals(struct entries *entries, const struct comparison *compa
 		if (!i || size_of_change(&entry.measure) > size_of_change(&biggest.measure))
 			biggest = entry;
 	}
-	enter(&entries->states, biggest);
+	if (subject->in[BEFORE].present || subject->in[AFTER].present)
+		enter(&entries->states, biggest);
 }
 
 /* What holds for both traces is said once. */
@@ -395,28 +308,28 @@ static bool is_of_stalls(const struct entry *entry)
 }
 
 /* A stall is what a fix is for, so it goes before a larger change of another kind. */
-static const struct entry *main_change(const entry_list *changes)
+static const struct entry *main_change(const entry_list *changes, bool has_targets)
 {
 	const struct entry *main = NULL;
 
 	for (const struct entry *at = changes->at; at < vector_end(changes); at++)
 		if (outcome_of(&at->measure) >= OUTCOME_BETTER &&
-		    (!main || (at->subject->is_target == main->subject->is_target &&
-					       is_of_stalls(at) != is_of_stalls(main)
-				       ? is_of_stalls(at)
-				       : biggest_first(at, main) < 0)))
+		    at->subject->is_target == has_targets &&
+		    (!main ||
+		     (is_of_stalls(at) != is_of_stalls(main) ? is_of_stalls(at)
+							     : biggest_first(at, main) < 0)))
 			main = at;
 	return main;
 }
 
-static void report_outcome(struct report *report, const entry_list *changes)
+static void report_outcome(struct report *report, const entry_list *changes, bool has_targets)
 {
-	const struct entry *main = main_change(changes);
+	const struct entry *main = main_change(changes, has_targets);
 	struct bytes line = { 0 };
 
 	if (!main) {
-		report_line(report, changes->count ? "Nothing changed by more than noise."
-						   : "Nothing changed.");
+		report_line(report, "Nothing changed%s%s.", has_targets ? " for the target" : "",
+			    changes->count ? " by more than noise" : "");
 		return;
 	}
 
@@ -436,24 +349,109 @@ static void report_outcome(struct report *report, const entry_list *changes)
 	bytes_free(&line);
 }
 
+/* Both in one unit, so that they compare at a glance. */
+static struct short_text format_beside(int64_t ns, int64_t other_ns)
+{
+	struct short_text seconds;
+
+	snprintf(seconds.text, sizeof(seconds.text), "%.2f s", (double)ns / NS_PER_S);
+	return MAX(ns, other_ns) >= NS_PER_S && ns >= 10 * NS_PER_MS ? seconds
+								     : format_duration(ns);
+}
+
+static void report_elapsed(const struct change_tables *tables, const struct comparison *comparison)
+{
+	const struct trace_facts *traces = comparison->traces;
+	struct measure measure = measure_elapsed(comparison);
+	int64_t before_ns = measure.ns[BEFORE], after_ns = measure.ns[AFTER];
+	struct cell cells[ARRAY_SIZE(command_columns)];
+	struct bytes line = { 0 };
+
+	bytes_printf(&line, "%s to %s: ", format_beside(before_ns, after_ns).text,
+		     format_beside(after_ns, before_ns).text);
+	if (traces[BEFORE].command_was_cut_off || traces[AFTER].command_was_cut_off)
+		bytes_printf(&line, "but %s did not run to its end.",
+			     !traces[AFTER].command_was_cut_off    ? "the first"
+			     : !traces[BEFORE].command_was_cut_off ? "the second"
+								   : "each");
+	else if (outcome_of(&measure) == OUTCOME_NOISE)
+		bytes_puts(&line, "the same, within noise.");
+	else
+		bytes_printf(&line, "%s, by %s.", after_ns < before_ns ? "faster" : "slower",
+			     format_duration(size_of_change(&measure)).text);
+	report_line(tables->report, "%s", bytes_text(&line));
+	bytes_free(&line);
+	measure_cells(measure, cells);
+	table_add(tables->command, cells);
+}
+
+/* A command's rates grow as it gets shorter, so its changes are those of its breakdown. */
+static void compare_commands(const struct change_tables *tables,
+			     const struct comparison *comparison, entry_list *changes)
+{
+	struct measure elapsed = measure_elapsed(comparison);
+	int64_t least_ns = MAX(elapsed.ns[BEFORE], elapsed.ns[AFTER]) / SMALLEST_CHANGE_DIVISOR;
+
+	report_elapsed(tables, comparison);
+	changes->count = 0;
+	for (size_t i = 0; i < comparison->subjects.count; i++) {
+		struct subject *subject = comparison->subjects.at[i];
+
+		for (const struct cause_times *cause = subject->causes.at;
+		     cause < vector_end(&subject->causes); cause++) {
+			struct measure measure = measure_on_path(comparison, cause);
+
+			if (size_of_change(&measure) <= least_ns)
+				continue;
+			subject->is_target = true;
+			enter(changes,
+			      (struct entry){ subject, "path", cause->name, .measure = measure });
+		}
+	}
+	tables->changes->spec.title = "What changed on the critical path";
+	tables->causes->spec.flags |= TABLE_NOT_IN_TEXT;
+	tables->latencies->spec.flags |= TABLE_NOT_IN_TEXT;
+	tables->states->spec.flags |= TABLE_NOT_IN_TEXT;
+}
+
+/* An empty table passes a gate, which this one must not. */
+static void refuse_gates_on_commands(const struct change_tables *tables)
+{
+	const struct report_options *options = tables->report->options;
+
+	for (size_t i = 0; tables->command && i < options->fail_if.count; i++)
+		if (condition_column(&options->fail_if.at[i], tables->command) >= 0 &&
+		    condition_column(&options->fail_if.at[i], tables->changes) < 0)
+			fail_if_note_doubt(tables->report->fail_if,
+					   "these are not the whole recordings of two commands");
+}
+
 void changes_report(const struct change_tables *tables, const struct comparison *comparison)
 {
+	bool of_commands =
+		comparison->traces[BEFORE].command_ns && comparison->traces[AFTER].command_ns;
 	struct entries entries = { 0 };
+	bool has_targets = false;
 	size_t matched = 0;
 
 	for (size_t i = 0; i < comparison->subjects.count; i++) {
 		const struct subject *subject = comparison->subjects.at[i];
 
 		matched += subject->in[BEFORE].present && subject->in[AFTER].present;
+		has_targets |= subject->is_target;
 		if (tables->of_threads)
 			enter_totals(&entries, comparison, subject);
 		enter_latencies(&entries, subject, tables->of_threads ? NOISE_IN_A_WAKEUP_NS : 0);
 	}
-	report_traces(tables, comparison);
-	if (!matched)
-		report_remark(tables->report, "No selected name is in both traces.");
+	if (of_commands)
+		compare_commands(tables, comparison, &entries.changes);
 	else
-		report_outcome(tables->report, &entries.changes);
+		refuse_gates_on_commands(tables);
+	if (!of_commands && !matched)
+		report_remark(tables->report, "No selected name is in both traces.");
+	else if (!of_commands)
+		report_outcome(tables->report, &entries.changes, has_targets);
+	report_traces(tables, comparison);
 	add_in_order(tables->changes, &entries.changes, comparison, change_cells);
 	add_in_order(tables->causes, &entries.causes, comparison, cause_cells);
 	add_in_order(tables->latencies, &entries.latencies, comparison, latency_cells);
@@ -488,6 +486,10 @@ void changes_declare(struct change_tables *tables)
 		tables->latencies = declare(tables, "threads", "Wakeup latency", latency_columns);
 		tables->states = declare(tables, "states", "Time by state, per second of trace",
 					 state_columns);
+		tables->command = report_table(
+			tables->report,
+			&(struct table_spec){ "command", "The command's time", command_columns,
+					      .flags = TABLE_HIDE_IF_EMPTY | TABLE_NOT_IN_TEXT });
 	} else {
 		tables->changes = declare(tables, "changes", "Biggest changes", change_columns);
 		tables->latencies = declare(tables, "latencies", "Latency", latency_columns);

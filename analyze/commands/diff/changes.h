@@ -8,7 +8,7 @@
 struct change_tables {
 	struct report *report;
 	bool of_threads; /* otherwise of a report's rows, which have percentiles only */
-	struct table *changes, *causes, *latencies, *states, *traces;
+	struct table *changes, *causes, *latencies, *states, *traces, *command;
 };
 
 void changes_declare(struct change_tables *tables);

@@ -9,6 +9,7 @@
 #include "analyze/commands/diff/by_name_pass.h"
 #include "analyze/commands/diff/changes.h"
 #include "analyze/commands/diff/collector.h"
+#include "analyze/commands/diff/command_pass.h"
 #include "analyze/commands/options.h"
 #include "analyze/replay/replay.h"
 #include "analyze/report/fail_if.h"
@@ -17,8 +18,9 @@
 #define USAGE                                                                                      \
 	"Usage: lrec analyze diff [REPORT] [OPTIONS] BEFORE AFTER\n"                               \
 	"Shows what changed between two traces: stalls, wakeup latency and time by\n"              \
-	"state, for each thread name. With a REPORT such as io, block, irq or pairs, it\n"         \
-	"compares that report's percentiles instead. Filters apply to both traces.\n"
+	"state, for each thread name. Of two commands it compares the seconds, and where\n"        \
+	"they went. With a REPORT such as io, block, irq or pairs, it compares that\n"             \
+	"report's percentiles instead. Filters apply to both traces.\n"
 
 #define EXAMPLES                                                                                   \
 	"  lrec analyze diff lrec.data.old lrec.data\n"                                            \
@@ -71,20 +73,23 @@ static bool check_usage(struct diff *diff, int operand_count, char **operands)
 }
 
 /* Threads are compared by their stalls, which `explain` finds in the same replay. */
-static enum exit_status replay_threads(const struct replay_pass *thread_names, const char *path)
+static enum exit_status replay_threads(const struct replay_pass *thread_names, const char *path,
+				       struct compared_command command)
 {
 	struct run_options without_output = *thread_names->options;
-	struct replay_pass both[] = { *thread_names, *thread_names };
+	struct replay_pass all[] = { *thread_names, *thread_names, *thread_names };
 
 	without_output.report.output = NULL;
-	both[0].options = &without_output;
-	both[1].pass = &explain_pass;
-	both[1].state = pass_state_new(&explain_pass);
+	all[0].options = all[2].options = &without_output;
+	all[1].pass = &explain_pass;
+	all[1].state = pass_state_new(&explain_pass);
+	all[2].pass = &compared_command_pass;
+	all[2].state = &command;
 
 	enum exit_status status =
-		replay(&(struct replay_request){ path, both, ARRAY_SIZE(both), .stop = NULL });
+		replay(&(struct replay_request){ path, all, ARRAY_SIZE(all), .stop = NULL });
 
-	pass_state_free(&explain_pass, both[1].state);
+	pass_state_free(&explain_pass, all[1].state);
 	return status;
 }
 
@@ -104,9 +109,11 @@ static enum exit_status collect(struct diff *diff, enum side side, struct compar
 	if (of_threads)
 		thread_names_set_comparison(pass.state, comparison, side);
 
-	enum exit_status status = of_threads ? replay_threads(&pass, diff->paths[side])
-					     : replay(&(struct replay_request){
-						       diff->paths[side], &pass, 1, .stop = NULL });
+	enum exit_status status =
+		of_threads ? replay_threads(&pass, diff->paths[side],
+					    (struct compared_command){ comparison, .side = side })
+			   : replay(&(struct replay_request){ diff->paths[side], &pass, 1,
+							      .stop = NULL });
 
 	if (status != STATUS_OK || collector.tables_taken)
 		return status;

@@ -36,13 +36,13 @@ struct subject *comparison_subject(struct comparison *comparison, const char *na
 	return subject;
 }
 
-struct cause_stalls *subject_cause(struct subject *subject, const char *interned_name)
+struct cause_times *subject_cause(struct subject *subject, const char *interned_name)
 {
 	for (size_t i = 0; i < subject->causes.count; i++)
 		if (subject->causes.at[i].name == interned_name)
 			return &subject->causes.at[i];
 
-	struct cause_stalls *cause = vector_push(&subject->causes);
+	struct cause_times *cause = vector_push(&subject->causes);
 
 	cause->name = interned_name;
 	return cause;

@@ -21,9 +21,9 @@ struct amount {
 	int64_t count, total_ns;
 };
 
-struct cause_stalls {
-	const char *name; /* interned */
-	struct amount stalls[SIDES];
+struct cause_times {
+	const char *name;                            /* interned */
+	struct amount stalls[SIDES], on_path[SIDES]; /* the second is of a command */
 };
 
 /* All threads of one name, or one row of a report. */
@@ -35,7 +35,7 @@ struct subject {
 		int64_t latencies, percentile_ns[PERCENTILES];
 		struct amount states[TASK_STATES];
 	} in[SIDES];
-	VECTOR(struct cause_stalls) causes;
+	VECTOR(struct cause_times) causes;
 };
 
 /* All text is interned. */
@@ -43,6 +43,8 @@ struct trace_facts {
 	const char *path, *format, *time_unit;
 	const char *totals; /* report_totals() */
 	int64_t length_ns;  /* of the part that was compared */
+	int64_t command_ns; /* 0 unless it is of a command that served no requests */
+	bool command_was_cut_off;
 	int64_t events, lost_events, discarded;
 	text_list remarks;
 };
@@ -60,7 +62,7 @@ void comparison_free(struct comparison *comparison);
 
 /* These find it or make it. */
 struct subject *comparison_subject(struct comparison *comparison, const char *name);
-struct cause_stalls *subject_cause(struct subject *subject, const char *interned_name);
+struct cause_times *subject_cause(struct subject *subject, const char *interned_name);
 
 static inline void amount_add(struct amount *amount, int64_t count, int64_t total_ns)
 {
