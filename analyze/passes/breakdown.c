@@ -1,4 +1,5 @@
 /* Where the time of a command, or of a server's requests, went along the critical path. */
+#include "analyze/passes/command_charts.h"
 #include "analyze/stalls/report/command_report.h"
 
 static enum exit_status start(void *context, struct run *run)
@@ -7,6 +8,7 @@ static enum exit_status start(void *context, struct run *run)
 
 	options->only_breakdown = true;
 	command_report_start(run, options);
+	command_charts_start(run);
 	return STATUS_OK;
 }
 

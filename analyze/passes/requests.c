@@ -5,6 +5,7 @@
 #include "analyze/replay/pass.h"
 #include "analyze/views/group_by.h"
 #include "analyze/views/grouped_stats.h"
+#include "analyze/views/heat_maps.h"
 #include "analyze/views/listing.h"
 #include "analyze/views/selected_calls.h"
 #include "common/log.h"
@@ -24,7 +25,8 @@ struct requests_report {
 	struct run *run;
 	struct requests *requests;
 	struct grouped_stats *stats;
-	struct table *listing;
+	struct table *listing, *slowest;
+	struct heat_maps *heat; /* for a page */
 	struct pairing reported;
 	int64_t estimated_rows;
 	int64_t unfinished, without_arrival, began_earlier, multiplexed, drops;
@@ -37,6 +39,9 @@ struct endpoint_row {
 	struct comm comm;
 	int64_t unanswered;
 };
+
+/* By whether it was served. */
+static const char *const heat_map_names[] = { "call", "request" };
 
 static const struct column endpoint_columns[] = {
 	{ "pid", COLUMN_ID, SHOW_ALWAYS },
@@ -84,21 +89,20 @@ static void describe(void *context, const struct group *group, struct cell *cell
 	*cells = cell_integer(group->hides_times);
 }
 
-static void list_request(const struct requests_report *self, const struct request *request)
+static void list_request(struct table *table, const struct request *request)
 {
-	table_add(self->listing,
-		  (struct cell[]){
-			  cell_integer(request->start_ns),
-			  cell_integer(request->end_ns - request->start_ns),
-			  cell_known(request->task->pid),
-			  cell_integer(request->task->tid),
-			  cell_text(request->task->comm.text),
-			  direction_cell(request_is_served(request)),
-			  cell_text(request->connection->local.text),
-			  cell_text(request->connection->peer.text),
-			  request->counted ? cell_null() : cell_integer(request->end_ns),
-			  cell_integer(request->counted > 0),
-		  });
+	table_add(table, (struct cell[]){
+				 cell_integer(request->start_ns),
+				 cell_integer(request->end_ns - request->start_ns),
+				 cell_known(request->task->pid),
+				 cell_integer(request->task->tid),
+				 cell_text(request->task->comm.text),
+				 direction_cell(request_is_served(request)),
+				 cell_text(request->connection->local.text),
+				 cell_text(request->connection->peer.text),
+				 request->counted ? cell_null() : cell_integer(request->end_ns),
+				 cell_integer(request->counted > 0),
+			 });
 }
 
 static void list_counted(struct requests_report *self, const struct request *request)
@@ -111,7 +115,7 @@ static void list_counted(struct requests_report *self, const struct request *req
 		self->run->failed = true;
 	}
 	for (int64_t i = 0; i < request->counted && !self->run->failed; i++)
-		list_request(self, request);
+		list_request(self->listing, request);
 }
 
 void requests_list_counted(void *state)
@@ -166,6 +170,17 @@ static bool is_overdue(const struct request *request)
 	return request->is_awaited && request->end_ns - request->start_ns >= LONG_ANSWER_NS;
 }
 
+static void draw_request(const struct requests_report *self, const struct request *request)
+{
+	if (request->outcome == REQUEST_UNFINISHED || request->is_multiplexed)
+		return;
+	if (!request->former_end_ns)
+		heat_maps_add(self->heat, request_is_served(request), request->start_ns,
+			      request->end_ns, MAX(request->counted, 1));
+	if (!request->counted && listing_wants(self->slowest, request->end_ns - request->start_ns))
+		list_request(self->slowest, request);
+}
+
 static void take_request(void *context, const struct request *request)
 {
 	struct requests_report *self = context;
@@ -182,13 +197,15 @@ static void take_request(void *context, const struct request *request)
 	self->began_earlier += request->began_earlier;
 	self->multiplexed += request->is_multiplexed;
 	self->without_arrival += request_is_served(request) && !connection->endpoint;
+	if (self->heat)
+		draw_request(self, request);
 	if (!self->listing)
 		count_request(self, request);
 	else if (request->counted && self->lists_counted)
 		list_counted(self, request);
 	else if (!request->counted &&
 		 listing_wants(self->listing, request->end_ns - request->start_ns))
-		list_request(self, request);
+		list_request(self->listing, request);
 }
 
 static void take_overflow(void *context, const struct overflow *overflow)
@@ -265,6 +282,9 @@ static enum exit_status start(void *context, struct run *run)
 			     .histogram = self->by.key == BY_PROCESS ? HISTOGRAM_MERGED
 								     : HISTOGRAM_PER_GROUP,
 		     });
+	self->slowest = listing_of_slowest(run, request_columns);
+	if (run->options->report.output->draws)
+		self->heat = heat_maps_new(run, heat_map_names, ARRAY_SIZE(heat_map_names));
 	return STATUS_OK;
 }
 

@@ -1,4 +1,5 @@
 /* The default report: the verdict, and the threads that waited most, on one screen. */
+#include "analyze/passes/command_charts.h"
 #include "analyze/replay/pass.h"
 #include "analyze/report/stats.h"
 #include "analyze/stalls/report/command_report.h"
@@ -160,6 +161,7 @@ static enum exit_status start(void *context, struct run *run)
 	run->report->states_totals = !options->table;
 	if (options->output->draws)
 		charts_start(run);
+	command_charts_start(run);
 	model_observe(run->model, &(struct observer){ .self = self,
 						      .interval = take_interval,
 						      .retire = close_thread });

@@ -3,15 +3,16 @@
 #include "analyze/model/code/code_log.h"
 #include "analyze/model/reasons/reasons.h"
 #include "analyze/model/requests/requests.h"
+#include "analyze/model/spans/frames.h"
 #include "analyze/model/timers.h"
+#include "analyze/views/heat_maps.h"
 
 enum {
-	TIME_COLUMNS = 160,
-	NARROWEST_COLUMN_SHIFT = 10,
-	LATENCY_ROWS = 64, /* row N counts what took less than 2^N ns */
 	MAX_STACKS = 1 << 16,
 	STACKS_SHOWN = 150, /* of each kind */
 	FRAMES_SHOWN = 24,
+	LONG_WAITS = 8, /* of each stack */
+	LONG_WAIT_NS = 5 * NS_PER_MS,
 };
 
 /* The first four say why a thread is off its CPU. All but idling have a heat map. */
@@ -24,15 +25,16 @@ enum wait_kind {
 	REQUESTS_SERVED = WAIT_KINDS,
 	REQUESTS_MADE,
 	TIMER_WAKES,
+	FRAMES,
 	HEAT_MAPS,
 };
 
 static const char *const kind_names[HEAT_MAPS] = { "idle",    "runnable", "blocked", "lock",
-						   "request", "call",     "timer" };
+						   "request", "call",     "timer",   "frame" };
 
-struct gap {
-	int64_t start_ns, end_ns;
-	int64_t lost; /* -1 if unknown */
+struct long_wait {
+	int64_t start_ns, duration_ns;
+	int32_t tid;
 };
 
 /* The waits of all threads of one name for one reason. */
@@ -43,36 +45,21 @@ struct off_cpu {
 	const struct reason *reason; /* NULL while runnable */
 	const struct stack *code;    /* may be NULL */
 	int64_t count, total_ns;
+	/* Only a verdict can tell if one was chosen, so the page gets the longest to compare. */
+	struct long_wait longest[LONG_WAITS];
 };
 
 struct charts {
 	struct run *run;
 	struct reasons *reasons;
 	struct code_log *code_log; /* may be NULL */
-	struct table *heat_table, *gap_table, *off_cpu_table;
-
-	/* The trace's length may be unknown, so columns merge in pairs as it outgrows them. */
-	int column_shift;
-	int64_t heat[TIME_COLUMNS][HEAT_MAPS][LATENCY_ROWS];
-	VECTOR(struct gap) gaps;
+	struct heat_maps *heat;
+	struct table *off_cpu_table, *long_wait_table;
 
 	struct map names;     /* by a name's bytes: its first stack, which stands for the name */
 	struct map by_reason; /* by that, the reason and the user stack */
 	VECTOR(struct off_cpu *) stacks;
 	struct off_cpu others[WAIT_KINDS];
-};
-
-static const struct column heat_columns[] = {
-	{ "state", COLUMN_TEXT, SHOW_ALWAYS },        { "start_ns", COLUMN_TIME, SHOW_ALWAYS },
-	{ "width_ns", COLUMN_DURATION, SHOW_ALWAYS }, { "below_ns", COLUMN_DURATION, SHOW_ALWAYS },
-	{ "count", COLUMN_COUNT, SHOW_ALWAYS },       { 0 },
-};
-
-static const struct column gap_columns[] = {
-	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
-	{ "end_ns", COLUMN_TIME, SHOW_ALWAYS },
-	{ "lost_events", COLUMN_COUNT, SHOW_ALWAYS },
-	{ 0 },
 };
 
 static const struct column off_cpu_columns[] = {
@@ -82,56 +69,14 @@ static const struct column off_cpu_columns[] = {
 	{ "total_ns", COLUMN_DURATION, SHOW_ALWAYS }, { 0 },
 };
 
-static void widen_columns(struct charts *self)
-{
-	for (size_t column = 0; column < TIME_COLUMNS / 2; column++)
-		for (size_t map = 0; map < HEAT_MAPS; map++)
-			for (size_t row = 0; row < LATENCY_ROWS; row++)
-				self->heat[column][map][row] = self->heat[2 * column][map][row] +
-							       self->heat[2 * column + 1][map][row];
-	memset(self->heat + TIME_COLUMNS / 2, 0, sizeof(self->heat) / 2);
-	self->column_shift++;
-}
-
-static size_t column_at(struct charts *self, int64_t time_ns)
-{
-	int64_t offset_ns = MAX(time_ns - self->run->report->period_start_ns, 0);
-
-	while (unlikely(offset_ns >> self->column_shift >= TIME_COLUMNS))
-		widen_columns(self);
-	return (size_t)(offset_ns >> self->column_shift);
-}
-
-/* Gaps less than a column apart would be drawn as one, and that bounds their number. */
-static void merge_close_gaps(struct charts *self)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < self->gaps.count; i++) {
-		struct gap gap = self->gaps.at[i], *last = &self->gaps.at[count ? count - 1 : 0];
-
-		if (!count || gap.start_ns - last->end_ns >= INT64_C(1) << self->column_shift) {
-			self->gaps.at[count++] = gap;
-			continue;
-		}
-		last->end_ns = MAX(last->end_ns, gap.end_ns);
-		last->lost =
-			MIN(last->lost, gap.lost) < 0 ? -1 : saturating_add(last->lost, gap.lost);
-	}
-	self->gaps.count = count;
-}
-
-static void take_gap(void *context, int64_t time_ns, const struct event *event)
-{
-	struct charts *self = context;
-
-	if (event->gap.scope != GAP_ALL_EVENTS || event->gap.end_ns < self->run->filter.begin_ns)
-		return;
-	column_at(self, time_ns);
-	*vector_push(&self->gaps) = (struct gap){ time_ns, event->gap.end_ns, event->gap.lost };
-	if (self->gaps.count > 2 * TIME_COLUMNS)
-		merge_close_gaps(self);
-}
+/* `stack_row` counts the rows of off_cpu from 0. */
+static const struct column long_wait_columns[] = {
+	{ "stack_row", COLUMN_ID, SHOW_ALWAYS },
+	{ "tid", COLUMN_ID, SHOW_ALWAYS },
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
+	{ "duration_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ 0 },
+};
 
 static enum wait_kind kind_of(const struct interval *wait, const struct reason *reason)
 {
@@ -175,12 +120,25 @@ static void add_waits(struct off_cpu *stack, int64_t count, int64_t total_ns)
 	stack->total_ns = saturating_add(stack->total_ns, total_ns);
 }
 
-static void add_heat(struct charts *self, enum wait_kind map, int64_t start_ns, int64_t end_ns,
-		     int64_t count)
+static void keep_if_long(struct off_cpu *stack, struct long_wait wait)
 {
-	size_t column = column_at(self, start_ns);
+	struct long_wait *shortest = stack->longest;
 
-	self->heat[column][map][64 - __builtin_clzll((uint64_t)MAX(end_ns - start_ns, 1))] += count;
+	for (size_t i = 1; i < LONG_WAITS; i++)
+		if (stack->longest[i].duration_ns < shortest->duration_ns)
+			shortest = &stack->longest[i];
+	if (wait.duration_ns > shortest->duration_ns)
+		*shortest = wait;
+}
+
+static void take_frame(void *context, const struct app_frame *frame)
+{
+	struct charts *self = context;
+	struct task *task = model_find(self->run->model, frame->ui_tid);
+
+	if (task &&
+	    filter_selects(&self->run->filter, task, task->cpu, frame->start_ns, frame->end_ns))
+		heat_maps_add(self->heat, FRAMES, frame->start_ns, frame->end_ns, 1);
 }
 
 static void take_request(void *context, const struct request *request)
@@ -190,8 +148,9 @@ static void take_request(void *context, const struct request *request)
 	if (request->outcome == REQUEST_ANSWERED &&
 	    filter_selects(&self->run->filter, request->task, request->task->cpu, request->start_ns,
 			   request->end_ns))
-		add_heat(self, request_is_served(request) ? REQUESTS_SERVED : REQUESTS_MADE,
-			 request->start_ns, request->end_ns, MAX(request->counted, 1));
+		heat_maps_add(self->heat,
+			      request_is_served(request) ? REQUESTS_SERVED : REQUESTS_MADE,
+			      request->start_ns, request->end_ns, MAX(request->counted, 1));
 }
 
 static void take_timer(void *context, const struct timer_wake *wake)
@@ -200,7 +159,7 @@ static void take_timer(void *context, const struct timer_wake *wake)
 
 	if (!wake->damaged && filter_selects(&self->run->filter, wake->task, wake->cpu,
 					     wake->expiry.due_ns, wake->running_ns))
-		add_heat(self, TIMER_WAKES, wake->expiry.due_ns, wake->running_ns, 1);
+		heat_maps_add(self->heat, TIMER_WAKES, wake->expiry.due_ns, wake->running_ns, 1);
 }
 
 static void take_wait(void *context, const struct interval *wait)
@@ -218,28 +177,16 @@ static void take_wait(void *context, const struct interval *wait)
 	enum wait_kind kind = kind_of(wait, reason);
 	const struct stack *code = reason ? code_log_sleep(self->code_log, wait) : NULL;
 
-	if (!task_is_lrec(wait->task))
-		add_waits(stack_of(self, wait->task, kind, reason, code), 1, duration_ns);
+	if (!task_is_lrec(wait->task)) {
+		struct off_cpu *stack = stack_of(self, wait->task, kind, reason, code);
+
+		add_waits(stack, 1, duration_ns);
+		if (duration_ns >= LONG_WAIT_NS && (kind == WAITS_IDLE || kind == WAITS_FOR_LOCK))
+			keep_if_long(stack, (struct long_wait){ wait->start_ns, duration_ns,
+								wait->task->tid });
+	}
 	if (kind != WAITS_IDLE)
-		add_heat(self, kind, wait->start_ns, wait->end_ns, 1);
-}
-
-static void report_heat(struct charts *self, int64_t column, enum wait_kind kind)
-{
-	const int64_t *counts = self->heat[column][kind];
-	int64_t width_ns = INT64_C(1) << self->column_shift;
-
-	for (int row = 0; row < LATENCY_ROWS; row++)
-		if (counts[row])
-			table_add(self->heat_table,
-				  (struct cell[]){
-					  cell_text(kind_names[kind]),
-					  cell_integer(self->run->report->period_start_ns +
-						       column * width_ns),
-					  cell_integer(width_ns),
-					  cell_integer(row < 63 ? INT64_C(1) << row : INT64_MAX),
-					  cell_integer(counts[row]),
-				  });
+		heat_maps_add(self->heat, kind, wait->start_ns, wait->end_ns, 1);
 }
 
 /* The stack is written outermost first, with semicolons between its frames. */
@@ -252,6 +199,12 @@ static void report_stack(struct charts *self, const struct off_cpu *stack, const
 		fold_stack(code_log_debug_info(self->code_log), stack->code, true, &frames);
 	for (uint32_t i = reason ? MIN(reason->depth, FRAMES_SHOWN) : 0; i-- > 0;)
 		fold_frame(reason->frames[i], &frames);
+	for (const struct long_wait *wait = stack->longest;
+	     wait < stack->longest + LONG_WAITS && wait->duration_ns; wait++)
+		table_add(self->long_wait_table,
+			  (struct cell[]){ cell_integer((int64_t)self->off_cpu_table->added),
+					   cell_integer(wait->tid), cell_integer(wait->start_ns),
+					   cell_integer(wait->duration_ns) });
 	table_add(self->off_cpu_table,
 		  (struct cell[]){
 			  cell_text(kind_names[stack->kind]),
@@ -276,8 +229,9 @@ static int targets_then_longest(const void *left, const void *right)
 	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
-static void report_stacks(struct charts *self)
+static void report_stacks(void *context)
 {
+	struct charts *self = context;
 	size_t shown[WAIT_KINDS] = { 0 };
 
 	if (self->stacks.count)
@@ -298,34 +252,11 @@ static void report_stacks(struct charts *self)
 	}
 }
 
-static void report(void *context)
-{
-	struct charts *self = context;
-
-	column_at(self, self->run->report->period_end_ns);
-	for (int64_t column = 0; column < TIME_COLUMNS; column++)
-		for (enum wait_kind kind = 0; kind < HEAT_MAPS; kind++)
-			report_heat(self, column, kind);
-	merge_close_gaps(self);
-	for (const struct gap *gap = self->gaps.at; gap < vector_end(&self->gaps); gap++)
-		table_add(self->gap_table,
-			  (struct cell[]){ cell_integer(gap->start_ns), cell_integer(gap->end_ns),
-					   cell_known(gap->lost) });
-	report_stacks(self);
-}
-
 static void reset(void *context)
 {
 	struct charts *self = context;
-	size_t open_gaps = 0;
 
-	self->column_shift = NARROWEST_COLUMN_SHIFT;
-	memset(self->heat, 0, sizeof(self->heat));
 	memset(self->others, 0, sizeof(self->others));
-	for (size_t i = 0; i < self->gaps.count; i++)
-		if (self->gaps.at[i].end_ns > self->run->report->period_end_ns)
-			self->gaps.at[open_gaps++] = self->gaps.at[i];
-	self->gaps.count = open_gaps;
 	self->stacks.count = 0;
 	map_clear(&self->names, NULL);
 	map_clear(&self->by_reason, free);
@@ -337,18 +268,7 @@ static void free_charts(void *context)
 
 	reset(self);
 	free(self->stacks.at);
-	free(self->gaps.at);
 	free(self);
-}
-
-static struct table *declare(struct run *run, const char *name, const struct column *columns)
-{
-	return report_table(run->report,
-			    &(struct table_spec){
-				    .name = name,
-				    .columns = columns,
-				    .flags = TABLE_ONLY_DRAWN | TABLE_UNLIMITED | TABLE_KEEP_ORDER,
-			    });
 }
 
 void charts_start(struct run *run)
@@ -358,19 +278,17 @@ void charts_start(struct run *run)
 	self->run = run;
 	self->reasons = model_reasons(run->model);
 	self->code_log = model_code_log(run->model);
-	self->column_shift = NARROWEST_COLUMN_SHIFT;
-	self->heat_table = declare(run, "heatmap", heat_columns);
-	self->gap_table = declare(run, "heatmap_gaps", gap_columns);
-	self->off_cpu_table = declare(run, "off_cpu", off_cpu_columns);
+	self->heat = heat_maps_new(run, kind_names, HEAT_MAPS);
+	self->off_cpu_table = drawn_table_declare(run, "off_cpu", off_cpu_columns);
+	self->long_wait_table = drawn_table_declare(run, "long_waits", long_wait_columns);
+	frames_listen(run->model, take_frame, self);
 	if (model_requests(run->model))
 		requests_listen(model_requests(run->model), take_request, self);
 	if (model_timers(run->model))
 		timers_listen(model_timers(run->model), take_timer, self);
-	run_add_reporter(run, (struct reporter){ self, report, reset, free_charts });
+	run_add_reporter(run, (struct reporter){ self, report_stacks, reset, free_charts });
 	model_observe(run->model, &(struct observer){
 					  .self = self,
-					  .kinds = KIND(EVENT_GAP),
-					  .event = take_gap,
 					  .states = STATE(TASK_RUNNABLE) | STATE(TASK_SLEEPING) |
 						    STATE(TASK_BLOCKED),
 					  .interval = take_wait,

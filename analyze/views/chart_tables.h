@@ -3,8 +3,5 @@
 
 #include "analyze/replay/run.h"
 
-/*
- * Observes the model, and adds the tables heatmap, heatmap_gaps and off_cpu. The latency histograms
- * are the sums of the heat map's rows. The run reports and frees everything.
- */
+/* Adds heat maps, and the tables off_cpu and long_waits. The run reports and frees everything. */
 void charts_start(struct run *run);

@@ -11,3 +11,9 @@ struct table *listing_new(struct run *run, const char *name, const struct column
 
 /* False if there is no listing or the row would not be shown; it is then counted as omitted. */
 bool listing_wants(struct table *listing, int64_t duration_ns);
+
+/*
+ * For a page in any other view: the table `slowest`, with the first rows that --top would have.
+ * Otherwise NULL. Declare it after the report's own tables.
+ */
+struct table *listing_of_slowest(struct run *run, const struct column *columns);

@@ -3,7 +3,7 @@ load ../support/common
 load ../support/sharing
 
 setup_file() {
-	export TRACE=$BATS_FILE_TMPDIR/trace
+	export DATA TRACE=$BATS_FILE_TMPDIR/trace
 	planned_trace --inversion plain --lose 42 1000:900:zeta 2000:40:alpha 5000:1200:beta >"$TRACE"
 }
 
@@ -82,9 +82,9 @@ page.open("crowd.html")
 assert any(lane.endswith("other threads") for lane in page.texts(".lane"))
 page.open("diff.html")
 assert "priority inversion" in page.texts(".change")[0]
-assert page.texts(".lines p")[-1].startswith("Better: high, stalled by priority_inversion, from")
+assert page.texts(".lines p")[0].startswith("Better: high, stalled by priority_inversion, from")
 assert page.texts(".change.better") and not page.texts(".change.worse")
-assert not any("0%" in text for text in page.texts(".change.noise"))
+assert not any("noise" in text for text in page.texts(".change"))
 for report in ("info", "events", "sleep", "explain"):
     page.open(f"{report}.html")
     assert page.texts("td")
@@ -106,7 +106,7 @@ assert "#1 high" in page.texts("#tooltip div")[0]
 page.press("Escape")
 assert not page.texts("#tooltip")
 page.press("ArrowDown", "Enter")
-assert page.focus_is_on(f"{card} summary")
+assert page.focus_is_on(f"{card}[open] summary")
 page.press("Tab", "ArrowRight")
 first = page.texts("#tooltip div")
 page.press("ArrowRight")
@@ -115,6 +115,20 @@ page.press("+", "+")
 assert ticks() != whole and page.focus_is_on(f"{card} .chart")
 page.press("0")
 assert ticks() == whole
+# What is chosen stays so, and on the screen, through zooming and moving.
+chosen = lambda: page.texts("#tooltip div")
+before = chosen()
+page.press("+", "+", "-")
+assert before and chosen() == before
+page.open("page.html", height=300)
+page.press("Tab", "ArrowDown", "Enter", "Tab", "ArrowRight")
+seen = set()
+for key in ("+", "ArrowDown", "+", "ArrowDown", "Shift ArrowRight", "ArrowDown", "ArrowDown", "0"):
+    page.press(key)
+    top, bottom = page.evaluate("{ const box = document.querySelector('.current').getBoundingClientRect(); [box.top, box.bottom] }")
+    assert chosen() and 0 <= top <= bottom <= 300, key
+    seen.add(chosen()[0])
+assert any(text.startswith("CPU 3") for text in seen), seen
 stops = 0
 while not page.focus_is_on("[data-table] *"):
     page.press("Tab")
@@ -148,12 +162,17 @@ place = lambda selector: page.evaluate(f"[...document.querySelector('{figure}').
 (x, rank), = [mark for mark in place(".mark text") if mark[1] == 1]
 assert abs(t0 + (x - x0) / (x1 - x0) * (t1 - t0) - worst["start_ns"] / 1e9) < 1e-4
 assert len(place(".mark")) == worst["occurrences"] > 1
+dot = ".mark.like:nth-child(3 of .like)"
+assert "#1, the worst of its group" in page.hover(dot)[1]
+page.click(dot)
+assert "worst of its group" in page.texts(".stall:first-child .chosen")[0]
 
 page.open("requests.html")
 assert any(title.startswith("Requests served") for title in page.texts(f"{figure} b"))
 page.open("timer.html")
 assert page.texts(f"{figure} b")[0].startswith("Timers")
 page.open("code.html")
+page.click(".stall summary")
 assert "rebuild_index" in " ".join(page.texts(".stall code"))
 threads = lambda: {text.split(" · ")[0] for text in page.texts(".flame .thread")}
 own = threads()
@@ -196,6 +215,133 @@ assert count(".segment") > 50 and count(".hop") < 10
 page.click(".zoom button")
 page.press(*"+++")
 assert count(".hop") > 10
+# Each of the pair has too many turns to draw. Their sums leave no blank, and are still half its time.
+page.press("0")
+share = page.evaluate("""{
+    const lane = [...document.querySelectorAll(".lane")].find(label => label.textContent.startsWith("ping")).parentNode;
+    const area = selector => [...lane.querySelectorAll(selector)].reduce((total, rect) =>
+        total + rect.width.baseVal.value * rect.height.baseVal.value, 0);
+    area(".running rect") / 20 / document.querySelector(".bounds rect").width.baseVal.value }""")
+assert count(".slice") > 50 and 0.4 < share < 0.65, share
+assert "added up" in page.hover(".slice:nth-child(20 of .slice)")[0]
+PYTHON
+}
+
+@test "a page says all that the terminal says, and each card what it says of that stall" {
+	require_chromium
+	in_browser <<'PYTHON'
+import os, re
+from made_pages import *
+traces = [os.environ["TRACE"], save(locked_server(), "server"), save(deploy(2000), "command")]
+traces += [f"{os.environ['DATA']}/{name}" for name in ("demo", "requests", "timer", "code")]
+cards = 0
+for trace in traces:
+    for report in ("summary", "explain"):
+        analyze(report, "--format", "html", "-o", "page.html", trace)
+        page.open("page.html")
+        page.evaluate("document.querySelectorAll('details').forEach(folded => { folded.open = true; })")
+        shown = lambda selector: page.evaluate(f"[...document.querySelectorAll('{selector}')].map(e => e.innerText)")
+        by_rank = {words(text)[0]: text for text in shown(".stall")}
+        text = analyze(report, trace)
+        for block, rank in re.findall(r"^(#(\d+) .*\n(?: .*\n)*)", text, re.M):
+            assert not missing_words(block, by_rank[rank]), (trace, missing_words(block, by_rank[rank]))
+            cards += 1
+        # A table has other columns on a page, and more rows.
+        titles = shown("[data-table] h2")
+        prose = "\n".join(part for part in text.split("\n\n") if words(part.split("\n")[0]) not in map(words, titles))
+        assert not missing_words(prose, shown("body")[0]), (trace, missing_words(prose, shown("body")[0]))
+assert cards > 10
+PYTHON
+}
+
+@test "a server's page agrees with its verdict, and sets other programs apart" {
+	require_chromium
+	in_browser <<'PYTHON'
+from made_pages import *
+analyze("--format", "html", "-o", "page.html", save(locked_server(), "server"))
+page.open("page.html")
+own, = page.texts(".cards .stall[open] summary")
+assert "600 ms" in own and "10.0.0.7:5000" in own, own
+assert not page.texts(".apart .stall[open]") and "backup" in page.evaluate("document.querySelector('.apart').textContent")
+assert page.texts(".mark text") == ["1"]
+assert page.texts(".shares figcaption")[0] == "The slow ones" and "100.0%" in page.texts(".shares > div")[0]
+
+cause, = page.texts(".cards .cause")
+assert page.texts(".flame .stalled:not(.code)") == [f"{cause} · 1.00 s"] and "wait_for_row" in page.texts(".flame .code")
+
+page.click(".cards summary")
+assert not page.texts(".stall[open]")
+page.evaluate("document.querySelector('.chart:has(.mark)').focus()")
+page.press("ArrowUp")
+for key in ["ArrowUp"] * 15 + ["ArrowLeft"] * 3:
+    if not page.texts(".mark.worst.current"):
+        page.press(key)
+page.press("Enter")
+assert page.focus_is_on(".cards .stall[open] summary")
+PYTHON
+}
+
+@test "a command's page has its processes, its path and the path's code" {
+	require_chromium
+	in_browser <<'PYTHON'
+from made_pages import *
+for report, helpers, lanes in (("summary", 0, []), ("breakdown", 50, ["true × 50"]),
+                               ("summary", 3500, ["true × 2,996", "504 others"])):
+    analyze(report, "--format", "html", "-o", "page.html", save(deploy(2000, helpers), f"with-{helpers}"))
+    page.open("page.html")
+    assert page.texts(".processes .lane") == ["deploy.sh", "wait.sh", "sleep 2", "gzip", *lanes], page.texts(".processes .lane")
+    boxes = lambda selector: page.evaluate(f"[...document.querySelectorAll('.processes {selector}')]"
+                                           ".map(e => [e.x, e.y, e.width].map(length => length.baseVal.value))")
+    (left, _, whole), _, (_, sleep, _), (_, gzip, _) = boxes(".process")[:4]
+    path = [(round((x - left) / whole * 2350), y, round(width / whole * 2350)) for x, y, width in boxes(".on-path") if width > 1]
+    assert path == [(0, sleep, 2000), (2000, gzip, 350)], path
+assert "2.00 s on the critical path, 85.1%" in page.hover(".processes > g:nth-of-type(4) .process")
+page.click(".flame .running:not(.code)")
+flame = page.texts(".flame:has(.running) > div")
+assert flame == ["the critical path · 2.35 s", "gzip · 350 ms", "computing · 350 ms", "main", "deflate", "checksum"], flame
+assert page.hover(".flame .running.code:last-child")[1] == "85.5 ms"  # 21 of 86 samples
+
+page.open("page.html", width=390)
+assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+analyze("diff", "--format", "html", "-o", "diff.html", "with-0", save(deploy(1), "fixed"))
+page.open("diff.html")
+assert page.texts(".lines p")[0].startswith("2.35 s to 0.35 s")
+change, = page.texts(".change")
+assert "sleep" in change and "2.00 s" in change and "/s" not in change, change
+PYTHON
+}
+
+@test "requests, timers and frames are shown over time, and a histogram says what its ranges are" {
+	require_chromium
+	in_browser <<'PYTHON'
+import os
+from made_pages import *
+from scenario import Thread, Trace
+titles = lambda: page.texts("h2")
+server = save(locked_server(), "server")
+for arguments in (["requests", server], ["timer", f"{os.environ['DATA']}/timer"], ["requests", "--hist", server]):
+    analyze(*arguments, "--format", "html", "-o", "page.html")
+    page.open("page.html")
+    assert titles()[:2] == ["Latency over time", "How long they took"] and "The slowest" in titles(), titles()
+    assert page.texts(".heat") and len(page.texts(".histograms")) == 1
+assert page.texts("[data-table=slowest] td:nth-child(2)")[:3] == ["600 ms", "400 ms", "100 us"]
+assert "twice as wide" in page.texts("section:has(.histograms) .note")[0]
+
+analyze("requests", "--hist", "--step", "25ms", "--format", "html", "-o", "page.html", server)
+page.open("page.html")
+assert page.texts("section:has(.histograms) .note")[0] == "Each range is 25 ms wide."
+assert page.texts(".histogram > div") == ["0 ms – 25 ms101", "25 ms – 400 ms15 empty ranges", "400 ms – 425 ms1",
+    *(f"{ms} ms – {ms + 25} ms" for ms in range(425, 600, 25)), "600 ms – 625 ms1"], page.texts(".histogram > div")
+
+trace, app = Trace(), Thread("app", 10)
+trace.run(0, app)
+for number in range(20):
+    trace.span(100 * number, 100 * number + (60 if number == 7 else 5), app, "Choreographer#doFrame")
+trace.end(2100)
+open("frames.html", "w").write(trace.output("--format", "html"))
+page.open("frames.html")
+assert page.texts("figure:has(.mark) b")[0].startswith("Frames") and len(page.texts("figure:has(.mark) .heat")) == 20
 PYTHON
 }
 

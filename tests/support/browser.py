@@ -141,10 +141,14 @@ class Browser:
         self.call("Input.insertText", text=text)
 
     def press(self, *keys):
-        codes = {"Tab": 9, "Enter": 13, "Escape": 27}
-        for key in keys:
-            for kind in ("keyDown", "keyUp"):
-                self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=codes.get(key, 0))
+        """As a keyboard does: a key that types something also makes a keypress. "Shift Tab" holds Shift."""
+        codes = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+        for name in keys:
+            key = name.removeprefix("Shift ")
+            event = {"key": key, "windowsVirtualKeyCode": codes.get(key, 0), "modifiers": 8 * (key != name)}
+            text = "\r" if key == "Enter" else key * (len(key) == 1)
+            self.call("Input.dispatchKeyEvent", type="keyDown" if text else "rawKeyDown", text=text, **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 
     def swipe(self, selector, start, end):
         """With a finger."""

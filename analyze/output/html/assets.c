@@ -15,9 +15,11 @@ __asm__(".pushsection .rodata\n"
 	INCLUDE("interaction.js")
 	INCLUDE("tables.js")
 	INCLUDE("timeline.js")
+	INCLUDE("verdict.js")
 	INCLUDE("stalls.js")
 	INCLUDE("latency.js")
 	INCLUDE("flame.js")
+	INCLUDE("command.js")
 	INCLUDE("changes.js")
 	INCLUDE("page.js")
 	END

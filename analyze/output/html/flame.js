@@ -1,16 +1,17 @@
-// The off-CPU flame graph: thread names on top, then why they waited, then their stacks.
+// Flame graphs: thread names on top, then why they waited, then their stacks.
 
 const FLAME = { row: 22, narrowest: 2 };
 const WAIT_KINDS = {
+	stalled: "asleep in a stall",
 	runnable: STATES.runnable,
 	blocked: STATES.blocked,
 	lock: "on a lock or condition",
 	idle: "asleep, probably by choice",
 };
 
-function flameTree(rows) {
+function flameTree(title, rows) {
 	const newFrame = (name, look, parent) => ({ name, look, parent, total: 0, count: 0, children: new Map() });
-	const root = newFrame("all threads", "thread", null);
+	const root = newFrame(title, "thread", null);
 	for (const row of rows) {
 		const why = row.reason ?? WAIT_KINDS[row.kind];
 		const path = [[row.comm ?? "(unnamed)", "thread"], [why, row.kind],
@@ -24,7 +25,7 @@ function flameTree(rows) {
 		}
 		for (; frame; frame = frame.parent) {
 			frame.total += row.total_ns;
-			frame.count += row.count;
+			frame.count += row.count ?? 0;
 		}
 	}
 	return root;
@@ -41,8 +42,8 @@ function drawFlame(root, focus, fullWidth, zoom) {
 			class: frame.look, role: "button", click: () => zoom(frame),
 			style: `left:${left}px;width:${width - 1}px;top:${depth * FLAME.row}px`,
 		}, width > 24 && html("span", {}, frame.name, depth < 3 && width > 8 * frame.name.length + 80 && ` · ${formatDuration(frame.total)}`)),
-		() => [frame.name, `${formatDuration(frame.total)} in ${plural(frame.count, "wait")}`,
-			`${percent(frame.total / root.total)} of all that is shown`, WAIT_KINDS[frame.look.split(" ")[0]]]));
+		() => [frame.name, formatDuration(frame.total) + (frame.count ? ` in ${plural(frame.count, "wait")}` : ""),
+			`${percent(frame.total / root.total)} of all that is shown`, frame.count > 0 && WAIT_KINDS[frame.look.split(" ")[0]]], frame));
 	};
 	const descend = (frame, depth, left) => {
 		const width = fullWidth * frame.total / focus.total;
@@ -62,20 +63,42 @@ function drawFlame(root, focus, fullWidth, zoom) {
 	return graph;
 }
 
-function flameSection(period) {
-	const all = period.rows("off_cpu"), stalls = period.rows("stalls").slice(0, STALLS.listed);
+const overlapOf = (a, b) => Math.min(endOf(a), endOf(b)) - Math.max(a.start_ns, b.start_ns);
+
+// Whose the lesser stalls of a group were is not known, so a wait must be most of one.
+function isInStall(wait, comm, stall) {
+	return wait.tid === stall.tid && overlapOf(wait, stall) > wait.duration_ns / 2 || comm === stall.comm &&
+		stall.rowsOf("occurrences").some(one => overlapOf(wait, one) > 0.9 * Math.max(wait.duration_ns, one.duration_ns));
+}
+
+// A wait that looks idle, as PostgreSQL's for a lock does, goes under the cause of the stall that it was in.
+function withStalledWaits(period, stalls, isIdle) {
+	const rows = period.rows("off_cpu").map(row => ({ ...row }));
+	const stalled = period.rows("long_waits").flatMap(wait => {
+		const row = rows[wait.stack_row];
+		const stall = row && isIdle(row.kind) && stalls.find(one => isInStall(wait, row.comm, one));
+		if (!stall)
+			return [];
+		row.total_ns -= wait.duration_ns;
+		row.count--;
+		return { ...row, kind: "stalled", reason: stall.titles.cause_title, total_ns: wait.duration_ns, count: 1 };
+	});
+	return [...stalled, ...rows.filter(row => row.count > 0)];
+}
+
+function flameSection(period, stalls) {
+	// Idle threads sleep for most of any trace, often on a condition, and would hide everything else.
+	const isIdle = kind => kind === "idle" || kind === "lock" && !stalls.some(stall => stall.titles.heatmap === "lock");
+	const all = withStalledWaits(period, stalls, isIdle);
 	const hasTarget = all.some(row => row.is_target), stalled = new Set(stalls.map(stall => stall.comm));
 	const own = all.filter(row => hasTarget ? row.is_target : stalled.has(row.comm));
 	const kinds = Object.keys(WAIT_KINDS).filter(kind => all.some(row => row.kind === kind));
-	// Idle threads sleep for most of any trace, often on a condition, and would hide everything else.
-	const isIdle = kind => kind === "idle" || kind === "lock" && !stalls.some(stall => stall.titles.heatmap === "lock" ||
-		["lock", "priority_inversion", "deadlock"].includes(stall.cause));
 	const chosen = new Set([...kinds.filter(kind => !isIdle(kind) || kinds.every(isIdle)), own.length > 0 && "own"]);
 	const totals = new Map(kinds.map(kind => [kind, html("span")]));
 	let root, focus;
 	const rebuild = () => {
 		const rows = chosen.has("own") ? own : all;
-		root = focus = flameTree(rows.filter(row => chosen.has(row.kind)));
+		root = focus = flameTree("all threads", rows.filter(row => chosen.has(row.kind)));
 		for (const [kind, total] of totals)
 			total.textContent = `${WAIT_KINDS[kind]}, ${formatDuration(sum(rows.filter(row => row.kind === kind), "total_ns"))}`;
 	};

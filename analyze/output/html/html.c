@@ -20,6 +20,7 @@ enum {
 	MOST_FOR_PROSE = 48 * 1000,
 	LONGEST_TEXT = 4000,
 	GENEROUS_CELL = 100,
+	STALLS_DRAWN = 50, /* as in stalls.js */
 };
 
 struct html {
@@ -36,6 +37,7 @@ struct html {
 	bool for_script;
 	size_t table_limit; /* of the body's size */
 	int64_t overflow;
+	int64_t rank, ranks; /* the latest, and how many there were */
 	struct bytes cell, printable;
 };
 
@@ -142,7 +144,7 @@ static void table_begin(void *self, const struct table *table)
 	html->table = table;
 	html->for_script = (table->spec.flags & TABLE_ONLY_DRAWN) && !html->report->options->table;
 	html->table_limit = html->body.size + room_for_table(html);
-	html->overflow = 0;
+	html->overflow = html->rank = html->ranks = 0;
 	bytes_printf(&html->body, "<section data-table=\"%s\"%s>", table->spec.name,
 		     html->for_script ? " hidden" : "");
 	put_element(html, &html->body, "h2",
@@ -176,10 +178,26 @@ static void put_cell(struct html *html, const struct column *column, const struc
 	put_text(html, &html->body, bytes_text(&html->cell));
 }
 
+/* The lesser stalls have no card, so what their cards would be drawn from only takes room. */
+static bool is_never_drawn(struct html *html, const struct cell *cells)
+{
+	const struct table *table = html->table;
+	int column =
+		html->for_script ? columns_find(table->columns, table->column_count, "rank") : -1;
+
+	if (column < 0)
+		return false;
+	html->ranks += cells[column].integer != html->rank;
+	html->rank = cells[column].integer;
+	return html->ranks > STALLS_DRAWN;
+}
+
 static void add_row(void *self, const struct cell *cells)
 {
 	struct html *html = self;
 
+	if (is_never_drawn(html, cells))
+		return;
 	if (html->body.size >= html->table_limit) {
 		html->overflow++;
 		return;
@@ -302,9 +320,11 @@ static void put_period_start(struct html *html, struct bytes *out)
 
 	bytes_printf(out,
 		     "<article data-origin=\"%" PRId64 "\" data-start=\"%" PRId64
-		     "\" data-end=\"%" PRId64 "\" data-unit=\"%s\">\n",
+		     "\" data-end=\"%" PRId64 "\" data-unit=\"%s\"%s>\n",
 		     origin_ns(html), start_ns, report->period_end_ns - MAX(trace->start_ns, 0),
-		     trace->time_unit ? trace->time_unit : "");
+		     trace->time_unit ? trace->time_unit : "",
+		     trace_has_targets(trace) && !report->options->selection.size ? " data-targets"
+										  : "");
 	if (report->is_of_part)
 		bytes_printf(out, "<h2 class=\"period\">From %s to %s</h2>\n",
 			     format_seconds(origin_ns(html) + start_ns).text,

@@ -1,10 +1,11 @@
-// Latency over time as a heat map, and histograms. Each row of either is twice as wide as the last.
+// Latency over time as a heat map, and histograms. Each row of a map is twice as wide as the last.
 
-const HEAT = { row: 11, left: 64, right: 24, top: 22, lowest: 10, histograms: 12 };
+const HEAT = { row: 11, left: 64, right: 24, top: 22, lowest: 10, histograms: 12, emptySteps: 10 };
 // Each map's title and what it counts. The minor ones are mostly waits by choice, and are drawn only for a stall.
 const HEAT_MAPS = {
 	request: { title: "Requests served, from arrival to answer", noun: "request" },
 	call: { title: "Requests made, until the answer", noun: "request", isMinor: true },
+	frame: { title: "Frames, from the start to the end of drawing", noun: "frame" },
 	timer: { title: "Timers, from expiry to the thread running", noun: "timer" },
 	runnable: { title: "Waits for a CPU", noun: "wait" },
 	blocked: { title: "Blocked in the kernel, as on a disk", noun: "wait" },
@@ -23,7 +24,8 @@ function histogram(title, rows, format) {
 			const within = below += row.count;
 			const range = `${format(row.from_ns)} – ${format(row.below_ns)}`;
 			return withTooltip(html("div", {}, html("span", {}, range),
-				html("b", {}, row.count > 0 && formatCount(row.count)), bar(row.count / largest)),
+				html("b", {}, row.count > 0 && formatCount(row.count)),
+				row.emptySteps ? html("span", { class: "break" }, plural(row.emptySteps, "empty range")) : bar(row.count / largest)),
 			() => [range, `${formatCount(row.count)}, or ${percent(row.count / total)}`,
 				`${formatCount(total - within)} took longer`]);
 		}));
@@ -31,15 +33,27 @@ function histogram(title, rows, format) {
 
 const histograms = figures => withArrows(html("div", { class: "histograms" }, figures), "Histograms");
 
+// Long runs of empty steps are not in the table. A few get their rows back, and more get one.
+function withEmptySteps(rows, step) {
+	return rows.flatMap((row, i) => {
+		const from = rows[i - 1]?.below_ns ?? row.from_ns, missing = Math.round((row.from_ns - from) / step);
+		const empty = missing > HEAT.emptySteps ? [{ from_ns: from, below_ns: row.from_ns, count: 0, emptySteps: missing }]
+			: Array.from({ length: missing }, (_, n) => ({ from_ns: from + n * step, below_ns: from + (n + 1) * step, count: 0 }));
+		return [...empty, row];
+	});
+}
+
 function histogramSection(period) {
-	const groups = [...groupBy(period.rows("histogram"), row => row.group)]
-		.sort(([, a], [, b]) => sum(b, "count") - sum(a, "count"));
-	const format = period.unit ? formatCount : formatDuration;
+	const all = period.rows("histogram");
+	const groups = [...groupBy(all, row => row.group)].sort(([, a], [, b]) => sum(b, "count") - sum(a, "count"));
+	const doubles = row => Number.isInteger(octaveOf(row.from_ns)) && row.below_ns === Math.max(2 * row.from_ns, 1);
+	const step = all.every(doubles) ? 0 : all[0].below_ns - all[0].from_ns, [scale, unit] = unitOf(step);
+	const format = period.unit ? formatCount : step ? ns => `${formatCount(ns / scale)} ${unit}` : formatDuration;
 	const rest = groups.length > HEAT.histograms ? ` These are the ${HEAT.histograms} largest groups of ${groups.length}.` : "";
 	return groups.length > 0 && section("How long they took",
-		`Each range${period.unit && `, in ${period.unit},`} is twice as wide as the one before.${rest}`,
+		`Each range${period.unit && `, in ${period.unit},`} is ${step ? `${format(step)} wide` : "twice as wide as the one before"}.${rest}`,
 		histograms(groups.slice(0, HEAT.histograms).map(([name, rows]) =>
-			histogram(groups.length > 1 ? name : "All selected", rows, format))));
+			histogram(groups.length > 1 ? name : "All selected", step ? withEmptySteps(rows, step) : rows, format))));
 }
 
 // Everything under a microsecond shares the lowest row.
@@ -81,15 +95,20 @@ function drawGap(view, gap) {
 // A dot for each stall of a group, and its number on the worst. The higher ranks lie on top.
 function drawStallMarks(view, stalls) {
 	const place = one => ({ cx: view.x(one.start_ns), cy: view.y(Math.max(octaveOf(one.duration_ns), HEAT.lowest)) });
-	const mark = (stall, one, look, ...shapes) => withTooltip(
-		svg("g", { class: `mark ${look}`, click: () => revealStall(stall) }, shapes),
-		() => describeStall(view.period, { ...stall, start_ns: one.start_ns, duration_ns: one.duration_ns }));
+	const lesserMark = (stall, one) => {
+		const which = `${formatDuration(one.duration_ns)} at ${formatTime(view.period, one.start_ns)}`;
+		const click = () => revealStall(stall, `You chose a stall of ${which}. This is the worst of its group.`);
+		return withTooltip(svg("g", { class: "mark like", click }, svg("circle", { ...place(one), r: 3.5 })),
+			() => [`A stall of ${which}`, `It is like #${stall.rank}, the worst of its group, which a click opens`], one);
+	};
 	const lowestFirst = [...stalls].reverse();
 	return [
-		...lowestFirst.flatMap(stall => (view.occurrences.get(stall.rank) ?? []).filter(one => one.start_ns !== stall.start_ns)
-			.map(one => mark(stall, one, "like", svg("circle", { ...place(one), r: 3.5 })))),
-		...lowestFirst.map(stall => mark(stall, stall, "worst", svg("circle", { ...place(stall), r: 8 }),
-			svg("text", { x: place(stall).cx, y: place(stall).cy + 3.5, "text-anchor": "middle" }, stall.rank))),
+		...lowestFirst.flatMap(stall => stall.rowsOf("occurrences").filter(one => one.start_ns !== stall.start_ns)
+			.map(one => lesserMark(stall, one))),
+		...lowestFirst.map(stall => withTooltip(svg("g", { class: "mark worst", click: () => revealStall(stall) },
+			svg("circle", { ...place(stall), r: 8 }),
+			svg("text", { x: place(stall).cx, y: place(stall).cy + 3.5, "text-anchor": "middle" }, stall.rank)),
+		() => describeStall(view.period, stall), stall)),
 	];
 }
 
@@ -107,7 +126,6 @@ function heatMap(period, { title, noun, cells, stalls }) {
 	const topOctave = Math.max(most(cells, "octave"), Math.ceil(octaveOf(most(stalls, "duration_ns"))), 17) + 1;
 	const view = {
 		period, noun, largest: most(cells, "count"), y: octave => HEAT.top + (topOctave - octave) * HEAT.row,
-		occurrences: groupBy(period.rows("occurrences"), row => row.rank),
 	};
 	const gaps = period.rows("heatmap_gaps"), length = Math.max(period.end - period.start, 1);
 	const origin = Number(period.origin);
@@ -123,26 +141,31 @@ function heatMap(period, { title, noun, cells, stalls }) {
 			gaps.map(gap => drawGap(view, gap)), cells.map(cell => drawHeatCell(view, cell)), drawStallMarks(view, stalls));
 	});
 	const key = [cells.length > 0 && ["few", plural(1, noun)], view.largest > 1 && ["many", plural(view.largest, noun)],
-		stalls.length > 0 && ["marked", "a stall from the list above"],
+		stalls.length > 0 && ["marked", "a stall, by its number"],
 		gaps.length > 0 && ["lost", "gap: events were lost"]];
 	return html("figure", {}, html("figcaption", { class: "titled" }, html("b", {}, title),
 		legend(...key.filter(Boolean))), chart);
 }
 
-// The map of the worst stall comes first.
-function heatSections(period) {
-	const rows = groupBy(period.rows("heatmap"), row => row.state);
-	const stalls = groupBy(period.rows("stalls").slice(0, STALLS.listed), stall => stall.titles.heatmap ?? "other");
-	const rankOf = map => map.stalls[0]?.rank ?? STALLS.listed + 1;
+const mapOf = stall => stall.titles.heatmap ?? (stall.kind in HEAT_MAPS ? stall.kind : "other");
+
+// The map of the worst stall comes first. A report that has histograms of its own needs no others.
+function heatSections(period, listed) {
+	const rows = groupBy(period.rows("heatmap"), row => row.state), stalls = groupBy(listed, mapOf);
+	const rankOf = map => map.stalls[0]?.rank ?? Number.MAX_SAFE_INTEGER;
+	// How long the rest of the machine waited says nothing about a command.
+	if (period.rows("path").length && !listed.length)
+		return [];
+	const isSummary = period.tables.has("stalls");
 	const maps = Object.entries(HEAT_MAPS)
-		.filter(([name, map]) => stalls.has(name) || !map.isMinor && rows.has(name) ||
-			name === "runnable" && period.rows("heatmap_gaps").length)
+		.filter(([name, map]) => stalls.has(name) || !(map.isMinor && isSummary) && rows.has(name) ||
+			name === "runnable" && isSummary && period.rows("heatmap_gaps").length)
 		.map(([name, map]) => ({ ...map, cells: heatCells(rows.get(name) ?? []), stalls: stalls.get(name) ?? [] }))
 		.sort((a, b) => rankOf(a) - rankOf(b));
-	return !rows.size && !period.rows("heatmap_gaps").length ? [] : [
+	return !maps.length || !rows.size && !period.rows("heatmap_gaps").length ? [] : [
 		section("Latency over time", "Across is when each began, in the trace's seconds. Higher is slower, and stronger is more often.",
 			maps.map(map => heatMap(period, map))),
-		section("How long they took", "Each range is twice as wide as the one before.",
+		!period.tables.has("histogram") && section("How long they took", "Each range is twice as wide as the one before.",
 			histograms(maps.filter(map => map.cells.length).map(map => heatHistogram(map.title, map.cells)))),
 	];
 }

@@ -12,19 +12,18 @@ function howOften(stall) {
 	return stall.occurrences === 1 ? "once" : plural(stall.occurrences, "time");
 }
 
-function describeStall(period, stall) {
-	return [
-		`#${stall.rank} ${threadName(stall.comm, stall.tid)} stalled for ${formatDuration(stall.duration_ns)}`,
-		`at ${formatTime(period, stall.start_ns)}, ${howOften(stall)}`,
-		stall.verdict,
-	];
-}
+// The terminal's, if it told of this one.
+const headlineOf = (period, stall) => stall.lines?.[0].replace(/^#\d+ /, "") ??
+	`${threadName(stall.comm, stall.tid)}: ${stall.kind} of ${formatDuration(stall.duration_ns)} ` +
+	`at ${formatTime(period, stall.start_ns)}, ${howOften(stall)}`;
 
-function revealStall(stall) {
-	if (!stall.card)
-		return;
+const describeStall = (period, stall) => [`#${stall.rank} ${headlineOf(period, stall)}`, stall.verdict];
+
+// NOTE says why this card was opened, if another stall of its group was chosen.
+function revealStall(stall, note = "") {
 	stall.card.open = true;
 	stall.card.closest(".lesser")?.setAttribute("open", "");
+	stall.card.querySelector(".chosen").textContent = note;
 	stall.card.firstChild.focus();
 	stall.card.scrollIntoView();
 	hideTooltip();
@@ -52,41 +51,61 @@ function stallTree(rows) {
 			html("span", {}, row.text))));
 }
 
-function stallCard(period, stall, rowsOf, open) {
-	const cause = stall.titles.cause_title, meaning = stall.titles.cause_meaning ?? "", tree = rowsOf("tree");
+function stallCard(period, stall, open) {
+	const { rowsOf } = stall, tree = rowsOf("tree"), code = rowsOf("code");
 	const fact = (name, value) => value && [html("dt", {}, name), html("dd", {}, value)];
-	const total = stall.occurrences > 1 && stall.total_ns ? `, ${formatDuration(stall.total_ns)} in all` : "";
+	const texts = [stall.verdict, stall.evidence, stall.who, stall.next_step, ...[...code, ...tree].map(row => row.text)];
+	const unsaid = stall.lines?.slice(1).filter(line => !texts.some(text => text && line.endsWith(text))) ?? [];
 	return html("details", { class: "stall", open: open && "", toggle: fitCharts },
-		html("summary", {}, rankBadge(stall),
-			html("b", {}, `${threadName(stall.comm, stall.tid)} stalled for ${formatDuration(stall.duration_ns)}`),
-			html("span", { class: "cause" }, cause),
-			html("span", { class: "note" }, `${howOften(stall)}${total}; ` +
-				`${stall.occurrences > 1 ? "the worst " : ""}at ${formatTime(period, stall.start_ns)}`)),
-		html("p", {}, `${stall.verdict}.`),
+		html("summary", {}, rankBadge(stall), " ", html("b", {}, headlineOf(period, stall)), " ",
+			html("span", { class: "cause" }, stall.titles.cause_title)),
+		html("p", { class: "chosen", role: "status" }),
+		html("p", {}, `${stall.verdict}.`), unsaid.map(line => html("p", {}, line.trim())),
 		timeline(period, stall, rowsOf("segments"), rowsOf("timeline"), tree),
-		html("dl", {}, fact("In short", meaning), rowsOf("code").map(row =>
-			fact(row.label[0].toUpperCase() + row.label.slice(1), html("code", {}, row.text))),
+		html("dl", {}, fact("In short", stall.titles.cause_meaning), fact("About", !stall.lines && stall.resource),
+			code.map(row => fact(row.label[0].toUpperCase() + row.label.slice(1), html("code", {}, row.text))),
 			fact("Time spent", tree.length > 0 && stallTree(tree)),
-			fact("Evidence", stall.evidence), fact("Next step", stall.next_step)));
+			fact("In all", stall.occurrences > 1 && `${formatDuration(stall.total_ns)}, ${howOften(stall)}`),
+			fact("Evidence", stall.evidence), fact("Who", stall.who), fact("Next step", stall.next_step)));
 }
 
-function stallSections(period) {
-	const stalls = period.rows("stalls").slice(0, STALLS.drawn);
-	if (!stalls.length)
-		return [];
-	const byRank = new Map(["tree", "code", "segments", "timeline", "titles"].map(name =>
+function readStalls(period) {
+	const byRank = new Map(["tree", "code", "segments", "timeline", "titles", "occurrences"].map(name =>
 		[name, groupBy(period.rows(name), row => row.rank)]));
-	stalls.forEach((stall, i) => {
-		stall.titles = byRank.get("titles").get(stall.rank)?.[0] ?? { cause_title: stall.cause };
-		stall.card = stallCard(period, stall, name => byRank.get(name).get(stall.rank) ?? [], i < STALLS.open);
-	});
-	const cards = stalls.map(stall => stall.card), lesser = cards.slice(STALLS.listed);
-	return [
-		section("Worst stalls", "A stall is time that a thread did not choose to wait. Like stalls are grouped, " +
-			"and those of the traced program and of real-time threads rank higher.",
-			verdictList(period, stalls.slice(0, STALLS.listed))),
-		html("section", { class: "cards" }, cards.slice(0, STALLS.listed),
-			lesser.length > 0 && html("details", { class: "lesser", toggle: fitCharts },
-				html("summary", {}, plural(lesser.length, "lesser stall")), lesser)),
+	const stalls = period.rows("stalls").slice(0, STALLS.drawn);
+	const hasTargets = period.isAboutTargets || stalls.some(stall => stall.is_target);
+	for (const stall of stalls) {
+		stall.rowsOf = name => byRank.get(name).get(stall.rank) ?? [];
+		stall.titles = stall.rowsOf("titles")[0] ?? { cause_title: stall.cause };
+		stall.isApart = hasTargets && !stall.is_target;
+	}
+	return stalls;
+}
+
+// The first SHOWN have a line each, and the first OPEN of those are open.
+function stallCards(period, stalls, shown, open) {
+	const cards = stalls.map((stall, i) => [
+		stall.above && html("h3", {}, stall.above),
+		stall.card = stallCard(period, stall, i < open),
+		stall.below?.map(line => html("p", { class: "note" }, line)),
+	]);
+	return [cards.slice(0, shown), cards.length > shown && html("details", { class: "lesser", toggle: fitCharts },
+		html("summary", {}, plural(cards.length - shown, shown ? "lesser stall" : "stall")), cards.slice(shown))];
+}
+
+const countTold = stalls => stalls.findLastIndex(stall => stall.lines) + 1;
+
+// A command's verdict is its breakdown, so there they all start closed.
+function stallSections(period, stalls) {
+	const shown = Math.max(countTold(stalls), STALLS.listed), open = period.rows("path").length ? 0 : STALLS.open;
+	return !stalls.length ? [] : [
+		stalls.length > 1 && section("Worst stalls", "A stall is work that took far longer than usual, or a wait that " +
+			"nobody chose. Like stalls are grouped.", verdictList(period, stalls.slice(0, STALLS.listed))),
+		html("section", { class: "cards" }, stallCards(period, stalls, shown, open)),
 	];
+}
+
+function apartSection(period, stalls) {
+	return stalls.length > 0 && section("Other programs", "These stalls are not those of the program that was traced.",
+		html("div", { class: "apart" }, stallCards(period, stalls, countTold(stalls), 0)));
 }

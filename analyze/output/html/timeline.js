@@ -5,21 +5,34 @@ const endOf = row => row.start_ns + row.duration_ns;
 const pathDuring = (segments, row) => segments.filter(segment =>
 	segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
 
+const laneKey = row => row.lane === "cpu" ? `cpu ${row.cpu}` : row.tid;
+
+// In a crowded lane, rows that have one start are the sums of a slice of it. They become its `parts`.
+function withSlices(intervals) {
+	return [...groupBy(intervals, row => `${laneKey(row)} ${row.start_ns}`).values()]
+		.map(rows => rows.filter(row => row.duration_ns > 0)).filter(parts => parts.length)
+		.map(parts => parts.length === 1 ? parts[0] : {
+			...parts[0], duration_ns: sum(parts, "duration_ns"),
+			parts: parts.sort((a, b) => a.state.localeCompare(b.state) || a.tid - b.tid),
+		});
+}
+
 // The stalled thread comes first, then the others as the path leads back from it, then the CPUs.
 function lanesOf(stall, segments, intervals) {
 	const lanes = new Map(), paths = groupBy(segments, row => row.tid);
 	const laneOf = (key, label) => lanes.get(key) ?? lanes.set(key, { label, rows: [] }).get(key);
 	const threadLane = row => laneOf(row.tid, threadName(row.comm, row.tid));
 
+	intervals = withSlices(intervals);
 	// A lane's first and last intervals may go on beyond what was kept of it.
-	for (const rows of groupBy(intervals, row => row.lane === "cpu" ? `cpu ${row.cpu}` : row.tid).values())
+	for (const rows of groupBy(intervals, laneKey).values())
 		rows[0].atEdge = rows.at(-1).atEdge = true;
 	threadLane(stall).role = "stalled";
 	[...segments].reverse().forEach(threadLane);
 	intervals.filter(row => row.lane === "thread").forEach(row => threadLane(row).rows.push(row));
 	// Nothing is known of a thread after it exits, so its lane just ends.
 	for (const { rows } of lanes.values())
-		if (rows.length > 1 && rows.at(-1).state === "unknown" && !pathDuring(segments, rows.at(-1)).length)
+		if (rows.length > 1 && rows.at(-1).state === "unknown" && !rows.at(-1).parts && !pathDuring(segments, rows.at(-1)).length)
 			rows.pop();
 	// The path alone says what a thread did, if nothing else does.
 	for (const [tid, rows] of paths)
@@ -51,7 +64,7 @@ function lookOf(row, stall) {
 
 function labelOf(row) {
 	if (row.lane === "cpu")
-		return isIdle(row) ? "idle" : row.comm ?? row.state;
+		return isIdle(row) ? "idle" : row.comm ?? (row.state === "running" ? "other threads" : row.state);
 	return STATES[row.state] ?? row.state;
 }
 
@@ -76,9 +89,24 @@ function describeInterval(view, row) {
 	];
 }
 
+// Each part has its share of the height.
+function drawSlice(view, lane, slice, x, width) {
+	const shareOf = part => part.duration_ns / slice.duration_ns;
+	let y = lane.y;
+	return withTooltip(svg("g", { class: "slice" }, slice.parts.map(part => {
+		const height = LANE.bar * shareOf(part);
+		y += height;
+		return svg("g", { class: `interval ${lookOf(part, view.stall)}` }, svg("rect", { x, y: y - height, width, height }));
+	})), () => [`${lane.label}: short turns, added up`,
+		`${formatDuration(slice.duration_ns)} from ${formatTime(view.period, slice.start_ns)}`,
+		...slice.parts.map(part => `${percent(shareOf(part))} ${labelOf(part)}`)], slice);
+}
+
 function drawInterval(view, lane, row) {
 	const left = view.x(Math.max(row.start_ns, view.from));
 	const width = Math.max(view.x(Math.min(endOf(row), view.to)) - left, 1);
+	if (row.parts)
+		return drawSlice(view, lane, row, left, width);
 	const look = lookOf(row, view.stall);
 	const inset = look === "sleeping" ? 3 : 0;
 	const label = [look === "sleeping" && reasonOf(view, row), `${labelOf(row)}, ${lengthOf(row)}`, labelOf(row)]
@@ -86,7 +114,7 @@ function drawInterval(view, lane, row) {
 	return withTooltip(svg("g", { class: `interval ${look}` },
 		svg("rect", { x: left, y: lane.y + inset, width, height: LANE.bar - 2 * inset }),
 		row.lane === "cpu" && width > 6 && svg("line", { x1: left, x2: left, y1: lane.y, y2: lane.y + LANE.bar }),
-		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, row));
+		label && svg("text", { x: left + 6, y: lane.y + 14 }, label)), () => describeInterval(view, row), row);
 }
 
 // The shortest intervals are drawn last, so that none is hidden.
@@ -115,7 +143,7 @@ function drawPath(view) {
 				() => [`Critical path: ${threadName(segment.comm, segment.tid)}, ${labelOf(segment)}`,
 					`${formatDuration(segment.duration_ns)}, ` +
 					`${percent(segment.duration_ns / view.stall.duration_ns)} of the stall`,
-					segment.detail]));
+					segment.detail], segment.element));
 		if (nextY !== y && inView(endOf(segment)))
 			hops.push({ x1: x2, x2, y1: y, y2: nextY });
 	});
@@ -135,7 +163,7 @@ function drawStallBounds(view, bottom) {
 		svg("rect", { x: left, y: LANE.top - 6, width: right - left, height: bottom - LANE.top + 6 }),
 		svg("path", { d: `M${left} ${bottom}V${LANE.top - 6}H${right}V${bottom}` }),
 		svg("text", { x: (left + right) / 2, y: LANE.top - 12, "text-anchor": "middle" },
-			`stalled for ${formatDuration(stall.duration_ns)}`));
+			formatDuration(stall.duration_ns)));
 }
 
 function zoomOnDrag(picture, view, zoom) {
@@ -179,7 +207,7 @@ function zoomControls(chart, view, zoom) {
 		["−", "Zoom out (-)", ["-"], () => scale(2)],
 		["◂", "Earlier (Shift and left)", ["Shift ArrowLeft"], () => move(-0.5)],
 		["▸", "Later (Shift and right)", ["Shift ArrowRight"], () => move(0.5)],
-		["All", "The whole stall (0)", ["0"], () => zoom(...view.whole)],
+		["All", "All of it (0)", ["0"], () => zoom(...view.whole)],
 	];
 	chart.addEventListener("keydown", ({ key, shiftKey, ctrlKey, metaKey }) => ctrlKey || metaKey ||
 		controls.find(([, , keys]) => keys.includes(key) || shiftKey && keys.includes(`Shift ${key}`))?.[3]());
@@ -187,19 +215,42 @@ function zoomControls(chart, view, zoom) {
 		html("button", { title, "aria-label": title, tabindex: -1, click }, text)));
 }
 
+// Returns a chart of the times in VIEW.whole, which DRAW makes, and the controls that zoom it.
+function zoomable(label, view, draw) {
+	const [first, last] = [view.from, view.to] = view.whole;
+	const chart = fitted(label, width => draw(view, width, zoom));
+	function zoom(from, to) {
+		const length = Math.min(Math.max(to - from, 10), last - first);
+		view.from = Math.min(Math.max(from, first), last - length);
+		view.to = view.from + length;
+		chart.focus({ preventScroll: true });
+		chart.redraw();
+	}
+	view.place = (left, right) => {
+		view.x = time => left + (time - view.from) / (view.to - view.from) * (right - left);
+		view.timeAt = x => view.from + (x - left) / (right - left) * (view.to - view.from);
+	};
+	return [chart, zoomControls(chart, view, zoom)];
+}
+
+// Times since ZERO, in the unit that suits LENGTH.
+function offsetAxis(view, zero, length, top, bottom) {
+	const [scale, unit] = unitOf(length);
+	return timeAxis(view.from - zero, view.to - zero, time => view.x(time + zero), top, bottom,
+		time => time ? `${time > 0 ? "+" : ""}${Number((time / scale).toFixed(9))} ${unit}` : "0");
+}
+
 // On a narrow screen each lane has its name above it.
 function drawTimeline(view, width, zoom) {
 	const { stall } = view, lanes = [...view.lanes.values()];
 	view.isNarrow = width < NARROW;
 	const [left, right, above] = view.isNarrow ? [8, width - 8, LANE.above] : [LANE.labels, width - LANE.right, 0];
-	const bottom = LANE.top + lanes.length * (LANE.height + above), [scale, unit] = unitOf(stall.duration_ns);
+	const bottom = LANE.top + lanes.length * (LANE.height + above);
 	lanes.forEach((lane, i) => { lane.y = LANE.top + i * (LANE.height + above) + above + 6; });
-	view.x = time => left + (time - view.from) / (view.to - view.from) * (right - left);
-	view.timeAt = x => view.from + (x - left) / (right - left) * (view.to - view.from);
+	view.place(left, right);
 	const picture = svg("svg", { class: "timeline", width, height: bottom + 24 },
 		drawStallBounds(view, bottom),
-		timeAxis(view.from - stall.start_ns, view.to - stall.start_ns, time => view.x(time + stall.start_ns), LANE.top,
-			bottom, time => time ? `${time > 0 ? "+" : ""}${Number((time / scale).toFixed(9))} ${unit}` : "0"),
+		offsetAxis(view, stall.start_ns, stall.duration_ns, LANE.top, bottom),
 		lanes.map(lane => drawLane(view, lane)), drawPath(view));
 	zoomOnDrag(picture, view, zoom);
 	return picture;
@@ -207,27 +258,18 @@ function drawTimeline(view, width, zoom) {
 
 function timeline(period, stall, segments, intervals, tree) {
 	const margin = Math.max(stall.duration_ns * 0.08, 100);
-	const whole = [stall.start_ns - margin, endOf(stall) + margin];
 	const view = {
-		period, stall, segments, tree, whole, from: whole[0], to: whole[1],
+		period, stall, segments, tree, whole: [stall.start_ns - margin, endOf(stall) + margin],
 		lanes: lanesOf(stall, segments, intervals), crowded: html("span"),
 	};
-	const chart = fitted(`Timeline of stall ${stall.rank}`, width => drawTimeline(view, width, zoom));
-	function zoom(from, to) {
-		const length = Math.min(Math.max(to - from, 10), whole[1] - whole[0]);
-		view.from = Math.min(Math.max(from, whole[0]), whole[1] - length);
-		view.to = view.from + length;
-		chart.redraw();
-		chart.focus({ preventScroll: true });
-	}
-
-	const looks = new Set([...view.lanes.values()].flatMap(lane => lane.rows.map(row => lookOf(row, stall))));
+	const [chart, controls] = zoomable(`Timeline of stall ${stall.rank}`, view, drawTimeline);
+	const rows = [...view.lanes.values()].flatMap(lane => lane.rows);
+	const looks = new Set(rows.flatMap(row => row.parts ?? row).map(row => lookOf(row, stall)));
 	const key = [...Object.entries(STATES), ["other", "CPU busy with others"]].filter(([look]) => looks.has(look));
-	if ([...view.lanes.values()].some(({ rows }) => rows.some((row, i) => i && row.start_ns > endOf(rows[i - 1]))))
-		key.push(["", "blank: left out of a crowded timeline"]);
+	if (rows.some(row => row.parts))
+		key.push(["slice", "stacked: short turns, added up"]);
 	const isCut = sum(segments, "duration_ns") < stall.duration_ns;
 	return [chart, isCut && html("p", { class: "warning" }, "Not all of this path fitted in the page."), html("div", { class: "titled" },
 		legend(["critical", "critical path"], ...key),
-		html("span", { class: "note" }, view.crowded, `0 is ${formatTime(period, stall.start_ns)}. Drag to zoom. `,
-			zoomControls(chart, view, zoom)))];
+		html("span", { class: "note" }, view.crowded, `0 is ${formatTime(period, stall.start_ns)}. Drag to zoom. `, controls))];
 }

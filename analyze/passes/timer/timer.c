@@ -3,13 +3,15 @@
 #include "analyze/replay/pass.h"
 #include "analyze/views/group_by.h"
 #include "analyze/views/grouped_stats.h"
+#include "analyze/views/heat_maps.h"
 #include "analyze/views/listing.h"
 
 struct timer_report {
 	struct group_by by;
 	struct run *run;
 	struct grouped_stats *stats;
-	struct table *listing;
+	struct table *listing, *slowest;
+	struct heat_maps *heat; /* for a page */
 };
 
 /* Of a thread. */
@@ -17,6 +19,8 @@ struct details {
 	int16_t prio;
 	struct cycles cycles;
 };
+
+static const char *const heat_map_names[] = { "timer" };
 
 static const struct column prio_column[] = { { "prio", COLUMN_ID, SHOW_IF_ROOM }, { 0 } };
 
@@ -59,7 +63,7 @@ static void describe(void *context, const struct group *group, struct cell *cell
 	*cells = cell_known(cycles_are_periodic(cycles) ? cycles->missed : -1);
 }
 
-static void list_wake(const struct timer_report *self, const struct timer_wake *wake)
+static void list_wake(struct table *table, const struct timer_wake *wake)
 {
 	const struct timer_expiry *expiry = &wake->expiry;
 	struct cell cells[ARRAY_SIZE(timer_columns)], *cell = cells;
@@ -75,7 +79,7 @@ static void list_wake(const struct timer_report *self, const struct timer_wake *
 	*cell++ = cell_integer(wake->slack_ns);
 	*cell++ = cell_integer(expiry->cpu);
 	*cell = cell_integer(wake->running_ns);
-	table_add(self->listing, cells);
+	table_add(table, cells);
 }
 
 /* The cycles are all of the thread's in the window, whatever their length or CPU. */
@@ -108,9 +112,13 @@ static void take_wake(void *context, const struct timer_wake *wake)
 			 &(struct interval){ wake->task, start_ns, end_ns, .damaged = wake->damaged,
 					     .cpu = wake->cpu }))
 		return;
+	if (self->heat)
+		heat_maps_add(self->heat, 0, start_ns, end_ns, 1);
+	if (listing_wants(self->slowest, end_ns - start_ns))
+		list_wake(self->slowest, wake);
 	if (self->listing) {
 		if (listing_wants(self->listing, end_ns - start_ns))
-			list_wake(self, wake);
+			list_wake(self->listing, wake);
 		return;
 	}
 
@@ -147,6 +155,9 @@ static enum exit_status start(void *context, struct run *run)
 								    ? HISTOGRAM_MERGED
 								    : HISTOGRAM_PER_GROUP,
 				       });
+	self->slowest = listing_of_slowest(run, timer_columns);
+	if (run->options->report.output->draws)
+		self->heat = heat_maps_new(run, heat_map_names, ARRAY_SIZE(heat_map_names));
 	if (timers)
 		timers_listen(timers, take_wake, self);
 	return STATUS_OK;

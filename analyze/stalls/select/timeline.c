@@ -3,6 +3,7 @@
 enum {
 	MAX_LANES = 10,
 	MAX_MARKS_IN_LANE = 150,
+	MAX_SUMS_IN_SLICE = TASK_STATES,
 	MARGIN_DIVISOR = 8,
 };
 
@@ -51,7 +52,54 @@ static struct timeline_mark cpu_mark(const struct walker *walker, int cpu, int64
 	return mark;
 }
 
-/* TASK's lane, or else that of CPU. Marks too short to see are left out of a crowded one. */
+/*
+ * Short marks in a row, added up by state or by thread. The page knows such sums by their having
+ * one start.
+ */
+struct slice {
+	struct timeline_mark sums[MAX_SUMS_IN_SLICE];
+	size_t count;
+};
+
+static void slice_add(struct slice *slice, struct timeline_mark mark)
+{
+	struct timeline_mark *sum = slice->sums;
+
+	while (sum < slice->sums + slice->count &&
+	       (sum->state != mark.state || sum->thread.tid != mark.thread.tid))
+		sum++;
+	if (sum == slice->sums + MAX_SUMS_IN_SLICE) {
+		/* Only a CPU has so many. The last then stands for all its other threads. */
+		sum--;
+		sum->thread = snapshot_of(NULL);
+		sum->state = TASK_RUNNING;
+	} else if (sum == slice->sums + slice->count) {
+		*sum = mark;
+		sum->start_ns = sum->end_ns = slice->sums[0].start_ns;
+		slice->count++;
+	}
+	sum->end_ns += mark.end_ns - mark.start_ns;
+}
+
+static void slice_close(struct slice *slice, timeline_mark_list *timeline)
+{
+	for (size_t i = 0; i < slice->count; i++)
+		*vector_push(timeline) = slice->sums[i];
+	slice->count = 0;
+}
+
+static struct timeline_mark mark_at(const struct walker *walker, struct task *task, int cpu,
+				    int64_t start_ns, int64_t limit_ns)
+{
+	struct timeline_mark mark =
+		task ? thread_mark(walker, task, start_ns) : cpu_mark(walker, cpu, start_ns);
+
+	mark.start_ns = start_ns;
+	mark.end_ns = MIN(mark.end_ns, limit_ns);
+	return mark;
+}
+
+/* TASK's lane, or else that of CPU. In a crowded one, marks too short to see are added up. */
 static void capture_lane(struct stall_group *group, const struct walker *walker, struct task *task,
 			 int cpu)
 {
@@ -60,16 +108,24 @@ static void capture_lane(struct stall_group *group, const struct walker *walker,
 	int64_t start_ns = MAX(work->start_ns - margin_ns, walker->model->trace->start_ns);
 	int64_t end_ns = MAX(MIN(work->end_ns + margin_ns, walker->model->now_ns), work->end_ns);
 	int64_t visible_ns = (end_ns - start_ns) / MAX_MARKS_IN_LANE;
+	struct slice slice = { 0 };
+	int count = 0;
 
-	for (int count = 0; start_ns < end_ns; count++) {
-		struct timeline_mark mark = task ? thread_mark(walker, task, start_ns)
-						 : cpu_mark(walker, cpu, start_ns);
+	for (int64_t at_ns = start_ns; at_ns < end_ns && count <= MAX_MARKS_IN_LANE; count++)
+		at_ns = mark_at(walker, task, cpu, at_ns, end_ns).end_ns;
+	while (start_ns < end_ns) {
+		struct timeline_mark mark = mark_at(walker, task, cpu, start_ns, end_ns);
+		bool is_kept = count <= MAX_MARKS_IN_LANE || mark.end_ns - start_ns > visible_ns;
 
-		mark.start_ns = start_ns;
-		mark.end_ns = start_ns = MIN(mark.end_ns, end_ns);
-		if (count < MAX_MARKS_IN_LANE || mark.end_ns - mark.start_ns > visible_ns)
+		if (is_kept || start_ns - slice.sums[0].start_ns > 2 * visible_ns)
+			slice_close(&slice, &group->timeline);
+		if (is_kept)
 			*vector_push(&group->timeline) = mark;
+		else
+			slice_add(&slice, mark);
+		start_ns = mark.end_ns;
 	}
+	slice_close(&slice, &group->timeline);
 }
 
 void timeline_capture(struct stall_group *group, const struct walker *walker)
