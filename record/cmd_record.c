@@ -90,8 +90,9 @@ static int check(struct session *session)
 
 	if (status != STATUS_OK)
 		return status;
-	session->source_context = (struct source_context){ options, &session->recorded,
-							   &session->online, &session->targets };
+	session->source_context =
+		(struct source_context){ options, &session->recorded, &session->online,
+					 &session->targets, &session->sources };
 	source_set_create(&session->sources, sources, &session->source_context);
 	session->ftrace = session->sources.active.at[0].self;
 	if ((options->triggers.count && !analyzer_check("--trigger")) ||

@@ -2,12 +2,13 @@
 
 #include "record/code/source.h"
 #include "record/ftrace/source.h"
-#include "record/slow/source.h"
+#include "record/light/source.h"
 
-/* ftrace stays first: the format gives its streams their own notes and chunk types. */
+/* ftrace stays first: the format gives its streams their own notes and chunk types. light stays
+ * last, since it steers the others. */
 const struct source *const sources[] = {
 	&ftrace_source,
-	&slow_source,
 	&code_source,
+	&light_source,
 	NULL,
 };

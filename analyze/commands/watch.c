@@ -3,8 +3,9 @@
 #include "analyze/commands/watch_counts.h"
 #include "analyze/model/block/requests.h"
 #include "analyze/model/reasons/reasons.h"
-#include "analyze/model/requests/requests.h"
+#include "analyze/model/requests/slow_requests.h"
 #include "analyze/model/spans/spans.h"
+#include "analyze/model/subscriptions.h"
 #include "analyze/model/syscalls/syscalls.h"
 #include "analyze/model/timers.h"
 #include "common/format/notes.h"
@@ -191,6 +192,20 @@ static void take_request(void *context, const struct request *request)
 		    });
 }
 
+/* A light recording tells of a request that is well past a trigger's limit, and may never end. */
+static void take_overdue(void *context, int64_t time_ns, struct task *task,
+			 const struct event *event)
+{
+	struct watch *self = context;
+	struct connection connection = slow_connection(model_connections(self->run->model), event);
+
+	/* A message that needs no answer looks the same, on a connection that has had none. */
+	if (task && (connection.role == ROLE_IN || event_amount(event, "answers")))
+		take_request(self,
+			     &(struct request){ task, &connection, event_amount(event, "since"),
+						time_ns, .outcome = REQUEST_ANSWERED });
+}
+
 static void take_timer(void *context, const struct timer_wake *wake)
 {
 	struct watch *self = context;
@@ -253,8 +268,10 @@ static enum exit_status start(void *context, struct run *run)
 		block_requests_listen(model_block_requests(run->model), take_block_request, self);
 	if (least_ns[TRIGGER_SPAN] < INT64_MAX)
 		spans_listen(model_spans(run->model), take_span, self);
-	if (least_ns[TRIGGER_REQUEST] < INT64_MAX && model_requests(run->model))
+	if (least_ns[TRIGGER_REQUEST] < INT64_MAX && model_requests(run->model)) {
 		requests_listen(model_requests(run->model), take_request, self);
+		model_subscribe(run->model, "light/overdue", take_overdue, self);
+	}
 	if (least_ns[TRIGGER_TIMER] < INT64_MAX && model_timers(run->model))
 		timers_listen(model_timers(run->model), take_timer, self);
 	if (self->counts)

@@ -3,6 +3,10 @@
 
 #include "analyze/model/pairing.h"
 
+#define IRQ_KINDS                                                                                  \
+	(KIND(EVENT_IRQ_ENTRY) | KIND(EVENT_IRQ_EXIT) | KIND(EVENT_SOFTIRQ_RAISE) |                \
+	 KIND(EVENT_SOFTIRQ_ENTRY) | KIND(EVENT_SOFTIRQ_EXIT))
+
 /* task_memory.c: a task and its slots, all zeros but for the bounds of its arena. */
 struct task *task_memory_new(const struct model *model);
 
@@ -43,6 +47,12 @@ void states_discover(struct model *model, int cpu, int32_t tid, int64_t time_ns)
 struct task *states_birth(struct model *model, int32_t tid, int64_t time_ns);
 /* Ends a thread whose last switch was not seen. */
 void states_vanish(struct model *model, struct task *task, int64_t time_ns);
+
+/* From here on, nothing is known about who is on the CPU. */
+void states_vacate(struct model *model, int cpu, int64_t time_ns);
+/* A listing at TIME_NS says what TASK has been doing, and since when. */
+void states_list(struct model *model, struct task *task, int64_t time_ns,
+		 const struct interval *listed);
 
 /* task_events.c */
 void task_events_take(struct model *model, int64_t time_ns, const struct event *event);

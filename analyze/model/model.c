@@ -13,6 +13,8 @@ struct model *model_new(struct trace *trace)
 	model->cpus = sparse_new(MAX_CPUS * sizeof(*model->cpus));
 	model->raises = sparse_new(MAX_CPUS * sizeof(*model->raises));
 	model->by_tid = sparse_new(MAX_TID * sizeof(*model->by_tid));
+	model->has_late_stacks = trace->slow.stack_ns;
+	model->windows.watched_since_ns = model->windows.first_shed_ns = MAX_TIME_NS;
 	return model;
 }
 
@@ -29,6 +31,7 @@ void model_free(struct model *model)
 		free(model->event_listeners[kind].at);
 	free(model->idle_listeners.at);
 	free(model->irq_listeners.at);
+	free(model->windows.exited.at);
 	free(model->trackers.at);
 	free(model->prefetchers.at);
 	free(model->observers.at);
@@ -81,6 +84,7 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 		return;
 	if (!cpu->seen) {
 		cpu->seen = true;
+		cpu->gap_end_ns = MAX(cpu->gap_end_ns, model->shed_end_ns[GAP_ALL_EVENTS]);
 		model->cpu_limit = MAX(model->cpu_limit, event->cpu + 1);
 		model->cpus_seen++;
 		model->trace->cpu_count = MAX(model->trace->cpu_count, model->cpus_seen);
@@ -90,7 +94,7 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 	if (event->kind == EVENT_SWITCH)
 		states_discover(model, event->cpu, event->sched_switch.prev_tid, time_ns);
 	else if (event->tid != TID_UNKNOWN && !(KIND(event->kind) & inconclusive) &&
-		 time_ns >= cpu->gap_end_ns)
+		 time_ns >= cpu->gap_end_ns && !(model->shed_kinds & KIND(EVENT_SWITCH)))
 		states_discover(model, event->cpu, event->tid, time_ns);
 }
 
@@ -98,9 +102,6 @@ static void learn_about_cpu(struct model *model, int64_t time_ns, const struct e
 	(KIND(EVENT_STACK) | KIND(EVENT_BLOCKED_REASON) | KIND(EVENT_GAP) | TASK_KINDS | IRQ_KINDS)
 #define TASK_KINDS                                                                                 \
 	(KIND(EVENT_NEW_TASK) | KIND(EVENT_RENAME) | KIND(EVENT_EXEC) | KIND(EVENT_TASK_INFO))
-#define IRQ_KINDS                                                                                  \
-	(KIND(EVENT_IRQ_ENTRY) | KIND(EVENT_IRQ_EXIT) | KIND(EVENT_SOFTIRQ_RAISE) |                \
-	 KIND(EVENT_SOFTIRQ_ENTRY) | KIND(EVENT_SOFTIRQ_EXIT))
 
 static void take_rare_event(struct model *model, int64_t time_ns, const struct event *event)
 {
@@ -121,6 +122,8 @@ static inline void take_event(struct model *model, int64_t time_ns, const struct
 	const struct cpu *cpu = &model->cpus[event->cpu];
 
 	model->now_ns = time_ns;
+	if (unlikely(model->shed_kinds & KIND(event->kind)))
+		return;
 	if (unlikely(!((uintptr_t)cpu->current | cpu->idle)))
 		learn_about_cpu(model, time_ns, event);
 

@@ -117,13 +117,28 @@ struct holes {
 	struct cpuset cpus;
 };
 
+/* Where a light recording stands. A time that has not come is MAX_TIME_NS. */
+struct windows {
+	unsigned parts;  /* that are shed now */
+	int64_t edge_ns; /* when that last changed; or 0 */
+	int64_t shed_ns; /* for how long any was, before that */
+	int64_t timers_since_ns;
+	/* It had all detail from the first. From the second the watch told of requests, and then
+	 * detail was shed. */
+	int64_t complete_since_ns, watched_since_ns, first_shed_ns;
+	id_list exited;
+};
+
 /* Observers may read the first group. */
 struct model {
 	struct trace *trace;
 	int64_t now_ns;
-	int64_t gap_end_ns[2]; /* by enum gap_scope: the latest end of any gap that has begun */
-	struct cpu *cpus;      /* MAX_CPUS of them */
-	int cpu_limit;         /* above the highest CPU seen */
+	int64_t gap_end_ns[2];  /* by enum gap_scope: the latest end of any gap that has begun */
+	int64_t shed_end_ns[2]; /* likewise of the times between a light recording's windows */
+	kind_set shed_kinds;
+	struct windows windows;
+	struct cpu *cpus; /* MAX_CPUS of them */
+	int cpu_limit;    /* above the highest CPU seen */
 	struct pairing irq_pairing;
 	/* Of a trace of some threads or CPUs: by tid, who also ran out of its sight. Else NULL. */
 	const bool *elusive;
@@ -145,6 +160,7 @@ struct model {
 	VECTOR(struct tracker) trackers;
 	LISTENERS(task_prefetcher) prefetchers;
 	size_t task_size, arena_size; /* the first is with the slots */
+	bool has_late_stacks; /* that of a long sleep comes in the course of it, on any CPU */
 	bool has_waking, prefetches_payloads;
 	int cpus_seen;
 
@@ -189,6 +205,11 @@ static inline bool model_doubts_wakers(const struct model *model)
 {
 	return model->lacks_context && !model->shows_timer_interrupts;
 }
+
+/* Before any observer: lets the model follow the windows of a light recording. */
+void model_follow_windows(struct model *model);
+/* For how long a light recording has shed any part of its detail, up to END_NS. */
+int64_t model_shed_ns(const struct model *model, int64_t end_ns);
 
 /* True of the unknown time before a thread's first event, if that event woke it. */
 bool model_slept_from_start(const struct model *model, const struct interval *interval);

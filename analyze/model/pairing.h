@@ -42,11 +42,21 @@ static inline struct pairing pairing_since(const struct pairing *total, struct p
 	return gain;
 }
 
-/* For what TASK does (NULL: any thread). An unrecorded CPU that it may use is a gap without end. */
+/* For what TASK does (NULL: any thread). An unrecorded CPU that it may use is a gap without end,
+ * and so is detail while it is shed. */
 static inline int64_t model_gap_end(const struct model *model, const struct task *task,
 				    enum gap_scope scope)
 {
 	if (model->trace->has_unrecorded_cpus && !(task && task->confined))
 		return INT64_MAX;
-	return model->gap_end_ns[scope];
+	return MAX(model->gap_end_ns[scope], model->shed_end_ns[scope]);
+}
+
+/* Whether no gap can have hidden a change in the present state of TASK, which began at SINCE_NS. */
+static inline bool model_knows_since(const struct model *model, const struct task *task,
+				     int64_t since_ns)
+{
+	int64_t gap_end_ns = model_gap_end(model, task, GAP_ALL_EVENTS);
+
+	return likely(since_ns >= gap_end_ns) || task->listed_ns >= gap_end_ns;
 }

@@ -3,6 +3,8 @@
 
 #include "analyze/trace/symbolizer.h"
 
+#define LISTING_ERROR_NS NS_PER_MS
+
 static inline bool is_asleep(const struct task *task)
 {
 	return task->state == TASK_SLEEPING || task->state == TASK_BLOCKED;
@@ -15,7 +17,7 @@ static inline bool is_asleep(const struct task *task)
 static inline bool may_have_missed(const struct model *model, const struct task *task,
 				   int64_t since_ns)
 {
-	return task->doubtful || since_ns < model_gap_end(model, task, GAP_ALL_EVENTS) ||
+	return task->doubtful || !model_knows_since(model, task, since_ns) ||
 	       (unlikely(model->elusive) && model->elusive[task->tid]);
 }
 
@@ -305,7 +307,8 @@ static bool follows_lost_wakeup(const struct model *model, const struct task *ta
 static bool has_slept_unseen(struct model *model, struct task *task, int64_t time_ns,
 			     const struct event *event)
 {
-	int64_t gap_end_ns = model->gap_end_ns[GAP_ALL_EVENTS];
+	int64_t gap_end_ns =
+		MAX(model->gap_end_ns[GAP_ALL_EVENTS], model->shed_end_ns[GAP_ALL_EVENTS]);
 
 	if (task->since_ns < gap_end_ns)
 		return time_ns >= gap_end_ns && !follows_lost_wakeup(model, task, event);
@@ -330,7 +333,7 @@ static inline bool may_get_stack(const struct model *model, const struct task *t
 		return false;
 	if (trace->kinds & KIND(EVENT_STACK))
 		return model->cpus[task->cpu].awaits_stack == task->tid &&
-		       (!trace->slow.stack_ns || is_blocked);
+		       (!model->has_late_stacks || is_blocked);
 	return is_blocked && (trace->kinds & KIND(EVENT_BLOCKED_REASON));
 }
 
@@ -379,15 +382,14 @@ void states_wakeup(struct model *model, int64_t time_ns, const struct event *eve
 void states_stack(struct model *model, const struct event *event)
 {
 	struct cpu *cpu = &model->cpus[event->cpu];
-	/* A light recording has the stack of a long sleep in the course of it, on any CPU. */
 	struct task *task =
-		model_find(model, model->trace->slow.stack_ns ? event->tid : cpu->awaits_stack);
+		model_find(model, model->has_late_stacks ? event->tid : cpu->awaits_stack);
 
-	if (model->trace->slow.stack_ns &&
+	if (model->has_late_stacks &&
 	    (!task || (!is_asleep(task) && !task->held_state && cpu->awaits_stack != task->tid) ||
 	     task->stack))
 		return;
-	if (!model->trace->slow.stack_ns || cpu->awaits_stack == event->tid)
+	if (!model->has_late_stacks || cpu->awaits_stack == event->tid)
 		cpu->awaits_stack = 0;
 	if (!task || (event->tid != task->tid && event->tid != TID_UNKNOWN))
 		return;
@@ -425,6 +427,45 @@ void states_gap(struct model *model, int64_t time_ns, const struct event *event)
 	cpu->awaits_stack = 0;
 	model->irq_pairing.across_gap += cpu->hardirq.open + cpu->softirq.open;
 	cpu->hardirq.open = cpu->softirq.open = false;
+}
+
+void states_vacate(struct model *model, int cpu, int64_t time_ns)
+{
+	/* An edge that is told late cuts through what was thought to be known. */
+	vacate_cpu(model, cpu, MAX(time_ns, model->cpus[cpu].since_ns), time_ns < model->now_ns);
+	model->cpus[cpu].awaits_stack = 0;
+}
+
+void states_list(struct model *model, struct task *task, int64_t time_ns,
+		 const struct interval *listed)
+{
+	bool goes_on = task->state == listed->state && task->stopped == listed->stopped &&
+		       listed->start_ns <= task->since_ns + LISTING_ERROR_NS;
+
+	if (task->state == TASK_RUNNING ||
+	    (listed->state == TASK_RUNNING && model->cpus[listed->cpu].current))
+		return;
+	if (!goes_on) {
+		int64_t shed_ns = model->trace->shed.count
+					  ? vector_end(&model->trace->shed)[-1].start_ns
+					  : time_ns;
+
+		/* Only a thread that was not seen at all can have begun that before the last window
+		 * closed. */
+		correct_state(model, task,
+			      MAX(MAX(listed->start_ns, task->since_ns),
+				  task->state == TASK_UNKNOWN ? model->trace->start_ns : shed_ns));
+		task->state = listed->state;
+		task->preempted = listed->state == TASK_RUNNABLE;
+		task->stopped = listed->stopped;
+		task->cpu = listed->cpu;
+		task->wake = (struct wake){ TID_UNKNOWN, -1, WAKE_UNSEEN };
+		task->stack = NULL;
+	}
+	task->raced = false;
+	task->listed_ns = time_ns;
+	if (listed->state == TASK_RUNNING)
+		start_running(model, task, listed->cpu, task->since_ns);
 }
 
 bool model_slept_from_start(const struct model *model, const struct interval *interval)

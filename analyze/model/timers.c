@@ -102,7 +102,8 @@ static struct timer_wake expire(struct timers *self, int64_t fired_ns, const str
 		.programmed_ns = armed->earliest_ns,
 		.slack_ns = MAX(MIN(now_ns, armed->latest_ns) - armed->earliest_ns, 0),
 		.was_overdue = armed->set_ns > fired_ns - late_ns,
-		.damaged = armed->set_ns < self->model->gap_end_ns[GAP_ALL_EVENTS],
+		.damaged = armed->set_ns < MAX(self->model->gap_end_ns[GAP_ALL_EVENTS],
+					       self->model->windows.timers_since_ns),
 	};
 }
 
@@ -194,8 +195,9 @@ static void take_wakeup(void *context, int64_t time_ns, const struct event *even
 	struct timers *self = context;
 	struct callback *callback = &self->callbacks[event->cpu];
 
-	if (likely(!callback->is_running) || callback->tid != event->tid ||
-	    callback->context != event->context ||
+	if (likely(!callback->is_running) ||
+	    callback->wake.expiry.fired_ns < self->model->windows.timers_since_ns ||
+	    callback->tid != event->tid || callback->context != event->context ||
 	    event->wakeup.step != (self->model->has_waking ? WAKEUP_WAKING : WAKEUP_WOKEN))
 		return;
 	callback->is_running = self->saw_return;

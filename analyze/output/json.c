@@ -172,6 +172,10 @@ static void period_end(void *self)
 	for (size_t i = 0; i < report->quality.count; i++)
 		put_member(json, report->quality.at[i].name, COLUMN_COUNT,
 			   cell_integer(report->quality.at[i].value));
+	if (report->trace->has_windows)
+		put_member(json, "detail_share", COLUMN_SHARE,
+			   cell_real(trace_detail_share(report->trace, report->period_start_ns,
+							report->period_end_ns)));
 	json_stream_close(&json->stream, '}');
 	json_stream_key(&json->stream, "remarks");
 	json_stream_open(&json->stream, '[');

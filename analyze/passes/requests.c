@@ -20,6 +20,7 @@ struct requests_report {
 	text_list addresses;
 	enum socket_role direction; /* ROLE_NONE for both */
 	struct group_by by;
+	bool has_unlisted;
 	bool lists_counted;
 
 	struct run *run;
@@ -197,6 +198,8 @@ static void take_request(void *context, const struct request *request)
 	self->began_earlier += request->began_earlier;
 	self->multiplexed += request->is_multiplexed;
 	self->without_arrival += request_is_served(request) && !connection->endpoint;
+	self->has_unlisted |= request->counted && self->listing && !self->lists_counted &&
+			      self->run->trace->has_windows;
 	if (self->heat)
 		draw_request(self, request);
 	if (!self->listing)
@@ -234,6 +237,10 @@ static void conclude(void *context)
 			      format_duration(run->trace->slow.idle_ns).text,
 			      format_duration(run->trace->slow.work_ns).text);
 	}
+	if (self->has_unlisted)
+		report_remark(run->report, "Between its windows, this light recording has only "
+					   "counted the requests under 5 ms.");
+	self->has_unlisted = false;
 	if (self->without_arrival)
 		report_remark(
 			run->report,

@@ -324,6 +324,7 @@ static enum exit_status replay_open_trace(struct replay *replay)
 
 	replay->reader.trace.code.debug_dirs = &replay->options->debug_dirs;
 	replay->model = model_new(&replay->reader.trace);
+	model_follow_windows(replay->model);
 	if (replay->reader.input->coverage) {
 		const struct coverage *coverage =
 			replay->reader.input->coverage(replay->reader.input_state);

@@ -65,9 +65,34 @@ void log_discards(int64_t count, const char *noun)
 		    format_counted(count, noun).text);
 }
 
+/* False if the period has all detail. */
+static bool remark_on_windows(const struct run *run)
+{
+	const struct windows *windows = &run->model->windows;
+	struct report *report = run->report;
+	double share =
+		trace_detail_share(run->trace, report->period_start_ns, report->period_end_ns);
+
+	if (!windows->parts && windows->edge_ns <= report->period_start_ns)
+		return false;
+	if (share < 1)
+		report_remark(report,
+			      "To stay within its budget, this light recording has detail for "
+			      "%.0f%% of the time. Requests are counted throughout; other figures "
+			      "are from that part. For all detail: --overhead none",
+			      100 * share);
+	else
+		report_remark(report, "To stay within its budget, this light recording has system "
+				      "calls, and perhaps "
+				      "interrupts and timers, for only a part of the time. For "
+				      "all: --overhead none");
+	return true;
+}
+
 static void warn_of_discards(const struct run *run)
 {
 	int64_t discarded = run->report->quality.at[0].value;
+	bool has_shed = remark_on_windows(run);
 
 	if (discarded && run->trace->has_unrecorded_cpus)
 		report_remark(
@@ -76,7 +101,7 @@ static void warn_of_discards(const struct run *run)
 			"recorded ones can be measured. Pin them, or record without -C.");
 	else if (run->model->elusive && (discarded || cpuset_count(&run->model->untraced_cpus)))
 		remark_on_partial_trace(run);
-	else if (discarded && run->trace->complete && !run->trace->lost_events &&
+	else if (discarded && !has_shed && run->trace->complete && !run->trace->lost_events &&
 		 !run->trace->has_uncounted_loss)
 		remark_on_holes(run, &run->model->holes);
 	/* These formats have no room for it. */

@@ -77,6 +77,7 @@ void trace_add_type(struct trace *trace, struct event_type *type)
 {
 	type->index = (uint32_t)trace->types.count;
 	*vector_push(&trace->types) = type;
+	trace->has_windows |= strcmp(type->system, "light") == 0;
 }
 
 void trace_add_property(struct trace *trace, const char *name, const char *value)

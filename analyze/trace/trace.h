@@ -94,6 +94,7 @@ struct trace {
 
 	struct cpu_facts cpu_facts;
 	struct slow_only slow;
+	bool has_windows;              /* it is a light recording, which may shed detail */
 	VECTOR(struct shed_time) shed; /* in order, up to the present event */
 	bool has_only_io_calls;        /* the recorder chose its system calls by number */
 	bool symbols_hidden;

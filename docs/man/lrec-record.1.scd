@@ -59,8 +59,9 @@ only markers, *-e* and *--span*.
 	The user stacks of the targets' long waits, and samples of what they run. Needs BPF.
 
 *light*
-	*sched* and *block*, and of the rest only what was slow. It is what *lrec why*
-	records.
+	The default profiles, within the budget of *--overhead*. Beyond it, requests are
+	still counted, and detail comes in windows. Other profiles in _LIST_ are never
+	shed. It is what *lrec why* records.
 
 *syscalls*
 	Every system call.

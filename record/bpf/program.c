@@ -19,9 +19,9 @@
 		name##_end[] __attribute__((visibility("hidden")))
 
 EMBED(stacks_object, "record/code/stacks.bpf.o");
-EMBED(slow_object, "record/slow/slow.bpf.o");
+EMBED(light_object, "record/light/light.bpf.o");
 
-size_t program_cpu_count(void)
+static size_t program_cpu_count(void)
 {
 	return (size_t)MAX(libbpf_num_possible_cpus(), 1);
 }
@@ -48,12 +48,14 @@ static char *explain_refusal(char *log, int error)
 }
 
 /* libbpf asks for the log only after a refusal. */
-static bool load(struct program *program, const char *start, const char *end, char *log)
+static bool load(struct program *program, const char *start, const char *end, const char *word,
+		 char *log)
 {
 	struct bpf_object_open_opts options = { .sz = sizeof(options),
 						.object_name = "lrec",
 						.kernel_log_buf = log,
 						.kernel_log_size = VERIFIER_LOG_SIZE };
+	struct bpf_program *function;
 	struct bpf_map *map;
 
 	libbpf_set_print(NULL);
@@ -61,22 +63,35 @@ static bool load(struct program *program, const char *start, const char *end, ch
 		bpf_object__open_mem(start, (size_t)((uintptr_t)end - (uintptr_t)start), &options);
 	if (!program->object)
 		return false;
-	bpf_object__for_each_map(map, program->object) if (!bpf_map__max_entries(map))
+	bpf_object__for_each_map(map,
+				 program->object) if (!bpf_map__max_entries(map) &&
+						      bpf_map__type(map) != BPF_MAP_TYPE_SK_STORAGE)
 		bpf_map__set_max_entries(map, (uint32_t)program_cpu_count());
+	bpf_object__for_each_program(
+		function, program->object) if (word && strstr(bpf_program__name(function), word))
+		bpf_program__set_autoload(function, false);
 	return bpf_object__load(program->object) == 0;
 }
 
 char *program_load(struct program *program, enum program_image image)
 {
+	return program_load_without(program, image, NULL);
+}
+
+char *program_load_without(struct program *program, enum program_image image, const char *word)
+{
 	if (!KNOWS_REGISTERS)
 		return xstrdup("lrec's BPF programs are for x86-64 and arm64");
 
 	char *log = xcalloc(1, VERIFIER_LOG_SIZE);
-	bool ok = image == PROGRAM_STACKS ? load(program, stacks_object, stacks_object_end, log)
-					  : load(program, slow_object, slow_object_end, log);
-	char *failure = ok ? NULL : explain_refusal(log, errno);
+	bool ok = image == PROGRAM_STACKS
+			  ? load(program, stacks_object, stacks_object_end, word, log)
+			  : load(program, light_object, light_object_end, word, log);
+	int error = errno;
+	char *failure = ok ? NULL : explain_refusal(log, error);
 
 	free(log);
+	errno = error;
 	return failure;
 }
 
@@ -180,12 +195,6 @@ uint64_t program_skipped_runs(const struct program *program)
 	return count;
 }
 
-void program_read_cpus(const struct program *program, const char *name, void *values)
-{
-	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(program->object, name),
-			    &(uint32_t){ 0 }, values);
-}
-
 void program_iterate(const struct program *program, struct bytes *out)
 {
 	enum {
@@ -201,20 +210,4 @@ void program_iterate(const struct program *program, struct bytes *out)
 		goes_on = got > 0 || (got < 0 && errno == EAGAIN);
 	}
 	close_fd(&fd);
-}
-
-void program_list(const struct program *program, const char *name, struct bytes *out)
-{
-	const struct bpf_map *map = bpf_object__find_map_by_name(program->object, name);
-	uint32_t count = bpf_map__max_entries(map), cursor;
-	size_t size = bpf_map__value_size(map), start = out->size;
-	uint64_t *keys = xcalloc(count, sizeof(*keys));
-
-	/* It "fails" on reaching the end, and has then said how many there were. */
-	if (bpf_map_lookup_batch(bpf_map__fd(map), NULL, &cursor, keys,
-				 bytes_extend(out, count * size), &count, NULL) < 0 &&
-	    errno != ENOENT)
-		count = 0;
-	out->size = start + count * size;
-	free(keys);
 }

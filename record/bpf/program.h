@@ -6,7 +6,7 @@
 
 enum program_image {
 	PROGRAM_STACKS, /* record/code/stacks.bpf.c */
-	PROGRAM_SLOW,   /* record/slow/slow.bpf.c */
+	PROGRAM_LIGHT,  /* record/light/light.bpf.c */
 };
 
 struct bpf_link;
@@ -36,6 +36,9 @@ struct program {
  * size gets an element for each CPU.
  */
 char *program_load(struct program *program, enum program_image image);
+/* The same without the functions whose names hold WORD, which this kernel may have no place for. It
+ * sets errno to ESRCH if that is so of another. */
+char *program_load_without(struct program *program, enum program_image image, const char *word);
 void program_close(struct program *program);
 
 /* These set errno if they fail. NAME is a function's or a map's. */
@@ -53,10 +56,5 @@ void program_detach(struct program *program, const char *name);
 /* How often the kernel has passed over a function since it was already running on that CPU. */
 uint64_t program_skipped_runs(const struct program *program);
 
-/* VALUES has room for one for each CPU that the machine could have. */
-size_t program_cpu_count(void);
-void program_read_cpus(const struct program *program, const char *name, void *values);
 /* Appends what the iterator that was attached writes. */
 void program_iterate(const struct program *program, struct bytes *out);
-/* Appends the values of a hash map whose keys have 64 bits. */
-void program_list(const struct program *program, const char *name, struct bytes *out);

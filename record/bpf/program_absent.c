@@ -47,28 +47,19 @@ void program_detach(struct program *program, const char *name)
 	(void)program, (void)name;
 }
 
-size_t program_cpu_count(void)
-{
-	return 1;
-}
-
-void program_read_cpus(const struct program *program, const char *name, void *values)
-{
-	(void)program, (void)name, (void)values;
-}
-
 void program_iterate(const struct program *program, struct bytes *out)
 {
 	(void)program, (void)out;
-}
-
-void program_list(const struct program *program, const char *name, struct bytes *out)
-{
-	(void)program, (void)name, (void)out;
 }
 
 uint64_t program_skipped_runs(const struct program *program)
 {
 	(void)program;
 	return 0;
+}
+
+char *program_load_without(struct program *program, enum program_image image, const char *word)
+{
+	(void)word;
+	return program_load(program, image);
 }

@@ -55,23 +55,31 @@ static bool add_rings(struct code *self, const char *name, bool with_budget, rin
 	return true;
 }
 
+static const char *const scheduler_hooks[] = { "lrec_switch", "lrec_waking", "lrec_resume",
+					       "lrec_resume_old" };
+
 /* The tracepoint came with Linux 6.15. The compiler may have renamed the function. */
+static bool attach_to_scheduler(struct program *program)
+{
+	return program_attach(program, "lrec_switch") && program_attach(program, "lrec_waking") &&
+	       (program_attach(program, "lrec_resume") ||
+		program_attach_kprobe(program, "lrec_resume_old", "finish_task_switch.isra.0") ||
+		program_attach_kprobe(program, "lrec_resume_old", "finish_task_switch"));
+}
+
 static char *attach(struct code *self)
 {
 	struct program *program = &self->program;
 
 	if (!(self->shared = program_memory(program, ".bss")) ||
 	    !(self->budgets = program_memory(program, "budgets")) ||
-	    !program_attach(program, "lrec_fork") || !program_attach(program, "lrec_switch") ||
-	    !program_attach(program, "lrec_waking") || !program_attach(program, "lrec_waiting"))
+	    !program_attach(program, "lrec_fork") || !program_attach(program, "lrec_waiting"))
 		return xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
 	self->shared->saved_words = SAVED_WORDS;
 	self->shared->sp_at = SAVED_AT(REGISTER_SP);
 	self->shared->pc_at = SAVED_AT(REGISTER_PC);
 	self->shared->fp_at = SAVED_AT(REGISTER_FP);
-	if (!program_attach(program, "lrec_resume") &&
-	    !program_attach_kprobe(program, "lrec_resume_old", "finish_task_switch.isra.0") &&
-	    !program_attach_kprobe(program, "lrec_resume_old", "finish_task_switch"))
+	if (!attach_to_scheduler(program))
 		return xstrdup("this kernel has neither kprobes nor the tracepoint sched_exit_tp");
 	return NULL;
 }
@@ -211,6 +219,28 @@ static void note_unfinished(void *source, struct bytes *notes, address_list *add
 	pthread_mutex_unlock(&self->questions_lock);
 }
 
+/* What the slots say is stale after a pause, so every wait is then taken to begin with the window.
+ */
+static void shed(void *source, unsigned parts, bool is_shed)
+{
+	struct code *self = source;
+
+	if (self->absence || !(parts & DETAIL_SCHEDULER))
+		return;
+	if (is_shed) {
+		self->shared->wanted.start_ns = 0;
+		for (size_t i = 0; i < ARRAY_SIZE(scheduler_hooks); i++)
+			program_detach(&self->program, scheduler_hooks[i]);
+		program_detach(&self->program, "lrec_sample");
+		memset(self->shared->threads, 0, sizeof(self->shared->threads));
+		return;
+	}
+	attach_to_scheduler(&self->program);
+	cpuset_for_each(cpu, self->context->recorded)
+		sample(self, cpu);
+	self->shared->wanted.start_ns = (uint64_t)monotonic_ns();
+}
+
 static void stop(void *source)
 {
 	struct code *self = source;
@@ -241,6 +271,7 @@ const struct source code_source = {
 	.add_targets = add_targets,
 	.tend = tend,
 	.note_unfinished = note_unfinished,
+	.shed = shed,
 	.stop = stop,
 	.close = close_source,
 };

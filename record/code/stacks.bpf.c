@@ -66,12 +66,14 @@ static __always_inline __u32 user_of(const struct task_struct *task)
 
 static __always_inline void describe(struct thread_state *thread, struct task_struct *task)
 {
-	__u64 words = shared.saved_words;
-
 	thread->time_ns = bpf_ktime_get_ns();
 	thread->tid = task->pid;
 	thread->pid = task->tgid;
 	thread->uid = user_of(task);
+
+	/* Older verifiers lose the bound of a value that was kept on the stack meanwhile. */
+	__u64 words = *(volatile __u32 *)&shared.saved_words;
+
 	if (words <= COPIED_REGISTERS)
 		bpf_probe_read_kernel(thread->registers, (__u32)words * sizeof(__u64),
 				      (const void *)bpf_task_pt_regs(task));

@@ -15,6 +15,7 @@
 #define LONGEST_AFTER_NS (600 * NS_PER_S)
 #define DEFAULT_COOLDOWN_NS (30 * NS_PER_S)
 #define DEFAULT_MAX_SNAPSHOTS 20
+#define DEFAULT_OVERHEAD 0.05
 #define NOT_GIVEN (-1)
 
 const char *opt_debug(void *field, const char *text)
@@ -81,6 +82,18 @@ static const char *set_after(void *field, const char *text)
 	return parse_duration(text, field) && *(int64_t *)field <= LONGEST_AFTER_NS
 		       ? NULL
 		       : "a duration from 0 to 10min";
+}
+
+static const char *set_overhead(void *field, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	bool is_percent =
+		end != text && (!*end || strcmp(end, "%") == 0) && percent >= 0.1 && percent <= 100;
+
+	*(double *)field = is_percent ? percent / 100 : 0;
+	return is_percent || strcmp(text, "none") == 0 ? NULL
+						       : "a share from 0.1% to 100%, or none";
 }
 
 static const char *set_ring(void *field, const char *text)
@@ -186,6 +199,8 @@ static const struct opt what_opts[] = {
 	{ "cgroup", 0, "PATH", opt_cgroup, AT(cgroup), "attach to a cgroup and those below it" },
 	{ "user-stacks", 0, "targets|all|none", set_user_stacks, AT(user_stacks),
 	  "whose code to record" },
+	{ "overhead", 0, "PERCENT|none", set_overhead, AT(overhead),
+	  "the share of a busy CPU that -P light may take (5%)" },
 	{ "cpus", 'C', "LIST", opt_cpus, AT(cpus), "record only these CPUs" },
 	{ "duration", 'd', "TIME", set_duration, AT(duration_ns), "stop after this long" },
 	{ "user", 0, "USER", opt_text, AT(user), "run COMMAND as this user" },
@@ -236,6 +251,8 @@ static const struct opt why_opts[] = {
 	{ "duration", 'd', "TIME", set_duration, AT(duration_ns), "stop after this long" },
 	{ "user-stacks", 0, "targets|all|none", set_user_stacks, AT(user_stacks),
 	  "whose code to record" },
+	{ "overhead", 0, "PERCENT|none", set_overhead, AT(overhead),
+	  "the share of a busy CPU that tracing may take (5%)" },
 	{ "user", 0, "USER", opt_text, AT(user), "run COMMAND as this user" },
 	{ "args", 0, NULL, opt_flag, AT(with_args),
 	  "also store the targets' arguments and titles, which may hold secrets" },
@@ -261,8 +278,13 @@ static void add_profiles_for(const struct trigger *trigger, unsigned *bits)
 		[TRIGGER_REQUEST] = "net",  [TRIGGER_TIMER] = "timer",
 	};
 
+	/* The light profile's watch sees every request, whatever is shed. */
+	if (trigger->kind == TRIGGER_REQUEST && (*bits & profiles_with(PROFILE_LIGHT)))
+		return;
 	profiles_parse("sched", bits);
-	if (by_kind[trigger->kind] && !(*bits & profiles_with(PROFILE_SLOW)))
+	/* It takes the stacks of long sleeps in any case. */
+	if (by_kind[trigger->kind] &&
+	    !(trigger->kind == TRIGGER_SLEEP && (*bits & profiles_with(PROFILE_LIGHT))))
 		profiles_parse(by_kind[trigger->kind], bits);
 }
 
@@ -277,7 +299,7 @@ static bool settle_triggers(struct record_options *options)
 				"the markers of a COMMAND",
 				trigger->text);
 		if ((trigger->kind == TRIGGER_REQUEST || trigger->kind == TRIGGER_IO) &&
-		    !has_target(options) && (options->profiles.bits & profiles_with(PROFILE_SLOW)))
+		    !has_target(options) && (options->profiles.bits & profiles_with(PROFILE_LIGHT)))
 			return fail("--trigger '%s' could never fire: the light profile follows "
 				    "the calls of targets only. Give -p, --cgroup or a COMMAND",
 				    trigger->text);
@@ -321,13 +343,35 @@ static bool settle_user_stacks(struct record_options *options)
 	if (options->user_stacks == USER_STACKS_NONE)
 		*bits &= ~code;
 	else if (options->user_stacks == USER_STACKS_ALL ||
-		 ((options->user_stacks == USER_STACKS_TARGETS ||
-		   (*bits & profiles_with(PROFILE_SLOW))) &&
-		  has_target(options)))
+		 (options->user_stacks == USER_STACKS_TARGETS && has_target(options)))
 		profiles_parse("code", bits);
 	return !(*bits & code) || has_target(options) || options->user_stacks == USER_STACKS_ALL ||
 	       fail("-P code records the targets' code, and there is none. Give -p, --cgroup or a "
 		    "COMMAND, or else --user-stacks all");
+}
+
+static unsigned default_profiles(const struct record_options *options)
+{
+	return profiles_with(PROFILE_DEFAULT |
+			     (has_target(options) ? PROFILE_DEFAULT_WITH_TARGET : 0));
+}
+
+/* What the user or a trigger has asked for besides is never shed. */
+static bool settle_light(struct record_options *options)
+{
+	unsigned *bits = &options->profiles.bits;
+	bool is_given = options->overhead >= 0;
+
+	if (!(*bits & profiles_with(PROFILE_LIGHT))) {
+		options->overhead = 0;
+		return !is_given ||
+		       fail("--overhead is the budget of the light profile: add -P light");
+	}
+	options->overhead = is_given ? options->overhead : DEFAULT_OVERHEAD;
+	options->kept_detail = profiles_parts(*bits) |
+			       (options->spans.count ? DETAIL_CALLS | DETAIL_SCHEDULER : 0);
+	*bits |= default_profiles(options);
+	return true;
 }
 
 static bool settle(struct record_options *options, const char *last_word)
@@ -337,9 +381,8 @@ static bool settle(struct record_options *options, const char *last_word)
 	if (options->user && !options->command)
 		return fail("--user says who runs COMMAND, and there is no COMMAND");
 	if (!options->profiles.given)
-		options->profiles.bits = profiles_with(
-			PROFILE_DEFAULT | (has_target(options) ? PROFILE_DEFAULT_WITH_TARGET : 0));
-	if (!settle_user_stacks(options) || !settle_flight(options))
+		options->profiles.bits = default_profiles(options);
+	if (!settle_flight(options) || !settle_light(options) || !settle_user_stacks(options))
 		return false;
 	if (!options->profiles.bits && !options->events.count && !options->spans.count &&
 	    !options->command)
@@ -354,7 +397,8 @@ static enum opts_result parse(struct record_options *options, const struct globa
 {
 	int first;
 
-	*options = (struct record_options){ .after_ns = NOT_GIVEN,
+	*options = (struct record_options){ .overhead = NOT_GIVEN,
+					    .after_ns = NOT_GIVEN,
 					    .cooldown_ns = NOT_GIVEN,
 					    .max_snapshots = NOT_GIVEN,
 					    .debug_threads = global->debug_threads,

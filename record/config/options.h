@@ -52,6 +52,8 @@ struct record_options {
 	char *cgroup; /* or NULL */
 	struct cpuset cpus;
 	struct profile_choice profiles;
+	double overhead;      /* the light profile's share of a CPU; 0 if nothing is to be shed */
+	unsigned kept_detail; /* the parts that it may not shed */
 	enum user_stacks user_stacks;
 	event_requests events;
 	text_list spans;

@@ -5,46 +5,32 @@
 /* clang-format off */
 /* What gives a new thread its name, its process and its descriptors. */
 #define LIFECYCLE(how) \
-	{ "task/task_newtask", .need = (how) }, \
-	{ "task/task_rename", .need = (how) }, \
-	{ "sched/sched_process_exec", .need = (how) }, \
-	{ "sched/sched_process_exit", .need = (how) }
+	{ "task/task_newtask", .need = (how), .is_rare = true }, \
+	{ "task/task_rename", .need = (how), .is_rare = true }, \
+	{ "sched/sched_process_exec", .need = (how), .is_rare = true }, \
+	{ "sched/sched_process_exit", .need = (how), .is_rare = true }
 /* clang-format on */
 
 static const struct profile_event sched_events[] = {
 	{ "sched/sched_switch", .need = NEEDED },
 	{ "sched/sched_waking", .need = NEEDED },
-	{ "sched/sched_wakeup_new", .need = NEEDED },
+	{ "sched/sched_wakeup_new", .need = NEEDED, .is_rare = true },
 	LIFECYCLE(NEEDED),
-	{ "vmscan/mm_vmscan_direct_reclaim_begin", .need = OPTIONAL },
-	{ "vmscan/mm_vmscan_direct_reclaim_end", .need = OPTIONAL },
-	{ "vmscan/mm_vmscan_memcg_reclaim_begin", .need = OPTIONAL },
-	{ "vmscan/mm_vmscan_memcg_reclaim_end", .need = OPTIONAL },
+	{ "vmscan/mm_vmscan_direct_reclaim_begin", .need = OPTIONAL, .is_rare = true },
+	{ "vmscan/mm_vmscan_direct_reclaim_end", .need = OPTIONAL, .is_rare = true },
+	{ "vmscan/mm_vmscan_memcg_reclaim_begin", .need = OPTIONAL, .is_rare = true },
+	{ "vmscan/mm_vmscan_memcg_reclaim_end", .need = OPTIONAL, .is_rare = true },
 	/* SIGSTOP, SIGTSTP, SIGTTIN and SIGTTOU. */
-	{ "signal/signal_generate", .need = OPTIONAL, .filter = "sig >= 19 && sig <= 22" },
-	{ "cgroup/cgroup_freeze", .need = OPTIONAL },
-	{ "cgroup/cgroup_mkdir", .need = OPTIONAL },
-	{ "cgroup/cgroup_attach_task", .need = OPTIONAL },
+	{ "signal/signal_generate", .need = OPTIONAL, .is_rare = true,
+	  .filter = "sig >= 19 && sig <= 22" },
+	{ "cgroup/cgroup_freeze", .need = OPTIONAL, .is_rare = true },
+	{ "cgroup/cgroup_mkdir", .need = OPTIONAL, .is_rare = true },
+	{ "cgroup/cgroup_attach_task", .need = OPTIONAL, .is_rare = true },
 	{ 0 },
 };
-
-#define FILE_LOCKS                                                                                 \
-	{ "filelock/posix_lock_inode", .need = OPTIONAL },                                         \
-	{                                                                                          \
-		"filelock/flock_lock_inode", .need = OPTIONAL                                      \
-	}
 
 /* Only a stack tells a deadline thread's yield from its overrun. */
 #define OR_DEADLINE " || prev_prio < 0"
-
-static const struct profile_event light_events[] = {
-	/* Blocked and stopped, which are rare. The stacks of long sleeps are the slow source's. */
-	{ "sched/sched_switch", .need = NEEDED,
-	  .trigger = "stacktrace if prev_state & 14" OR_DEADLINE },
-	{ "ftrace/kernel_stack", .need = NEEDED },
-	FILE_LOCKS,
-	{ 0 },
-};
 
 static const struct profile_event stacks_events[] = {
 	/* Sleeping, blocked and stopped; not preemption, and not an idle worker. */
@@ -78,7 +64,7 @@ static const struct profile_event timer_events[] = {
 	{ "irq_vectors/call_function_exit", .need = OPTIONAL },
 	{ "irq_vectors/call_function_single_entry", .need = OPTIONAL },
 	{ "irq_vectors/call_function_single_exit", .need = OPTIONAL },
-	{ "nmi/nmi_handler", .need = OPTIONAL, .filter = "delta_ns > 20000" },
+	{ "nmi/nmi_handler", .need = OPTIONAL, .is_rare = true, .filter = "delta_ns > 20000" },
 	{ 0 },
 };
 
@@ -115,18 +101,19 @@ static const struct profile_event net_events[] = {
 	{ "sock/sock_recv_length", .need = OPTIONAL,
 	  .filter = "(family == 1 || protocol == 262) && ret > 0", .targets_only = true },
 	/* TCP_SYN_SENT and TCP_LISTEN. */
-	{ "sock/inet_sock_set_state", .need = OPTIONAL, .filter = "newstate == 2 || newstate == 10",
-	  .targets_only = true },
+	{ "sock/inet_sock_set_state", .need = OPTIONAL, .is_rare = true,
+	  .filter = "newstate == 2 || newstate == 10", .targets_only = true },
 	/* Where UDP goes, as to a resolver. */
 	{ "fib/fib_table_lookup", .need = OPTIONAL, .filter = "proto == 17", .targets_only = true },
 	{ "fib6/fib6_table_lookup", .need = OPTIONAL, .filter = "proto == 17",
 	  .targets_only = true },
-	{ "tcp/tcp_retransmit_skb", .need = OPTIONAL },
+	{ "tcp/tcp_retransmit_skb", .need = OPTIONAL, .is_rare = true },
 	{ 0 },
 };
 
 static const struct profile_event locks_events[] = {
-	FILE_LOCKS,
+	{ "filelock/posix_lock_inode", .need = OPTIONAL },
+	{ "filelock/flock_lock_inode", .need = OPTIONAL },
 	{ 0 },
 };
 
@@ -148,24 +135,25 @@ static const struct profile_event mem_events[] = {
 static const struct profile_event no_events[] = { { 0 } };
 
 const struct profile profiles[] = {
-	{ "sched", sched_events, .flags = PROFILE_DEFAULT },
-	/* Before `stacks`, whose trigger replaces this one. */
-	{ "light", light_events, .flags = PROFILE_SLOW | PROFILE_LOCKS | PROFILE_STEAL,
-	  .implies = "sched,block" },
+	{ "sched", sched_events, .flags = PROFILE_DEFAULT, .part = DETAIL_SCHEDULER },
+	{ "light", no_events, .flags = PROFILE_LIGHT },
 	/* A stack says why a thread slept; only the scheduler's events say for how long. */
-	{ "stacks", stacks_events, .flags = PROFILE_DEFAULT, .implies = "sched" },
-	{ "irq", irq_events, .flags = PROFILE_DEFAULT },
-	{ "timer", timer_events, .flags = PROFILE_DEFAULT | PROFILE_STEAL, .implies = "sched" },
+	{ "stacks", stacks_events, .flags = PROFILE_DEFAULT, .implies = "sched",
+	  .part = DETAIL_EVERY_STACK },
+	{ "irq", irq_events, .flags = PROFILE_DEFAULT, .part = DETAIL_INTERRUPTS },
+	{ "timer", timer_events, .flags = PROFILE_DEFAULT | PROFILE_STEAL, .implies = "sched",
+	  .part = DETAIL_INTERRUPTS },
 	{ "block", block_events, .flags = PROFILE_DEFAULT },
 	{ "io", io_events,
-	  .flags = PROFILE_DEFAULT_WITH_TARGET | PROFILE_FILE_NAMES | PROFILE_OPEN_FILES },
+	  .flags = PROFILE_DEFAULT_WITH_TARGET | PROFILE_FILE_NAMES | PROFILE_OPEN_FILES,
+	  .part = DETAIL_CALLS },
 	{ "net", net_events, .flags = PROFILE_DEFAULT_WITH_TARGET | PROFILE_SOCKETS,
-	  .implies = "sched,io" },
+	  .implies = "sched,io", .part = DETAIL_CALLS },
 	{ "locks", locks_events, .flags = PROFILE_DEFAULT_WITH_TARGET | PROFILE_LOCKS,
 	  .implies = "sched,io" },
 	{ "code", no_events, .flags = PROFILE_DEFAULT_WITH_TARGET | PROFILE_USER_STACKS,
-	  .implies = "sched" },
-	{ "syscalls", syscalls_events, .flags = PROFILE_OPEN_FILES },
+	  .implies = "sched", .part = DETAIL_SCHEDULER },
+	{ "syscalls", syscalls_events, .flags = PROFILE_OPEN_FILES, .part = DETAIL_CALLS },
 	{ "mem", .events = mem_events },
 	{ 0 },
 };
@@ -200,6 +188,16 @@ unsigned profiles_with(unsigned flags)
 		if (profile->flags & flags)
 			bits |= PROFILE_BIT(profile);
 	return bits;
+}
+
+unsigned profiles_parts(unsigned bits)
+{
+	unsigned parts = 0;
+
+	for (const struct profile *profile = profiles; profile->name; profile++)
+		if (bits & PROFILE_BIT(profile))
+			parts |= profile->part;
+	return parts | (bits & ~profiles_with(PROFILE_LIGHT) ? DETAIL_SCHEDULER : 0);
 }
 
 void profiles_format(unsigned bits, struct bytes *out)

@@ -10,6 +10,14 @@ enum tracepoint_need {
 	OPTIONAL, /* taken where the kernel has it */
 };
 
+/* What the light profile sheds as one. The first three are also in recordings. */
+enum detail_part {
+	DETAIL_CALLS = 1,
+	DETAIL_INTERRUPTS = 2, /* and timers */
+	DETAIL_SCHEDULER = 4,  /* and user stacks */
+	DETAIL_EVERY_STACK = 8,
+};
+
 struct profile_event {
 	const char *name; /* "system/event" */
 	enum tracepoint_need need;
@@ -19,6 +27,7 @@ struct profile_event {
 	const char *trigger; /* a command for its `trigger` file; an event has at most one */
 	const char *unless;  /* it stands in for this event, where the kernel lacks that */
 	bool targets_only;   /* as system calls always are */
+	bool is_rare;        /* so it is not shed with its profile */
 };
 
 enum profile_flag {
@@ -29,7 +38,7 @@ enum profile_flag {
 	PROFILE_SOCKETS = 16,   /* and which of those are connections, and in which direction */
 	PROFILE_LOCKS = 32, /* notes who holds file locks, and the mutexes that targets wait for */
 	PROFILE_USER_STACKS = 64,
-	PROFILE_SLOW = 128,  /* detail only for what was slow */
+	PROFILE_LIGHT = 128, /* the default profiles, within a budget */
 	PROFILE_STEAL = 256, /* notes what the hypervisor takes from each CPU */
 };
 
@@ -38,6 +47,7 @@ struct profile {
 	const struct profile_event *events; /* ends with { 0 } */
 	unsigned flags;
 	const char *implies; /* a list of other profiles, or NULL */
+	unsigned part;       /* the enum detail_part of its events, or 0 */
 };
 
 /* Ends with { 0 }. A set of profiles has a bit for each row. */
@@ -49,5 +59,7 @@ extern const struct profile profiles[];
 bool profiles_parse(const char *list, unsigned *bits);
 /* Those that have one of FLAGS. */
 unsigned profiles_with(unsigned flags);
+/* The set of their parts, and of those that these are useless without. */
+unsigned profiles_parts(unsigned bits);
 bool profiles_have(unsigned bits, const char *name);
 void profiles_format(unsigned bits, struct bytes *out);

@@ -22,6 +22,9 @@ bool ring_counters_read(const char *directory, struct ring_counters *counters)
 		  find_counter(text, "\noverrun: ", &counters->overrun) &&
 		  find_counter(text, "\nbytes: ", &counters->bytes);
 
+	if (ok)
+		find_counter(text, "\nread events: ", &counters->read);
+
 	bytes_free(&file);
 	return ok;
 }

@@ -6,6 +6,7 @@
 struct ring_counters {
 	uint64_t entries, bytes; /* not yet read */
 	uint64_t overrun;        /* events that were overwritten */
+	uint64_t read;
 };
 
 /* DIRECTORY is per_cpu/cpuN. */

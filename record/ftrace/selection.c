@@ -103,7 +103,8 @@ static bool can_take_stacks(void)
 	return uname(&machine) == 0 && !misplaces_stacks(machine.release);
 }
 
-static void select_for_profile(struct selection *selection, const struct profile_event *row)
+static void select_for_profile(struct selection *selection, const struct profile_event *row,
+			       unsigned part)
 {
 	if (row->unless && event_exists(row->unless))
 		return;
@@ -120,6 +121,8 @@ static void select_for_profile(struct selection *selection, const struct profile
 	free(filter);
 	if (row->targets_only)
 		event->scope = SCOPE_TARGET;
+	if (is_new && !row->is_rare)
+		event->part = part;
 	event->from_profile = true;
 	if (row->trigger && can_take_stacks())
 		event->trigger = row->trigger;
@@ -130,8 +133,7 @@ static void select_profile(struct selection *selection, const struct profile *pr
 	if (profile->events[0].trigger && !can_take_stacks()) {
 		log_warning("recording no kernel stacks: this kernel would put them in the "
 			    "top-level trace buffer");
-		if (!(profile->flags & PROFILE_SLOW))
-			return;
+		return;
 	}
 	for (const struct profile_event *row = profile->events; row->name; row++) {
 		if (row->need == NEEDED && !event_exists(row->name)) {
@@ -142,7 +144,7 @@ static void select_profile(struct selection *selection, const struct profile *pr
 	}
 	selection->profiles |= PROFILE_BIT(profile);
 	for (const struct profile_event *row = profile->events; row->name; row++)
-		select_for_profile(selection, row);
+		select_for_profile(selection, row, profile->part);
 }
 
 /* The first --filter on an event of a profile replaces the profile's. */
@@ -153,6 +155,7 @@ static void apply_request(struct selected_event *event, bool is_new, const char 
 			    event->system, event->name);
 		event->narrowed = is_new = true;
 	}
+	event->part = 0;
 	event->narrowed &= filter != NULL;
 	event->scope = scope_of(event->system);
 	merge_filter(event, is_new, filter);
@@ -259,8 +262,11 @@ static void select_file_names(struct selection *selection)
 			    copier->name);
 	for (size_t i = 0; wanted && !copier && i < ARRAY_SIZE(opening_calls); i++) {
 		char *event = xasprintf("syscalls/sys_enter_%s", opening_calls[i].call);
+		bool is_new;
+		struct selected_event *selected = select_event(selection, event, &is_new);
 
-		select_event(selection, event, NULL);
+		if (selected && is_new)
+			selected->part = DETAIL_CALLS;
 		free(event);
 	}
 }
@@ -290,12 +296,17 @@ static bool select_probe(struct selection *selection, const struct tag *tag, cha
 			 char *definition)
 {
 	char *event = xasprintf(PROBE_GROUP_PREFIX "%s/%s", tag->text, name);
-	bool ok = probe_add(tag, kind, name, definition) && select_event(selection, event, NULL);
+	struct selected_event *selected = probe_add(tag, kind, name, definition)
+						  ? select_event(selection, event, NULL)
+						  : NULL;
 
+	/* A probe on a call's event gives its file name. */
+	if (selected && kind == 'e')
+		selected->part = DETAIL_CALLS;
 	free(event);
 	free(name);
 	free(definition);
-	return ok;
+	return selected;
 }
 
 static void select_path_probes(struct selection *selection, const struct tag *tag)

@@ -10,6 +10,7 @@ struct selected_event {
 	char *filter;        /* or NULL */
 	const char *trigger; /* or NULL */
 	enum scope scope;
+	unsigned part; /* the enum detail_part with which it is shed, or 0 */
 	bool from_profile;
 	bool narrowed; /* a profile needs it whole, and the user's filter applies */
 };

@@ -4,6 +4,7 @@
 
 #include "common/format/notes.h"
 #include "common/log.h"
+#include "record/config/profiles.h"
 #include "record/ftrace/cleanup.h"
 #include "record/ftrace/ring_setup.h"
 #include "record/system/files.h"
@@ -29,9 +30,8 @@ static bool check(void *source)
 static bool make_instance(struct ftrace *self, enum scope scope)
 {
 	static const char *const options[][2] = {
-		{ "options/overwrite", "1" },
-		{ "options/markers", "1" },
-		{ "options/stacktrace", "0" },
+		{ "options/overwrite", "1" },      { "options/markers", "1" },
+		{ "options/record-cmd", "0" },     { "options/stacktrace", "0" },
 		{ "options/userstacktrace", "0" },
 	};
 	struct tracefs_instance *instance = instance_create(&self->tag, scope, &self->lock_fd);
@@ -155,6 +155,41 @@ static bool start(void *source)
 	return true;
 }
 
+/* A trigger keeps its event running, so it is shed first. Failing here would only cost detail. */
+static void shed(void *source, unsigned parts, bool is_shed)
+{
+	const struct ftrace *self = source;
+
+	for (size_t i = 0; i < self->selection.events.count; i++) {
+		const struct selected_event *event = &self->selection.events.at[i];
+		struct tracefs_instance *instance = self->instances[event->scope];
+
+		if (event->trigger && (parts & DETAIL_EVERY_STACK))
+			tracefs_event_file_append(instance, event->system, event->name, "trigger",
+						  is_shed ? "!stacktrace" : event->trigger);
+		if ((event->part & parts) && !is_builtin(event))
+			tracefs_event_file_write(instance, event->system, event->name, "enable",
+						 is_shed ? "0" : "1");
+	}
+}
+
+static void count(void *source, int cpu, struct event_counts *counts)
+{
+	const struct ftrace *self = source;
+
+	for (enum scope scope = 0; scope < SCOPE_COUNT && self->instances[scope]; scope++) {
+		char *instance = instance_directory(&self->tag, scope);
+		char *directory = xasprintf("%s/per_cpu/cpu%d", instance, cpu);
+		struct ring_counters counters = { 0 };
+
+		ring_counters_read(directory, &counters);
+		*(scope == SCOPE_TARGET ? &counts->calls : &counts->system) =
+			(int64_t)(counters.entries + counters.overrun + counters.read);
+		free(directory);
+		free(instance);
+	}
+}
+
 /* To libtracefs, a missing instance would mean the top-level one. */
 static void stop(void *source)
 {
@@ -204,6 +239,8 @@ const struct source ftrace_source = {
 	.open_rings = open_rings,
 	.describe = describe,
 	.start = start,
+	.shed = shed,
+	.count = count,
 	.stop = stop,
 	.close = close_source,
 };

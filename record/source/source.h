@@ -10,6 +10,12 @@ struct source_context {
 	const struct record_options *options;
 	const struct cpuset *recorded, *online;
 	const struct targets *targets; /* complete from open_rings() on */
+	struct source_set *sources;
+};
+
+/* Since the start, on one CPU. */
+struct event_counts {
+	int64_t calls, system; /* of the targets' instance, and of the other */
 };
 
 /*
@@ -41,6 +47,11 @@ struct source {
 	 * yet, and the kernel addresses in them.
 	 */
 	void (*note_unfinished)(void *self, struct bytes *notes, address_list *addresses);
+
+	/* These two may be NULL. One thread of the light profile calls them while it records. */
+	/* Turns PARTS, a set of enum detail_part, off or on again. */
+	void (*shed)(void *self, unsigned parts, bool is_shed);
+	void (*count)(void *self, int cpu, struct event_counts *counts);
 
 	/* Also called if start() failed or was never reached. */
 	void (*stop)(void *self);

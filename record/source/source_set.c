@@ -132,6 +132,23 @@ void source_set_note_unfinished(struct source_set *set, struct notes_writer *not
 	free(addresses.at);
 }
 
+void source_set_shed(struct source_set *set, unsigned parts, bool is_shed)
+{
+	for (size_t i = 0; i < set->active.count; i++)
+		if (set->active.at[i].source->shed)
+			set->active.at[i].source->shed(set->active.at[i].self, parts, is_shed);
+}
+
+struct event_counts source_set_count(struct source_set *set, int cpu)
+{
+	struct event_counts counts = { 0 };
+
+	for (size_t i = 0; i < set->active.count; i++)
+		if (set->active.at[i].source->count)
+			set->active.at[i].source->count(set->active.at[i].self, cpu, &counts);
+	return counts;
+}
+
 /* In reverse, so that no source has events from a time without the scheduler's. */
 void source_set_stop(struct source_set *set)
 {

@@ -23,7 +23,7 @@ from .recorder import cpu_ns
 CLONE_NEWNET = 0x40000000
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
 PGBENCH = f"env PGHOST=127.0.0.1 PGUSER=postgres PGDATABASE=postgres {POSTGRES}/pgbench"
-WINDOW_S, SETTLE_S, LONGEST_LOAD_S = 0.4, 0.8, 1200
+WINDOW_S, SETTLE_S, LONGEST_LOAD_S = 0.4, 1.2, 1200
 ROUNDS_PER_ROUND = 3
 
 
@@ -128,7 +128,8 @@ def three_windows(command: str, seconds: float = WINDOW_S) -> tuple[Window, Wind
 
 
 def throughput_lost(command: str) -> dict[str, float]:
-    before, during, after = three_windows(command)
+    """The light profile samples all detail every two seconds."""
+    before, during, after = three_windows(command, 2 if "light" in command else WINDOW_S)
     return {"lost": 100 - 200 * during.rate() / (before.rate() + after.rate())}
 
 

@@ -36,6 +36,8 @@ refused() {
 
 @test "wrong values are named" {
 	refused 2 "sched, light, stacks" record -P sched,bogus
+	refused 2 "from 0.1% to 100%, or none" record -P light --overhead 0
+	refused 2 "add -P light" record --overhead 5%
 	refused 2 "after an -e" record --filter 'pid == 1'
 	refused 2 "auto, mmap or read" record --ring splice
 	refused 2 "from 4K" record -b 8

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The light profile gives the default's verdicts, and `lrec why` prints them.
+# The light profile gives the default's verdicts within its budget, and `lrec why` prints them.
 # shellcheck disable=SC2016
 load ../support/common
 load ../support/recorder
@@ -7,56 +7,54 @@ load ../support/flight
 load ../support/requests
 load ../support/code
 
-@test "a request that computes, with its client, and a fifth of the events" {
+# check_shed FAMILY SCENE KIND CAUSE CULPRIT: the same after a rush that does not fit in the budget.
+check_shed() {
+	RUSH_S=1.2 check_both_profiles "$@"
+	report requests light.data | expect '.quality.detail_share < 0.9'
+}
+
+@test "what fits in the budget is recorded as by default" {
 	check_both_profiles tcp spin request busy server
-	report explain light.data | expect '.tables.stalls[0].resource | startswith("127.0.0.1:")'
-	[ $((5 * $(report info light.data | jq '[.tables.events[] | select(.system | test("slow|irq|ftrace")).count] | add'))) -lt \
-		"$(report info default.data | jq '[.tables.events[] | select(.system | test("syscalls|irq|ftrace")).count] | add')" ]
+	report explain light.data | expect '.quality.detail_share == 1 and (.tables.stalls[0].resource | startswith("127.0.0.1:"))'
+	[ "$(notes profiles light.data)" = "$(notes profiles default.data | sed s/sched/sched,light/)" ]
+	[ "$(count_of detail light.data)" = 0 ]
 }
 
 @test "a long turn of the event loop, on a Unix socket" {
 	check_both_profiles unix turn run busy server
 }
 
-@test "a job in another thread" {
-	check_both_profiles tcp job request waiting_on_task server
-	report info light.data | expect '[.tables.events[] | select(.name == "kernel_stack")] | length == 1'
+@test "beyond the budget: a request that computes, with its code, from a part of the events" {
+	check_shed tcp spin request busy server
+	report explain light.data | expect '.tables.stalls[0].code | test("ran ")'
+	[ $((3 * $(count_of sched_switch light.data))) -lt $((2 * $(count_of sched_switch default.data))) ]
+	lrec analyze wakeup light.data | grep -E "has detail for [0-9]+% of the time"
+	lrec analyze sql 'SELECT count(*) FROM wakeups' light.data | grep "only a part of the time"
 }
 
-@test "a call to another server" {
-	check_both_profiles tcp call request waiting_on_task client
-	report requests --top --direction out light.data | expect '.tables.requests[0].duration_ns > 250e6 and .quality.only_from_ns > 0'
+@test "beyond the budget: a job in another thread, on a Unix socket" {
+	check_shed unix job request waiting_on_task server
 }
 
-@test "a file lock that is retried, with its path" {
-	check_both_profiles tcp lock request lock client
-	report explain light.data | expect '.tables.stalls[0].resource == env.PWD + "/locked"'
+@test "beyond the budget: a call to another server" {
+	check_shed tcp call request waiting_on_task client
+	report requests --top --direction out light.data | expect '.tables.requests[0].duration_ns > 250e6'
 }
 
-@test "a process in a chroot has its files named as it names them" {
-	mkdir -p jail/run
-	mkfifo jail/run/queue
-	lrec record -P light -- python3 -c 'import os, time
-os.chroot("jail")
-queue = os.open("/run/queue", os.O_RDWR)
-if os.fork():
-    os.read(queue, 1)
-else:
-    time.sleep(0.1)
-    os.write(queue, b"x")'
-	lrec analyze events --limit 0 | grep -E '[ ="]/run/queue'
+@test "beyond the budget: a file lock that is retried" {
+	check_shed tcp lock request lock client
 }
 
-@test "a full pipe that is retried" {
-	check_both_profiles tcp pipe request backpressure nobody
+@test "beyond the budget: a full pipe that is retried" {
+	check_shed tcp pipe request backpressure nobody
 }
 
-@test "a request that has no answer at the end" {
-	check_both_profiles tcp hang hang busy server
+@test "beyond the budget: a request that has no answer at the end" {
+	check_shed tcp hang hang busy server
 }
 
 @test "the fast requests of short-lived processes are counted as theirs" {
-	lrec record -P light -- "$ROOT/tests/support/forking_server.py"
+	lrec record -P light --overhead 0.1% -- "$ROOT/tests/support/forking_server.py"
 	report requests --comm backend --limit 0 | expect '[.tables.endpoints[].count] == [range(30) | 50]'
 }
 
@@ -65,42 +63,9 @@ else:
 	report requests | expect '.tables.endpoints[0] | .count == $truth.count and .max_ns <= $truth.slowest_ns' --argjson truth "$truth"
 }
 
-# Calls are inferred while any process makes very many.
-start_frequent_calls() {
-	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"
-	background dd if=/dev/zero of=/dev/null bs=1 count=50M
-	export SETTLE_S=0.9
-}
-
-check_inferred() {
-	report syscalls --log light.data | expect '.quality.inferred > 0 and any(.tables.calls[]; .result == null)'
-}
-
-@test "inferred calls give every request, and the verdict" {
-	start_frequent_calls
-	check_both_profiles unix spin request busy server
-	check_inferred
-	lrec analyze syscalls light.data | grep "too frequent"
-}
-
-@test "inferred calls show a job in another thread" {
-	start_frequent_calls
-	check_both_profiles tcp job request waiting_on_task server
-	check_inferred
-}
-
-@test "inferred calls show a file lock that is retried, with its path" {
-	start_frequent_calls
-	check_both_profiles tcp lock request lock client
-	report explain light.data | expect '.tables.stalls[0].resource == env.PWD + "/locked"'
-	check_inferred
-}
-
-@test "inferred calls make up no stall: a loop that polls without sleeping, and a question that is dropped" {
-	[ -d /sys/kernel/tracing/events/sock/sock_send_length ] || skip "this kernel does not trace the use of sockets"
-	lrec record -P light -o light.data -d 2500ms -- "$ROOT/tests/support/restless_loop.py"
-	check_inferred
-	report explain light.data | expect 'all(.tables.stalls[]; .kind | IN("run", "hang", "request") | not)'
+@test "a loop that polls without sleeping, and a question that is dropped, are no stall" {
+	lrec record -P light --overhead 1% -d 2500ms -- "$ROOT/tests/support/restless_loop.py"
+	report explain | expect 'all(.tables.stalls[]; .kind | IN("run", "hang", "request") | not)'
 }
 
 @test "a chain over TCP, and a deadlock" {
@@ -110,16 +75,30 @@ check_inferred() {
 	check_deadlock_lines
 }
 
-@test "reports say that they see only the slow ones, and from what length" {
-	lrec record -P light -- sh -c 'dd if=/dev/zero of=/dev/null count=1000; sleep 0.05 | cat'
-	report syscalls --log | expect '.quality.only_from_ns == 1e6 and (.tables.calls | length < 50) and
-		any(.tables.calls[]; .comm == "cat" and .duration_ns > 30e6)'
-	report sleep --comm cat --max-interruptible all | expect 'any(.tables.reasons[]; .reason == "reading a pipe")'
-	for name in io irq sleep; do
-		lrec analyze $name | grep "This light recording has .* only from"
+@test "a command loses its calls first, and keeps the scheduler's events and the reasons for long sleeps" {
+	run -0 lrec record -P light --thread-stats=500ms -- \
+		sh -c 'timeout 1.2 dd if=/dev/zero of=/dev/null bs=1 & sleep 0.8; sleep 0.2 | cat; wait'
+	[ "$(grep -c "tracing took about .*% of the busiest CPU. For .*% of the time it shed system calls" <<<"$output")" -ge 2 ]
+	report sleep --comm cat --max-interruptible all | expect '.quality.detail_share == 1 and
+		any(.tables.reasons[]; .reason == "reading a pipe" and .max_ns > 100e6)'
+	lrec analyze syscalls | grep "has system calls, .* only a part of the time"
+}
+
+@test "what is asked for besides is never shed, nor is anything without a budget" {
+	for options in "-P light,io --overhead 0.1%" "-P light --overhead none"; do
+		# shellcheck disable=SC2086
+		lrec record $options -b 32M -- sh -c 'for i in 1 2 3 4 5; do dd if=/dev/zero of=/dev/null count=10000; sleep 0.1; done'
+		report syscalls --comm dd --limit 0 | expect '[.tables.syscalls[] | select(.syscall == "write").count] | add >= 50000'
 	done
-	lrec record -P light,io -- dd if=/dev/zero of=/dev/null count=1000
-	report syscalls --log | expect '.quality.only_from_ns == null and (.tables.calls | length > 2000)'
+}
+
+@test "a kill between windows or in one leaves nothing behind" {
+	background timeout 20 dd if=/dev/zero of=/dev/null bs=1
+	start_recorder lrec.data -P light -p "$PID"
+	sleep 0.7
+	kill -KILL "$RECORDER"
+	kill "${STARTED[0]}"
+	eventually left_nothing "$RECORDER"
 }
 
 @test "a trigger sees all that could fire it, and its snapshot has the verdict" {
@@ -127,6 +106,25 @@ check_inferred() {
 	grep -r 'request>3ms: .* over a request' --include summary.txt .
 	sed -sn 3p lrec.data/snapshot-*/summary.txt | grep '^#1 .* over a request'
 	run -2 lrec record -P light --trigger 'request>3ms'
+}
+
+@test "a request that is never answered saves a snapshot" {
+	start_flight flight -P light --trigger 'request>100ms' --after 100ms -d 20s -- python3 -c 'import os, socket, time
+listener = socket.create_server(("127.0.0.1", 0))
+if os.fork():
+    connection = listener.accept()[0]
+    while connection.recv(9) == b"ping":
+        connection.send(b"ok")
+else:
+    connection = socket.create_connection(listener.getsockname())
+    for question in [b"ping"] * 20 + [b"hang"]:
+        connection.send(question)
+        connection.recv(9)
+    os._exit(0)
+time.sleep(20)'
+	eventually has_snapshots flight 1
+	report explain "$(snapshots flight)" | expect '.tables.stalls[0] | .kind == "hang" and .duration_ns > 1e9'
+	stop_recorder || true
 }
 
 @test "a snapshot has what had not ended" {
@@ -138,18 +136,17 @@ check_inferred() {
 	stop_recorder || true
 }
 
-@test "without BPF it records the rest, and says what it gives up" {
-	run -0 setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec why -- sleep 0.1
-	[[ $output == *"the light profile gives up requests"*" took "*"Without BPF"* ]]
-	setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec record -P light -- \
+@test "without BPF it sheds nothing, and says so" {
+	run -0 setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec record -P light -- \
 		sh -c '(sleep 0.2; kill -CONT $$) & kill -STOP $$'
+	[[ $output == *"the light profile will cost as much as the default"* ]]
 	report explain | expect '.tables.stalls[0].cause == "stopped"'
 }
 
 @test "lrec why prints the verdict, says where the recording is, and passes on the status" {
 	run -3 lrec why -o kept -- sh -c '"$0"; exit 3' "$SHOP"
 	[[ $output == *" took "*"shop, "*"next: "*"The recording is in kept" ]]
-	[ "$(notes profiles kept)" = sched,light,block,code ]
+	[[ $(notes profiles kept) == sched,light,*,code ]]
 	run -2 lrec why --keep 5s
 	run -1 lrec why -p 4194303
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """both_profiles.py tcp|unix SCENE: records an event loop into default.data and light.data at once, while a
-client asks it many fast requests and one of $DELAY_S. Prints what the client knows, as JSON."""
+client asks it many fast requests and one of $DELAY_S. With $RUSH_S, the fast ones go on for that long, and light has
+a budget of 1%. Prints what the client knows, as JSON."""
 
 import fcntl
 import json
@@ -14,6 +15,7 @@ import threading
 import time
 
 FAST, DELAY_S = 300, float(os.environ.get("DELAY_S", 0.3))
+RUSH_S = float(os.environ.get("RUSH_S", 0))
 family, scene = sys.argv[1:]
 
 
@@ -84,12 +86,15 @@ def main():
         fcntl.lockf(held, fcntl.LOCK_EX)
         connection.connect(address)
         called, _ = upstream.accept()
-        recorders = [start_recorder(server, "default.data"), start_recorder(server, "light.data", "-P", "light")]
-        time.sleep(float(os.environ.get("SETTLE_S", 0.2)))
-        for _ in range(FAST):
+        recorders = [start_recorder(server, "default.data"),
+                     start_recorder(server, "light.data", "-P", "light", *(["--overhead", "1%"] if RUSH_S else []))]
+        time.sleep(0.2)
+        count, rush_end = 0, time.monotonic() + RUSH_S
+        while count < FAST or time.monotonic() < rush_end:
+            count += 1
             connection.send(b"ping")
             connection.recv(16)
-        time.sleep(0.05)
+        time.sleep(0 if RUSH_S else 0.05)
         connection.send(scene.encode())
         time.sleep(DELAY_S)
         {"call": lambda: called.send(b"ok"), "lock": held.close, "pipe": lambda: (os.read(log, 1 << 17), os.read(log, 1 << 17))
@@ -101,7 +106,7 @@ def main():
             recorder.send_signal(signal.SIGINT)
         assert [recorder.wait() for recorder in recorders] == [0, 0]
     os.kill(server, signal.SIGKILL)
-    print(json.dumps({"server": server, "client": os.getpid(), "count": FAST + (scene != "hang"),
+    print(json.dumps({"server": server, "client": os.getpid(), "count": count + (scene != "hang"),
                       "address": address if family == "unix" else f"{address[0]}:{address[1]}"}))
 
 

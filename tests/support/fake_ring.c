@@ -88,7 +88,7 @@ static bool counters(const struct ftrace_ring *ring, struct ring_counters *count
 
 	for (size_t i = fake->oldest; i < fake->next; i++)
 		unread += fake->pages[i % fake->capacity].size;
-	*counters = (struct ring_counters){ unread > 0, unread + fake->drift, fake->overrun };
+	*counters = (struct ring_counters){ unread > 0, unread + fake->drift, fake->overrun, 0 };
 	pthread_mutex_unlock(&fake->lock);
 	return true;
 }

@@ -31,5 +31,5 @@ check_both_profiles() {
 			[.pid, .kind, .cause, .culprit_pid] == [$truth.server, $kind, $cause, $truth[$culprit]] and .duration_ns > 250e6' \
 			--argjson truth "$truth" --arg kind "$3" --arg cause "$4" --arg culprit "$5"
 	done
-	jq -s 'map(.tables.endpoints[0].p50_ns)' default.data.json light.data.json | expect '.[1] / .[0] | . > 0.8 and . < 1.2'
+	[ -n "${RUSH_S:-}" ] || jq -s 'map(.tables.endpoints[0].p50_ns)' default.data.json light.data.json | expect '.[1] / .[0] | . > 0.8 and . < 1.2'
 }

@@ -120,6 +120,20 @@ static void remark_on_light(sqlite3 *database, table_set tables, struct report *
 	}
 }
 
+static void remark_on_shedding(sqlite3 *database, table_set tables, struct report *report)
+{
+	sqlite3_stmt *shed = NULL;
+
+	if ((tables & ~tables_named_in("recordings requests stalls segments stacks")) &&
+	    sqlite3_prepare_v2(database, "SELECT max(shed_ns) FROM recordings", -1, &shed, NULL) ==
+		    SQLITE_OK &&
+	    sqlite3_step(shed) == SQLITE_ROW && sqlite3_column_int64(shed, 0) > 0)
+		report_remark(report, "A light recording has shed detail, so rows other than "
+				      "requests may be from "
+				      "only a part of the time. See recordings.shed_ns.");
+	sqlite3_finalize(shed);
+}
+
 /* The query is checked before any trace is read. */
 static enum exit_status answer(const char *query, const struct load_request *request,
 			       struct trace *all)
@@ -156,6 +170,7 @@ static enum exit_status answer(const char *query, const struct load_request *req
 	if (status == STATUS_OK) {
 		add_up_recordings(database, all);
 		remark_on_light(database, request->tables, request->report);
+		remark_on_shedding(database, request->tables, request->report);
 		status = query_report(statement, request->report);
 	}
 	sqlite3_finalize(statement);

@@ -16,6 +16,7 @@ static const struct column columns[] = {
 	{ "series_id", COLUMN_ID, SHOW_ALWAYS },
 	{ "calls_from_ns", COLUMN_DURATION, SHOW_ALWAYS },
 	{ "irqs_from_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "shed_ns", COLUMN_DURATION, SHOW_ALWAYS },
 	{ 0 },
 };
 
@@ -43,6 +44,7 @@ static void report(void *context)
 				 trace->series ? cell_integer(trace->series) : cell_null(),
 				 cell_integer(trace->slow.call_ns),
 				 cell_integer(trace->slow.irq_ns),
+				 cell_integer(model_shed_ns(run->model, trace->end_ns)),
 			 });
 }
 

@@ -118,6 +118,12 @@ static struct stream_index *declare_stream(struct input_recording *recording,
 	return &recording->streams.at[index];
 }
 
+/* In 1.1.0 its source had another name, and other events. */
+static bool is_light(const char *source)
+{
+	return strcmp(source, "light") == 0 || strcmp(source, "slow") == 0;
+}
+
 static void take_stream(struct input_recording *recording, const char *const *field)
 {
 	struct trace *trace = recording->trace;
@@ -125,9 +131,8 @@ static void take_stream(struct input_recording *recording, const char *const *fi
 
 	if (!stream)
 		return;
-	stream->scope = strcmp(field[2], "target") == 0 || strcmp(field[2], "slow") == 0
-				? GAP_SYSCALLS
-				: GAP_ALL_EVENTS;
+	stream->scope = strcmp(field[2], "target") == 0 || is_light(field[2]) ? GAP_SYSCALLS
+									      : GAP_ALL_EVENTS;
 	stream->row = trace->streams.count;
 	*vector_push(&trace->streams) = (struct trace_stream){
 		.cpu = stream->cpu,
@@ -151,7 +156,7 @@ static void take_source_stream(struct input_recording *recording, const char *co
 
 	if (stream)
 		stream->is_code = true;
-	if (strcmp(field[2], "slow") == 0)
+	if (is_light(field[2]))
 		take_stream(recording,
 			    (const char *[]){ field[0], field[1], field[2], "bpf", field[3] });
 }
@@ -179,6 +184,8 @@ static void take_source_note(struct input_recording *recording, const char *cons
 		code_take_source_note(recording->trace, field + 1);
 	else if (strcmp(field[0], "slow") == 0)
 		take_slow_note(recording, field + 1);
+	else if (strcmp(field[0], "light") == 0 && strcmp(field[1], "format") == 0)
+		take_format(recording, field + 2);
 }
 
 /* Reports take a trace to hold all the events of a kind or none. */

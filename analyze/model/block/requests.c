@@ -408,7 +408,8 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 			open_requests_clear(&self->set);
 			open_requests_clear(&self->bios);
 		}
-	} else if (time_ns < model_gap_end(self->model, NULL, GAP_ALL_EVENTS)) {
+	} else if (self->model->trace->has_unrecorded_cpus ||
+		   time_ns < self->model->gap_end_ns[GAP_ALL_EVENTS]) {
 		self->pairing.across_gap +=
 			event->block.step == (sees_allocations(self, event->block.device)
 						      ? BLOCK_GET_REQUEST

@@ -1,6 +1,7 @@
 /* The steps that a served request and a call have in common. */
 #include "analyze/model/pairing.h"
 #include "analyze/model/requests/tracker.h"
+#include "analyze/model/requests/watched.h"
 
 void requests_tell(void *context, const struct request *request)
 {
@@ -8,12 +9,25 @@ void requests_tell(void *context, const struct request *request)
 
 	request->task->process->served |=
 		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
-	/* The kernel pairs a light recording's, so lost events change none of those. */
-	if (!self->slow &&
-	    request->start_ns < model_gap_end(self->model, request->task, GAP_SYSCALLS))
-		self->pairing.across_gap++;
-	else
-		listeners_call(&self->listeners, request);
+	listeners_call(&self->listeners, request);
+}
+
+/* Lost events change none of the requests that the kernel has paired, but they do these. */
+static void tell_if_sure(struct requests *self, const struct request *request)
+{
+	const struct model *model = self->model;
+
+	if (!is_trackers_request(model, request))
+		return;
+	if (request->start_ns >= (model->windows.edge_ns
+					  ? model->gap_end_ns[GAP_SYSCALLS]
+					  : model_gap_end(model, request->task, GAP_SYSCALLS))) {
+		requests_tell(self, request);
+		return;
+	}
+	request->task->process->served |=
+		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
+	self->pairing.across_gap++;
 }
 
 void exchange_stop_waiting(struct connection *connection)
@@ -62,7 +76,7 @@ void exchange_finish(struct requests *self, struct connection *connection, struc
 		return;
 	connection->answers += !request.former_end_ns;
 	connection->long_answers += request.end_ns - request.start_ns >= LONG_ANSWER_NS;
-	requests_tell(self, &request);
+	tell_if_sure(self, &request);
 }
 
 void exchange_skip(struct requests *self, struct connection *connection, int64_t next_ns)

@@ -249,10 +249,10 @@ void requests_finish(struct requests *self, int64_t end_ns)
 	if (self->finished)
 		return;
 	self->finished = true;
-	if (self->slow) {
+	if (self->slow)
 		slow_requests_finish(self->slow, end_ns);
+	if (self->model->trace->slow.call_ns)
 		return;
-	}
 	answers_review_held(self, INT64_MAX);
 	connections_visit(self->connections, list_if_open, &open);
 	if (open.count)
@@ -299,7 +299,7 @@ static void *create(struct model *model)
 	self->model = model;
 	self->connections = model_connections(model);
 	if (model->trace->slow.call_ns) {
-		self->slow = slow_requests_new(model, requests_tell, self);
+		self->slow = slow_requests_new(model, NULL, requests_tell, self);
 		model_observe(model, &(struct observer){ .self = self, .free = free_requests });
 		return self;
 	}
@@ -308,6 +308,8 @@ static void *create(struct model *model)
 	self->queues = queues_new(model, self->connections, tell_overflow, self);
 	connections_listen_to_closes(self->connections, take_close, self);
 	model_subscribe(model, "tcp/tcp_retransmit_skb", take_retransmit, self);
+	if (model->trace->has_windows)
+		self->slow = slow_requests_new(model, watched_new(self), requests_tell, self);
 	syscalls_listen_to_entries(syscalls, take_entry, self);
 	syscalls_listen(syscalls, take_return, self);
 	syscalls_listen_to_first_returns(syscalls, take_first_return, self);

@@ -23,6 +23,7 @@ struct told {
 struct slow_requests {
 	struct model *model;
 	struct connections *connections;
+	struct watched *watched;
 	request_listener *listener;
 	void *context;
 	VECTOR(struct told) unanswered;
@@ -94,6 +95,18 @@ static void forget_listed(struct slow_requests *self, int64_t now_ns, int64_t an
 	}
 }
 
+/* False if the tracker tells of it. */
+static bool take_from_watch(struct slow_requests *self, const struct event *event,
+			    struct told *told)
+{
+	if (is_trackers_request(self->model, &told->request))
+		return false;
+	told->request.task = model_find(self->model, tid_from(event_amount(event, "owner")));
+	watched_complete(self->watched, event, &told->request, &told->connection);
+	told->tid = told->request.task ? told->request.task->tid : 0;
+	return true;
+}
+
 static void take_request(void *context, int64_t time_ns, struct task *task,
 			 const struct event *event)
 {
@@ -118,6 +131,9 @@ static void take_request(void *context, int64_t time_ns, struct task *task,
 	told.connection.answers = event_amount(event, "answers");
 	told.connection.long_answers = MIN(event_amount(event, "long_answers"), UINT32_MAX);
 	told.connection.exchange.drained = event_amount(event, "drained");
+	told.request.is_abandoned = told.request.outcome == REQUEST_ABANDONED;
+	if (self->watched && !take_from_watch(self, event, &told))
+		return;
 	if (told.request.outcome == REQUEST_UNFINISHED) {
 		*vector_push(&self->unanswered) = told;
 		return;
@@ -184,15 +200,17 @@ static void free_requests(void *context)
 	free(context);
 }
 
-struct slow_requests *slow_requests_new(struct model *model, request_listener *listener,
-					void *context)
+struct slow_requests *slow_requests_new(struct model *model, struct watched *watched,
+					request_listener *listener, void *context)
 {
 	struct slow_requests *self = xmalloc(sizeof(*self));
 
-	*self = (struct slow_requests){ model, model_connections(model), listener,
+	*self = (struct slow_requests){ model, model_connections(model), watched, listener,
 					.context = context };
 	model_subscribe(model, "slow/request", take_request, self);
 	model_subscribe(model, "slow/fast_requests", take_counts, self);
+	model_subscribe(model, "light/request", take_request, self);
+	model_subscribe(model, "light/fast_requests", take_counts, self);
 	model_observe(model, &(struct observer){ .self = self, .free = free_requests });
 	return self;
 }

@@ -126,8 +126,8 @@ static void take_path(struct syscalls *self, struct thread_calls *thread, const 
 		call->file = file_opened(self->names.trace, call->source, text, length);
 }
 
-static void begin_call(struct syscalls *self, struct thread_calls *thread, struct task *task,
-		       int64_t time_ns, const struct event *event)
+static void open_call(struct syscalls *self, struct thread_calls *thread, struct task *task,
+		      int64_t time_ns, const struct event *event)
 {
 	struct call *call = &thread->call;
 
@@ -140,7 +140,6 @@ static void begin_call(struct syscalls *self, struct thread_calls *thread, struc
 	thread->exits = 0;
 	pairing_begin(&self->pairing, &thread->latest, time_ns);
 	fd_tracking_enter(&self->tracking, thread);
-	listeners_call(&self->entry_listeners, call);
 }
 
 static void take_entry(struct syscalls *self, struct task *task, int64_t time_ns,
@@ -162,7 +161,8 @@ static void take_entry(struct syscalls *self, struct task *task, int64_t time_ns
 		fd_tracking_forget_call(thread);
 		thread->call.type = type;
 		thread->latest.open &= !twin;
-		begin_call(self, thread, task, twin ? thread->call.start_ns : time_ns, event);
+		open_call(self, thread, task, twin ? thread->call.start_ns : time_ns, event);
+		listeners_call(&self->entry_listeners, &thread->call);
 	}
 	if (event->syscall.path)
 		take_path(self, thread, event->syscall.path, event->syscall.path_length);
@@ -292,6 +292,41 @@ static void take_slow_entry(void *context, int64_t time_ns, struct task *task,
 	listeners_call(&self->entry_listeners, call);
 }
 
+/* A window's listing has the call in which a thread waits. Its return is an ordinary event. */
+static void take_listed_call(void *context, int64_t time_ns, struct task *task,
+			     const struct event *event)
+{
+	struct syscalls *self = context;
+
+	if (!task || self->tracking.model->shed_kinds)
+		return;
+
+	struct thread_calls *thread = calls_of(&self->tracking, task);
+	struct event entry = { EVENT_SYSCALL_ENTRY,
+			       .syscall.number = (int32_t)event_amount(event, "id") };
+	struct call *call = &thread->call;
+
+	thread->is_32_bit = event_amount(event, "is_32_bit");
+	thread->has_execed = false;
+	if (thread->is_32_bit && is_stray(self, &entry))
+		return;
+	entry.syscall.arg_count =
+		(uint8_t)event_numbers(event, "args", entry.syscall.args, SYSCALL_ARGS);
+	entry.cpu = MAX(task->cpu, 0);
+	fd_tracking_forget_call(thread);
+	call->type = type_of(self, thread, &entry);
+	thread->latest.open = false;
+	thread->entries = FLAVOUR_RAW;
+	open_call(self, thread, task,
+		  MAX(MIN(event_amount(event, "since"), time_ns), self->names.trace->start_ns),
+		  &entry);
+	thread->latest.start_ns = time_ns;
+	if (!call->file && call->type->fd_arg == 1 && call->class != CALL_OPEN &&
+	    !S_ISSOCK(event_amount(event, "mode")))
+		call->file = slow_call_file(event);
+	listeners_call(&self->entry_listeners, call);
+}
+
 static void take_slow_exit(void *context, int64_t time_ns, struct task *task,
 			   const struct event *event)
 {
@@ -356,6 +391,7 @@ static void *create(struct model *model)
 		model_subscribe(model, "slow/call_entry", take_slow_entry, self);
 		model_subscribe(model, "slow/call_exit", take_slow_exit, self);
 	}
+	model_subscribe(model, "light/call", take_listed_call, self);
 	model_subscribe(model, "scan/32_bit", take_width_note, self);
 	model_add_prefetcher(model, prefetch_task, self);
 	return self;

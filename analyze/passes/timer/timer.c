@@ -95,7 +95,7 @@ static void count_for_thread(struct timer_report *self, const struct timer_wake 
 
 	details->prio = wake->task->prio;
 	if (details->cycles.running_ns < self->run->model->gap_end_ns[GAP_ALL_EVENTS] ||
-	    wake->damaged)
+	    details->cycles.running_ns < self->run->model->windows.timers_since_ns || wake->damaged)
 		cycles_interrupt(&details->cycles);
 	if (!wake->damaged)
 		cycles_add(&details->cycles, wake);

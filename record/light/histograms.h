@@ -2,11 +2,11 @@
 #pragma once
 
 #include "common/bytes.h"
-#include "record/slow/shared.h"
+#include "record/light/shared.h"
 
 struct histograms;
 
 struct histograms *histograms_new(struct histogram_table *table);
-/* Appends a struct slow_fast_requests for each that has grown. It frees the slots that have long
+/* Appends a struct light_fast_requests for each that has grown. It frees the slots that have long
  * been idle. */
 void histograms_collect(struct histograms *self, int64_t now_ns, struct bytes *events);

@@ -1,11 +1,8 @@
-/* From a descriptor to its file's name, or to its socket. */
+/* From a descriptor to its file's name. */
 #pragma once
 
-#include "record/slow/state.bpf.h"
+#include "record/light/common.bpf.h"
 
-#define FILE_TYPE_MASK 0170000
-#define FILE_TYPE_SOCKET 0140000
-#define FILE_TYPE_REGULAR 0100000
 #define DEEPEST_PATH 20
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -46,16 +43,21 @@ struct inode {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
-	void *private_data;
 };
 #pragma clang attribute pop
+
+struct scratch {
+	struct light_call call;
+	char path[520];
+	__u32 path_start;
+};
 
 static __always_inline struct file *file_of(const struct task_struct *task, __u64 fd)
 {
 	const struct fdtable *table = task->files->fdt;
 	struct file *file = NULL;
 
-	if ((__u32)fd < table->max_fds)
+	if (fd < table->max_fds)
 		bpf_probe_read_kernel(&file, sizeof(file), table->fd + (__u32)fd);
 	return file;
 }

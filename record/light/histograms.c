@@ -1,4 +1,4 @@
-#include "record/slow/histograms.h"
+#include "record/light/histograms.h"
 
 #include "common/mem.h"
 
@@ -27,12 +27,12 @@ struct histograms *histograms_new(struct histogram_table *table)
 static void collect(const struct histogram_slot *slot, struct collected *before, int64_t now_ns,
 		    struct bytes *events)
 {
-	struct slow_fast_requests event = slot->sums;
+	struct light_fast_requests event = slot->sums;
 
 	/* Before its first request, the thread may not have existed. */
 	event.header =
-		(struct slow_header){ MAX((uint64_t)now_ns, event.header.time_ns), sizeof(event),
-				      .id = SLOW_FAST_REQUESTS, .tid = event.header.tid };
+		(struct light_header){ MAX((uint64_t)now_ns, event.header.time_ns), sizeof(event),
+				       .id = LIGHT_FAST_REQUESTS, .tid = event.header.tid };
 	for (size_t i = 0; i < FAST_BUCKETS; i++) {
 		event.counts[i] -= before->counts[i];
 		before->counts[i] += event.counts[i];

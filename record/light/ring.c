@@ -1,4 +1,4 @@
-#include "record/slow/ring.h"
+#include "record/light/ring.h"
 
 #include <errno.h>
 
@@ -14,9 +14,10 @@ struct held_event {
 	size_t offset, size; /* of all of it, in `events` */
 };
 
-struct slow_ring {
+struct light_ring {
 	struct output_ring output;
 	struct histograms *histograms;
+	struct event_queue *queue;
 	int64_t collected_ns, sorted_ns;
 	struct bytes events, kept;
 	VECTOR(struct held_event) order;
@@ -31,9 +32,9 @@ static int by_time(const void *left, const void *right)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static void sort_events(struct slow_ring *self)
+static void sort_events(struct light_ring *self)
 {
-	struct slow_header header;
+	struct light_header header;
 
 	self->order.count = 0;
 	for (size_t offset = 0; offset < self->events.size; offset += header.size) {
@@ -46,7 +47,7 @@ static void sort_events(struct slow_ring *self)
 }
 
 /* Stores those before UNTIL_NS, and keeps the rest. */
-static void store_events(struct slow_ring *self, struct stream *stream, int64_t until_ns)
+static void store_events(struct light_ring *self, struct stream *stream, int64_t until_ns)
 {
 	struct bytes all = self->events;
 
@@ -54,8 +55,8 @@ static void store_events(struct slow_ring *self, struct stream *stream, int64_t 
 	self->kept.size = 0;
 	for (const struct held_event *at = self->order.at; at < vector_end(&self->order); at++) {
 		if (at->time_ns < until_ns)
-			stream_add(stream, at->time_ns, all.data + at->offset + SLOW_PAYLOAD_START,
-				   (uint32_t)(at->size - SLOW_PAYLOAD_START));
+			stream_add(stream, at->time_ns, all.data + at->offset + LIGHT_PAYLOAD_START,
+				   (uint32_t)(at->size - LIGHT_PAYLOAD_START));
 		else
 			bytes_append(&self->kept, all.data + at->offset, at->size);
 	}
@@ -65,14 +66,20 @@ static void store_events(struct slow_ring *self, struct stream *stream, int64_t 
 
 static int64_t drain(struct ring *ring, struct stream *stream, int64_t now_ns)
 {
-	struct slow_ring *self = (struct slow_ring *)ring;
+	struct light_ring *self = (struct light_ring *)ring;
 	size_t unread = perf_ring_unread(&self->output.perf);
-	struct slow_header header;
+	struct light_header header;
 	uint32_t size;
 
 	for (const uint8_t *record; (record = output_ring_next(&self->output, &size));) {
 		memcpy(&header, record, sizeof(header));
 		bytes_append(&self->events, record, header.size);
+	}
+	if (self->queue) {
+		pthread_mutex_lock(&self->queue->lock);
+		bytes_append(&self->events, self->queue->events.data, self->queue->events.size);
+		self->queue->events.size = 0;
+		pthread_mutex_unlock(&self->queue->lock);
 	}
 	/* They are dated back too, so that the last ones lie within the recording. */
 	if (self->histograms && now_ns - self->collected_ns >= COLLECT_EVERY_NS) {
@@ -107,29 +114,29 @@ static uint64_t final_loss(struct ring *ring)
 static uint8_t scan_chunk(const struct ring *ring, const struct encoder *chunk,
 			  address_list *addresses)
 {
-	struct slow_stack stack;
+	struct light_stack stack;
 
 	(void)ring;
 	for (uint32_t i = 0, size; i < encoder_payload_count(chunk); i++) {
 		const uint8_t *payload = encoder_payload(chunk, i, &size);
 
-		if (size != sizeof(stack) - SLOW_PAYLOAD_START)
+		if (size != sizeof(stack) - LIGHT_PAYLOAD_START)
 			continue;
-		memcpy((uint8_t *)&stack + SLOW_PAYLOAD_START, payload, size);
-		slow_stack_addresses(&stack, addresses);
+		memcpy((uint8_t *)&stack + LIGHT_PAYLOAD_START, payload, size);
+		light_stack_addresses(&stack, addresses);
 	}
 	return 0;
 }
 
-void slow_stack_addresses(const struct slow_stack *stack, address_list *addresses)
+void light_stack_addresses(const struct light_stack *stack, address_list *addresses)
 {
-	for (int64_t i = 0; stack->header.id == SLOW_STACK && i < stack->size; i++)
+	for (int64_t i = 0; stack->header.id == LIGHT_STACK && i < stack->size; i++)
 		*vector_push(addresses) = stack->caller[i];
 }
 
 static void close_ring(struct ring *ring)
 {
-	struct slow_ring *self = (struct slow_ring *)ring;
+	struct light_ring *self = (struct light_ring *)ring;
 
 	perf_ring_close(&self->output.perf);
 	bytes_free(&self->events);
@@ -139,15 +146,16 @@ static void close_ring(struct ring *ring)
 	free(self);
 }
 
-struct ring *slow_ring_open(struct program *program, int cpu, size_t size,
-			    struct histograms *histograms)
+struct ring *light_ring_open(struct program *program, int cpu, size_t size,
+			     struct histograms *histograms, struct event_queue *queue)
 {
 	static const struct ring_ops ops = { drain, final_loss, scan_chunk, close_ring,
 					     output_ring_level };
-	struct slow_ring *self = xcalloc(1, sizeof(*self));
+	struct light_ring *self = xcalloc(1, sizeof(*self));
 
 	self->histograms = histograms;
-	if (output_ring_open(&self->output, &ops, program, "slow", cpu, size))
+	self->queue = queue;
+	if (output_ring_open(&self->output, &ops, program, "light", cpu, size))
 		return &self->output.ring;
 
 	int error = errno;

@@ -1,0 +1,57 @@
+/* Decides how much detail the budget allows. It only computes: docs/light.md has its rules. */
+#pragma once
+
+#include "common/base.h"
+
+#define STUCK_NS (10 * NS_PER_MS)
+
+/* Each sheds a further part, the dearest first. */
+enum level {
+	LEVEL_ALL,
+	LEVEL_NO_CALLS,
+	LEVEL_SCHEDULER,
+	LEVEL_WATCH,
+};
+
+enum phase {
+	PHASE_COMPLETE, /* as the default profiles */
+	PHASE_SHED,
+	PHASE_WINDOW,
+};
+
+/* What tracing took of the CPU that it burdened most, in `time_ns`. */
+struct usage {
+	int64_t time_ns;
+	int64_t calls_ns, system_ns, other_ns;
+};
+
+struct signs {
+	int64_t stuck_ns; /* the age of the oldest open request */
+	bool is_calm;     /* traffic has all but stopped, so detail is cheap */
+	enum level deepest;
+};
+
+struct governor {
+	double budget; /* a share of a CPU */
+	enum phase phase;
+	enum level base;   /* while it is not in a window */
+	int64_t credit_ns; /* of a CPU; negative for a debt */
+	int64_t phase_ns;  /* when that began */
+	struct usage recent;
+	int64_t fitted_ns; /* for how long all detail has been within the budget */
+};
+
+struct governor governor_new(double budget, int64_t now_ns);
+/* USAGE is since the last call. OWN_NS is paid for too, but says nothing of whether events fit. */
+void governor_charge(struct governor *self, struct usage usage, int64_t own_ns);
+void governor_decide(struct governor *self, struct signs signs, int64_t now_ns);
+
+static inline enum level governor_level(const struct governor *self)
+{
+	return self->phase == PHASE_SHED ? self->base : LEVEL_ALL;
+}
+
+static inline int64_t usage_total(struct usage usage)
+{
+	return usage.calls_ns + usage.system_ns + usage.other_ns;
+}

@@ -1,0 +1,130 @@
+#include "record/light/watch.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "record/system/files.h"
+
+static bool attach_to_sockets(struct program *program, bool is_old)
+{
+	/* Ends come first, so that nothing is seen to begin and never to end. */
+	return program_attach(program, "lrec_closing") &&
+	       (is_old ? program_attach(program, "lrec_tcp_old") &&
+				 program_attach(program, "lrec_unix_old") &&
+				 program_attach(program, "lrec_ready_old")
+		       : program_attach(program, "lrec_sent_new") &&
+				 program_attach(program, "lrec_ready_new"));
+}
+
+char *watch_open(struct watch *self, bool has_targets)
+{
+	struct program *program = &self->program;
+	char *failure = program_load_without(program, PROGRAM_LIGHT, "_old");
+	bool is_old = failure && errno == ESRCH;
+
+	pthread_mutex_init(&self->queue.lock, NULL);
+	pthread_mutex_init(&self->listing_lock, NULL);
+	if (is_old) {
+		free(failure);
+		program_close(program);
+		failure = program_load_without(program, PROGRAM_LIGHT, "_new");
+	}
+	if (failure)
+		return failure;
+	if (!(self->shared = program_memory(program, ".bss")) ||
+	    !program_attach(program, "lrec_threads") || !program_attach(program, "lrec_light_fork"))
+		return xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
+	self->sees_requests = has_targets && attach_to_sockets(program, is_old);
+	return NULL;
+}
+
+void watch_close(struct watch *self)
+{
+	program_close(&self->program);
+	bytes_free(&self->queue.events);
+	self->shared = NULL;
+}
+
+void watch_take_stacks(struct watch *self, bool takes)
+{
+	static const char *const hooks[] = { "lrec_sleep", "lrec_wake" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (takes)
+			program_attach(&self->program, hooks[i]);
+		else
+			program_detach(&self->program, hooks[i]);
+	}
+}
+
+int64_t watch_oldest(const struct watch *self, int64_t now_ns)
+{
+	uint64_t oldest_ns = 0;
+
+	for (size_t i = 0; i < OPEN_SLOTS; i++) {
+		uint64_t age_ns =
+			(uint64_t)now_ns -
+			__atomic_load_n(&self->shared->open_since_ns[i], __ATOMIC_RELAXED);
+
+		if (age_ns < MIN(FORGOTTEN_NS, (uint64_t)now_ns) && age_ns > oldest_ns)
+			oldest_ns = age_ns;
+	}
+	return (int64_t)oldest_ns;
+}
+
+void watch_list_threads(struct watch *self, int64_t recent_ns, struct bytes *events)
+{
+	pthread_mutex_lock(&self->listing_lock);
+	self->shared->recent_ns = (uint64_t)MAX(recent_ns, 0);
+	self->shared->clock_offset_ns = 0;
+	/* That brings the scheduler's clock up to date, which the listing compares with ours. */
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){ 0 });
+	program_iterate(&self->program, events);
+	pthread_mutex_unlock(&self->listing_lock);
+}
+
+/* No hook tells of the closing of a Unix socket. FILE holds the list of the last one's namespace.
+ */
+static bool is_closed(const struct open_request *open, struct bytes *file)
+{
+	char inode[16];
+
+	if (open->request.ends.peer_port || !open->inode)
+		return false;
+	snprintf(inode, sizeof(inode), " %u", open->inode);
+	if (file->size && strstr(bytes_text(file), inode))
+		return false;
+	return (read_file(file, "/proc/%d/net/unix", open->request.owner) ||
+		read_file(file, "/proc/self/net/unix")) &&
+	       !strstr(bytes_text(file), inode);
+}
+
+void watch_list_requests(struct watch *self, struct bytes *events)
+{
+	uint64_t now_ns = (uint64_t)monotonic_ns();
+	struct bytes file = { 0 };
+
+	for (size_t i = 0; i < OPEN_SLOTS; i++) {
+		__u64 *slot = &self->shared->open_since_ns[i],
+		      since_ns = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+
+		if (!since_ns || since_ns + self->shared->slow_ns > now_ns)
+			continue;
+
+		struct open_request open = self->shared->open[i];
+
+		if (is_closed(&open, &file))
+			__sync_bool_compare_and_swap(slot, since_ns, 0);
+		if (__atomic_load_n(slot, __ATOMIC_ACQUIRE) != since_ns)
+			continue;
+		open.request.header =
+			(struct light_header){ since_ns, sizeof(open.request), .id = LIGHT_REQUEST,
+					       .tid = open.request.owner };
+		open.request.since = since_ns;
+		open.request.until = now_ns;
+		open.request.outcome = LIGHT_UNFINISHED;
+		bytes_append(events, &open.request, sizeof(open.request));
+	}
+	bytes_free(&file);
+}

@@ -1,0 +1,31 @@
+/* The recorder's side of light.bpf.c: its hooks, its listings, and what it shows to be stuck. */
+#pragma once
+
+#include "record/light/ring.h"
+
+struct watch {
+	struct program program;
+	struct light_shared *shared;
+	bool sees_requests;
+	struct event_queue queue;
+	pthread_mutex_t listing_lock;
+};
+
+/* Returns NULL, or why it failed, for the caller to free. Close it in any case. */
+char *watch_open(struct watch *self, bool has_targets);
+void watch_close(struct watch *self);
+
+/* Whether the kernel stacks of long sleeps are taken. */
+void watch_take_stacks(struct watch *self, bool takes);
+/* The age of the oldest request that is open, or 0. */
+int64_t watch_oldest(const struct watch *self, int64_t now_ns);
+
+/* These append events that are dated by when the thing began. */
+void watch_list_threads(struct watch *self, int64_t recent_ns, struct bytes *events);
+/* It forgets those whose sockets are gone. */
+void watch_list_requests(struct watch *self, struct bytes *events);
+
+#define for_each_event(event, events)                                                              \
+	for (struct light_header * (event) = (void *)(events)->data;                               \
+	     (event) && (uint8_t *)(event) < (events)->data + (events)->size;                      \
+	     (event) = (void *)((uint8_t *)(event) + (event)->size))

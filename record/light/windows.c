@@ -1,0 +1,342 @@
+#include "record/light/windows.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "record/config/profiles.h"
+#include "record/light/governor.h"
+#include "record/source/source_set.h"
+#include "record/system/files.h"
+
+#define WATCH_EVERY_NS (10 * NS_PER_MS)
+#define MEASURE_EVERY_NS (100 * NS_PER_MS)
+#define MEASURE_WHEN_QUIET_NS (250 * NS_PER_MS)
+/* Threads that have waited for longer are idle. They are listed without their stacks and calls. */
+#define RECENT_NS (10 * NS_PER_S)
+/* Who tells of requests changes at a time that the kernel and the reader know beforehand. */
+#define HANDOVER_NS (5 * NS_PER_MS)
+/* The listing's times are this exact. */
+#define LISTING_SLACK_NS (200 * NS_PER_US)
+
+enum {
+	/* In the kernel and in the writers, on average. Machines differ by a factor of two. */
+	NS_PER_EVENT = 600,
+	NS_PER_HOOK = 150,
+	CALM_DIVISOR = 4,
+	PAUSE_PER_MEASUREMENT = 200,
+	PAUSE_IN_WINDOW = 20,
+	NICE = -20,
+};
+
+struct cpu_counts {
+	struct event_counts events;
+	uint64_t hooks;
+};
+
+struct windows {
+	struct watch *watch;
+	const struct source_context *context;
+	pthread_t thread;
+	int stop_fd;
+
+	struct governor governor;
+	struct light_detail detail;
+	struct cpu_counts *counts; /* by CPU, at `measured_ns` */
+	int64_t measured_ns, measuring_ns, own_cpu_ns, told_ns;
+	uint64_t hooks; /* on all CPUs, at `looked_ns` */
+	int64_t looked_ns;
+	double usual_rate; /* of hooks, over about the last second */
+
+	struct window_totals totals; /* under the queue's lock, as is `detail` */
+};
+
+static int64_t own_cpu_time_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static struct usage measure(struct windows *self, int64_t now_ns)
+{
+	struct usage most = { 0 };
+	int64_t before_ns = own_cpu_time_ns();
+
+	cpuset_for_each(cpu, self->context->recorded) {
+		struct cpu_counts *then = &self->counts[cpu];
+		struct cpu_counts now = { source_set_count(self->context->sources, cpu),
+					  self->watch->shared->cpus[cpu % COUNTED_CPUS].runs };
+		struct usage usage = { 0,
+				       MAX(now.events.calls - then->events.calls, 0) * NS_PER_EVENT,
+				       MAX(now.events.system - then->events.system, 0) *
+					       NS_PER_EVENT,
+				       (int64_t)(now.hooks - then->hooks) * NS_PER_HOOK };
+
+		most = usage_total(usage) > usage_total(most) ? usage : most;
+		*then = now;
+	}
+	most.time_ns = now_ns - self->measured_ns;
+	self->measured_ns = now_ns;
+	self->measuring_ns = own_cpu_time_ns() - before_ns;
+	return most;
+}
+
+static void charge(struct windows *self, int64_t now_ns)
+{
+	struct usage usage = measure(self, now_ns);
+	int64_t own_ns = own_cpu_time_ns() - self->own_cpu_ns;
+
+	self->own_cpu_ns += own_ns;
+	governor_charge(&self->governor, usage, own_ns);
+	pthread_mutex_lock(&self->watch->queue.lock);
+	self->totals.time_ns += usage.time_ns;
+	self->totals.cost_ns += usage_total(usage) + own_ns;
+	self->totals.shed_ns += self->detail.shed ? usage.time_ns : 0;
+	pthread_mutex_unlock(&self->watch->queue.lock);
+}
+
+/* With the queue's lock held. */
+static void tell_detail(struct windows *self, int64_t time_ns)
+{
+	self->detail.header = (struct light_header){ (uint64_t)time_ns, sizeof(self->detail),
+						     .id = LIGHT_DETAIL };
+	bytes_append(&self->watch->queue.events, &self->detail, sizeof(self->detail));
+	self->told_ns = time_ns;
+	self->totals.has_been_used = true;
+	self->totals.ever_shed |= self->detail.shed;
+}
+
+/* The reader hears of it first, so that it trusts nothing that is incomplete. */
+static void shed(struct windows *self, unsigned parts)
+{
+	unsigned added = parts & ~self->detail.shed;
+
+	pthread_mutex_lock(&self->watch->queue.lock);
+	self->detail.shed = parts;
+	self->detail.since = (uint64_t)monotonic_ns();
+	tell_detail(self, (int64_t)self->detail.since);
+	pthread_mutex_unlock(&self->watch->queue.lock);
+	self->watch->shared->tells_all = false;
+	source_set_shed(self->context->sources, added, true);
+	if (added & DETAIL_SCHEDULER)
+		watch_take_stacks(self->watch, false);
+}
+
+/* A thread that has been in one state since before the window is so at its start. */
+static void open_window(struct windows *self)
+{
+	struct event_queue *queue = &self->watch->queue;
+	unsigned parts = self->detail.shed;
+	struct bytes threads = { 0 };
+
+	self->watch->shared->tells_all = true;
+	if (parts & DETAIL_SCHEDULER)
+		watch_take_stacks(self->watch, true);
+	source_set_shed(self->context->sources, parts, false);
+
+	int64_t start_ns = monotonic_ns();
+
+	watch_list_threads(self->watch, start_ns - RECENT_NS, &threads);
+	pthread_mutex_lock(&queue->lock);
+	self->detail.shed = 0;
+	self->detail.since = (uint64_t)start_ns;
+	tell_detail(self, start_ns);
+	for_each_event(event, &threads)
+	{
+		bool is_news = parts & (event->id == LIGHT_CALL ? DETAIL_CALLS : DETAIL_SCHEDULER);
+
+		if (!is_news || (int64_t)event->time_ns > start_ns - LISTING_SLACK_NS)
+			continue;
+		event->time_ns = (uint64_t)start_ns;
+		bytes_append(&queue->events, event, event->size);
+	}
+	pthread_mutex_unlock(&queue->lock);
+	bytes_free(&threads);
+}
+
+static unsigned parts_at(const struct windows *self, enum level level)
+{
+	static const unsigned parts[] = {
+		[LEVEL_NO_CALLS] = DETAIL_CALLS,
+		[LEVEL_SCHEDULER] = DETAIL_CALLS | DETAIL_INTERRUPTS,
+		[LEVEL_WATCH] = DETAIL_CALLS | DETAIL_INTERRUPTS | DETAIL_SCHEDULER,
+	};
+	const struct record_options *options = self->context->options;
+	bool needs_calls = !self->watch->sees_requests || !has_target(options);
+
+	return parts[level] & ~options->kept_detail & ~(needs_calls ? DETAIL_CALLS : 0U);
+}
+
+/*
+ * Removing the trigger that takes a stack at each sleep blocks all changes for a tenth of a second,
+ * so windows do without it. The requests that have begun get that time to end with detail.
+ */
+static void use_windows(struct windows *self, bool uses)
+{
+	struct light_shared *shared = self->watch->shared;
+	unsigned trigger = DETAIL_EVERY_STACK & ~self->context->options->kept_detail;
+
+	if (!uses)
+		source_set_shed(self->context->sources, trigger, false);
+	if (trigger)
+		watch_take_stacks(self->watch, uses);
+	pthread_mutex_lock(&self->watch->queue.lock);
+
+	int64_t now_ns = monotonic_ns();
+
+	if (parts_at(self, LEVEL_NO_CALLS)) {
+		shared->tells_all = true;
+		if (uses)
+			shared->watched_since_ns = self->detail.watched_since =
+				(uint64_t)(now_ns + HANDOVER_NS);
+		shared->watched_until_ns = self->detail.watched_until =
+			uses ? INT64_MAX : (uint64_t)(now_ns + HANDOVER_NS);
+	}
+	tell_detail(self, now_ns);
+	pthread_mutex_unlock(&self->watch->queue.lock);
+	if (uses)
+		source_set_shed(self->context->sources, trigger, true);
+}
+
+/* Only requests tell when to look, so other work keeps the scheduler's events. */
+static struct signs look(struct windows *self, int64_t now_ns)
+{
+	const struct light_shared *shared = self->watch->shared;
+	double elapsed_ns = (double)MAX(now_ns - self->looked_ns, 1);
+	uint64_t hooks = 0;
+
+	cpuset_for_each(cpu, self->context->recorded)
+		hooks += shared->cpus[cpu % COUNTED_CPUS].runs;
+
+	double rate = (double)(hooks - self->hooks) / elapsed_ns;
+
+	self->usual_rate +=
+		(rate - self->usual_rate) * elapsed_ns / (elapsed_ns + (double)NS_PER_S);
+	self->hooks = hooks;
+	self->looked_ns = now_ns;
+	return (struct signs){
+		self->governor.phase == PHASE_COMPLETE ? 0 : watch_oldest(self->watch, now_ns),
+		rate * CALM_DIVISOR < self->usual_rate,
+		shared->has_served && !self->context->options->command ? LEVEL_WATCH
+								       : LEVEL_SCHEDULER,
+	};
+}
+
+static void decide(struct windows *self, int64_t now_ns)
+{
+	struct governor next = self->governor;
+	enum phase before = next.phase;
+	struct signs signs = look(self, now_ns);
+
+	governor_decide(&next, signs, now_ns);
+	if (before == PHASE_SHED && next.phase == PHASE_WINDOW) {
+		struct bytes requests = { 0 };
+
+		watch_list_requests(self->watch, &requests);
+		bytes_free(&requests);
+		signs.stuck_ns = watch_oldest(self->watch, now_ns);
+		charge(self, now_ns);
+	}
+	governor_decide(&self->governor, signs, now_ns);
+
+	unsigned parts = parts_at(self, governor_level(&self->governor));
+
+	if ((before == PHASE_COMPLETE) != (self->governor.phase == PHASE_COMPLETE))
+		use_windows(self, before == PHASE_COMPLETE);
+	else if (parts & ~self->detail.shed)
+		shed(self, parts);
+	else if (!parts && self->detail.shed)
+		open_window(self);
+}
+
+static int64_t step(struct windows *self)
+{
+	int64_t now_ns = monotonic_ns();
+	/* Measuring takes longer with more CPUs. */
+	int64_t period_ns =
+		self->governor.phase == PHASE_WINDOW
+			? PAUSE_IN_WINDOW * self->measuring_ns
+			: MAX(PAUSE_PER_MEASUREMENT * self->measuring_ns, MEASURE_EVERY_NS);
+
+	if (now_ns - self->measured_ns >= period_ns)
+		charge(self, now_ns);
+	decide(self, now_ns);
+	if (self->governor.phase == PHASE_COMPLETE)
+		return self->governor.fitted_ns >= NS_PER_S ? MEASURE_WHEN_QUIET_NS
+							    : MEASURE_EVERY_NS;
+	pthread_mutex_lock(&self->watch->queue.lock);
+	if (now_ns - self->told_ns >= MEASURE_EVERY_NS)
+		tell_detail(self, monotonic_ns());
+	pthread_mutex_unlock(&self->watch->queue.lock);
+	return self->watch->sees_requests || self->governor.phase == PHASE_WINDOW
+		       ? WATCH_EVERY_NS
+		       : MEASURE_EVERY_NS;
+}
+
+static void *run(void *argument)
+{
+	struct windows *self = argument;
+	struct pollfd stop = { self->stop_fd, POLLIN, 0 };
+
+	pthread_setname_np(pthread_self(), "lrec-governor");
+	setpriority(PRIO_PROCESS, (id_t)gettid(), NICE);
+	for (int64_t pause_ns = MEASURE_EVERY_NS; poll(&stop, 1, (int)(pause_ns / NS_PER_MS)) <= 0;)
+		pause_ns = step(self);
+	charge(self, monotonic_ns());
+	return NULL;
+}
+
+struct windows *windows_start(struct watch *watch, const struct source_context *context)
+{
+	struct windows *self = xmalloc(sizeof(*self));
+	int64_t now_ns = monotonic_ns();
+
+	*self = (struct windows){ watch,
+				  context,
+				  .stop_fd = eventfd(0, EFD_CLOEXEC),
+				  .governor = governor_new(context->options->overhead, now_ns),
+				  .counts = xcalloc(MAX_CPUS, sizeof(*self->counts)),
+				  .measured_ns = now_ns,
+				  .looked_ns = now_ns };
+
+	int error = self->stop_fd < 0 ? errno : pthread_create(&self->thread, NULL, run, self);
+
+	if (!error)
+		return self;
+	log_error("cannot start a thread: %s", strerror(error));
+	windows_free(self);
+	return NULL;
+}
+
+struct window_totals windows_totals(struct windows *self)
+{
+	pthread_mutex_lock(&self->watch->queue.lock);
+
+	struct window_totals totals = self->totals;
+
+	pthread_mutex_unlock(&self->watch->queue.lock);
+	return totals;
+}
+
+void windows_stop(struct windows *self)
+{
+	if (!self)
+		return;
+	eventfd_write(self->stop_fd, 1);
+	pthread_join(self->thread, NULL);
+}
+
+void windows_free(struct windows *self)
+{
+	if (!self)
+		return;
+	close_fd(&self->stop_fd);
+	free(self->counts);
+	free(self);
+}
