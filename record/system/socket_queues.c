@@ -178,7 +178,8 @@ static void take_unix(struct scan *scan, const struct nlmsghdr *message)
 	    !lengths.udiag_rqueue ||
 	    !attribute(message, sizeof(*socket), UNIX_DIAG_NAME, name, sizeof(name) - 1))
 		return;
-	*name = *name ? *name : '@';
+	if (!*name)
+		*name = '@';
 	note_queued(scan, owner, socket->udiag_state == STATE_LISTEN ? "unaccepted" : "unread",
 		    address_named(name), address_named(""), 0);
 }

@@ -60,8 +60,9 @@ void samples_drop_repeats(struct samples *samples)
 	struct code_stack **all = samples->kept.at;
 	size_t count = 0;
 
-	if (all)
-		qsort(all, samples->kept.count, sizeof(struct code_stack *), by_time);
+	if (!all)
+		return;
+	qsort(all, samples->kept.count, sizeof(struct code_stack *), by_time);
 	for (size_t i = 0; i < samples->kept.count; i++) {
 		if (count && all[i] == all[count - 1])
 			code_stack_release(all[i]);

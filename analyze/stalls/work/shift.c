@@ -45,7 +45,7 @@ void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end
 		}
 		trend->epoch_ns *= 2;
 	}
-	merge(&trend->epochs[MAX(end_ns - trend->start_ns, 0) / trend->epoch_ns],
+	merge(&trend->epochs[MAX(end_ns - trend->start_ns, 0) / MAX(trend->epoch_ns, 1)],
 	      &(struct epoch){ count, start_ns,
 			       (double)count * logf((float)MAX(end_ns - start_ns, 1)) });
 }
