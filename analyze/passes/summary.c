@@ -3,7 +3,9 @@
 #include "analyze/replay/pass.h"
 #include "analyze/report/stats.h"
 #include "analyze/stalls/report/command_report.h"
+#include "analyze/trace/advice.h"
 #include "analyze/views/chart_tables.h"
+#include "common/units.h"
 
 enum {
 	THREADS_IN_TEXT = 5
@@ -20,6 +22,7 @@ struct summary {
 	struct run *run;
 	struct table *threads;
 	struct task_slot times;
+	double targets_ns, unknown_ns; /* of all their threads that ever stirred */
 	bool finished;
 };
 
@@ -93,6 +96,11 @@ static void close_thread(void *context, struct task *task)
 
 	if (!self->finished)
 		add_row(self, task, times);
+	if (task->cpu >= 0 && task_is_target(task)) {
+		self->unknown_ns += (double)times->in_state_ns[TASK_UNKNOWN];
+		for (int state = 0; state < TASK_STATES; state++)
+			self->targets_ns += (double)times->in_state_ns[state];
+	}
 	stats_clear(&times->waits);
 	memset(times->in_state_ns, 0, sizeof(times->in_state_ns));
 }
@@ -102,10 +110,8 @@ static void take_open(void *context, const struct interval *interval)
 	add_time(context, interval);
 }
 
-static void report_totals_first(void *context)
+static void report_totals_first(struct report *report)
 {
-	struct summary *self = context;
-	struct report *report = self->run->report;
 	char *totals = report_totals(report);
 
 	*vector_push(&report->lines) = NULL;
@@ -113,32 +119,52 @@ static void report_totals_first(void *context)
 	memmove(report->lines.at + 2, report->lines.at, (report->lines.count - 2) * sizeof(char *));
 	report->lines.at[0] = totals;
 	report->lines.at[1] = xstrdup("");
-	for (size_t i = 0; i < report->trace->properties.count; i++)
-		if (strcmp(report->trace->properties.at[i].name, "trigger") == 0)
-			report_remark(report, "Saved because of: %s",
-				      report->trace->properties.at[i].value);
+}
+
+/* How far to trust it, in one line. */
+static void report_coverage(const struct summary *self)
+{
+	const struct trace *trace = self->run->trace;
+	struct report *report = self->run->report;
+	char *totals = report_totals(report);
+
+	if (trace->lost_events || trace->has_uncounted_loss || !trace->complete)
+		report_remark(report, "%s", totals);
+	else
+		report_remark(
+			report,
+			"%s recorded, no event lost. %d%% of the targets' time is accounted for.",
+			format_duration(report->period_end_ns - report->period_start_ns).text,
+			(int)(100 - 100 * self->unknown_ns / MAX(self->targets_ns, 1)));
+	free(totals);
 }
 
 static void report(void *context)
 {
 	struct summary *self = context;
 	struct run *run = self->run;
-	const char *path = run->trace->path;
-	bool is_default = strcmp(path, "lrec.data") == 0 || strcmp(path, "standard input") == 0;
+	struct bytes more = { 0 };
 
 	model_visit_open(run->model, run->report->period_end_ns, take_open, self);
 	model_visit_tasks(run->model, close_thread, self);
 	self->finished = run->is_last;
-	/* A command's verdict has the screen to itself. */
-	if (command_report_has_led(self->command)) {
+	for (size_t i = 0; i < run->trace->properties.count; i++)
+		if (strcmp(run->trace->properties.at[i].name, "trigger") == 0)
+			report_remark(run->report, "Saved because of: %s",
+				      run->trace->properties.at[i].value);
+	if (run->report->is_brief || (run->options->report.output->draws && self->targets_ns > 0))
+		report_coverage(self);
+	if (!run->report->is_brief && command_report_has_led(self->command))
 		run->report->states_totals = false;
-		if (!run->options->report.table)
-			self->threads->spec.flags |= TABLE_NOT_IN_TEXT;
+	else if (!run->report->is_brief)
+		report_totals_first(run->report);
+	self->targets_ns = self->unknown_ns = 0;
+	if (command_report_has_led(self->command))
 		return;
-	}
-	report_totals_first(self);
-	report_remark(run->report, "More: lrec analyze explain [--comm NAME]%s%s",
-		      is_default ? "" : " ", is_default ? "" : path);
+	bytes_puts(&more, "More: lrec analyze explain");
+	advice_name_trace(run->trace, &more);
+	report_remark(run->report, "%s", bytes_text(&more));
+	bytes_free(&more);
 }
 
 static enum exit_status start(void *context, struct run *run)
@@ -159,6 +185,11 @@ static enum exit_status start(void *context, struct run *run)
 	if (options->output->is_text && options->limit < 0 && !options->table)
 		self->threads->limit = THREADS_IN_TEXT;
 	run->report->states_totals = !options->table;
+	/* An answer about the targets has the screen to itself. */
+	run->report->is_brief = options->output->is_text && options->limit < 0 && !options->table &&
+				trace_has_targets(run->trace) && !run->filter.by_thread_or_cpu;
+	if (run->report->is_brief)
+		self->threads->spec.flags |= TABLE_NOT_IN_TEXT;
 	if (options->output->draws)
 		charts_start(run);
 	command_charts_start(run);

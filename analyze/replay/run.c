@@ -44,7 +44,7 @@ static void remark_on_holes(const struct run *run, const struct holes *holes)
 	int64_t period_ns = run->report->period_end_ns - run->report->period_start_ns;
 	bool is_chosen = selector->tids.count || selector->pids.count || selector->comms.count;
 
-	if (!holes->count ||
+	if (!holes->count || run->report->is_brief ||
 	    (!is_chosen && holes->total_ns / MAX(run->trace->cpu_count, 1) < period_ns / 100))
 		return;
 

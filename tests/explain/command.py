@@ -341,7 +341,7 @@ def the_summary_shows_nothing_else():
     trace.run(100, hog, 3)
     trace.run(900, victim, 3)
     has(trace.output("explain"), "victim")
-    same(trace.output("summary"), trace.verdict())
+    same(trace.output("summary").splitlines()[:-1], trace.verdict().splitlines()[:-1])
     lacks(trace.output("summary"), "victim")
     has(trace.output("summary", "--table", "threads"), "victim")
 

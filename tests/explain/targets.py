@@ -40,6 +40,15 @@ def the_target_comes_first_and_the_rest_has_a_heading():
 
 
 @test
+def the_summary_keeps_to_the_targets_and_one_line_on_the_trace():
+    trace = two_blocks(APP)
+    for part in ("other", "Threads", "discarded"):
+        lacks(trace.output("summary"), part)
+        has(trace.output("summary", "--limit", "9"), part)
+    has(trace.output("summary"), "\n71.0 ms recorded, no event lost. 97% of the targets' time is accounted for.\n")
+
+
+@test
 def a_target_that_was_there_before_and_a_target_cgroup():
     trace = two_blocks(SHELL)
     trace.know(APP, is_target=True)

@@ -38,6 +38,8 @@ static void describe_gap(const struct trace *trace, struct explanation *out)
 	bytes_puts(&out->next_step,
 		   trace->lost_events || trace->has_uncounted_loss
 			   ? "'lrec analyze info' shows whether events were lost; a larger -b helps"
+		   : trace->shed.count
+			   ? "detail was shed then; '--overhead none' keeps it all"
 			   : "start recording earlier: this began before the trace knew what was "
 			     "going on");
 }

@@ -52,12 +52,13 @@ static inline struct thread_work *thread_of(const struct work_log *log, const st
 	return task_slot(task, log->slot);
 }
 
-/* Returns it for further details. NULL if it is too short, or a gap could have changed it. */
+/* Returns it for further details. NULL if it is too short, or a gap could have changed it;
+ * the model has seen to that for calls. */
 static struct piece *add(struct work_log *log, enum piece_kind kind, const struct task *task,
 			 int64_t start_ns, int64_t end_ns)
 {
 	if (likely(end_ns - start_ns < SHORTEST_WORK_NS) ||
-	    start_ns < model_gap_end(log->model, task, GAP_SYSCALLS))
+	    (kind != PIECE_CALL && start_ns < model_gap_end(log->model, task, GAP_SYSCALLS)))
 		return NULL;
 
 	struct piece *work = time_ring_push(NULL, &log->ring, sizeof(*work), LOGGED, NULL);

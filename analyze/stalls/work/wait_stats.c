@@ -11,7 +11,6 @@ enum {
 struct wait_observer {
 	const struct model *model;
 	struct task_slot slot;
-	bool is_light;
 };
 
 static inline struct wait_stats *stats_of(const struct wait_observer *self, const struct task *task)
@@ -56,9 +55,9 @@ static void grow_sites(struct wait_stats *stats, const struct interval *sleep)
 
 /* When there are too many, the least used makes way. */
 static COLD struct wait_site *add_site(struct wait_stats *stats, const struct interval *sleep,
-				       bool is_light)
+				       bool has_late_stacks)
 {
-	const struct wait_site *unstacked = is_light ? wait_stats_site(stats, NULL) : NULL;
+	const struct wait_site *unstacked = has_late_stacks ? wait_stats_site(stats, NULL) : NULL;
 	struct wait_site like =
 		unstacked ? *unstacked
 			  : (struct wait_site){ .asked_first = stats->last_woken != 0 };
@@ -102,8 +101,8 @@ static void take_sleep(void *context, const struct interval *sleep)
 		MIN(63 - __builtin_clzll(duration_ns >> MICROSECOND_BITS | 1), WAIT_BUCKETS - 1);
 
 	if (unlikely(!site))
-		site = add_site(stats, sleep, self->is_light);
-	if (!self->is_light || sleep->stack)
+		site = add_site(stats, sleep, self->model->has_late_stacks);
+	if (!self->model->has_late_stacks || sleep->stack)
 		count_sleep(site, bucket, stats->woke_since_sleep);
 	else
 		for (size_t i = 0; i < stats->site_count; i++)
@@ -168,7 +167,6 @@ struct task_slot wait_stats_observe(struct model *model)
 	size_t sites = model->trace->kinds & KIND(EVENT_STACK) ? USUAL_SITES : 1;
 
 	self->model = model;
-	self->is_light = model->trace->slow.stack_ns;
 	self->slot = model_reserve(model, sizeof(struct wait_stats));
 	model_observe(model,
 		      &(struct observer){ .self = self,
