@@ -3,6 +3,8 @@
 enum {
 	MAX_LANES = 10,
 	MAX_MARKS_IN_LANE = 150,
+	/* A busy machine has many stalls of other programs, which would fill the page. */
+	MAX_MARKS_ELSEWHERE = 50,
 	MAX_SUMS_IN_SLICE = TASK_STATES,
 	MARGIN_DIVISOR = 8,
 };
@@ -107,15 +109,18 @@ static void capture_lane(struct stall_group *group, const struct walker *walker,
 	int64_t margin_ns = work_length(work) / MARGIN_DIVISOR;
 	int64_t start_ns = MAX(work->start_ns - margin_ns, walker->model->trace->start_ns);
 	int64_t end_ns = MAX(MIN(work->end_ns + margin_ns, walker->model->now_ns), work->end_ns);
-	int64_t visible_ns = (end_ns - start_ns) / MAX_MARKS_IN_LANE;
+	int most = trace_has_targets(walker->model->trace) && !stall_involves_target(&group->worst)
+			   ? MAX_MARKS_ELSEWHERE
+			   : MAX_MARKS_IN_LANE;
+	int64_t visible_ns = (end_ns - start_ns) / most;
 	struct slice slice = { 0 };
 	int count = 0;
 
-	for (int64_t at_ns = start_ns; at_ns < end_ns && count <= MAX_MARKS_IN_LANE; count++)
+	for (int64_t at_ns = start_ns; at_ns < end_ns && count <= most; count++)
 		at_ns = mark_at(walker, task, cpu, at_ns, end_ns).end_ns;
 	while (start_ns < end_ns) {
 		struct timeline_mark mark = mark_at(walker, task, cpu, start_ns, end_ns);
-		bool is_kept = count <= MAX_MARKS_IN_LANE || mark.end_ns - start_ns > visible_ns;
+		bool is_kept = count <= most || mark.end_ns - start_ns > visible_ns;
 
 		if (is_kept || start_ns - slice.sums[0].start_ns > 2 * visible_ns)
 			slice_close(&slice, &group->timeline);
