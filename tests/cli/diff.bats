@@ -69,7 +69,7 @@ for name, ms in (("slow", 2000), ("again", 2100), ("fixed", 1)): save(deploy(ms)
 	run -0 lrec-analyze diff slow fixed
 	[[ ${lines[0]} == "2.35 s to 0.35 s: faster"* && $output != *"per second"* ]]
 	[[ $(lrec-analyze diff fixed slow) == "0.35 s to 2.35 s: slower"* ]]
-	[[ $(lrec-analyze diff slow again) == "2.35 s to 2.45 s: the same"* ]]
+	[[ $(lrec-analyze diff slow again) == "2.35 s to 2.45 s: the same"*"per second"* ]]
 	compare slow fixed | expect '.tables.changes | map([.comm, .kind, .what, .before_ns, .after_ns, .outcome]) ==
 		[["sleep", "path", "sleep", 2e9, 1e6, "better"]]'
 	run -3 lrec-analyze diff --fail-if 'elapsed>+4%' slow again

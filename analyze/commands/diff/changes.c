@@ -386,13 +386,12 @@ static void report_elapsed(const struct change_tables *tables, const struct comp
 }
 
 /* A command's rates grow as it gets shorter, so its changes are those of its breakdown. */
-static void compare_commands(const struct change_tables *tables,
-			     const struct comparison *comparison, entry_list *changes)
+static void compare_paths(const struct change_tables *tables, const struct comparison *comparison,
+			  entry_list *changes)
 {
 	struct measure elapsed = measure_elapsed(comparison);
 	int64_t least_ns = MAX(elapsed.ns[BEFORE], elapsed.ns[AFTER]) / SMALLEST_CHANGE_DIVISOR;
 
-	report_elapsed(tables, comparison);
 	changes->count = 0;
 	for (size_t i = 0; i < comparison->subjects.count; i++) {
 		struct subject *subject = comparison->subjects.at[i];
@@ -430,6 +429,7 @@ void changes_report(const struct change_tables *tables, const struct comparison 
 {
 	bool of_commands =
 		comparison->traces[BEFORE].command_ns && comparison->traces[AFTER].command_ns;
+	struct measure elapsed = measure_elapsed(comparison);
 	struct entries entries = { 0 };
 	bool has_targets = false;
 	size_t matched = 0;
@@ -444,13 +444,16 @@ void changes_report(const struct change_tables *tables, const struct comparison 
 		enter_latencies(&entries, subject, tables->of_threads ? NOISE_IN_A_WAKEUP_NS : 0);
 	}
 	if (of_commands)
-		compare_commands(tables, comparison, &entries.changes);
+		report_elapsed(tables, comparison);
 	else
 		refuse_gates_on_commands(tables);
-	if (!of_commands && !matched)
-		report_remark(tables->report, "No selected name is in both traces.");
-	else if (!of_commands)
+	/* One that runs for a set time, as a real-time loop does, is fixed by ending its stalls. */
+	if (of_commands && outcome_of(&elapsed) != OUTCOME_NOISE)
+		compare_paths(tables, comparison, &entries.changes);
+	else if (matched)
 		report_outcome(tables->report, &entries.changes, has_targets);
+	else
+		report_remark(tables->report, "No selected name is in both traces.");
 	report_traces(tables, comparison);
 	add_in_order(tables->changes, &entries.changes, comparison, change_cells);
 	add_in_order(tables->causes, &entries.causes, comparison, cause_cells);

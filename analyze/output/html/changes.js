@@ -33,7 +33,7 @@ function changesSection(period) {
 	const real = all.filter(row => row.outcome !== "noise" && (row.is_target || !hasTarget));
 	const rows = [...real.filter(isReal), ...real.filter(row => !isReal(row) && row.delta_ns !== null)].slice(0, CHANGES.drawn);
 	const longest = Math.max(most(rows, "before_ns"), most(rows, "after_ns"));
-	return rows.length > 0 && section("What changed beyond noise", period.rows("command").length
+	return rows.length > 0 && section("What changed beyond noise", rows[0].kind === "path"
 		? "Time on the critical path, by program and cause."
 		: "Matched by name. Totals are per second of trace. Noise is what two runs of one program may differ by.",
 	rows.map(row => changeRow(row, longest)));
