@@ -41,13 +41,15 @@ def deploy(sleep_ms, helpers=0):
 
 def locked_server():
     """As in PostgreSQL, requests wait for a lock in epoll. Another program waits for a disk."""
-    holder, other = Thread("holder", 11, pid=10), Thread("backup", 30)
+    holder, other = Thread("server", 11, pid=10), Thread("backup", 30)
     trace, socket = warm_server(count=100)
     trace.run(0, holder, 1)
     for start, length in ((1000, 600), (2000, 400)):
         trace.receive(start, SERVER, socket)
         trace.wait_stack(start, start + length, SERVER, "wait_for_row", "main")
         trace.sleep(start, SERVER, EPOLL)
+        trace.sleep(start + 1, holder, EPOLL)
+        trace.resume(start + length - 1, holder, cpu=1)
         trace.resume(start + length, SERVER, holder)
         trace.answer(start + length, SERVER, socket)
     trace.run(3000, other, 2)

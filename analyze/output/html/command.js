@@ -10,6 +10,8 @@ const TREE = {
 const CAUSE_LOOKS = {
 	busy: "running", preempted: "runnable", lock: "lock", block_io: "blocked", memory: "blocked",
 };
+// Here a row is of the program that waited, and not of the one that was in its way.
+const WAITING = { preempted: "waiting for a CPU", lock: "at a lock" };
 
 // The `weight` of a process is the time of the path in it and in its descendants.
 function weigh(process) {
@@ -118,8 +120,9 @@ function processSection(period, spans) {
 }
 
 function pathFlameSection(rows) {
-	const root = flameTree("the critical path", rows.map(row =>
-		({ ...row, kind: CAUSE_LOOKS[row.cause] ?? "idle", reason: row.doing })));
+	const root = flameTree("the critical path", rows.map(row => ({
+		...row, kind: CAUSE_LOOKS[row.cause] ?? "idle", reason: WAITING[row.cause] ?? row.doing,
+	})));
 	let focus = root;
 	const chart = fitted("Flame graph of the path", width => drawFlame(root, focus, width, box => {
 		focus = box;

@@ -65,18 +65,21 @@ function drawFlame(root, focus, fullWidth, zoom) {
 
 const overlapOf = (a, b) => Math.min(endOf(a), endOf(b)) - Math.max(a.start_ns, b.start_ns);
 
-// Whose the lesser stalls of a group were is not known, so a wait must be most of one.
-function isInStall(wait, comm, stall) {
-	return wait.tid === stall.tid && overlapOf(wait, stall) > wait.duration_ns / 2 || comm === stall.comm &&
-		stall.rowsOf("occurrences").some(one => overlapOf(wait, one) > 0.9 * Math.max(wait.duration_ns, one.duration_ns));
+// Whose the lesser stalls of a group were is not known, so a wait must be most of one, at the worst's stack.
+function waitsOf(stall, waits) {
+	const own = waits.filter(wait => wait.tid === stall.tid && overlapOf(wait, stall) > wait.duration_ns / 2);
+	const lesser = stall.rowsOf("occurrences").filter(one => overlapOf(one, stall) <= 0);
+	return new Set([...own, ...waits.filter(wait => own.some(one => one.stack_row === wait.stack_row) &&
+		lesser.some(one => overlapOf(wait, one) > 0.9 * Math.max(wait.duration_ns, one.duration_ns)))]);
 }
 
 // A wait that looks idle, as PostgreSQL's for a lock does, goes under the cause of the stall that it was in.
 function withStalledWaits(period, stalls, isIdle) {
 	const rows = period.rows("off_cpu").map(row => ({ ...row }));
-	const stalled = period.rows("long_waits").flatMap(wait => {
-		const row = rows[wait.stack_row];
-		const stall = row && isIdle(row.kind) && stalls.find(one => isInStall(wait, row.comm, one));
+	const waits = period.rows("long_waits").filter(wait => isIdle(rows[wait.stack_row]?.kind));
+	const found = new Map(stalls.map(stall => [stall, waitsOf(stall, waits)]));
+	const stalled = waits.flatMap(wait => {
+		const row = rows[wait.stack_row], stall = stalls.find(one => found.get(one).has(wait));
 		if (!stall)
 			return [];
 		row.total_ns -= wait.duration_ns;
