@@ -21,6 +21,15 @@ CPU_TIME = "TIMEFORMAT='%3U %3S'"
 SENDER = r"\bkill\b"
 
 
+def _is_command(pid: int) -> bool:
+    """A part of lrec has another name for a moment when it starts, but not other arguments."""
+    try:
+        program = Path(f"/proc/{pid}/cmdline").read_text(errors="replace").partition("\0")[0]
+    except OSError:
+        return False
+    return bool(program) and not Path(program).name.startswith("lrec")
+
+
 @dataclass(frozen=True)
 class Run:
     seconds: float
@@ -56,8 +65,7 @@ class Stopwatch:
         lrec = self.stage.launch_recorder(recording, "--", *shlex.split(command), **options)
         deadline = time.monotonic() + TIMEOUT_S
         # The command is the first process below lrec that is no part of it.
-        while not (pids := [pid for pid in procfs.tree(lrec.pid)
-                            if procfs.threads(pid) and not procfs.threads(pid, "lrec")]):
+        while not (pids := [pid for pid in procfs.tree(lrec.pid) if _is_command(pid)]):
             if lrec.poll() is not None or time.monotonic() > deadline:
                 raise NotPlanted(f"{command} did not start")
             time.sleep(0.002)

@@ -252,6 +252,19 @@ def turns_at_a_mutex_are_the_locks_time_in_both_threads():
 
 
 @test
+def code_under_a_contended_lock_is_the_locks_even_while_nobody_is_woken():
+    for caller, lock_ms in (("locked", 400), ("unlocked", 200)):
+        trace = Command("count")
+        waiter = trace.thread(0, trace.main, 1)
+        trace.lock_wait(0, 200, waiter, trace.main)
+        trace.exit(200, waiter)
+        trace.samples(1, 200, trace.main, "update_table", "locked")
+        trace.samples(201, 400, trace.main, "update_table", caller)
+        trace.exit(400, trace.main)
+        same(("count", "lock", lock_ms) in trace.sums(), True, trace.sums())
+
+
+@test
 def a_futex_that_stays_at_two_is_a_mutex():
     trace = Command("rust")
     threads = [trace.main, trace.thread(0, trace.main, 1)]

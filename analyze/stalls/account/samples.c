@@ -72,6 +72,25 @@ void samples_drop_repeats(struct samples *samples)
 	samples->kept.count = count;
 }
 
+void samples_move(struct samples *into, struct samples *from,
+		  bool (*is_wanted)(const void *context, const struct code_stack *stack),
+		  const void *context)
+{
+	struct samples moved = { .halvings = from->halvings };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < from->kept.count; i++) {
+		if (is_wanted(context, from->kept.at[i]))
+			*vector_push(&moved.kept) = from->kept.at[i];
+		else
+			from->kept.at[kept++] = from->kept.at[i];
+	}
+	from->kept.count = kept;
+	from->offered = (int64_t)kept << from->halvings;
+	samples_merge(into, &moved);
+	samples_clear(&moved);
+}
+
 void samples_clear(struct samples *samples)
 {
 	for (size_t i = 0; i < samples->kept.count; i++)

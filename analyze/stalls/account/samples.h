@@ -16,4 +16,8 @@ void samples_add(struct samples *samples, const struct code_log *log, int32_t ti
 void samples_merge(struct samples *into, const struct samples *from);
 /* For sums over times that overlap. */
 void samples_drop_repeats(struct samples *samples);
+/* Moves those that IS_WANTED accepts. */
+void samples_move(struct samples *into, struct samples *from,
+		  bool (*is_wanted)(const void *context, const struct code_stack *stack),
+		  const void *context);
 void samples_clear(struct samples *samples);

@@ -18,6 +18,7 @@ static void conclude(struct command *command, struct task *last, int64_t end_ns,
 
 	steps_advance(command, last, end_ns);
 	trail_sum(member_of(command, last)->trail, &result->path);
+	locks_claim_held_code(&result->path.breakdown);
 	breakdown_sort(&result->path.breakdown);
 	result->end_ns = member_of(command, last)->accounted_ns;
 	result->end = end;

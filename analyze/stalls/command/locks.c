@@ -2,7 +2,9 @@
  * Threads that take turns at a lock. The path stays with the waiter, whose earlier work still
  * counts. The holder's time is the lock's too, so it does not matter which of them ends last.
  */
+#include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
+#include "common/hash.h"
 #include "common/pattern.h"
 
 enum {
@@ -10,6 +12,9 @@ enum {
 	WORKER_DIVISOR = 32,
 	LONGEST_LEAD = 32,
 	FEWEST_BY_CODE = 3,
+	FEWEST_SAMPLES = 10,
+	/* With less than this part of its code's time, a lock is only contended now and then. */
+	CONTENDED_DIVISOR = 3,
 };
 
 /* An interpreter's lock is asked for again within this time. */
@@ -146,4 +151,68 @@ bool locks_take_sleep(struct command *command, const struct interval *sleep, enu
 	steps_add_lock_wait(command, holder, &wait);
 	steps_add_lock_wait(command, sleep->task, &wait);
 	return true;
+}
+
+/* The innermost function, with the place of each call that led there. 0 if it has no name. */
+static uint64_t site_of(const struct code_stack *stack)
+{
+	const struct frame *const *frames = stack->frames + stack->kernel_depth;
+	size_t depth = stack->depth - stack->kernel_depth;
+
+	if (!depth || !frames[0]->location.name)
+		return 0;
+	return XXH3_64bits_withSeed(frames + 1, (depth - 1) * sizeof(*frames),
+				    (uintptr_t)frames[0]->location.name);
+}
+
+static bool is_at_site(const void *site, const struct code_stack *stack)
+{
+	return site_of(stack) == *(const uint64_t *)site;
+}
+
+/* The site of most of the row's samples, and its *SHARE. 0 if none has half. */
+static uint64_t main_site(const struct breakdown_row *row, double *share)
+{
+	const struct samples *samples = &row->samples;
+	uint64_t site = 0;
+	size_t lead = 0, count = 0;
+
+	for (size_t i = 0; i < samples->kept.count; i++) {
+		site = lead ? site : site_of(samples->kept.at[i]);
+		lead = is_at_site(&site, samples->kept.at[i]) ? lead + 1 : lead - 1;
+	}
+	for (size_t i = 0; i < samples->kept.count; i++)
+		count += is_at_site(&site, samples->kept.at[i]);
+	*share = (double)count / (double)MAX(samples->kept.count, 1);
+	return count >= FEWEST_SAMPLES && *share > 0.5 ? site : 0;
+}
+
+static void claim_held_code(struct breakdown_row *lock, struct breakdown_row *busy)
+{
+	double share;
+	uint64_t site = main_site(lock, &share);
+
+	if (!site || main_site(busy, &share) != site ||
+	    lock->duration_ns < busy->duration_ns / CONTENDED_DIVISOR)
+		return;
+
+	int64_t moved_ns = (int64_t)(share * (double)busy->duration_ns);
+
+	samples_move(&lock->samples, &busy->samples, is_at_site, &site);
+	busy->duration_ns -= moved_ns;
+	lock->duration_ns += moved_ns;
+	lock->details[DETAIL_LINEAGE] = busy->details[DETAIL_LINEAGE];
+	lock->run.had_ns +=
+		lock->run.choice == busy->run.choice ? MIN(busy->run.had_ns, moved_ns) : 0;
+}
+
+void locks_claim_held_code(struct breakdown *breakdown)
+{
+	for (struct breakdown_row *lock = breakdown->rows.at; lock < vector_end(&breakdown->rows);
+	     lock++)
+		for (struct breakdown_row *busy = breakdown->rows.at;
+		     lock->cause == &cause_lock && busy < vector_end(&breakdown->rows); busy++)
+			if (busy->cause == &cause_busy &&
+			    strcmp(busy->program.text, lock->program.text) == 0)
+				claim_held_code(lock, busy);
 }

@@ -160,6 +160,11 @@ void steps_add_open_wait(struct command *command, struct task *task, int64_t end
 /* True if SLEEP was for a lock within a process, and has been added. WAKER is NULL or a member. */
 bool locks_take_sleep(struct command *command, const struct interval *sleep, enum wait_class class,
 		      struct task *waker);
+/*
+ * While a woken waiter has no CPU, the holder takes the lock again and again with nobody to wake.
+ * So what mostly ran under a contended lock is taken to be under it wherever it ran from that call.
+ */
+void locks_claim_held_code(struct breakdown *breakdown);
 
 /* calls.c */
 void calls_observe(struct command *command);
