@@ -52,7 +52,7 @@ load ../support/common
 		lrec analyze explain --format json "$1" | jq -c '[.quality, .trace.lost_events, (.tables.stalls[] | .duration_ns, .cause)]'
 	}
 	[ "$(verdicts damaged)" = "$(verdicts "$DATA/code")" ]
-	run -0 lrec analyze damaged
+	run -0 lrec analyze explain damaged
 	[[ $output == *"is damaged"*"User stacks that were lost"* ]]
 }
 

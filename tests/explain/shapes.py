@@ -337,4 +337,61 @@ def a_listeners_drops_are_an_overflow_only_if_the_kernel_counted_one():
             has(row["verdict"], "the listen queue of 10.0.0.1:80 was full, and dropped 7 conn")
 
 
+@test
+def a_target_that_is_stopped_in_the_usual_way_passes_a_gate():
+    for status, words in ((0, "exited with status 0"), (15, "was killed by SIGTERM")):
+        trace, _ = warm_server()
+        trace.notes.append(note("target_end", nanoseconds(699), 10, status))
+        trace.end(700)
+        has(trace.told(), f"Then it {words}")
+        same([outcome(trace), gate(trace, "duration>50ms")], ["clear", 0])
+
+
+@test
+def a_period_that_ends_in_a_hang_is_not_clear():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.block(100, SERVER, DISK)
+    trace.end(1500, cpu=1)
+    trace.end(2500, cpu=1)
+    periods = trace.output("explain", "--interval", "1s", "--format", "json").splitlines()
+    same([json.loads(period)["outcome"] for period in periods], ["unknown", "unknown", "stalled"])
+
+
+@test
+def every_address_counts_towards_the_outcome():
+    trace, _ = warm_server()
+    other = trace.socket(SERVER, 6, local="10.0.0.1:81")
+    for number in range(10):
+        trace.serve(100 + 301 * number, SERVER, other, 300)
+    for options in ((), ("--comm", "server")):
+        same(summary(trace, *options).document["outcome"], "unknown")
+
+
+@test
+def no_row_hides_a_longer_stall_from_a_gate():
+    trace = shifted(3, 15)
+    trace.serve(2000, SERVER, trace.socket(SERVER, 6), 44)
+    same(gate(trace, "duration>30ms"), 3)
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.run(0, HOLDER, 1)
+    for thread, start, end in ((SERVER, 100, 210), (HOLDER, 1000, 1200)):
+        trace.block(start, thread, DISK)
+        trace.resume(end, thread, cpu=int(thread is HOLDER))
+    trace.answer(210, SERVER, socket)
+    same([verdict[1] for verdict in trace.explain().verdicts], [200, 110])
+
+
+@test
+def a_shift_that_is_over_is_told_so_and_then_forgotten():
+    trace = shifted(3, 15)
+    socket = trace.socket(SERVER, 6)
+    for number in range(100):
+        trace.serve(1610 + 20 * number, SERVER, socket, 12 if number == 80 else 3)
+    has(trace.told(), "became slower for a time")
+    last = trace.output("explain", "--interval", "1s", "--format", "json").splitlines()[-1]
+    same(json.loads(last)["outcome"], "clear")
+
+
 main()

@@ -247,16 +247,16 @@ def one_that_spins_for_ever_is_busy():
 
 
 @test
-def a_wait_that_the_request_tells_of_is_left_out_but_a_much_longer_one_is_not():
-    for blocked, expected in ((150, [100]), (300, [300, 100])):
+def a_wait_is_left_out_if_a_request_of_that_time_tells_of_it():
+    for start, expected in ((90, [100]), (500, [150, 100])):
         trace, socket = warm_server()
         trace.receive(100, SERVER, socket)
         trace.block(100, SERVER, KERNEL_MUTEX)
         trace.resume(200, SERVER)
         trace.answer(200, SERVER, socket)
-        trace.run(500, WORKER, 1)
-        trace.block(500, WORKER, KERNEL_MUTEX)
-        trace.resume(500 + blocked, WORKER, cpu=1)
+        trace.run(start, WORKER, 1)
+        trace.block(start, WORKER, KERNEL_MUTEX)
+        trace.resume(start + 150, WORKER, cpu=1)
         same(lengths(trace), expected)
 
 

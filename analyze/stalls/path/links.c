@@ -105,7 +105,7 @@ static bool resolve_convoy(const struct link_query *query, struct task **to)
 	     i++) {
 		earlier = waker_of(query->walker, &wait.wake, wait.end_ns);
 		if (!earlier || earlier == query->task ||
-		    (released_ns - wait.end_ns) * HANDOVER_DIVISOR > wait.end_ns - sleep->start_ns)
+		    released_ns - wait.end_ns > (wait.end_ns - sleep->start_ns) / HANDOVER_DIVISOR)
 			break;
 		holder = earlier;
 		released_ns = wait.end_ns;

@@ -35,7 +35,7 @@ static bool served_others(const struct stretch *stretch)
 static bool ends_just_before(const struct work_query *query, const struct piece *work)
 {
 	return work->end_ns <= query->end_ns &&
-	       (query->end_ns - work->end_ns) * PROMPT_DIVISOR < query->end_ns - query->start_ns;
+	       query->end_ns - work->end_ns < (query->end_ns - query->start_ns) / PROMPT_DIVISOR;
 }
 
 static bool is_call_within(const struct work_query *query, const struct piece *call)

@@ -12,12 +12,6 @@ enum {
 	SERIES_TOLD = 3
 };
 
-bool is_about_targets(const struct finder *finder)
-{
-	return trace_has_targets(finder->run->trace) && !finder->run->filter.by_thread_or_cpu &&
-	       !finder->selection->span && !finder->selection->at.given;
-}
-
 static void name_target(const struct trace *trace, const struct stalls *stalls, struct bytes *out)
 {
 	if (!trace->target_pids.count)
@@ -76,8 +70,16 @@ static void tell_of_requests(struct report *report, const struct series_set *set
 	free(served.at);
 }
 
-/* A command is meant to end, unless a signal ends it or it leaves others running. */
-static void describe_end(const struct run *run, const struct target_end *end, struct bytes *out)
+/* As when a test stops its server. */
+static bool is_orderly(int status)
+{
+	int signal = status > 0 && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+
+	return !status || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+/* Returns true if the end casts doubt on the recording. A command is meant to end. */
+static bool describe_end(const struct run *run, const struct target_end *end, struct bytes *out)
 {
 	const struct trace *trace = run->trace;
 	bool was_killed = end->status >= 0 && WIFSIGNALED(end->status);
@@ -85,7 +87,7 @@ static void describe_end(const struct run *run, const struct target_end *end, st
 
 	if (!run->is_last || (trace->interrupted_ns && end->time_ns) ||
 	    (trace->has_command && !was_killed))
-		return;
+		return false;
 	if (trace->target_pids.count > 1 || trace->target_cgroup)
 		bytes_printf(out, "%sprocess %d ", out->size ? "; " : "", end->pid);
 	else
@@ -103,39 +105,7 @@ static void describe_end(const struct run *run, const struct target_end *end, st
 	if (end->time_ns)
 		bytes_printf(out, ", %s into the recording",
 			     format_duration(end->time_ns - trace->start_ns).text);
-}
-
-/* False if one that could be a stall was only counted. */
-static bool sees_slowest(const struct series *series)
-{
-	int64_t max_ns = series->in_period.count ? series->in_period.max_ns : 0;
-
-	return max_ns < series->once_ns || series->levels[level_of(max_ns)];
-}
-
-/* Why a stall may have gone unseen; or NULL. */
-static const char *blind_spot(const struct run *run, const struct finder *finder)
-{
-	const struct series *main = finder->series.main;
-	const struct model *model = run->model;
-
-	if (!finder->saw_selected && run->filter.by_thread_or_cpu)
-		return "no thread that the filters select ever waited here";
-	if (MAX(model->gap_end_ns[GAP_ALL_EVENTS], model->gap_end_ns[GAP_SYSCALLS]) >
-	    run->report->period_start_ns)
-		return "events were lost, and a stall could lie among them";
-	if (run->trace->slow.absence)
-		return "without BPF, most stalls do not show";
-	/* Only requests are watched all the time. */
-	if (!(main && is_about_targets(finder) && sees_slowest(main)) &&
-	    trace_detail_share(run->trace, run->report->period_start_ns,
-			       run->report->period_end_ns) < 1)
-		return "only a part of the time has detail";
-	if (main && main->is_multiplexed)
-		return "a single slow stream would not show";
-	if (main && main->parked >= main->in_period.count && main->parked)
-		return "all its requests were parked";
-	return NULL;
+	return !end->time_ns || !is_orderly(end->status);
 }
 
 /* The longest that counts, among those with a cause or without. */
@@ -175,12 +145,17 @@ static void name_subject(const struct trace *trace, const struct stalls *stalls,
 			     stalls->target.tid);
 }
 
-static void describe_stall(const struct stall_group *group, struct bytes *out)
+static void describe_stall(const struct stalls *stalls, struct bytes *out)
 {
+	const struct stall_group *group = longest(stalls, true),
+				 *unexplained = longest(stalls, false);
 	const struct shift *shift = &group->worst.work.series->shift;
 
+	if (unexplained && group_length(unexplained) > group_length(group) && !group->is_shift)
+		group = unexplained;
 	if (group->is_shift)
-		bytes_printf(out, " became slower: a usual request went from %s to %s.",
+		bytes_printf(out, " became slower%s: a usual request went from %s to %s.",
+			     shift->has_ended ? " for a time" : "",
 			     format_duration(shift->before_ns).text,
 			     format_duration(shift->after_ns).text);
 	else
@@ -189,50 +164,54 @@ static void describe_stall(const struct stall_group *group, struct bytes *out)
 			     format_duration(group_length(group)).text);
 }
 
-static void describe_checks(const struct run *run, const struct finder *finder, struct bytes *out)
+static void describe_checks(const struct report *report, const struct checked *checked,
+			    struct bytes *out)
 {
-	const struct series *main = finder->series.main;
-	struct short_text period =
-		format_duration(run->report->period_end_ns - run->report->period_start_ns);
+	struct short_text period = format_duration(report->period_end_ns - report->period_start_ns),
+			  floor = format_duration(checked->floor_ns);
 
-	if (!main || !main->in_period.count)
-		bytes_printf(out, "nothing was held up for %s or more, in %s",
-			     format_duration(finder->shortest_ns).text, period.text);
-	else if (main->in_period.max_ns < main->slow_ns)
-		bytes_printf(out, "no request took %s, in %s", format_duration(main->slow_ns).text,
+	if (!checked->noun)
+		bytes_printf(out, "nothing was held up for %s or more, in %s.", floor.text,
 			     period.text);
+	else if (checked->slowest_ns < checked->floor_ns)
+		bytes_printf(out, "no %s%s took %s, in %s.", checked->parked ? "answered " : "",
+			     checked->noun, floor.text, period.text);
 	else
-		bytes_printf(out, "in %s, delays of %s or more were too few or too short to count",
-			     period.text, format_duration(main->slow_ns).text);
+		bytes_printf(out,
+			     "in %s, delays of %s or more were too few or too short to count%s.",
+			     period.text, floor.text, checked->parked ? ", or were parked" : "");
 }
 
-/* Returns the outcome, and appends what follows the subject's name. */
-static const char *judge(const struct run *run, const struct stalls *stalls, const char *doubt,
-			 struct bytes *out)
+/* Returns the outcome. Its words follow the subject's name, or else stand alone. */
+static const char *judge(const struct stalls *stalls, const struct checked *checked,
+			 bool has_subject, struct bytes *out)
 {
-	const struct stall_group *worst = longest(stalls, true),
-				 *unexplained = longest(stalls, false);
-	const struct series *main =
-		is_about_targets(&stalls->finder) ? stalls->finder.series.main : NULL;
+	const struct stall_group *unexplained = longest(stalls, false);
+	const char *doubt = checked->blind_spot ? checked->blind_spot
+			    : checked->has_open_work
+				    ? "something has been waiting for 100 ms or more, and still is"
+				    : NULL;
 
-	if (worst) {
-		describe_stall(worst, out);
+	if (longest(stalls, true)) {
+		describe_stall(stalls, out);
 		return "stalled";
 	}
 	if (unexplained) {
 		bytes_printf(out, " was held up for %s, but the trace does not say why.",
 			     format_duration(group_length(unexplained)).text);
 	} else if (doubt) {
-		bytes_printf(out, " may have stalled: %s.", doubt);
-	} else if (main && main->usual_ns >= PLAINLY_SLOW_NS) {
+		bytes_printf(out,
+			     has_subject ? " may have stalled: %s." : "No stall shows, but %s.",
+			     doubt);
+	} else if (checked->usual_ns >= PLAINLY_SLOW_NS && !stalls->finder.is_given) {
 		bytes_printf(
 			out,
-			" usually took %s over a request. Nothing shows whether it can be faster.",
-			format_duration(main->usual_ns).text);
+			"%s usually took %s over a %s. Nothing shows whether it can be faster.",
+			has_subject ? "" : "No stall shows, but a program",
+			format_duration(checked->usual_ns).text, checked->noun);
 	} else {
-		bytes_puts(out, " did not stall: ");
-		describe_checks(run, &stalls->finder, out);
-		bytes_puts(out, ".");
+		bytes_puts(out, has_subject ? " did not stall: " : "No stalls: ");
+		describe_checks(stalls->finder.run->report, checked, out);
 		return "clear";
 	}
 	return "unknown";
@@ -241,46 +220,42 @@ static const char *judge(const struct run *run, const struct stalls *stalls, con
 void report_outcome(struct run *run, const struct stalls *stalls, bool in_text)
 {
 	const struct finder *finder = &stalls->finder;
-	const struct series *main = finder->series.main;
+	struct checked checked = checked_by(finder);
 	struct report *report = run->report;
 	struct bytes ends = { 0 }, line = { 0 };
-	bool of_target = is_about_targets(finder);
+	bool of_target = is_about_targets(finder), has_died = false;
 
 	for (size_t i = 0; i < run->trace->target_ends.count; i++)
-		describe_end(run, &run->trace->target_ends.at[i], &ends);
-
-	const char *blind = blind_spot(run, finder), *doubt = ends.size ? bytes_text(&ends) : blind;
-
+		has_died |= describe_end(run, &run->trace->target_ends.at[i], &ends);
+	if (has_died)
+		checked.blind_spot = bytes_text(&ends);
 	if (of_target)
 		name_subject(run->trace, stalls, &line);
-	report->outcome = judge(run, stalls, doubt, &line);
-	report_count(report, "floor_ns", main && of_target ? main->slow_ns : finder->shortest_ns);
-	if (doubt && (finder->saw_selected || !run->filter.by_thread_or_cpu))
-		fail_if_note_doubt(report->fail_if, doubt);
-	else if (!doubt)
+
+	size_t subject_size = line.size;
+
+	report->outcome = judge(stalls, &checked, of_target, &line);
+	report_count(report, "floor_ns", checked.floor_ns);
+	if (!checked.blind_spot)
 		fail_if_allow_no_rows(report->fail_if);
-	if (in_text && of_target) {
-		if (ends.size && !longest(stalls, true) && !longest(stalls, false)) {
-			line.size = 0;
-			name_target(run->trace, stalls, &line);
-			bytes_printf(&line, " ended: %s.", doubt);
-		} else if (ends.size) {
-			bytes_printf(&line, " Then %s.", doubt);
-		}
-		report_line(report, "%s", bytes_text(&line));
-		tell_of_requests(report, &finder->series);
-	} else if (in_text && !stalls->groups.all.count && doubt) {
-		report_line(report, "No stall shows, but %s.", doubt);
-	} else if (in_text && !stalls->groups.all.count && finder->selection->at.given) {
-		report_line(report, "No stall covers that time.%s",
-			    run->filter.by_identity
-				    ? " The thread was not waiting then."
-				    : " With --tid or --comm, any wait is followed.");
-	} else if (in_text && !stalls->groups.all.count) {
+	else if (finder->saw_selected || !run->filter.by_thread_or_cpu)
+		fail_if_note_doubt(report->fail_if, checked.blind_spot);
+	if (has_died && of_target && !longest(stalls, true) && !longest(stalls, false)) {
+		line.size = subject_size;
+		bytes_printf(&line, " ended: %s.", bytes_text(&ends));
+	} else if (ends.size && of_target) {
+		bytes_printf(&line, " Then %s.", bytes_text(&ends));
+	} else if (finder->selection->at.given && !checked.blind_spot) {
 		line.size = 0;
-		describe_checks(run, finder, &line);
-		report_line(report, "No stalls: %s.", bytes_text(&line));
+		bytes_printf(&line, "No stall covers that time. %s",
+			     run->filter.by_identity
+				     ? "The thread was not waiting then."
+				     : "With --tid or --comm, any wait is followed.");
 	}
+	if (in_text && (of_target || !stalls->groups.all.count))
+		report_line(report, "%s", bytes_text(&line));
+	if (in_text && of_target)
+		tell_of_requests(report, &finder->series);
 	bytes_free(&ends);
 	bytes_free(&line);
 }

@@ -217,19 +217,21 @@ static void sort(struct groups *groups, int (*order)(const void *, const void *)
 }
 
 /* A shift must not hide a far longer stall. */
-static bool can_join(const struct stall_group *into, const struct stall_group *from)
+static bool can_join(const struct stall_group *into, const struct stall_group *from,
+		     int64_t asked_ns)
 {
 	return are_alike(&into->worst, &from->worst) &&
-	       group_length(from) / 3 <= group_length(into);
+	       group_length(from) / 3 <= group_length(into) &&
+	       !hides_from_gate(into, from, asked_ns);
 }
 
-void groups_join_levels(struct groups *groups)
+void groups_join_levels(struct groups *groups, int64_t asked_ns)
 {
 	sort(groups, by_showing);
 	for (size_t i = groups->all.count; i-- > 0;) {
 		size_t first = 0;
 
-		while (first < i && !can_join(groups->all.at[first], groups->all.at[i]))
+		while (first < i && !can_join(groups->all.at[first], groups->all.at[i], asked_ns))
 			first++;
 		if (first < i) {
 			join(groups->all.at[first], groups->all.at[i]);

@@ -18,6 +18,13 @@ struct groups {
 		*totals; /* by the cause's row; of those that were dropped for room too */
 };
 
+/* Whether a gate would miss PART, if WHOLE stood for it. */
+static inline bool hides_from_gate(const struct stall_group *whole, const struct stall_group *part,
+				   int64_t asked_ns)
+{
+	return group_length(part) >= asked_ns && group_length(whole) < asked_ns;
+}
+
 /* How much it matters. */
 double stall_score(const struct stall *stall);
 /* The same cause, and culprits of one name or of no consequence. */
@@ -32,8 +39,8 @@ struct stall_group *groups_add(struct groups *groups, const struct stall *stall,
 			       bool *is_worst);
 /* The last takes its place. */
 void groups_remove(struct groups *groups, size_t index);
-/* Makes one group of those that differ only in their level. */
-void groups_join_levels(struct groups *groups);
+/* Makes one group of those that differ only in their level. ASKED_NS is the finder's. */
+void groups_join_levels(struct groups *groups, int64_t asked_ns);
 /* Those that involve the targets first, then by score. It cuts them to MAX_GROUPS. */
 void groups_rank(struct groups *groups);
 void groups_mark(const struct groups *groups, struct string_table *strings);

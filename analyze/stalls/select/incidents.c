@@ -35,7 +35,9 @@ static bool is_part_of(const struct stall_group *part, const struct stall_group 
 	    (a->work.kind == b->work.kind && !a->work.kind->has_baseline) ||
 	    (group_length(part) / 2 > group_length(whole) && !b->work.kind->has_deadline))
 		return false;
-	if (are_of_one_server(a, b) && a->work.kind->directness < b->work.kind->directness &&
+	/* Of something that recurs, the worst turn need not have met the worst request. */
+	if (bursts_count(&whole->bursts) > 1 && group_length(part) / 3 <= group_length(whole) / 2 &&
+	    are_of_one_server(a, b) && a->work.kind->directness < b->work.kind->directness &&
 	    verdicts_are_alike(&a->verdict, &b->verdict))
 		return true;
 	return is_during(part, whole) &&
@@ -72,7 +74,7 @@ static bool tells_better(const struct stall_group *a, const struct stall_group *
 	return a->total_ns >= b->total_ns;
 }
 
-void keep_one_for_each_incident(struct groups *groups)
+void keep_one_for_each_incident(struct groups *groups, int64_t asked_ns)
 {
 	for (size_t i = groups->all.count; i-- > 0;) {
 		const struct stall_group *part = groups->all.at[i];
@@ -80,7 +82,8 @@ void keep_one_for_each_incident(struct groups *groups)
 		for (size_t other = 0; other < groups->all.count; other++) {
 			const struct stall_group *whole = groups->all.at[other];
 
-			if (other != i && is_part_of(part, whole) && tells_better(whole, part)) {
+			if (other != i && is_part_of(part, whole) && tells_better(whole, part) &&
+			    !hides_from_gate(whole, part, asked_ns)) {
 				groups_remove(groups, i);
 				break;
 			}

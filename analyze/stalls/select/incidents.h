@@ -3,4 +3,4 @@
 
 #include "analyze/stalls/select/groups.h"
 
-void keep_one_for_each_incident(struct groups *groups);
+void keep_one_for_each_incident(struct groups *groups, int64_t asked_ns);

@@ -34,8 +34,9 @@ static int64_t imposed_part_ns(const struct series *series, int64_t length_ns)
 		return 0;
 	for (size_t i = 0; i < level->sums.rows.count; i++)
 		if (level->sums.rows.at[i].cause->is_imposed)
-			imposed_ns += level->sums.rows.at[i].duration_ns;
-	return (int64_t)((double)length_ns * (double)imposed_ns / (double)level->sums.total_ns);
+			imposed_ns = saturating_add(imposed_ns, level->sums.rows.at[i].duration_ns);
+	return (int64_t)((double)length_ns *
+			 MIN((double)imposed_ns / (double)level->sums.total_ns, 1));
 }
 
 static void set_floors(const struct finder *finder, struct series *series)
@@ -88,7 +89,7 @@ static int64_t floor_beside_requests(const struct finder *finder, const struct s
 
 	/* Its threads wait for each other at leisure, and its helpers' loops take their time. */
 	if (work_is_inferred(work) ? stall->process_serves : is_turn && !stall->process_serves)
-		return INT64_MAX;
+		return finder->asked_ns;
 	if (prio_is_real_time(work->prio))
 		return 0;
 	/* A background thread may wait for any lock: no request waits with it. */
@@ -225,19 +226,21 @@ void rule_apply(struct finder *finder, struct groups *groups)
 		if (!series->kind->has_baseline)
 			continue;
 		series->parked = 0;
-		series->shift = series->trend && !series->is_multiplexed
-					? trend_shift(series->trend)
-					: (struct shift){ 0 };
+		series->shift =
+			series->trend && !series->is_multiplexed
+				? trend_shift(series->trend, finder->run->report->period_start_ns)
+				: (struct shift){ 0 };
 		set_floors(finder, series);
-		if (!finder->is_given)
+		if (!finder->is_given &&
+		    (series->kind == &work_request || finder->asked_ns == INT64_MAX))
 			drop_parked(finder, series, groups);
 		if (series->shift.start_ns && !mark_shift(series, groups))
 			set_floors(finder, series);
 	}
 	keep(finder, groups, is_slow);
-	groups_join_levels(groups);
+	groups_join_levels(groups, finder->asked_ns);
 	keep(finder, groups, is_stall);
-	keep_one_for_each_incident(groups);
+	keep_one_for_each_incident(groups, finder->asked_ns);
 	/* A short delay that recurs outranks a slightly longer accident, but not a long stall. */
 	for (size_t i = 0; i < groups->all.count; i++) {
 		struct stall_group *group = groups->all.at[i];

@@ -90,7 +90,7 @@ static bool looks_like_lock(const struct walker *walker)
 	int64_t exit_ns = history_exit(walker->history, model_find(walker->model, link->other.tid));
 
 	return may_be_lock(link) &&
-	       idle_ns(&walker->path) * IDLE_HOLDER_DIVISOR < segment_length(link) &&
+	       idle_ns(&walker->path) < segment_length(link) / IDLE_HOLDER_DIVISOR &&
 	       (exit_ns < 0 || llabs(exit_ns - link->end_ns) > EXIT_WINDOW_NS);
 }
 
@@ -160,7 +160,7 @@ static bool path_shows_stall(const struct finder *finder, struct task *task, str
 		return false;
 	/* The futexes of a pause have any arguments, but an idle thread has slept for longer. */
 	if (verdict->cause == &cause_gc && !is_collector(&walker->path.at[0].thread) &&
-	    idle_ns(&walker->path) * IDLE_HOLDER_DIVISOR < work_length(work)) {
+	    idle_ns(&walker->path) < work_length(work) / IDLE_HOLDER_DIVISOR) {
 		work->kind = &work_block;
 		return true;
 	}

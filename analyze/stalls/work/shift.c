@@ -50,11 +50,11 @@ void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end
 			       (double)count * logf((float)MAX(end_ns - start_ns, 1)) });
 }
 
-struct shift trend_shift(const struct trend *trend)
+struct shift trend_shift(const struct trend *trend, int64_t since_ns)
 {
 	struct stretch before = { 0 }, after = { 0 };
 	struct shift found = { 0 };
-	int longest = FEWEST_EPOCHS_AFTER - 1;
+	int longest = FEWEST_EPOCHS_AFTER - 1, epochs_before = 0;
 
 	for (const struct epoch *epoch = trend->epochs; epoch < trend->epochs + EPOCHS; epoch++) {
 		if (!epoch->count)
@@ -70,11 +70,16 @@ struct shift trend_shift(const struct trend *trend)
 		stretch->epochs++;
 		if (!is_slow) {
 			after = (struct stretch){ 0 };
-		} else if (after.epochs > longest && after.sum.count >= FEWEST_PIECES) {
+			/* The last epoch may be cut short, so one proves nothing. */
+			found.has_ended = before.epochs > epochs_before + 1;
+		} else if (after.epochs > longest && after.sum.count >= FEWEST_PIECES &&
+			   (since_ns - trend->start_ns) / trend->epoch_ns <=
+				   epoch - trend->epochs) {
+			epochs_before = before.epochs;
 			longest = after.epochs;
 			found = (struct shift){ after.sum.first_start_ns,
 						(int64_t)usual_ns(&before.sum),
-						(int64_t)usual_ns(&after.sum) };
+						(int64_t)usual_ns(&after.sum), false };
 		}
 	}
 	return found;

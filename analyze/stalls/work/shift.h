@@ -20,8 +20,9 @@ struct trend {
 struct shift {
 	int64_t start_ns;
 	int64_t before_ns, after_ns; /* the usual lengths */
+	bool has_ended;
 };
 
 void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns);
-/* The longest. */
-struct shift trend_shift(const struct trend *trend);
+/* The longest that lasted until SINCE_NS or later. */
+struct shift trend_shift(const struct trend *trend, int64_t since_ns);
