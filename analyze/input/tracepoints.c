@@ -56,6 +56,7 @@ static const struct tracepoint tracepoints[] = {
 	  { "__syscall_nr|nr", "ret", "__filename_val|__pathname_val" } },
 	{ "syscalls", "sys_exit_*", EVENT_SYSCALL_EXIT, true, { "__syscall_nr|nr", "ret" } },
 	{ "lrec_*", "path_*", EVENT_PATH, 0, { "path" } },
+	{ "paths", "open", EVENT_PATH, 0, { "path" } },
 	{ "block", "block_bio_queue", EVENT_BLOCK, BLOCK_QUEUE, { BLOCK_FIELDS } },
 	{ "block", "block_getrq", EVENT_BLOCK, BLOCK_GET_REQUEST, { BLOCK_FIELDS } },
 	{ "block", "block_bio_backmerge", EVENT_BLOCK, BLOCK_BACK_MERGE, { BLOCK_FIELDS } },

@@ -71,6 +71,11 @@ uint64_t output_ring_take_loss(struct output_ring *self, int64_t now_ns)
 	return self->in_gaps - before;
 }
 
+uint64_t output_ring_final_loss(struct ring *ring)
+{
+	return output_ring_take_loss((struct output_ring *)ring, INT64_MAX);
+}
+
 const uint8_t *output_ring_next(struct output_ring *self, uint32_t *size)
 {
 	for (const struct perf_event_header *record; (record = perf_ring_next(&self->perf));) {

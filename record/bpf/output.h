@@ -28,4 +28,5 @@ const uint8_t *output_ring_next(struct output_ring *self, uint32_t *size);
 void output_ring_lose(struct output_ring *self, uint64_t count);
 /* How many were lost since the last call. The caller makes a gap of them. */
 uint64_t output_ring_take_loss(struct output_ring *self, int64_t now_ns);
+uint64_t output_ring_final_loss(struct ring *ring);
 bool output_ring_level(struct ring *ring, struct ring_level *level);

@@ -20,6 +20,15 @@
 
 EMBED(stacks_object, "record/code/stacks.bpf.o");
 EMBED(light_object, "record/light/light.bpf.o");
+EMBED(paths_object, "record/paths/paths.bpf.o");
+
+static const struct {
+	const char *start, *end;
+} images[] = {
+	[PROGRAM_STACKS] = { stacks_object, stacks_object_end },
+	[PROGRAM_LIGHT] = { light_object, light_object_end },
+	[PROGRAM_PATHS] = { paths_object, paths_object_end },
+};
 
 static size_t program_cpu_count(void)
 {
@@ -84,9 +93,7 @@ char *program_load_without(struct program *program, enum program_image image, co
 		return xstrdup("lrec's BPF programs are for x86-64 and arm64");
 
 	char *log = xcalloc(1, VERIFIER_LOG_SIZE);
-	bool ok = image == PROGRAM_STACKS
-			  ? load(program, stacks_object, stacks_object_end, word, log)
-			  : load(program, light_object, light_object_end, word, log);
+	bool ok = load(program, images[image].start, images[image].end, word, log);
 	int error = errno;
 	char *failure = ok ? NULL : explain_refusal(log, error);
 

@@ -324,9 +324,7 @@ static void select_path_probes(struct selection *selection, const struct tag *ta
 						       call, opening_calls[i].argument));
 		free(event);
 	}
-	if (!count)
-		log_warning("files opened during the recording will have no names: this kernel "
-			    "refuses event probes");
+	selection->lacks_paths = !count;
 }
 
 /*

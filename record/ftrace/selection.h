@@ -21,6 +21,7 @@ struct selection {
 	unsigned profiles; /* those that this kernel has */
 	bool copies_paths; /* the target instance must copy the strings that calls point to */
 	bool needs_path_probes;
+	bool lacks_paths; /* it needs them, and the kernel has none */
 };
 
 /* Changes nothing in the kernel. Call selection_free() whatever the result. */

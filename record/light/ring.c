@@ -105,12 +105,6 @@ static int64_t drain(struct ring *ring, struct stream *stream, int64_t now_ns)
 	return (int64_t)unread;
 }
 
-static uint64_t final_loss(struct ring *ring)
-{
-	(void)ring;
-	return 0;
-}
-
 static uint8_t scan_chunk(const struct ring *ring, const struct encoder *chunk,
 			  address_list *addresses)
 {
@@ -149,7 +143,7 @@ static void close_ring(struct ring *ring)
 struct ring *light_ring_open(struct program *program, int cpu, size_t size,
 			     struct histograms *histograms, struct event_queue *queue)
 {
-	static const struct ring_ops ops = { drain, final_loss, scan_chunk, close_ring,
+	static const struct ring_ops ops = { drain, output_ring_final_loss, scan_chunk, close_ring,
 					     output_ring_level };
 	struct light_ring *self = xcalloc(1, sizeof(*self));
 

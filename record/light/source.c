@@ -4,6 +4,7 @@
 
 #include "common/format/notes.h"
 #include "common/log.h"
+#include "record/bpf/targets.h"
 #include "record/config/profiles.h"
 #include "record/light/formats.h"
 #include "record/light/windows.h"
@@ -87,14 +88,8 @@ static void add_targets(void *source)
 {
 	struct light *self = source;
 
-	if (self->absence)
-		return;
-
-	id_list pids = targets_list_processes(self->context->targets);
-
-	for (size_t i = 0; i < pids.count; i++)
-		wanted_except(&self->watch.shared->wanted, (uint32_t)pids.at[i]);
-	free(pids.at);
+	if (!self->absence)
+		wanted_except_targets(&self->watch.shared->wanted, self->context->targets);
 }
 
 /* A trigger must see all that could fire it. */

@@ -1,8 +1,8 @@
 /* What the threads are doing when a window opens, and the kernel stacks of long sleeps. */
 #pragma once
 
+#include "record/bpf/registers.bpf.h"
 #include "record/light/files.bpf.h"
-#include "record/light/registers.bpf.h"
 
 #define SLEEP_SLOTS (1 << 16)
 #define MOST_CALLS 1024

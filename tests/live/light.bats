@@ -53,6 +53,12 @@ check_shed() {
 	check_shed tcp hang hang busy server
 }
 
+@test "lrec why names the files that are opened meanwhile, also by a child, and warns of nothing" {
+	run -0 lrec why -- sh -c 'flock "$0/a lock" sleep 0.4 & sleep 0.1; flock "$0/a lock" dd if=/dev/zero of="$0/synced" count=1 conv=fsync' "$PWD"
+	[[ $output == *"a lock"* && $output != *warning* ]]
+	lrec analyze watch --trigger "io>0ns,path=$PWD/synced,syscall=fsync" | grep -F 'dd ('
+}
+
 @test "the fast requests of short-lived processes are counted as theirs" {
 	lrec record -P light --overhead 0.1% -- "$ROOT/tests/support/forking_server.py"
 	report requests --comm backend --limit 0 | expect '[.tables.endpoints[].count] == [range(30) | 50]'
