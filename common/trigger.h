@@ -11,6 +11,9 @@
 
 #include "common/selector.h"
 
+/* A snapshot that has a wait's end explains it best, so a trigger gives it this long to end. */
+#define TRIGGER_GRACE_NS 1000000000
+
 enum trigger_kind {
 	TRIGGER_WAKEUP,
 	TRIGGER_SLEEP,

@@ -22,6 +22,7 @@ struct latency {
 	const char *name, *path; /* may be NULL */
 	bool blocked, outgoing;
 	bool may_be_idle; /* such a wait is normal for most threads */
+	bool is_open;     /* END_NS is the present */
 };
 
 /* Of one trigger, in the present period. */
@@ -39,6 +40,8 @@ struct watch {
 	struct reasons *reasons;
 	struct firings *firings;
 	int64_t least_ns[TRIGGER_KINDS]; /* INT64_MAX for a kind without triggers */
+	struct syscalls *syscalls;       /* NULL without an io trigger */
+	int64_t looked_ns;               /* for waits that have not ended */
 };
 
 static bool trigger_admits(const struct trigger *trigger, const struct model *model,
@@ -78,6 +81,16 @@ static void describe(const struct latency *latency, struct bytes *out)
 		     verbs[latency->kind][1], latency->name ? latency->name : "");
 	if (latency->path)
 		bytes_printf(out, " of %s", latency->path);
+	if (latency->is_open)
+		bytes_puts(out, ", and still waits");
+}
+
+static bool has_become_overdue(const struct watch *self, const struct trigger *trigger,
+			       const struct latency *latency)
+{
+	int64_t due_ns = saturating_add(latency->start_ns + TRIGGER_GRACE_NS, trigger->least_ns);
+
+	return due_ns > self->looked_ns && due_ns <= latency->end_ns;
 }
 
 static void offer(struct watch *self, const struct latency *latency)
@@ -89,6 +102,8 @@ static void offer(struct watch *self, const struct latency *latency)
 		struct firings *firings = &self->firings[i];
 
 		if (!trigger_admits(&self->triggers.at[i], self->run->model, latency) ||
+		    (latency->is_open &&
+		     !has_become_overdue(self, &self->triggers.at[i], latency)) ||
 		    (firings->count++ &&
 		     latency->end_ns - latency->start_ns <= firings->end_ns - firings->start_ns))
 			continue;
@@ -99,9 +114,8 @@ static void offer(struct watch *self, const struct latency *latency)
 	}
 }
 
-static void take_interval(void *context, const struct interval *interval)
+static void offer_interval(struct watch *self, const struct interval *interval, bool is_open)
 {
-	struct watch *self = context;
 	bool is_wait = interval->state == TASK_RUNNABLE;
 	enum trigger_kind kind = is_wait ? TRIGGER_WAKEUP : TRIGGER_SLEEP;
 
@@ -118,27 +132,63 @@ static void take_interval(void *context, const struct interval *interval)
 		      .name = is_wait ? NULL : reasons_of_sleep(self->reasons, interval)->label,
 		      .blocked = interval->state == TASK_BLOCKED,
 		      .may_be_idle = interval->state == TASK_SLEEPING,
+		      .is_open = is_open,
 	      });
 }
 
-static void take_call(void *context, const struct call *call)
+static void take_interval(void *context, const struct interval *interval)
 {
-	struct watch *self = context;
+	offer_interval(context, interval, false);
+}
 
-	if (likely(call->end_ns - call->start_ns < self->least_ns[TRIGGER_IO]) ||
+static void offer_call(struct watch *self, const struct call *call, int64_t end_ns, bool is_open)
+{
+	if (likely(end_ns - call->start_ns < self->least_ns[TRIGGER_IO]) ||
 	    call->class == CALL_OTHER || call->class == CALL_CLOSE)
 		return;
 	offer(self, &(struct latency){
 			    .kind = TRIGGER_IO,
 			    .start_ns = call->start_ns,
-			    .end_ns = call->end_ns,
+			    .end_ns = end_ns,
 			    .thread = snapshot_of(call->task),
 			    .cpu = call->cpu,
 			    .name = call->type->name,
 			    .path = file_path(call->file),
 			    .may_be_idle = call->class != CALL_SYNC &&
 					   (!call->file || call->file->class != FD_DISK),
+			    .is_open = is_open,
 		    });
+}
+
+static void take_call(void *context, const struct call *call)
+{
+	offer_call(context, call, call->end_ns, false);
+}
+
+static void take_open_interval(void *context, const struct interval *interval)
+{
+	struct watch *self = context;
+	const struct call *call =
+		self->syscalls ? syscalls_current(self->syscalls, interval->task) : NULL;
+
+	if (interval->state != TASK_SLEEPING && interval->state != TASK_BLOCKED)
+		return;
+	offer_interval(self, interval, true);
+	if (call && !interval->damaged)
+		offer_call(self, call, interval->end_ns, true);
+}
+
+/* A deadlock never ends. In a trace of some CPUs or threads, though, its end may just be unseen. */
+static void look_for_overdue(struct watch *self, int64_t now_ns)
+{
+	const struct model *model = self->run->model;
+
+	if ((self->least_ns[TRIGGER_SLEEP] == INT64_MAX && !self->syscalls) ||
+	    now_ns - self->looked_ns < TRIGGER_GRACE_NS || model->trace->has_unrecorded_cpus ||
+	    model->elusive)
+		return;
+	model_visit_open(model, now_ns, take_open_interval, self);
+	self->looked_ns = now_ns;
 }
 
 static void take_block_request(void *context, const struct block_request *request)
@@ -227,6 +277,7 @@ static void report(void *context)
 	struct watch *self = context;
 	struct bytes notes = { 0 };
 
+	look_for_overdue(self, self->run->report->period_end_ns);
 	for (size_t i = 0; i < self->triggers.count; i++) {
 		struct firings *firings = &self->firings[i];
 
@@ -262,8 +313,10 @@ static enum exit_status start(void *context, struct run *run)
 						    STATE(TASK_BLOCKED),
 					  .interval = take_interval,
 				  });
-	if (least_ns[TRIGGER_IO] < INT64_MAX)
-		syscalls_listen(model_syscalls(run->model), take_call, self);
+	if (least_ns[TRIGGER_IO] < INT64_MAX) {
+		self->syscalls = model_syscalls(run->model);
+		syscalls_listen(self->syscalls, take_call, self);
+	}
 	if (least_ns[TRIGGER_BLOCK] < INT64_MAX)
 		block_requests_listen(model_block_requests(run->model), take_block_request, self);
 	if (least_ns[TRIGGER_SPAN] < INT64_MAX)

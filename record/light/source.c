@@ -10,8 +10,6 @@
 #include "record/light/windows.h"
 
 #define SLOW_NS (5 * NS_PER_MS)
-/* A snapshot that has a request's end explains it best, so a trigger waits this long for that. */
-#define GRACE_NS NS_PER_S
 #define LOOK_FOR_OVERDUE_NS (250 * NS_PER_MS)
 #define LEAST_SLOW_NS (50 * NS_PER_US)
 
@@ -165,8 +163,8 @@ static int64_t tell_of_overdue(struct light *self, int64_t now_ns)
 		watch_list_requests(&self->watch, &requests);
 		for_each_event(request, &requests)
 		{
-			int64_t overdue_ns = saturating_add((int64_t)request->time_ns + GRACE_NS,
-							    trigger->least_ns);
+			int64_t overdue_ns = saturating_add(
+				(int64_t)request->time_ns + TRIGGER_GRACE_NS, trigger->least_ns);
 
 			if (overdue_ns <= self->looked_ns || overdue_ns > now_ns)
 				continue;

@@ -81,6 +81,17 @@ fires() {
 	fires 'sleep>25ms,comm=db,blocked' ''
 }
 
+@test "a sleep that never ends fires once, when it is well past the limit" {
+	{
+		nap 10 db S 120 10 60 80
+		nap 11 audio S 120 100 130 146 | sed 's/ 1\.\([0-9]*:\)/ 9.\1/'
+	} >trace
+	fires 'sleep>2s,comm=db' '1 10'
+	[ "$(lrec analyze watch trace --interval 250ms --trigger 'sleep>2s,comm=db' | grep -c 'still waits')" = 1 ]
+	fires 'sleep>7500ms,comm=db' ''
+	fires 'sleep>2s' ''
+}
+
 @test "a trigger does not fire on lrec's own threads" {
 	ln -s "$DATA/format-1" trace
 	lrec analyze wakeup --tid 185 --format json trace |

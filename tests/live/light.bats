@@ -133,6 +133,18 @@ time.sleep(20)'
 	stop_recorder || true
 }
 
+@test "a deadlock without requests saves a snapshot, and so does a read that never returns" {
+	start_flight deadlock -P light --trigger 'sleep>200ms,comm=api' --after 100ms -d 20s -- "$SHOP" deadlock
+	eventually has_snapshots deadlock 1
+	check_deadlock_lines "$(snapshots deadlock)"
+	stop_recorder || true
+	mkfifo mute
+	start_flight unread -P light --trigger 'io>200ms,path=mute' --after 100ms -d 20s -- sh -c 'exec cat <>mute'
+	eventually has_snapshots unread 1
+	grep 'cat .* in read of mute, and still waits' "$(snapshots unread)/summary.txt"
+	stop_recorder || true
+}
+
 @test "a snapshot has what had not ended" {
 	start_flight flight -P light --keep 5s --after 100ms -d 20s -- "$SHOP" deadlock
 	sleep 0.3
