@@ -113,14 +113,20 @@ static bool watch_cpus(struct code *self)
 	return true;
 }
 
+static void load(void *source)
+{
+	struct code *self = source;
+
+	self->absence = self->context->targets->in_namespace
+				? xstrdup("in a pid namespace, the kernel's ids lead to no process")
+				: program_load(&self->program, PROGRAM_STACKS);
+}
+
 static char *set_up(struct code *self, ring_list *rings)
 {
-	if (self->context->targets->in_namespace)
-		return xstrdup("in a pid namespace, the kernel's ids lead to no process");
+	char *failure = attach(self);
 
-	char *failure = program_load(&self->program, PROGRAM_STACKS);
-
-	if (failure || (failure = attach(self)))
+	if (failure)
 		return failure;
 	if (!add_rings(self, "waits", true, rings) || !add_rings(self, "samples", false, rings) ||
 	    !watch_cpus(self))
@@ -135,7 +141,8 @@ static bool open_rings(void *source, ring_list *rings)
 	struct code *self = source;
 	size_t others = rings->count;
 
-	self->absence = set_up(self, rings);
+	if (!self->absence)
+		self->absence = set_up(self, rings);
 	if (!self->absence)
 		return true;
 	log_warning("recording no user stacks, so verdicts will name no code: %s. '--user-stacks "
@@ -265,6 +272,7 @@ static void close_source(void *source, bool rings_in_use)
 const struct source code_source = {
 	.name = "code",
 	.create = create,
+	.load = load,
 	.open_rings = open_rings,
 	.describe = describe,
 	.start = start,

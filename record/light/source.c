@@ -54,12 +54,18 @@ static bool add_rings(struct light *self, ring_list *rings)
 	return true;
 }
 
+static void load(void *source)
+{
+	struct light *self = source;
+
+	self->absence = watch_open(&self->watch, has_target(self->context->options));
+}
+
 static bool open_rings(void *source, ring_list *rings)
 {
 	struct light *self = source;
 	size_t others = rings->count;
 
-	self->absence = watch_open(&self->watch, has_target(self->context->options));
 	if (!self->absence && add_rings(self, rings))
 		return true;
 	if (!self->absence)
@@ -257,6 +263,7 @@ static void close_source(void *source, bool rings_in_use)
 const struct source light_source = {
 	.name = "light",
 	.create = create,
+	.load = load,
 	.open_rings = open_rings,
 	.describe = describe,
 	.start = start,

@@ -27,6 +27,7 @@
 struct paths {
 	const struct source_context *context;
 	struct program program;
+	char *failure;
 	struct paths_shared *shared; /* NULL if it records nothing */
 };
 
@@ -69,16 +70,28 @@ static void *create(const struct source_context *context)
 	return self;
 }
 
+static bool is_needed(const struct paths *self)
+{
+	const struct ftrace *ftrace = self->context->sources->active.at[0].self;
+
+	return ftrace->selection.lacks_paths;
+}
+
+static void load(void *source)
+{
+	struct paths *self = source;
+
+	if (is_needed(self))
+		self->failure = program_load(&self->program, PROGRAM_PATHS);
+}
+
 static char *set_up(struct paths *self, ring_list *rings)
 {
 	static const struct ring_ops ops = { drain, output_ring_final_loss, NULL, close_ring,
 					     output_ring_level };
 	const struct cpuset *cpus = self->context->recorded;
 	struct program *program = &self->program;
-	char *failure = program_load(program, PROGRAM_PATHS);
 
-	if (failure)
-		return failure;
 	cpuset_for_each(cpu, cpus) {
 		struct output_ring *ring = xcalloc(1, sizeof(*ring));
 		bool ok =
@@ -104,17 +117,16 @@ static char *set_up(struct paths *self, ring_list *rings)
 static bool open_rings(void *source, ring_list *rings)
 {
 	struct paths *self = source;
-	const struct ftrace *ftrace = self->context->sources->active.at[0].self;
 	size_t others = rings->count;
-	char *failure = ftrace->selection.lacks_paths ? set_up(self, rings) : NULL;
 
-	if (!failure)
+	if (is_needed(self) && !self->failure)
+		self->failure = set_up(self, rings);
+	if (!self->failure)
 		return true;
 	log_warning(
 		"files opened during the recording will have no names: this kernel has no event "
 		"probes, and %s",
-		failure);
-	free(failure);
+		self->failure);
 	rings_close_from(rings, others);
 	program_close(&self->program);
 	return true;
@@ -189,12 +201,14 @@ static void close_source(void *source, bool rings_in_use)
 	if (rings_in_use)
 		return;
 	program_close(&self->program);
+	free(self->failure);
 	free(self);
 }
 
 const struct source paths_source = {
 	.name = "paths",
 	.create = create,
+	.load = load,
 	.open_rings = open_rings,
 	.describe = describe,
 	.start = start,

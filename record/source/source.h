@@ -31,6 +31,11 @@ struct source {
 	bool (*check)(void *self);
 	/* May be NULL. COMMAND and the recorder's threads do not exist yet, so it may fork. */
 	bool (*prepare)(void *self);
+	/*
+	 * May be NULL. Slow work, such as loading a BPF program. It has a thread of its own, which
+	 * runs while the first source opens its rings, mostly waiting for the kernel.
+	 */
+	void (*load)(void *self);
 	/* Appends its rings, which the caller closes. Nothing fills them yet. */
 	bool (*open_rings)(void *self, ring_list *rings);
 	/* May be NULL. Appends the notes that a reader needs to decode its events. */

@@ -1,5 +1,7 @@
 #include "record/source/source_set.h"
 
+#include <pthread.h>
+
 #include "common/format/notes.h"
 
 void source_set_create(struct source_set *set, const struct source *const *table,
@@ -35,24 +37,53 @@ bool source_set_prepare(struct source_set *set)
 	return true;
 }
 
-bool source_set_open_rings(struct source_set *set)
+static bool open_rings(struct source_set *set, const struct active_source *active)
 {
-	for (size_t i = 0; i < set->active.count; i++) {
-		const struct active_source *active = &set->active.at[i];
-		size_t first = set->rings.count;
+	size_t first = set->rings.count;
 
-		if (!active->source->open_rings(active->self, &set->rings))
-			return false;
-		for (size_t r = first; r < set->rings.count; r++) {
-			struct ring *ring = set->rings.at[r];
+	if (!active->source->open_rings(active->self, &set->rings))
+		return false;
+	for (size_t r = first; r < set->rings.count; r++) {
+		struct ring *ring = set->rings.at[r];
 
-			ring->source = active->source->name;
-			ring->is_ftrace = i == 0;
-			if (!ring->name)
-				ring->name = ring->source;
-		}
+		ring->source = active->source->name;
+		ring->is_ftrace = active == set->active.at;
+		if (!ring->name)
+			ring->name = ring->source;
 	}
 	return true;
+}
+
+static void *load(void *argument)
+{
+	const struct active_source *active = argument;
+
+	active->source->load(active->self);
+	return NULL;
+}
+
+bool source_set_open_rings(struct source_set *set)
+{
+	pthread_t *loaders = xcalloc(set->active.count, sizeof(*loaders));
+	size_t running = 0;
+
+	for (size_t i = 1; i < set->active.count; i++) {
+		if (!set->active.at[i].source->load)
+			continue;
+		if (pthread_create(&loaders[running], NULL, load, &set->active.at[i]) == 0)
+			running++;
+		else
+			load(&set->active.at[i]);
+	}
+
+	bool ok = open_rings(set, set->active.at);
+
+	while (running)
+		pthread_join(loaders[--running], NULL);
+	free(loaders);
+	for (size_t i = 1; ok && i < set->active.count; i++)
+		ok = open_rings(set, &set->active.at[i]);
+	return ok;
 }
 
 /* Whatever kind the source gives a note, a reader that does not know the source ignores it. */

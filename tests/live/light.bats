@@ -130,19 +130,19 @@ else:
 time.sleep(20)'
 	eventually has_snapshots flight 1
 	report explain "$(snapshots flight)" | expect '.tables.stalls[0] | .kind == "hang" and .duration_ns > 1e9'
-	stop_recorder || true
+	stop_recorder TERM || true
 }
 
 @test "a deadlock without requests saves a snapshot, and so does a read that never returns" {
 	start_flight deadlock -P light --trigger 'sleep>200ms,comm=api' --after 100ms -d 20s -- "$SHOP" deadlock
 	eventually has_snapshots deadlock 1
 	check_deadlock_lines "$(snapshots deadlock)"
-	stop_recorder || true
+	stop_recorder TERM || true
 	mkfifo mute
 	start_flight unread -P light --trigger 'io>200ms,path=mute' --after 100ms -d 20s -- sh -c 'exec cat <>mute'
 	eventually has_snapshots unread 1
 	grep 'cat .* in read of mute, and still waits' "$(snapshots unread)/summary.txt"
-	stop_recorder || true
+	stop_recorder TERM || true
 }
 
 @test "a snapshot has what had not ended" {
@@ -151,7 +151,7 @@ time.sleep(20)'
 	kill -USR1 "$RECORDER"
 	eventually has_snapshots flight 1
 	check_deadlock_lines "$(snapshots flight)"
-	stop_recorder || true
+	stop_recorder TERM || true
 }
 
 @test "without BPF it sheds nothing, and says so" {
