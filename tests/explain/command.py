@@ -339,6 +339,17 @@ def a_wait_for_the_cpu_is_a_strangers_doing_or_else_the_commands_own_work():
 
 
 @test
+def samples_show_the_computing_that_a_missing_switch_hides():
+    trace = Command("render")
+    trace.run(100, Thread("silent", 900))
+    trace._at(101, lambda: trace.current.update({0: trace.main}))
+    trace.samples(102, 402, trace.main, "trace_rays")
+    trace.nap(500, 510, trace.main)
+    trace.exit(510, trace.main)
+    same(trace.sums()[:2], [("render", "busy", 400), ("render", "unknown", 100)])
+
+
+@test
 def an_exec_late_in_a_process_starts_another_program():
     trace = Command("wrapper")
     program = Thread("program", trace.main.tid)
