@@ -3,8 +3,9 @@
 
 import json
 
-from recorded import (CONDITION, DISK, FULL_PIPE, SERVER, SOCKET, TIMER, Recording, Report, Thread,
-                      has, main, nanoseconds, note, same, test, warm_server)
+from recorded import (CONDITION, DISK, EAGAIN, FULL_PIPE, SERVER, SOCKET, TIMED_LOCK, TIMER,
+                      Recording, Report, Thread, has, main, nanoseconds, note, same, test,
+                      warm_server)
 
 HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
 PEER = "10.0.0.9:5432"
@@ -276,7 +277,7 @@ def a_server_that_stops_answering_hangs_though_its_loop_goes_on():
 
 @test
 def a_request_that_nothing_wakes_waits_for_the_one_thread_that_got_stuck():
-    for stack, expected in ((FULL_PIPE, "holder"), (TIMER, "server")):
+    for stack, expected in ((FULL_PIPE, ("holder", "backpressure")), (TIMER, ("server", "lock"))):
         trace, socket = warm_server()
         trace.run(0, HOLDER, 1)
         trace.sleep(90, HOLDER, stack)
@@ -285,7 +286,7 @@ def a_request_that_nothing_wakes_waits_for_the_one_thread_that_got_stuck():
         trace.end(1000)
         report = trace.explain()
         same(report.first("kind", "comm"), ["hang", "server"])
-        same([step[0] for step in report.path], [expected])
+        same((*(step[0] for step in report.path), *report.first("cause")), expected)
 
 
 @test
@@ -392,6 +393,47 @@ def a_shift_that_is_over_is_told_so_and_then_forgotten():
     has(trace.told(), "became slower for a time")
     last = trace.output("explain", "--interval", "1s", "--format", "json").splitlines()[-1]
     same(json.loads(last)["outcome"], "clear")
+
+
+@test
+def an_idle_threads_condition_is_no_lock_whatever_its_arguments():
+    for function, expected in (("cond_wait", "clear"), ("rwlock_wrlock", "stalled")):
+        trace = Recording(SERVER)
+        trace.run(0, SERVER)
+        trace.futex_wait(1, None, SERVER, TIMED_LOCK)
+        trace.wait_stack(1, 900, SERVER, "libc.so:futex_wait", f"libc.so:pthread_{function}")
+        same(outcome(trace), expected)
+
+
+@test
+def a_workers_long_turn_is_no_stall_while_the_others_answer():
+    for others_answer, expected in ((True, "clear"), (False, "stalled")):
+        trace, _ = warm_server()
+        worker = Thread("server", 12)
+        socket = trace.socket(worker, 5)
+        trace.know(worker, parent=SERVER, is_target=True)
+        trace.loop(worker, 1)
+        trace.resume(100, SERVER)
+        trace.stir(100, SERVER)
+        trace.idle(400, SERVER)
+        for ms in range(110, 400, 20) if others_answer else ():
+            trace.serve(ms, worker, socket, cpu=1)
+        same(outcome(trace), expected)
+
+
+@test
+def a_poll_that_ends_in_a_refused_write_waited_for_its_reader():
+    trace, socket = warm_server()
+    log, reader = trace.socket(SERVER, 6, "out", "10.0.0.1:999", PEER), Thread("reader", 20)
+    trace.run(0, reader, 1)
+    trace.receive(100, SERVER, socket)
+    trace.write(100, SERVER, log, EAGAIN)
+    trace.idle(100, SERVER)
+    trace.resume(500, SERVER, reader)
+    trace.stir(500, SERVER)
+    trace.write(500, SERVER, log)
+    trace.answer(500, SERVER, socket)
+    same(trace.explain().verdicts, [("server", 400, "backpressure", "reader")])
 
 
 main()

@@ -55,6 +55,13 @@ static const struct segment *lock_above(const segment_list *path, const struct s
 					  : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
 }
 
+/* In the middle of a request, on a futex that nothing woke. */
+static bool is_endless_wait(const struct segment *sleep)
+{
+	return sleep->type == &segment_sleep && sleep->is_likely_lock &&
+	       sleep->wake.source == WAKE_UNSEEN && !is_surely_lock(sleep);
+}
+
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
@@ -62,7 +69,7 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 
 	(void)self;
 	if (!link)
-		return segment->parent < 0 && is_surely_lock(segment);
+		return segment->parent < 0 && (is_surely_lock(segment) || is_endless_wait(segment));
 	blame->culprit = link->other;
 	return segment->type->is_own ||
 	       (segment->type == &segment_unknown && link->holder_is_known);
@@ -81,6 +88,7 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	verdict->may_be_chosen =
 		link && !is_surely_lock(link) && link->class == WAIT_FUTEX &&
 		(main->state == TASK_SLEEPING || main->type == &segment_unfollowed);
+	verdict->may_be_chosen |= is_endless_wait(main);
 }
 
 static void describe(const struct finding *finding, struct explanation *out)
@@ -99,7 +107,11 @@ static void describe(const struct finding *finding, struct explanation *out)
 	} else {
 		bytes_puts(&out->verdict, ": holder unknown");
 	}
-	if (finding->main->awaited == AWAITED_CLIENT)
+	if (is_endless_wait(finding->main)) {
+		out->inferred = "that it is a lock, and not a condition that nobody signals";
+		bytes_puts(&out->next_step,
+			   "nothing released it: look for a deadlock in a dump of its threads");
+	} else if (finding->main->awaited == AWAITED_CLIENT)
 		bytes_printf(&out->next_step,
 			     "see why that client leaves %s waiting while it holds the lock, as in "
 			     "an open transaction",

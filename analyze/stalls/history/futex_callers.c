@@ -22,16 +22,33 @@ static bool is_lock(const char *name)
 	return false;
 }
 
+static bool has_caller(const struct code_stack *stack, bool (*test)(const char *name))
+{
+	for (uint32_t i = 0; stack && i < MIN(stack->depth, INNERMOST_FRAMES); i++)
+		if (test(stack->frames[i]->location.name))
+			return true;
+	return false;
+}
+
+/* musl's join has a mutex's arguments, and glibc's conditions at times have a rwlock's. */
+static bool is_no_lock(const char *name)
+{
+	return name && (strstr(name, "pthread_cond_") || strstr(name, "pthread_join") ||
+			strstr(name, "pthread_timedjoin"));
+}
+
+/* A condition takes its mutex again before it returns. */
+static bool is_mutex(const char *name)
+{
+	return name && (strstr(name, "mutex_") || strstr(name, "lll_lock_wait"));
+}
+
 enum futex_use futex_use_by_callers(const struct code_stack *stack, enum futex_use by_arguments)
 {
-	for (uint32_t i = 0; stack && i < MIN(stack->depth, INNERMOST_FRAMES); i++) {
-		const char *name = stack->frames[i]->location.name;
-
-		/* musl joins a thread with a mutex's arguments. */
-		if (name && (strstr(name, "pthread_timedjoin") || strstr(name, "pthread_join")))
-			return FUTEX_USE_OTHER;
-		if (by_arguments != FUTEX_USE_MUTEX && is_lock(name))
-			return FUTEX_USE_LOCK_BY_CODE;
-	}
-	return by_arguments;
+	if (by_arguments == FUTEX_USE_MUTEX && has_caller(stack, is_no_lock) &&
+	    !has_caller(stack, is_mutex))
+		by_arguments = FUTEX_USE_OTHER;
+	return by_arguments != FUTEX_USE_MUTEX && has_caller(stack, is_lock)
+		       ? FUTEX_USE_LOCK_BY_CODE
+		       : by_arguments;
 }

@@ -15,6 +15,7 @@ enum awaited {
 	AWAITED_UNKNOWN,
 	AWAITED_CLIENT, /* a connection or a request: the thread had nothing to do */
 	AWAITED_PEER,   /* the answer to a call */
+	AWAITED_ROOM,   /* in a pipe or a socket that had refused a write */
 };
 
 /* A thread's time in one state, or its turn on a CPU. */

@@ -1,5 +1,7 @@
 #include "analyze/stalls/history/work_log.h"
 
+#include <errno.h>
+
 #include "analyze/model/pairing.h"
 #include "analyze/model/reasons/reasons.h"
 #include "analyze/model/requests/slow_requests.h"
@@ -43,6 +45,7 @@ struct work_log {
 	struct task_slot slot;
 	LISTENERS(turn_listener) turn_listeners;
 	struct poller pollers[1 << POLLER_BITS];
+	struct poller refused[1 << POLLER_BITS]; /* descriptors whose latest write was */
 	struct time_ring
 		ring; /* in the order of their logging, which is nearly that of their ends */
 };
@@ -194,12 +197,16 @@ static void end_turn(struct work_log *log, struct task *task, int64_t end_ns)
 	thread->turn_start_ns = 0;
 }
 
+static size_t place_of(const struct call *call)
+{
+	return (uint32_t)(call->task->process->pid * 31 + call->fd) % (1U << POLLER_BITS);
+}
+
 static void take_poll(struct work_log *log, const struct call *call)
 {
 	struct thread_work *thread = thread_of(log, call->task);
 	struct poller own = { call->task->process->pid, call->fd, call->task->tid };
-	struct poller *latest =
-		&log->pollers[(uint32_t)(own.pid * 31 + own.fd) % ARRAY_SIZE(log->pollers)];
+	struct poller *latest = &log->pollers[place_of(call)];
 
 	thread->uses_epoll = call->type->wait == WAITS_IN_EPOLL;
 	if (thread->uses_epoll) {
@@ -234,6 +241,15 @@ static void take_entry(void *context, const struct call *call)
 		take_poll(log, call);
 	if (call->class != CALL_WRITE)
 		return;
+
+	struct poller *refused = &log->refused[place_of(call)];
+
+	if (unlikely(refused->pid == call->task->process->pid && refused->fd == call->fd)) {
+		if (thread->sleep_end_ns && thread->uses_epoll)
+			history_mark_sleep(log->history, call->task, thread->sleep_end_ns,
+					   AWAITED_ROOM, NULL);
+		refused->pid = 0;
+	}
 	thread->sleep_end_ns = 0;
 	if ((current->other && !current->other->role_is_guessed) ||
 	    (call->file && call->file->class == FD_DISK))
@@ -250,6 +266,9 @@ static void take_return(void *context, const struct call *call)
 
 	if (is_poll(call))
 		thread->turn_start_ns = call->end_ns;
+	else if (unlikely(call->error == EAGAIN && call->class == CALL_WRITE))
+		log->refused[place_of(call)] =
+			(struct poller){ call->task->process->pid, .fd = call->fd };
 	else if (call->type->effect == EFFECT_ACCEPT && call->result >= 0)
 		explain_sleep(log, call->task, NULL);
 	else if (call->class == CALL_READ && call->result > 0 &&

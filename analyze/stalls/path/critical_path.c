@@ -114,8 +114,12 @@ static void add_sleep(struct walker *walker, struct task *task, struct past_inte
 	template->label = sleep.stack || reason->matched ? reason->label : NULL;
 	template->resource = sleep.resource;
 	template->futex_use = sleep.futex_use;
-	template->awaited = sleep.awaited;
 	template->wake = sleep.wake;
+	if (sleep.awaited == AWAITED_ROOM && walker->is_served) {
+		template->class = WAIT_FULL_SOCKET;
+		template->label = "waiting for room to write";
+	}
+	template->awaited = sleep.awaited == AWAITED_ROOM ? AWAITED_UNKNOWN : sleep.awaited;
 
 	struct task *next = link_of(walker, task, template, sleep.end_ns);
 

@@ -92,9 +92,10 @@ static int64_t floor_beside_requests(const struct finder *finder, const struct s
 		return finder->asked_ns;
 	if (prio_is_real_time(work->prio))
 		return 0;
-	/* A background thread may wait for any lock: no request waits with it. */
-	if (cause == &cause_lock && !work->served && !work->unfinished && stall->process_serves &&
-	    !series->is_multiplexed && stall->verdict.culprit.tid > 0)
+	/* No request waits with a background thread for its lock. If that wait has neither an end
+	 * nor a holder, it is rather a condition, as of the JVM's Service Thread. */
+	if (cause == &cause_lock && !work->served && stall->process_serves &&
+	    !series->is_multiplexed && work->unfinished == (stall->verdict.culprit.tid <= 0))
 		return finder->asked_ns;
 	return MIN(MAX(series->once_ns, is_ordinary ? PLAINLY_SLOW_NS : 0), finder->asked_ns);
 }

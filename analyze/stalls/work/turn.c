@@ -19,8 +19,12 @@ const struct work_kind work_turn = {
 static void offer(struct finder *finder, const struct turn *turn, bool unfinished)
 {
 	int64_t duration_ns = turn->end_ns - turn->start_ns;
-	bool serves = *finder_served(finder, turn->task);
+	const struct series *serves = *finder_served(finder, turn->task);
 
+	/* Other workers went on answering, so any request that it held up speaks for itself. */
+	if (serves && !serves->is_multiplexed && duration_ns < finder->asked_ns &&
+	    serves->latest_end_ns > turn->end_ns - duration_ns / 2)
+		return;
 	if (turn->earlier >= FEWEST_TURNS &&
 	    duration_ns / LONG_TURN_FACTOR >= turn->earlier_ns / turn->earlier &&
 	    (serves || (!unfinished && (finder->is_given || duration_ns >= SHORTEST_UNAWAITED_NS))))
