@@ -204,6 +204,8 @@ static void take_request(void *context, const struct request *request)
 		draw_request(self, request);
 	if (!self->listing)
 		count_request(self, request);
+	else if (request->is_multiplexed)
+		return;
 	else if (request->counted && self->lists_counted)
 		list_counted(self, request);
 	else if (!request->counted &&
@@ -260,8 +262,7 @@ static void conclude(void *context)
 		report_remark(
 			run->report,
 			"Some connections are multiplexed, as with HTTP/2. Which answer is to "
-			"which request cannot be seen, so their times are %s.",
-			self->listing ? "not those of requests" : "left out");
+			"which request cannot be seen, so their times are left out.");
 	self->unfinished = self->without_arrival = self->began_earlier = self->multiplexed = 0;
 	self->drops = 0;
 }

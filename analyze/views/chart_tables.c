@@ -145,7 +145,8 @@ static void take_request(void *context, const struct request *request)
 {
 	struct charts *self = context;
 
-	if (request->outcome == REQUEST_ANSWERED &&
+	if (request->outcome == REQUEST_ANSWERED && !request->is_multiplexed &&
+	    !request->former_end_ns &&
 	    filter_selects(&self->run->filter, request->task, request->task->cpu, request->start_ns,
 			   request->end_ns))
 		heat_maps_add(self->heat,

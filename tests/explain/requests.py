@@ -580,6 +580,11 @@ def a_connection_whose_requests_overlap_is_multiplexed_and_has_no_times():
 
 
 @test
+def nor_are_its_requests_listed_with_the_times_between_messages():
+    same(rows(converse("70 a40 9 " + "30 a " * 9, "accepted"), "--log")["requests"][1:], [])
+
+
+@test
 def one_that_takes_turns_is_not():
     for role, script in itertools.product(("in", "out"), ("150 20 a a " * 9, "1448 1448 1448 a a " * 9, "30 30 a " * 9, "30 a a a " * 9,
                                                           "9 9 50 a a " * 9, "95 95 a140 a61 66 a124 " * 9, "30 a " * 9)):

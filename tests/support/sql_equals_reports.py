@@ -45,6 +45,8 @@ for report, table, query in CHECKS:
     asked = tables("sql", *options, query)
     assert isinstance(asked, dict), asked
     (asked,) = asked.values()
+    untimed = {(row["pid"], row["direction"]) for row in told if row.get("multiplexed")}
+    told, asked = ([row for row in rows if (row.get("pid"), row.get("direction")) not in untimed] for rows in (told, asked))
     asked = asked if summed(asked, asked[0] if asked else []) else []
     assert bool(asked) == bool(told), f"{report}: {len(told)} rows, and SQL has {len(asked)}"
     if told:

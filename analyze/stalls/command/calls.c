@@ -28,18 +28,6 @@ static const char *name_of_input(const struct call *call)
 	return call->fd == 0 ? "standard input" : NULL;
 }
 
-bool calls_are_current(struct command *command, const struct task *task)
-{
-	struct member *member = member_of(command, task);
-
-	if (MAX(member->called_ns, task->born_ns) >=
-	    model_gap_end(command->model, task, GAP_SYSCALLS))
-		return true;
-	member->sync_call = NULL;
-	member->trying_since_ns = 0;
-	return false;
-}
-
 bool calls_await_answer(const struct command *command, const struct task *task)
 {
 	return member_of(command, task)->job->asked_ns >
@@ -60,7 +48,7 @@ static void explain_wait_for_peer(struct command *command, struct task *task, en
 
 	member->sleep.resource = member->peer ? member->peer : job->peer;
 	member->sleep.goes_on = job->questions && member->counted_question == job->questions &&
-				calls_are_current(command, task);
+				member_calls_are_current(command, task);
 	member->counted_question = job->questions;
 	if (class == WAIT_SOCKET || calls_await_answer(command, task))
 		member->sleep.is_for = FOR_PEER;
@@ -112,7 +100,7 @@ void calls_explain_sleep(struct command *command, struct task *task, const struc
 	struct own_sleep *sleep = &member->sleep;
 	enum wait_class class = reason->class;
 
-	calls_are_current(command, task);
+	member_calls_are_current(command, task);
 	if (class == WAIT_BLOCK_IO && call && call->class == CALL_WRITE && !member->sync_call &&
 	    is_within_sync(reason))
 		begin_sync(command, call);
@@ -184,7 +172,7 @@ static void take_entry(void *context, const struct call *call)
 
 	struct futex_call futex = futex_call_of(call);
 
-	calls_are_current(command, call->task);
+	member_calls_are_current(command, call->task);
 	member->called_ns = command->model->now_ns;
 	member->slept_in_call = false;
 	member->sync_call = NULL;

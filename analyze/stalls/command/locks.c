@@ -90,7 +90,7 @@ static bool waits_for_mutex(struct command *command, const struct interval *slee
 			    (class == WAIT_FUTEX || !sleep->stack) &&
 			    waker->process == sleep->task->process;
 
-	if (!calls_are_current(command, sleep->task))
+	if (!member_calls_are_current(command, sleep->task))
 		return may_be_futex && program->lock_lead > LONGEST_LEAD / 2 &&
 		       history_exit(command->walker->history, waker) < 0;
 

@@ -142,6 +142,8 @@ void member_count_running(struct command *command, const struct interval *interv
 void member_add_activity(struct command *command, struct member *member, int64_t time_ns);
 /* Copies what has become known of its process. */
 void member_describe_run(struct command *command, const struct task *task);
+/* False if calls of TASK may be missing since its latest. What that one said is then dropped. */
+bool member_calls_are_current(struct command *command, const struct task *task);
 void member_mark(const struct member *member, struct string_table *strings);
 void member_free(struct member *member);
 
@@ -168,8 +170,6 @@ void locks_claim_held_code(struct breakdown *breakdown);
 
 /* calls.c */
 void calls_observe(struct command *command);
-/* False if calls of TASK may be missing since its latest. What that one said is then dropped. */
-bool calls_are_current(struct command *command, const struct task *task);
 /* Its process has sent something to a peer, and has read nothing since. */
 bool calls_await_answer(const struct command *command, const struct task *task);
 /* Notes what TASK's calls say of the sleep that it is in, or has just ended. */

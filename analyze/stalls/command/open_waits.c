@@ -123,7 +123,7 @@ static void classify(const struct graph *graph, struct node *node)
 	struct command *command = graph->command;
 	struct task *task = node->task;
 
-	calls_are_current(command, task);
+	member_calls_are_current(command, task);
 	node->call = syscalls_current(command->syscalls, task);
 	node->reason = reasons_of_sleep(command->walker->reasons,
 					&(struct interval){ task, .state = task->state,

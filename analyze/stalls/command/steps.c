@@ -288,7 +288,7 @@ static void advance_as(struct command *command, struct task *task, int64_t end_n
 {
 	struct member *member = member_of(command, task);
 
-	calls_are_current(command, task);
+	member_calls_are_current(command, task);
 	take_offer(member, end_ns);
 	if (end_ns <= member->accounted_ns)
 		return;
