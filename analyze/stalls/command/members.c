@@ -154,18 +154,6 @@ void member_describe_run(struct command *command, const struct task *task)
 	replace_text(&job->run->input, file_path(job->input));
 }
 
-bool member_calls_are_current(struct command *command, const struct task *task)
-{
-	struct member *member = member_of(command, task);
-
-	if (MAX(member->called_ns, task->born_ns) >=
-	    model_gap_end(command->model, task, GAP_SYSCALLS))
-		return true;
-	member->sync_call = NULL;
-	member->trying_since_ns = 0;
-	return false;
-}
-
 void member_mark(const struct member *member, struct string_table *strings)
 {
 	string_mark(strings, member->job->lineage);

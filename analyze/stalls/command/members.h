@@ -132,6 +132,19 @@ static inline int64_t member_beside(const struct command *command, const struct 
 	       activity_until(&member->job->program->activity, now_ns);
 }
 
+/* False if calls of TASK may be missing since its latest. What that one said is then dropped. */
+static inline bool member_calls_are_current(struct command *command, const struct task *task)
+{
+	struct member *member = member_of(command, task);
+
+	if (MAX(member->called_ns, task->born_ns) >=
+	    model_gap_end(command->model, task, GAP_SYSCALLS))
+		return true;
+	member->sync_call = NULL;
+	member->trying_since_ns = 0;
+	return false;
+}
+
 /* members.c */
 /* Makes TASK a member. CREATOR is NULL for the first. */
 void member_join(struct command *command, struct task *task, const struct task *creator);
@@ -142,8 +155,6 @@ void member_count_running(struct command *command, const struct interval *interv
 void member_add_activity(struct command *command, struct member *member, int64_t time_ns);
 /* Copies what has become known of its process. */
 void member_describe_run(struct command *command, const struct task *task);
-/* False if calls of TASK may be missing since its latest. What that one said is then dropped. */
-bool member_calls_are_current(struct command *command, const struct task *task);
 void member_mark(const struct member *member, struct string_table *strings);
 void member_free(struct member *member);
 
