@@ -34,7 +34,8 @@ struct sched_info {
 };
 
 struct task_struct___scheduled {
-	int on_cpu;
+	/* Its size differs among kernels, which libbpf follows only for a type without a sign. */
+	unsigned int on_cpu;
 	struct sched_entity se;
 	struct sched_info sched_info;
 };
