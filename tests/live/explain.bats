@@ -79,7 +79,7 @@ finds() {
 	lrec record -P sched -- "$WORKLOADS/stalls" chain 30 bare- 4
 	finds bare-client waiting_on_task bare-last
 	plant chain-tcp 60 'a b ' 5
-	finds 'a b client' waiting_on_task 'a b last'
+	finds 'a b client' waiting_on_task 'a b last' --comm 'a b client'
 	finds 'a b client' waiting_on_task 'a b last' --span request
 }
 

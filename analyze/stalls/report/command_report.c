@@ -216,7 +216,9 @@ static void tell_advice(struct report *report, struct debug_info *info,
 	if (row.sums->cause == &cause_busy && (hint = row_code_hint(info, row.sums)))
 		report_remark(report, "%s", hint);
 	if (report->trace->code.absence)
-		report_remark(report, "No code is named, since the recorder took no user stacks: %s.", report->trace->code.absence);
+		report_remark(report,
+			      "No code is named, since the recorder took no user stacks: %s.",
+			      report->trace->code.absence);
 	bytes_free(&text);
 	command_row_free(&row);
 }

@@ -224,7 +224,7 @@ static void report(void *context)
 			      "Without BPF, this light recording has no requests, no system calls, "
 			      "and no reasons for ordinary sleeps: %s.",
 			      run->trace->slow.absence);
-	else if (!run->report->is_brief || strcmp(run->report->outcome, "stalled") != 0)
+	else if (!run->report->is_brief || !in_text || strcmp(run->report->outcome, "stalled") != 0)
 		remark_on_needs(run);
 	code_remarks_report(&self->remarks, run->report);
 	if (syscalls_lack_architecture(model_syscalls(run->model)))
