@@ -14,6 +14,8 @@ enum {
 	ROWS_MEASURED = 1000,
 	GUTTER = 2,
 	NARROWEST_TEXT = 15,
+	NARROWEST_SENTENCE = 40,
+	WIDEST_LABEL = 19,
 	/* Without a terminal, minor columns are still left out past this. */
 	DEFAULT_WIDTH = 160,
 };
@@ -51,20 +53,44 @@ static void put_line(struct text *text, const char *line)
 	fprintf(text->file, "%s\n", bytes_text(&text->line));
 }
 
-/* Breaks a sentence between words, and indents the rest under its start. */
+/* The rest of a line goes under its text, past any label or figures that two spaces set apart. */
+static size_t hanging_indent(const char *line)
+{
+	size_t indent = strspn(line, " "), hang = indent + 2;
+
+	for (size_t i = indent + 2; i <= WIDEST_LABEL && line[i - 2] && line[i - 1]; i++)
+		if (line[i - 2] == ' ' && line[i - 1] == ' ')
+			hang = i;
+	return hang;
+}
+
+/* The space at which a long LINE breaks, or NULL. A command stays whole, for pasting. */
+static char *break_of(char *line, size_t indent, size_t width)
+{
+	char *space = memrchr(line, ' ', width), *quoted = strstr(line, " 'lrec "),
+	     *last = strstr(line, ": lrec ");
+
+	if (strncmp(line + strspn(line, " "), "lrec ", strlen("lrec ")) == 0)
+		return NULL;
+	if (last && last < space)
+		space = last + 1;
+	else if (quoted && quoted < space && strchrnul(quoted + 2, '\'') > space)
+		space = quoted;
+	return space && space > line + indent ? space : NULL;
+}
+
 static void put_wrapped(struct text *text, const char *line)
 {
-	int indent = (int)strspn(line, " ");
-	char *rest = xstrdup(line);
+	size_t indent = hanging_indent(line);
+	char *rest = xstrdup(line), *space;
 
-	while (text->width > 40 + (size_t)indent && strlen(rest) > text->width) {
-		char *space = memrchr(rest, ' ', text->width), *done = rest;
+	while (text->width >= NARROWEST_SENTENCE + indent && strlen(rest) > text->width &&
+	       (space = break_of(rest, indent, text->width))) {
+		char *done = rest;
 
-		if (!space || space - rest <= indent + 2)
-			break;
 		*space = '\0';
 		put_line(text, done);
-		rest = xasprintf("%*s%s", indent + 2, "", space + 1);
+		rest = xasprintf("%*s%s", (int)indent, "", space + 1);
 		free(done);
 	}
 	put_line(text, rest);

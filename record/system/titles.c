@@ -31,20 +31,30 @@ static bool is_repeat(char *const *words, size_t index)
 	return false;
 }
 
-static void append_arguments(int32_t pid, char *const *words, bool with_args, struct bytes *out)
+/* OMISSION stands for each run of words that is left out. */
+static void append_arguments(int32_t pid, char *const *words, bool with_args, const char *omission,
+			     struct bytes *out)
 {
 	size_t end = out->size + LONGEST_TITLE;
+	bool is_kept = true;
 
-	for (size_t i = 0; words[i] && i < MOST_LOOKUPS; i++)
-		if (*words[i] && out->size + strlen(words[i]) < end &&
-		    (with_args || (!is_repeat(words, i) && names_file(pid, words[i]))))
+	for (size_t i = 0; words[i] && i < MOST_LOOKUPS; i++) {
+		bool follows_kept = is_kept;
+
+		is_kept = *words[i] && out->size + strlen(words[i]) < end &&
+			  (with_args || (!is_repeat(words, i) && names_file(pid, words[i])));
+		if (is_kept)
 			bytes_printf(out, " %s", words[i]);
+		else if (follows_kept)
+			bytes_puts(out, omission);
+	}
 }
 
+/* What is left of a command must not read as another: "cargo ... target" is no "cargo target". */
 void title_of_command(char *const *command, bool with_args, struct bytes *out)
 {
 	bytes_puts(out, command[0]);
-	append_arguments(0, command + 1, with_args, out);
+	append_arguments(0, command + 1, with_args, " ...", out);
 }
 
 static const char *last_part(const char *path)
@@ -96,7 +106,7 @@ void title_of_process(int32_t pid, bool with_args, struct bytes *out)
 	while (out->size > start && out->data[out->size - 1] == ' ')
 		out->size--;
 	if (out->size > start)
-		append_arguments(pid, words.at + 1, with_args, out);
+		append_arguments(pid, words.at + 1, with_args, "", out);
 	free(words.at);
 	bytes_free(&file);
 }

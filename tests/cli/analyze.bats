@@ -101,6 +101,13 @@ total_of() {
 	run -1 grep '[a-z]\.\.[a-z].* [a-z]* .*  ' shown
 }
 
+@test "a narrow terminal does not break a command that is to be pasted" {
+	lrec analyze explain "$DATA/format-1" | grep -o "lrec analyze [^']*" >whole
+	for width in 50 60 70 80; do
+		COLUMNS=$width lrec analyze explain "$DATA/format-1" | grep -o "lrec analyze [^']*" | diff - whole
+	done
+}
+
 @test "help takes a command, and a count of one is singular" {
 	[ "$(lrec help record)" = "$(lrec record --help)" ]
 	[ "$(lrec help analyze wakeup)" = "$(lrec analyze wakeup --help)" ]

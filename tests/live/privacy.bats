@@ -65,8 +65,8 @@ make_everything() {
 	echo 'sleep 0.3; true' >folder/step.sh
 	touch input
 	lrec record -P sched -- sh -c 'cd folder; sh -e step.sh input ../input; true' -x input absent input
-	[ "$(notes command)" = "sh input" ]
-	[[ $(notes recorder) == *" lrec record -P sched -- sh input" ]]
+	[ "$(notes command)" = "sh ... input ..." ]
+	[[ $(notes recorder) == *" lrec record -P sched -- sh ... input ..." ]]
 	notes process | grep -E ' 1 sh step.sh ../input$'
 	notes process | grep -E ' 1 sleep$'
 }

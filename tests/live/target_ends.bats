@@ -15,7 +15,7 @@ ended() {
 
 @test "COMMAND's start, end and status" {
 	run -3 lrec record -P sched -- sh -c 'sleep 0.2; exit 3'
-	[ "$(notes command)" = sh ]
+	[ "$(notes command)" = "sh ..." ]
 	ended "$(notes target)" $((3 << 8))
 	[ $(($(notes target_end | cut -d' ' -f1) - $(notes command_start))) -ge 200000000 ]
 	[ -z "$(notes interrupted)" ]

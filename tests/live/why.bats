@@ -110,7 +110,7 @@ assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 130'
 	grep -x 'The recording is in lrec.data' report
 	run -1 grep hidden sudo.log
 	[ "$(stat -c '%a %u' lrec.data lrec.data/notes | xargs)" = "700 65534 600 65534" ]
-	[ "$(notes command)" = "sh five" ]
+	[ "$(notes command)" = "sh ... five ..." ]
 	[ "$(notes target_end | cut -d' ' -f2-)" = "$(notes target) $((7 << 8))" ]
 	report info | expect '.trace.complete'
 	notes process | grep -E ' 1 sleep$'

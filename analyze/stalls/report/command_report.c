@@ -10,7 +10,8 @@ enum {
 	MOST_TOLD = 6,
 	MOST_WAITS_TOLD = 10,
 	LONGEST_COMMAND_LINE = 60,
-	ROW_WIDTH = 44,
+	LINE_WIDTH = 80,
+	LINEAGE_COLUMN = 47,
 	ROW_INDENT = 17,
 	/* It hung if nothing moved for this part of its time. */
 	HANG_DIVISOR = 5,
@@ -157,11 +158,17 @@ static void tell_row(struct report *report, const struct command_row *row)
 	struct bytes text = { 0 };
 
 	command_row_describe(row, &text);
-	if (lineage && row->caller.size)
-		bytes_printf(&text, "%*s  %s", ROW_WIDTH - (int)MIN(text.size, ROW_WIDTH), "",
-			     lineage);
+
+	size_t column = MAX(ROW_INDENT + text.size + 2, LINEAGE_COLUMN);
+	bool has_lineage = lineage && row->caller.size;
+	bool is_beside = has_lineage && column + strlen(lineage) <= LINE_WIDTH;
+
+	if (is_beside)
+		bytes_printf(&text, "%*s%s", (int)(column - ROW_INDENT - text.size), "", lineage);
 	tell_share(report, &row->command->path.breakdown, row->sums->duration_ns,
 		   bytes_text(&text));
+	if (has_lineage && !is_beside)
+		report_line(report, "%*srun as %s", ROW_INDENT, "", lineage);
 	text.size = 0;
 	command_row_add_details(row, &text);
 	for (const char *line = bytes_text(&text), *end; (end = strchr(line, '\n')); line = end + 1)
