@@ -16,7 +16,9 @@ static const struct runtime {
 	  "To name JavaScript functions, run node with --perf-basic-prof "
 	  "--interpreted-frames-native-stack.",
 	  false },
-	{ "python libpython", "To name Python functions, run Python 3.12 or later with -X perf.",
+	{ "python libpython",
+	  "Python functions are named in CPython 3.9 to 3.14 with the GIL, on x86-64 with glibc. "
+	  "Run any other from 3.12 on with -X perf.",
 	  true },
 };
 
@@ -33,13 +35,16 @@ static const struct runtime *runtime_on(const place_list *places)
 const char *jit_hint(const place_list *places)
 {
 	const struct runtime *runtime = runtime_on(places);
-	bool lacks_name = false;
+	bool lacks_name = false, has_script = false;
 
 	for (const struct place *place = places->at; place < vector_end(places); place++) {
 		if (place->frame->module->is_jit && place->is_own)
 			return NULL;
+		has_script |= place->frame->module->is_jit && place->file;
 		lacks_name |= place->frame->module->is_jit && !place->function;
 	}
+	if (runtime && runtime->interprets && has_script)
+		return NULL;
 	if (runtime && (lacks_name || runtime->interprets))
 		return runtime->hint;
 	return lacks_name ? "Code that was made at run time gets its names from /tmp/perf-PID.map: "

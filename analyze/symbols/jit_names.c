@@ -9,18 +9,6 @@ static const char *interned(struct trace *trace, const char *start, const char *
 	return start < end ? trace_intern(trace, start, (size_t)(end - start)) : NULL;
 }
 
-/* "py::NAME:FILE" */
-static struct place python_place(struct trace *trace, const char *name)
-{
-	const char *colon = strchrnul(name, ':'), *file = colon + (*colon == ':');
-	bool is_standard = *file == '<'
-				   ? strncmp(file, "<frozen", strlen("<frozen")) == 0
-				   : strstr(file, "/lib/python3") && !strstr(file, "-packages/");
-
-	return (struct place){ interned(trace, name, colon),
-			       interned(trace, file, strchr(file, '\0')), .is_own = !is_standard };
-}
-
 /* Takes ":NUMBER" off the text before *END. 0 if there is none. */
 static int64_t take_number(const char *start, const char **end)
 {
@@ -32,6 +20,21 @@ static int64_t take_number(const char *start, const char **end)
 		return 0;
 	*end = digits - 1;
 	return strtoll(digits, NULL, 10);
+}
+
+/* "py::NAME:FILE:LINE". A perf map has no line. */
+static struct place python_place(struct trace *trace, const char *name)
+{
+	const char *colon = strchrnul(name, ':'), *file = colon + (*colon == ':');
+	const char *end = strchr(file, '\0');
+	int64_t line = take_number(file, &end);
+	bool is_standard =
+		*file == '<' ? strncmp(file, "<frozen", strlen("<frozen")) == 0
+			     : (strstr(file, "/lib/python3") || strstr(file, "/lib64/python3")) &&
+				       !strstr(file, "-packages/");
+
+	return (struct place){ interned(trace, name, colon), interned(trace, file, end), line,
+			       .is_own = !is_standard };
 }
 
 /* V8 marks the compiler's tier with a sign, after an `o` for a loop or before a `'` for a closure.

@@ -3,6 +3,14 @@
 #include "record/code/shared.h"
 #include "record/unwind/stack_copy.h"
 
+static __always_inline bool read_target(void *to, __u32 size, __u64 address)
+{
+	return !bpf_probe_read_user(to, size, (const void *)address);
+}
+
+#define PYTHON_STEP __noinline int
+#include "record/unwind/python_copy.h"
+
 /* Each budget allows this many stacks at once, and then one in each period. */
 #define BURST 24
 #define PERIOD_NS 80000000ULL
@@ -14,7 +22,12 @@ struct cred {
 	} uid;
 } __attribute__((preserve_access_index));
 
+struct thread_struct {
+	unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
 struct task_struct___user {
+	struct thread_struct thread;
 	const struct cred *real_cred;
 } __attribute__((preserve_access_index));
 
@@ -27,12 +40,14 @@ struct {
 	__type(value, struct cpu_budget);
 } budgets SEC(".maps");
 
-/* One for each role, since their programs interrupt each other. */
+/*
+ * By CPU, and too large for a per-CPU array. There is one for each role, since their programs
+ * interrupt each other.
+ */
 struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, STACK_ROLES);
-	__type(key, __u32);
-	__type(value, struct stack_copy);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, STACK_ROLES * sizeof(struct stack_copy));
 } copies SEC(".maps");
 
 OUTPUT_RINGS(waits);
@@ -64,12 +79,32 @@ static __always_inline __u32 user_of(const struct task_struct *task)
 	return BPF_CORE_READ((const struct task_struct___user *)task, real_cred, uid.val);
 }
 
+static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
+{
+	const struct task_struct___user *user = (const void *)task;
+
+	return bpf_core_field_exists(user->thread.fsbase) ? BPF_CORE_READ(user, thread.fsbase) : 0;
+}
+
+static __always_inline struct stack_copy *copy_for(__u32 role)
+{
+	struct stack_copy *all =
+		bpf_map_lookup_elem(&copies, &(__u32){ bpf_get_smp_processor_id() });
+
+	if (!all)
+		return NULL;
+	/* Or the compiler adds before it checks, which the verifier refuses. */
+	barrier_var(all);
+	return all + role;
+}
+
 static __always_inline void describe(struct thread_state *thread, struct task_struct *task)
 {
 	thread->time_ns = bpf_ktime_get_ns();
 	thread->tid = task->pid;
 	thread->pid = task->tgid;
 	thread->uid = user_of(task);
+	thread->thread_pointer = thread_pointer_of(task);
 
 	/* Older verifiers lose the bound of a value that was kept on the stack meanwhile. */
 	__u64 words = *(volatile __u32 *)&shared.saved_words;
@@ -97,7 +132,7 @@ static __always_inline void copy_pages(struct stack_copy *copy, __u64 sp, __u64 
 {
 	__u64 page = copy->stack_address = sp - sp % COPY_STEP;
 
-	for (__u32 size = 0; size < sizeof(copy->stack); size += COPY_STEP, page += COPY_STEP) {
+	for (__u32 size = 0; size < STACK_BYTES; size += COPY_STEP, page += COPY_STEP) {
 		if ((sp <= main_top && page > main_top) ||
 		    bpf_probe_read_user(copy->stack + size, COPY_STEP, (const void *)page))
 			return;
@@ -108,24 +143,26 @@ static __always_inline void copy_pages(struct stack_copy *copy, __u64 sp, __u64 
 /* Of the thread on this CPU. */
 static __always_inline struct stack_copy *take_stack(__u32 role)
 {
-	struct stack_copy *copy = bpf_map_lookup_elem(&copies, &(__u32){ role });
+	struct stack_copy *copy = copy_for(role);
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (!copy)
 		return NULL;
 	copy->thread.role = role;
-	copy->stack_size = copy->kernel_depth = copy->link_count = 0;
+	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
 	describe(&copy->thread, task);
 	if (task->mm) {
 		copy_pages(copy, saved_register(task, shared.sp_at), task->mm->start_stack);
 		follow_frame_pointers(copy, saved_register(task, shared.fp_at));
+		python_copy(copy);
 	}
 	return copy;
 }
 
 static __always_inline void send(void *context, bool is_sample, struct stack_copy *copy)
 {
-	__u64 size = offsetof(struct stack_copy, stack) + (__u64)copy->stack_size;
+	__u64 size =
+		offsetof(struct stack_copy, stack) + (__u64)copy->stack_size + copy->script_size;
 
 	if (size > sizeof(*copy))
 		return;
@@ -286,7 +323,7 @@ int lrec_waiting(struct bpf_iter__task *context)
 	if (!task || !takes(task) || !task->mm || !task->__state)
 		return 0;
 
-	struct stack_copy *copy = bpf_map_lookup_elem(&copies, &(__u32){ STACK_WAITING });
+	struct stack_copy *copy = copy_for(STACK_WAITING);
 	__u64 since_ns = off_cpu_since(task);
 
 	if (!copy || !since_ns)

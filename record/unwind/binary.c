@@ -103,6 +103,7 @@ static struct binary *binary_new(Elf *elf, int fd)
 	binary->symbols.largest_section = LARGEST_SECTION;
 	if (!elf_symbols_read_full(&binary->symbols, elf) && !read_debug_file(binary))
 		elf_symbols_read_stripped(&binary->symbols, elf);
+	binary->interpreter = interpreter_of(&binary->symbols, &binary->interpreter_version);
 	binary->memory += binary->symbols.memory + binary->go.size;
 	elf_cntl(elf, ELF_C_FDDONE);
 	return binary;

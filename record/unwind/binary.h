@@ -8,6 +8,7 @@
 #include "common/map.h"
 #include "record/unwind/epilogue.h"
 #include "record/unwind/go_module.h"
+#include "record/unwind/interpreter.h"
 
 /* What holds at one address. */
 struct code_site {
@@ -35,6 +36,8 @@ struct binary {
 	segment_list segments;
 	struct elf_symbols symbols;
 	struct go_table go;
+	const struct interpreter *interpreter; /* that it has, or NULL */
+	unsigned interpreter_version;
 	struct map sites;
 };
 

@@ -70,21 +70,27 @@ static void take_mappings(struct service *self)
 	bytes_free(&records);
 }
 
+static bool read_memory(void *fd, void *to, size_t size, uint64_t address)
+{
+	return pread(*(int *)fd, to, size, (off_t)address) == (ssize_t)size;
+}
+
 static void read_stack_in_place(struct service *self)
 {
 	struct stack_copy *copy = &self->copy;
 	char path[32];
 
 	copy->stack_address = copy->thread.registers[SAVED_AT(REGISTER_SP)];
-	copy->stack_size = copy->kernel_depth = copy->link_count = 0;
+	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
 	if (!suspects_admit(self->walker.binaries.suspects, (uint64_t)copy->thread.pid))
 		return;
 	snprintf(path, sizeof(path), "/proc/%d/mem", copy->thread.tid);
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = pread(fd, copy->stack, sizeof(copy->stack), (off_t)copy->stack_address);
+	ssize_t size = pread(fd, copy->stack, STACK_BYTES, (off_t)copy->stack_address);
 
 	copy->stack_size = (uint32_t)MAX(size, 0);
+	interpreters_copy(copy, read_memory, &fd);
 	close_fd(&fd);
 }
 

@@ -3,8 +3,13 @@
 
 #include <linux/types.h>
 
+#include "record/unwind/python_frame.h"
+
 #define COPY_STEP 4096 /* a read that leaves the stack fails whole, so it goes page by page */
 #define COPY_STEPS 7
+#define STACK_BYTES (COPY_STEPS * COPY_STEP)
+#define SCRIPT_BYTES (20 << 10) /* no interpreted frame begins beyond this */
+#define SCRIPT_ROOM (SCRIPT_BYTES + 2 * PYTHON_LONGEST_LINES)
 #define COPIED_REGISTERS 34
 #define COPIED_KERNEL_FRAMES 48
 #define COPIED_FRAME_LINKS 48
@@ -30,16 +35,20 @@ struct thread_state {
 	__s32 tid, pid, wakee;
 	__u32 role;
 	__u32 uid, unused;
+	__u64 thread_pointer;              /* 0 but on x86-64 */
 	__u64 registers[COPIED_REGISTERS]; /* the start of the kernel's struct pt_regs */
 };
 
 struct stack_copy {
 	struct thread_state thread;
 	__u64 stack_address;
-	__u32 stack_size;
+	__u32 stack_size, script_size;
+	struct python_cursor python;
 	__u16 kernel_depth, link_count;
 	__u64 kernel_frames[COPIED_KERNEL_FRAMES];
 	/* They reach beyond the copy, and from one stack to another. */
 	struct frame_link links[COPIED_FRAME_LINKS];
-	__u8 stack[COPY_STEPS * COPY_STEP]; /* the record ends after `stack_size` */
+	/* After `stack_size` come `script_size` bytes of interpreted frames, and the record's end.
+	 */
+	__u8 stack[STACK_BYTES + SCRIPT_ROOM];
 };

@@ -29,6 +29,8 @@ struct walk {
 	bool is_locked_to_goroutine;
 	const void *module; /* of the frame before */
 	struct bytes *payload;
+	struct script script;
+	struct native_frame native;
 };
 
 static bool is_32_bit(const struct walk *walk)
@@ -48,6 +50,29 @@ static void note_frame(struct walk *walk, uint64_t address, const char *name)
 {
 	note_add(walk->payload, "frame", note_hex(address),
 		 note_text(name && strnlen(name, LONGEST_NAME) < LONGEST_NAME ? name : ""));
+}
+
+static void note_jit_frame(struct walk *walk, uint64_t address, const char *name)
+{
+	if (walk->module != walk)
+		note_add(walk->payload, "jit", note_int(walk->copy->thread.pid));
+	walk->module = walk;
+	note_frame(walk, address, name);
+}
+
+/* Those that NATIVE was running, or if that is NULL, the rest. */
+static void note_interpreted_frames(struct walk *walk, const struct native_frame *native)
+{
+	struct script *script = &walk->script;
+	struct bytes name = { 0 };
+
+	if (!script->interpreter)
+		return;
+	script->interpreter->reach(script, native);
+	for (; walk->payload->size < FULL_PAYLOAD && script->interpreter->next(script, &name);
+	     name.size = 0)
+		note_jit_frame(walk, 0, bytes_text(&name));
+	bytes_free(&name);
 }
 
 /* A stack grows down, so a frame pointer below it is only an ordinary register. */
@@ -117,6 +142,12 @@ static enum step_result take_binary_frame(struct walk *walk, const struct mappin
 
 	note_module(walk, mapping->file, binary->id.text);
 	note_frame(walk, address, site->name);
+	if (binary->interpreter && walk->copy->script_size) {
+		walk->script.interpreter = binary->interpreter;
+		walk->script.version = binary->interpreter_version;
+		walk->native.symbols = &binary->symbols;
+		walk->native.address = address;
+	}
 	if (site->is_go)
 		return step_in_go(walk, site);
 	if (site->rules)
@@ -168,14 +199,13 @@ static enum step_result take_jit_frame(struct walk *walk, uint64_t pc)
 {
 	const char *name = jit_name(walk, pc);
 	const uint64_t *at = walk->registers.at;
+	bool is_trampoline = text_starts_with_any(name, "py::");
 
-	if (walk->module != walk)
-		note_add(walk->payload, "jit", note_int(walk->copy->thread.pid));
-	walk->module = walk;
-	note_frame(walk, pc, name);
+	/* It would repeat a frame that was read from the interpreter. */
+	if (!is_trampoline || !walk->script.interpreter)
+		note_jit_frame(walk, pc, name);
 	/* On x86-64, Python's trampolines may only align the stack. */
-	if (name && strncmp(name, "py::", strlen("py::")) == 0 &&
-	    at[REGISTER_FP] != at[REGISTER_SP])
+	if (is_trampoline && at[REGISTER_FP] != at[REGISTER_SP])
 		return step_without_frame(walk->copy, sizeof(uint64_t), &walk->registers);
 	return step_if_frame_pointer(walk);
 }
@@ -256,8 +286,12 @@ static void note_thread(const struct stack_copy *copy, struct bytes *payload)
 void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, struct bytes *payload)
 {
 	const struct thread_state *thread = &copy->thread;
-	struct walk walk = { walker, copy, (int64_t)thread->time_ns, .is_exact = true,
-			     .payload = payload };
+	struct walk walk = { walker,
+			     copy,
+			     (int64_t)thread->time_ns,
+			     .is_exact = true,
+			     .payload = payload,
+			     .script = { copy } };
 	enum step_result result = STEP_TO_CALLER;
 
 	note_thread(copy, payload);
@@ -271,12 +305,16 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 	     depth++) {
 		struct registers before = walk.registers;
 
+		walk.native = (struct native_frame){ .was_interrupted = walk.is_exact };
 		result = take_frame(&walk);
+		walk.native.top = walk.registers.at[REGISTER_SP];
+		note_interpreted_frames(&walk, &walk.native);
 		walk.is_exact = result == STEP_TO_INTERRUPTED;
 		if (result > STEP_OUTERMOST &&
 		    memcmp(&before, &walk.registers, sizeof(before)) == 0)
 			result = STEP_FAILED;
 	}
+	note_interpreted_frames(&walk, NULL);
 	if (result == STEP_OUTERMOST)
 		bytes_puts(payload, "outermost\n");
 }

@@ -75,14 +75,20 @@ remove_perf_map() {
 	stacks busy --comm api | expect '.stall.code | startswith("ran Shop.rebuild_index")'
 }
 
-@test "Python: the function from 3.12 on, or else the flag" {
+@test "Python, with no flag" {
+	require_x86
+	lrec record -- python3 "$PROGRAMS/shop.py"
+	check_shop shop.py
+	run -0 lrec analyze explain
+	[[ $output != *"-X perf"* ]]
+}
+
+@test "Python with -X perf has each function once" {
 	local python=${LREC_NEW_PYTHON:-python3}
-	lrec record -- "$python" "$PROGRAMS/shop.py"
-	lrec analyze explain | grep -F -- '-X perf'
 	"$python" -c 'import sys; sys.activate_stack_trampoline' 2>/dev/null || skip "$python is older than 3.12"
 	lrec record -- "$python" -X perf "$PROGRAMS/shop.py"
 	payloads | sed -n 's/^jit\t\(.*\)/\/tmp\/perf-\1.map/p' | sort -u | xargs rm -f
-	stacks lock | expect '[.own.victim.function, .own.culprit.function] == ["look_up_price", "rebuild_index"]'
+	stacks lock | expect '[.victim[] | select(.is_own).function] == ["look_up_price", "<module>"]'
 }
 
 @test "through a signal handler, and out of the vDSO" {

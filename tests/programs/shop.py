@@ -12,7 +12,7 @@ def rebuild_index():
 
 def look_up_price():
     with open("prices", "w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, fcntl.LOCK_EX)  # waits
 
 
 with open("prices", "w") as held:

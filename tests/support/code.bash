@@ -6,7 +6,7 @@ SHOP=$BUILD/tests/programs/shop
 
 # line_of FILE MARK
 line_of() {
-	grep -nE "(/\*|//) $2( \*/)?$" "$PROGRAMS/$1" | cut -d: -f1
+	grep -nE "(/\*|//|#) $2( \*/)?$" "$PROGRAMS/$1" | cut -d: -f1
 }
 
 # stacks CAUSE [OPTION...]: the frames of the first stall with that cause, by role, innermost first.
