@@ -5,9 +5,9 @@
 
 #include "common/build_id.h"
 #include "common/elf_symbols.h"
+#include "common/go/module.h"
 #include "common/map.h"
 #include "record/unwind/epilogue.h"
-#include "record/unwind/go_module.h"
 #include "record/unwind/interpreter.h"
 
 /* What holds at one address. */

@@ -1,7 +1,7 @@
 /* The same bytes as a perf map, as a Go program's table, and as a stored user stack. */
 #include "analyze/input/lrec/code_payload.h"
 #include "analyze/symbols/jit_names.h"
-#include "record/unwind/go_table.h"
+#include "common/go/table.h"
 #include "record/unwind/perf_map.h"
 
 static void as_perf_map(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "record/unwind/go_module.h"
+#include "common/go/module.h"
 
 #include "common/bytes.h"
 #include "common/elf_symbols.h"

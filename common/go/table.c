@@ -1,4 +1,4 @@
-#include "record/unwind/go_table.h"
+#include "common/go/table.h"
 
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U

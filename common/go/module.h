@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "record/unwind/go_table.h"
-#include "record/unwind/segments.h"
+#include "common/elf_segments.h"
+#include "common/go/table.h"
 
 /* The table lies in ELF's memory. It is empty unless the two agree on where the code is. */
 struct go_table go_module_table(Elf *elf, const segment_list *segments, uint64_t largest_section);

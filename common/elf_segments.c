@@ -1,4 +1,4 @@
-#include "record/unwind/segments.h"
+#include "common/elf_segments.h"
 
 enum {
 	MOST_SEGMENTS = 64
