@@ -1,7 +1,7 @@
 /*
  * With one request at a time, the two ends take turns. With several, two requests come in a row,
  * and later two answers. HTTP/1.1 looks so if a header and a body come apart both ways. But those
- * differ in size, whereas two requests are alike, and so are two answers.
+ * differ in size, whereas two requests are alike, and a second answer is like some first one.
  *
  * Streams that keep in step take turns too. Only the start of their connection gives them away.
  */
@@ -17,6 +17,7 @@ enum {
 	ALIKE_WEIGHT = 4,
 	ENOUGH_WEIGHT = 4 * ALIKE_WEIGHT,
 	FEW_PIECES = 4,
+	MOST_BATCHED = 8,
 
 	/* HTTP/2 opens with a preface, and acknowledges the server's settings with a bare frame. */
 	PREFACE_BYTES = 24,
@@ -44,9 +45,23 @@ static bool are_alike(uint32_t a, uint32_t b)
 	       MAX(a, b) - MIN(a, b) <= MAX((uint32_t)SLACK, MAX(a, b) / SLACK);
 }
 
+/* Requests that wait in the socket are read together, as by an event loop. */
+static void count_batch(struct overlaps *self)
+{
+	uint32_t larger = MAX(self->latest.size, self->whole_size),
+		 smaller = MIN(self->latest.size, self->whole_size);
+
+	if (larger != smaller && smaller >= SMALLEST_BYTES && larger < SEGMENT_BYTES &&
+	    larger % smaller == 0)
+		self->batched = (uint8_t)MIN(self->batched + larger / smaller - 1, MOST_BATCHED);
+	if (self->latest.size)
+		self->whole_size = self->latest.size;
+}
+
 /* The latest question is whole. */
 static void compare_questions(struct overlaps *self)
 {
+	count_batch(self);
 	if (!self->former.size || !self->latest.size)
 		return;
 	if (!are_alike(self->former.size, self->latest.size)) {
@@ -84,6 +99,48 @@ void overlaps_add_question(struct overlaps *self, struct endpoint *endpoint, str
 	self->latest = message;
 }
 
+static bool came_first_before(const struct overlaps *self, uint32_t size)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(self->first_sizes); i++)
+		found |= self->first_sizes[i] == size;
+	return found && are_alike(size, size);
+}
+
+static void add_first_answer(struct overlaps *self, uint32_t size)
+{
+	compare_questions(self);
+	self->latest.size = self->former.size = 0;
+	if (size != self->first_sizes[0])
+		memmove(self->first_sizes + 1, self->first_sizes,
+			sizeof(self->first_sizes) - sizeof(size));
+	self->first_sizes[0] = size;
+}
+
+static void add_further_answer(struct overlaps *self, struct endpoint *endpoint,
+			       struct message message)
+{
+	bool is_like_last = are_alike(self->first_sizes[0], message.size);
+	bool is_late = is_like_last && self->owed && self->was_overtaken &&
+		       self->pieces < FEW_PIECES &&
+		       message.time_ns - self->since_ns >= OVERTAKEN_NS;
+
+	if (!is_like_last && !came_first_before(self, message.size)) {
+		endpoint->overlaps = (uint8_t)MAX(endpoint->overlaps - 1, 0);
+		return;
+	}
+	if (self->owed)
+		self->owed--;
+	else if (self->batched)
+		self->batched--;
+	else
+		return;
+	endpoint->overlaps = (uint8_t)MIN(endpoint->overlaps + ALIKE_WEIGHT, ENOUGH_WEIGHT);
+	if (endpoint->overlaps == ENOUGH_WEIGHT || is_late)
+		mark(self, endpoint);
+}
+
 void overlaps_add_answer(struct overlaps *self, struct endpoint *endpoint, struct message message)
 {
 	/* A server need not wait with its settings. */
@@ -91,18 +148,8 @@ void overlaps_add_answer(struct overlaps *self, struct endpoint *endpoint, struc
 		self->has_acknowledged |= message.size == BARE_FRAME_BYTES;
 		self->is_opening = message.size <= MOST_SETTINGS_BYTES;
 	}
-	if (likely(self->latest.size)) {
-		compare_questions(self);
-		self->latest.size = self->former.size = 0;
-		self->answer_size = message.size;
-	} else if (!are_alike(self->answer_size, message.size)) {
-		endpoint->overlaps = (uint8_t)MAX(endpoint->overlaps - 1, 0);
-	} else if (self->owed) {
-		self->owed--;
-		endpoint->overlaps = (uint8_t)MIN(endpoint->overlaps + ALIKE_WEIGHT, ENOUGH_WEIGHT);
-		if (endpoint->overlaps == ENOUGH_WEIGHT ||
-		    (self->was_overtaken && self->pieces < FEW_PIECES &&
-		     message.time_ns - self->since_ns >= OVERTAKEN_NS))
-			mark(self, endpoint);
-	}
+	if (likely(self->latest.size))
+		add_first_answer(self, message.size);
+	else
+		add_further_answer(self, endpoint, message);
 }

@@ -11,11 +11,13 @@ struct message {
 /* Of one connection. Starts as { 0 }. */
 struct overlaps {
 	struct message latest, former; /* of the client; each has size 0 once it has an answer */
-	uint32_t answer_size;          /* of the latest that followed a question at once */
-	uint32_t owed;                 /* requests that had no answer when the next came */
-	int64_t since_ns;              /* when the oldest of those came */
-	uint8_t pieces;     /* how often a message was rather the rest of the one before */
-	bool was_overtaken; /* since `since_ns`, a further request came after an answer */
+	uint32_t whole_size;           /* of its latest whole message */
+	uint32_t first_sizes[4]; /* of answers that followed a question at once, latest first */
+	uint8_t batched;         /* requests that seem to have been read with another */
+	uint32_t owed;           /* requests that had no answer when the next came */
+	int64_t since_ns;        /* when the oldest of those came */
+	uint8_t pieces;          /* how often a message was rather the rest of the one before */
+	bool was_overtaken;      /* since `since_ns`, a further request came after an answer */
 
 	bool is_opening; /* its start was seen, and might yet be HTTP/2's */
 	uint8_t questions;
