@@ -1,17 +1,14 @@
 #include "common/child.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "common/sandbox.h"
+#include "common/spawn.h"
 
 enum {
 	REAP_TRIES = 1000,
@@ -34,45 +31,19 @@ static bool adopt(struct child *child, pid_t pid, const int ends[2], int error)
 	return !error;
 }
 
-/* It must not hold the user's terminal or pipes. A bare root may have no /dev/null. */
+/* It must not hold the user's terminal or pipes. */
 bool child_spawn(struct child *child, char *const *argv, const int *fds, size_t count)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	pid_t pid = 0;
 	int ends[2];
 
 	if (!connect_ends(ends))
 		return false;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], CHILD_SOCKET);
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-		posix_spawn_file_actions_addopen(&actions, fd, "/", O_RDONLY, 0);
-	for (size_t i = 0; i < count; i++)
-		posix_spawn_file_actions_adddup2(&actions, fds[i], fds[i]);
 
-	int error = posix_spawn(&pid, "/proc/self/exe", &actions, &attributes, argv, environ);
+	pid_t pid = spawn(&(struct spawn){ "/proc/self/exe", (const char *const *)argv, ends[1],
+					   SPAWN_UNUSABLE, SPAWN_UNUSABLE, .kept = fds,
+					   .kept_count = count, .in_new_session = true });
 
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return adopt(child, pid, ends, error);
-}
-
-/* musl has no closefrom(), and kernels before 5.9 no close_range(). */
-static void close_from(int first)
-{
-	DIR *open_files = opendir("/proc/self/fd");
-
-	for (struct dirent *entry; open_files && (entry = readdir(open_files));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd >= first && fd != dirfd(open_files))
-			close(fd);
-	}
-	if (open_files)
-		closedir(open_files);
+	return adopt(child, pid, ends, pid ? 0 : errno);
 }
 
 bool child_fork(struct child *child, void (*serve)(const void *context), const void *context)

@@ -1,13 +1,13 @@
 #include "record/through_sudo.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "common/sibling.h"
+#include "common/spawn.h"
 #include "record/main_loop.h"
 #include "record/system/files.h"
 #include "record/system/namespace.h"
@@ -55,27 +55,13 @@ static pid_t spawn_recorder(const struct record_options *options, int end, const
 {
 	char *self = sibling_program(RECORDER_PROGRAM);
 	text_list words = sudo_words(self, RECORD_FOR_CALLER, options);
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	pid_t pid = 0;
+	pid_t pid = spawn(&(struct spawn){ words.at[0], words.at, end, end, .mask = mask });
 
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, mask);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, end, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, end, STDOUT_FILENO);
-
-	int error =
-		posix_spawnp(&pid, words.at[0], &actions, &attributes, (char **)words.at, environ);
-
-	if (error)
-		log_error("cannot run sudo: %s", strerror(error));
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
+	if (!pid)
+		log_error("cannot run sudo: %m");
 	free(words.at);
 	free(self);
-	return error ? 0 : pid;
+	return pid;
 }
 
 static void send_notes(int socket_fd, struct bytes *notes)

@@ -1,9 +1,10 @@
 #include "analyze/symbols/packages.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "common/spawn.h"
 
 /* Each prints the package's name and a colon first. */
 static const struct manager {
@@ -23,25 +24,20 @@ static bool find_package(const struct manager *manager, const char *path, char *
 	const char *argv[] = {
 		manager->program, manager->query, manager->format, "--", path, other, NULL
 	};
-	posix_spawn_file_actions_t actions;
-	ssize_t length = 0;
 	int ends[2];
-	pid_t pid;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return false;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 
-	bool runs = posix_spawnp(&pid, argv[0], &actions, NULL, (char **)argv, environ) == 0;
+	pid_t pid = spawn(
+		&(struct spawn){ argv[0], argv, .output = ends[1], .errors = SPAWN_DEV_NULL });
 
-	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
-	if (runs)
-		length = read(ends[0], package, size - 1);
+
+	ssize_t length = read(ends[0], package, size - 1);
+
 	close(ends[0]);
-	if (runs)
+	if (pid)
 		waitpid(pid, NULL, 0);
 	package[MAX(length, 0)] = '\0';
 

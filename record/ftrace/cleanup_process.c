@@ -4,25 +4,12 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/log.h"
+#include "common/spawn.h"
 #include "record/ftrace/cleanup.h"
-
-/* musl has no closefrom(), and Linux before 5.9 no close_range(). */
-static void close_from(int first)
-{
-	long limit = sysconf(_SC_OPEN_MAX);
-
-#ifdef SYS_close_range
-	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
-		return;
-#endif
-	for (int fd = first; fd < MIN(limit, 1 << 20); fd++)
-		close(fd);
-}
 
 /* Holds nothing that would keep a pipe, a lock or a mount of the recorder's busy. */
 static void detach(int pipe_fd)
