@@ -17,28 +17,10 @@ static const char *skip_blanks(const char *text)
 
 static const char *parse_operator(struct field_test *test, const char *text)
 {
-	static const struct {
-		const char *text;
-		struct field_test test;
-	} operators[] = {
-		{ "==", { .equal = true } },
-		{ "!=", { .less = true, .greater = true } },
-		{ "<=", { .less = true, .equal = true } },
-		{ ">=", { .greater = true, .equal = true } },
-		{ "=", { .equal = true } },
-		{ "<", { .less = true } },
-		{ ">", { .greater = true } },
-		{ "~", { .kind = TEST_GLOB } },
-		{ "&", { .kind = TEST_BITS } },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
-		if (strncmp(text, operators[i].text, strlen(operators[i].text)) == 0) {
-			*test = operators[i].test;
-			return text + strlen(operators[i].text);
-		}
-	}
-	return NULL;
+	*test = (struct field_test){ .kind = *text == '~'   ? TEST_GLOB
+					     : *text == '&' ? TEST_BITS
+							    : TEST_COMPARE };
+	return test->kind == TEST_COMPARE ? relation_parse(&test->relation, text) : text + 1;
 }
 
 static void parse_number(struct field_test *test)
@@ -226,7 +208,7 @@ static bool passes(const struct field_test *test, struct event_view *view)
 
 	int order = as_numbers ? compare_numbers(&field, test) : strcmp(field.text, test->text);
 
-	return order < 0 ? test->less : order > 0 ? test->greater : test->equal;
+	return relation_holds(test->relation, order);
 }
 
 bool event_condition_holds(const event_condition *condition, struct event_view *view)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/model/model.h"
+#include "common/relation.h"
 
 struct field_test {
 	char *field, *text;
@@ -12,8 +13,8 @@ struct field_test {
 		TEST_GLOB,
 		TEST_BITS,
 	} kind;
-	bool less, equal, greater; /* the outcomes that pass a comparison */
-	bool starts_alternative;   /* it follows "||" */
+	struct relation relation; /* of TEST_COMPARE */
+	bool starts_alternative;  /* it follows "||" */
 };
 
 /* Tests joined by && and ||, of which && binds tighter. Starts as { 0 }, which always holds. */

@@ -10,26 +10,17 @@ bool condition_parse(const char *text, struct condition *condition)
 {
 	const char *name = text + strspn(text, " ");
 	size_t length = strcspn(name, "<>=! ");
-	const char *relation = name + length + strspn(name + length, " ");
-	size_t relation_length = strspn(relation, "<>=!");
-	const char *value = relation + relation_length + strspn(relation + relation_length, " ");
-	size_t value_length = strlen(value);
+
+	*condition = (struct condition){ .text = text };
+
+	const char *value = relation_parse(&condition->relation, name + length);
+	size_t value_length = value ? strlen(value) : 0;
 
 	while (value_length && value[value_length - 1] == ' ')
 		value_length--;
 	if (!length || length >= sizeof(condition->name) || !value_length ||
-	    value_length >= sizeof(condition->value) || !relation_length || relation_length > 2 ||
-	    (relation_length == 2 ? relation[1] != '=' : relation[0] == '!'))
+	    value_length >= sizeof(condition->value) || strchr("<>=!", *value))
 		return false;
-
-	bool differs = relation[0] == '!';
-
-	*condition = (struct condition){
-		.text = text,
-		.less = relation[0] == '<' || differs,
-		.greater = relation[0] == '>' || differs,
-		.equal = relation[relation_length - 1] == '=' && !differs,
-	};
 	memcpy(condition->name, name, length);
 	memcpy(condition->value, value, value_length);
 	return true;
@@ -118,7 +109,5 @@ bool condition_operand(const struct condition *condition, const struct table *ta
 
 bool condition_met(const struct condition *condition, double value, double threshold)
 {
-	return value < threshold   ? condition->less
-	       : value > threshold ? condition->greater
-				   : condition->equal;
+	return relation_holds(condition->relation, (value > threshold) - (value < threshold));
 }

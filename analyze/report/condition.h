@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analyze/report/table.h"
+#include "common/relation.h"
 
 struct condition {
-	const char *text;          /* as typed */
-	char name[48];             /* what is tested */
-	bool less, equal, greater; /* the outcomes that meet it */
+	const char *text; /* as typed */
+	char name[48];    /* what is tested */
+	struct relation relation;
 	char value[48];
 };
 

@@ -242,7 +242,8 @@ static bool total_failed(const struct fail_if *fail_if, const struct check *chec
 	if (condition_met(condition, (double)total, check->threshold))
 		log_info("--fail-if '%s' is met: it is %s", condition->text,
 			 format_count(total).text);
-	else if (check->subject == SUBJECT_LOST && fail_if->loss_uncounted && condition->greater)
+	else if (check->subject == SUBJECT_LOST && fail_if->loss_uncounted &&
+		 condition->relation.greater)
 		log_info("--fail-if '%s' fails: an unknown number of events is missing",
 			 condition->text);
 	else

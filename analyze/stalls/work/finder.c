@@ -19,7 +19,7 @@ static int64_t shortest_gated_ns(const struct report_options *options)
 		const struct condition *condition = &options->fail_if.at[i];
 		double value;
 
-		if (condition->greater &&
+		if (condition->relation.greater &&
 		    (strcmp(condition->name, "duration") == 0 ||
 		     strcmp(condition->name, "duration_ns") == 0) &&
 		    condition_threshold(condition, COLUMN_DURATION, &value) &&
