@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/reorder_buffer.h"
 #include "record/write/stream.h"
 
 #define SORT_EVERY_NS (50 * NS_PER_MS)
@@ -9,97 +10,73 @@
 /* A hypervisor can take the CPU away between an event's time and its writing. */
 #define HELD_NS ((int64_t)BACKDATED_NS + 50 * NS_PER_MS)
 
-struct held_event {
-	int64_t time_ns;
-	size_t offset, size; /* of all of it, in `events` */
-};
-
 struct light_ring {
 	struct output_ring output;
 	struct histograms *histograms;
 	struct event_queue *queue;
 	int64_t collected_ns, sorted_ns;
-	struct bytes events, kept;
-	VECTOR(struct held_event) order;
+	struct reorder_buffer held;
 };
 
-static int by_time(const void *left, const void *right)
-{
-	const struct held_event *a = left, *b = right;
-
-	if (a->time_ns != b->time_ns)
-		return a->time_ns < b->time_ns ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
-static void sort_events(struct light_ring *self)
+/* Returns its size. */
+static size_t hold(struct light_ring *self, const uint8_t *event)
 {
 	struct light_header header;
 
-	self->order.count = 0;
-	for (size_t offset = 0; offset < self->events.size; offset += header.size) {
-		memcpy(&header, self->events.data + offset, sizeof(header));
-		*vector_push(&self->order) =
-			(struct held_event){ (int64_t)header.time_ns, offset, header.size };
-	}
-	if (self->order.count)
-		qsort(self->order.at, self->order.count, sizeof(*self->order.at), by_time);
+	memcpy(&header, event, sizeof(header));
+	reorder_buffer_add(&self->held, (int64_t)header.time_ns, event + LIGHT_PAYLOAD_START,
+			   header.size - LIGHT_PAYLOAD_START);
+	return header.size;
 }
 
-/* Stores those before UNTIL_NS, and keeps the rest. */
-static void store_events(struct light_ring *self, struct stream *stream, int64_t until_ns)
+static void hold_all(struct light_ring *self, struct bytes *events)
 {
-	struct bytes all = self->events;
+	for (size_t offset = 0; offset < events->size;)
+		offset += hold(self, events->data + offset);
+	events->size = 0;
+}
 
-	sort_events(self);
-	self->kept.size = 0;
-	for (const struct held_event *at = self->order.at; at < vector_end(&self->order); at++) {
-		if (at->time_ns < until_ns)
-			stream_add(stream, at->time_ns, all.data + at->offset + LIGHT_PAYLOAD_START,
-				   (uint32_t)(at->size - LIGHT_PAYLOAD_START));
-		else
-			bytes_append(&self->kept, all.data + at->offset, at->size);
-	}
-	self->events = self->kept;
-	self->kept = all;
+static void store(void *stream, int64_t time_ns, const void *payload, size_t size)
+{
+	stream_add(stream, time_ns, payload, (uint32_t)size);
 }
 
 static int64_t drain(struct ring *ring, struct stream *stream, int64_t now_ns)
 {
 	struct light_ring *self = (struct light_ring *)ring;
 	size_t unread = perf_ring_unread(&self->output.perf);
-	struct light_header header;
 	uint32_t size;
 
-	for (const uint8_t *record; (record = output_ring_next(&self->output, &size));) {
-		memcpy(&header, record, sizeof(header));
-		bytes_append(&self->events, record, header.size);
-	}
+	for (const uint8_t *record; (record = output_ring_next(&self->output, &size));)
+		hold(self, record);
 	if (self->queue) {
 		pthread_mutex_lock(&self->queue->lock);
-		bytes_append(&self->events, self->queue->events.data, self->queue->events.size);
-		self->queue->events.size = 0;
+		hold_all(self, &self->queue->events);
 		pthread_mutex_unlock(&self->queue->lock);
 	}
 	/* They are dated back too, so that the last ones lie within the recording. */
 	if (self->histograms && now_ns - self->collected_ns >= COLLECT_EVERY_NS) {
+		struct bytes counts = { 0 };
+
 		self->collected_ns = now_ns;
 		histograms_collect(self->histograms,
 				   now_ns == INT64_MAX ? stream->drained_ns
 						       : now_ns - (int64_t)BACKDATED_NS,
-				   &self->events);
+				   &counts);
+		hold_all(self, &counts);
+		bytes_free(&counts);
 	}
 	/* Sorting again and again would make a busy ring busier. */
 	if (now_ns - self->sorted_ns >= SORT_EVERY_NS) {
 		self->sorted_ns = now_ns;
 		stream->withheld_ns = now_ns - HELD_NS;
-		store_events(self, stream, stream->withheld_ns);
+		reorder_buffer_release(&self->held, stream->withheld_ns, store, stream);
 	}
 
 	uint64_t lost = output_ring_take_loss(&self->output, now_ns);
 
 	if (lost) {
-		store_events(self, stream, INT64_MAX);
+		reorder_buffer_release(&self->held, INT64_MAX, store, stream);
 		stream_gap(stream, lost, monotonic_ns());
 	}
 	return (int64_t)unread;
@@ -133,9 +110,7 @@ static void close_ring(struct ring *ring)
 	struct light_ring *self = (struct light_ring *)ring;
 
 	perf_ring_close(&self->output.perf);
-	bytes_free(&self->events);
-	bytes_free(&self->kept);
-	free(self->order.at);
+	reorder_buffer_free(&self->held);
 	free(self->histograms);
 	free(self);
 }

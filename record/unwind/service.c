@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/child.h"
+#include "common/reorder_buffer.h"
 #include "record/system/files.h"
 #include "record/system/perf_ring.h"
 #include "record/system/registers.h"
@@ -28,46 +29,30 @@ struct service {
 	size_t socket_count;
 	VECTOR(struct perf_ring) rings;
 	int64_t mappings_ns; /* all earlier records were taken */
-	struct bytes deferred;
+	struct reorder_buffer mappings;
 	struct stack_copy copy;
 	struct bytes answer;
 };
 
-static int by_time(const void *left, const void *right, void *records)
+static void take_mapping(void *spaces, int64_t time_ns, const void *record, size_t size)
 {
-	size_t a = *(const size_t *)left, b = *(const size_t *)right;
-	int64_t a_ns = mapping_record_time((void *)((char *)records + a));
-	int64_t b_ns = mapping_record_time((void *)((char *)records + b));
-
-	return a_ns != b_ns ? (a_ns > b_ns) - (a_ns < b_ns) : (a > b) - (a < b);
+	(void)time_ns;
+	(void)size;
+	address_spaces_take(spaces, record);
 }
 
 /* One that comes meanwhile is deferred: an earlier one may just have been missed on another CPU. */
 static void take_mappings(struct service *self)
 {
-	struct bytes records = self->deferred;
-	VECTOR(size_t) offsets = { 0 };
 	const struct perf_event_header *record;
 
-	self->deferred = (struct bytes){ 0 };
 	self->mappings_ns = monotonic_ns();
 	for (size_t i = 0; i < self->rings.count; i++)
 		while ((record = perf_ring_next(&self->rings.at[i])))
-			bytes_append(&records, record, record->size);
-	for (size_t offset = 0; offset < records.size; offset += record->size) {
-		record = (const void *)(records.data + offset);
-		if (mapping_record_time(record) <= self->mappings_ns)
-			*vector_push(&offsets) = offset;
-		else
-			bytes_append(&self->deferred, record, record->size);
-	}
-	if (offsets.count)
-		qsort_r(offsets.at, offsets.count, sizeof(*offsets.at), by_time, records.data);
-	for (size_t i = 0; i < offsets.count; i++)
-		address_spaces_take(&self->walker.spaces,
-				    (const void *)(records.data + offsets.at[i]));
-	free(offsets.at);
-	bytes_free(&records);
+			reorder_buffer_add(&self->mappings, mapping_record_time(record), record,
+					   record->size);
+	reorder_buffer_release(&self->mappings, self->mappings_ns + 1, take_mapping,
+			       &self->walker.spaces);
 }
 
 static bool read_memory(void *fd, void *to, size_t size, uint64_t address)
