@@ -7,8 +7,7 @@ static enum exit_status start(void *context, struct run *run)
 	struct stall_report_options *options = context;
 
 	options->only_breakdown = true;
-	command_report_start(run, options);
-	command_charts_start(run);
+	command_charts_start(run, command_report_start(run, options));
 	return STATUS_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "analyze/passes/command_charts.h"
 
 #include "analyze/model/process_lives.h"
-#include "analyze/passes/whole_command.h"
 #include "analyze/views/heat_maps.h"
 
 enum {
@@ -13,7 +12,7 @@ enum {
 
 struct command_charts {
 	struct run *run;
-	struct command *command;
+	const struct command_report *verdict;
 	struct process_lives *lives;
 	struct code_log *code_log; /* may be NULL */
 	struct table *tree, *path, *stacks;
@@ -178,7 +177,7 @@ static void report_row(struct command_charts *self, const struct breakdown_row *
 static void report(void *context)
 {
 	struct command_charts *self = context;
-	const struct command_result *command = whole_command_finish(self->run, self->command);
+	const struct command_result *command = command_report_told(self->verdict);
 
 	if (!command)
 		return;
@@ -204,18 +203,17 @@ static void free_charts(void *context)
 	free(self);
 }
 
-void command_charts_start(struct run *run)
+void command_charts_start(struct run *run, const struct command_report *verdict)
 {
 	const struct output *output = run->options->report.output;
-	struct command *command = output && output->draws ? whole_command_follow(run) : NULL;
 
-	if (!command)
+	if (!output || !output->draws || !command_report_follows(verdict))
 		return;
 
 	struct command_charts *self = xcalloc(1, sizeof(*self));
 
 	self->run = run;
-	self->command = command;
+	self->verdict = verdict;
 	self->lives = process_lives_follow(run->model, take_life, self);
 	self->code_log = model_code_log(run->model);
 	self->tree = drawn_table_declare(run, "process_tree", tree_columns);

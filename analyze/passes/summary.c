@@ -154,12 +154,12 @@ static void report(void *context)
 				      run->trace->properties.at[i].value);
 	if (run->report->is_brief || (run->options->report.output->draws && self->targets_ns > 0))
 		report_coverage(self);
-	if (!run->report->is_brief && command_report_has_led(self->command))
+	if (!run->report->is_brief && command_report_told(self->command))
 		run->report->states_totals = false;
 	else if (!run->report->is_brief)
 		report_totals_first(run->report);
 	self->targets_ns = self->unknown_ns = 0;
-	if (command_report_has_led(self->command))
+	if (command_report_told(self->command))
 		return;
 	bytes_puts(&more, "More: lrec analyze explain");
 	advice_name_trace(run->trace, &more);
@@ -192,7 +192,7 @@ static enum exit_status start(void *context, struct run *run)
 		self->threads->spec.flags |= TABLE_NOT_IN_TEXT;
 	if (options->output->draws)
 		charts_start(run);
-	command_charts_start(run);
+	command_charts_start(run, self->command);
 	model_observe(run->model, &(struct observer){ .self = self,
 						      .interval = take_interval,
 						      .retire = close_thread });

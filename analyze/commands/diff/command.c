@@ -77,20 +77,13 @@ static enum exit_status replay_threads(const struct replay_pass *thread_names, c
 				       struct compared_command command)
 {
 	struct run_options without_output = *thread_names->options;
-	struct replay_pass all[] = { *thread_names, *thread_names, *thread_names };
+	struct replay_pass all[] = { *thread_names, *thread_names };
 
 	without_output.report.output = NULL;
-	all[0].options = all[2].options = &without_output;
-	all[1].pass = &explain_pass;
-	all[1].state = pass_state_new(&explain_pass);
-	all[2].pass = &compared_command_pass;
-	all[2].state = &command;
-
-	enum exit_status status =
-		replay(&(struct replay_request){ path, all, ARRAY_SIZE(all), .stop = NULL });
-
-	pass_state_free(&explain_pass, all[1].state);
-	return status;
+	all[0].options = &without_output;
+	all[1].pass = &compared_command_pass;
+	all[1].state = &command;
+	return replay(&(struct replay_request){ path, all, ARRAY_SIZE(all), .stop = NULL });
 }
 
 static enum exit_status collect(struct diff *diff, enum side side, struct comparison *comparison)

@@ -1,13 +1,11 @@
 #include "analyze/commands/diff/command_pass.h"
 
-#include "analyze/passes/whole_command.h"
-
 static void report(void *context)
 {
 	const struct compared_command *self = context;
 	const struct command_result *command = whole_command_finish(self->run, self->command);
 
-	if (!command)
+	if (!command || command->is_server)
 		return;
 
 	const struct breakdown *breakdown = &command->path.breakdown;
@@ -30,7 +28,7 @@ static enum exit_status start(void *context, struct run *run)
 	struct compared_command *self = context;
 
 	self->run = run;
-	self->command = whole_command_follow(run);
+	self->command = whole_command_follow(run, stall_report_start(run, &self->stalls));
 	run_add_reporter(run, (struct reporter){ self, .report = report });
 	return STATUS_OK;
 }

@@ -21,7 +21,7 @@ struct command_report {
 	struct run *run;
 	struct command *command;   /* may be NULL */
 	struct code_log *code_log; /* likewise */
-	bool has_led;
+	const struct command_result *told;
 };
 
 static void describe_command(const struct trace *trace, const struct command_result *command,
@@ -230,18 +230,32 @@ static void tell_advice(struct report *report, struct debug_info *info,
 	command_row_free(&row);
 }
 
+struct command *whole_command_follow(const struct run *run, struct attribution *attribution)
+{
+	bool is_of_part = run->options->interval_ns || run->options->filter.begin.given ||
+			  run->filter.by_thread_or_cpu;
+
+	return is_of_part ? NULL : command_follow(attribution);
+}
+
+const struct command_result *whole_command_finish(const struct run *run, struct command *command)
+{
+	const struct command_result *result =
+		command && run->is_last ? command_finish(command, run->report->period_end_ns)
+					: NULL;
+
+	return result && result->path.breakdown.rows.count ? result : NULL;
+}
+
 static bool lead(void *context, struct table *breakdown)
 {
 	struct command_report *self = context;
 	struct report *report = self->run->report;
 	const struct report_options *options = report->options;
-	const struct command_result *command =
-		self->command && self->run->is_last
-			? command_finish(self->command, report->period_end_ns)
-			: NULL;
+	const struct command_result *command = whole_command_finish(self->run, self->command);
 	struct debug_info *info = self->code_log ? code_log_debug_info(self->code_log) : NULL;
 
-	if (!command || !command->path.breakdown.rows.count)
+	if (!command)
 		return false;
 	/* Reading debug information takes time, and text has no line for most rows. */
 	if (!options->output->is_text || options->table || options->fail_if.count)
@@ -254,13 +268,18 @@ static bool lead(void *context, struct table *breakdown)
 		tell_waits(report, info, command);
 	tell_rows(report, info, command);
 	tell_advice(report, info, command);
-	self->has_led = true;
+	self->told = command;
 	return true;
 }
 
-bool command_report_has_led(const struct command_report *self)
+bool command_report_follows(const struct command_report *self)
 {
-	return self->has_led;
+	return self->command;
+}
+
+const struct command_result *command_report_told(const struct command_report *self)
+{
+	return self->told;
 }
 
 const struct command_report *command_report_start(struct run *run,
@@ -276,9 +295,7 @@ const struct command_report *command_report_start(struct run *run,
 
 	self->run = run;
 	self->code_log = model_code_log(run->model);
-	if (!run->options->interval_ns && !run->options->filter.begin.given &&
-	    !run->filter.by_thread_or_cpu)
-		self->command = command_follow(attribution);
+	self->command = whole_command_follow(run, attribution);
 	run_add_reporter(run, (struct reporter){ self, .free = free });
 	return self;
 }
