@@ -1,7 +1,5 @@
 #include "analyze/input/lrec/chunks_ahead.h"
 
-#include <pthread.h>
-
 enum {
 	/* All streams end their chunks at about the same time, and this spreads out the work. */
 	MOST_LOADED_AHEAD = 64,
@@ -25,44 +23,19 @@ struct loader {
 		*recording; /* its files do not change while there are two threads */
 	struct read_ahead *ahead;
 	struct tools tools[READ_AHEAD_THREADS];
-	pthread_mutex_t spare_lock;
-	struct loaded_chunk *spare;
 	size_t streams;
 	struct job jobs[];
 };
 
-static void free_chunk(struct loaded_chunk *chunk)
+/* Chunks that were used again would each grow to the size of the busiest moment. */
+void loaded_chunk_free(struct loaded_chunk *chunk)
 {
+	if (!chunk)
+		return;
 	decoded_chunk_free(&chunk->content);
 	free(chunk->locators.at);
 	free(chunk->events.at);
 	free(chunk);
-}
-
-void loader_give_back(struct loader *loader, struct loaded_chunk *chunk)
-{
-	if (!chunk)
-		return;
-	/* In weeks, every spare one would grow to the size of the busiest moment. */
-	if (loader->recording->following) {
-		free_chunk(chunk);
-		return;
-	}
-	pthread_mutex_lock(&loader->spare_lock);
-	chunk->next = loader->spare;
-	loader->spare = chunk;
-	pthread_mutex_unlock(&loader->spare_lock);
-}
-
-static struct loaded_chunk *take_spare(struct loader *loader)
-{
-	pthread_mutex_lock(&loader->spare_lock);
-
-	struct loaded_chunk *chunk = loader->spare ? loader->spare : xcalloc(1, sizeof(*chunk));
-
-	loader->spare = chunk->next;
-	pthread_mutex_unlock(&loader->spare_lock);
-	return chunk;
 }
 
 static void swap_references(struct decoded_chunk *a, struct decoded_chunk *b)
@@ -130,12 +103,12 @@ static void load(void *context, size_t stream, size_t thread)
 {
 	struct loader *loader = context;
 	struct job *job = &loader->jobs[stream];
-	struct loaded_chunk *chunk = take_spare(loader);
+	struct loaded_chunk *chunk = xcalloc(1, sizeof(*chunk));
 
 	if (unpack(loader->recording, &loader->tools[thread], &job->entry, chunk))
 		job->chunk = chunk;
 	else
-		loader_give_back(loader, chunk);
+		loaded_chunk_free(chunk);
 }
 
 struct loader *loader_new(const struct input_recording *recording)
@@ -147,7 +120,6 @@ struct loader *loader_new(const struct input_recording *recording)
 	loader->streams = streams;
 	loader->ahead =
 		read_ahead_new(&(struct load_spec){ loader, streams, MOST_LOADED_AHEAD, load });
-	pthread_mutex_init(&loader->spare_lock, NULL);
 	return loader;
 }
 
@@ -164,7 +136,7 @@ void loader_expect(struct loader *loader, size_t stream, const struct chunk_entr
 	    job->entry.offset == entry->offset)
 		return;
 	read_ahead_cancel(loader->ahead, stream);
-	loader_give_back(loader, job->chunk);
+	loaded_chunk_free(job->chunk);
 	*job = (struct job){ true, *entry, NULL };
 	read_ahead_request(loader->ahead, stream, entry->start_ns);
 }
@@ -185,13 +157,7 @@ void loader_free(struct loader *loader)
 {
 	read_ahead_free(loader->ahead);
 	for (size_t i = 0; i < loader->streams; i++)
-		loader_give_back(loader, loader->jobs[i].chunk);
-	while (loader->spare) {
-		struct loaded_chunk *chunk = loader->spare;
-
-		loader->spare = chunk->next;
-		free_chunk(chunk);
-	}
+		loaded_chunk_free(loader->jobs[i].chunk);
 	for (size_t i = 0; i < ARRAY_SIZE(loader->tools); i++) {
 		unpacker_free(loader->tools[i].unpacker);
 		bytes_free(&loader->tools[i].body);

@@ -15,7 +15,7 @@ struct loaded_chunk {
 	bool is_raw;
 	VECTOR(struct locator) locators;
 	struct decoded_chunk content;
-	VECTOR(struct event) events; /* for the taker to use; it only keeps its memory here */
+	VECTOR(struct event) events; /* for the taker to use */
 	struct loaded_chunk *next;
 };
 
@@ -24,11 +24,12 @@ struct loader *loader_new(const struct input_recording *recording);
 struct read_ahead *loader_read_ahead(const struct loader *loader);
 void loader_free(struct loader *loader);
 
-/* These three are for one thread. */
+/* These two are for one thread. */
 /* ENTRY is what the stream will probably take next. */
 void loader_expect(struct loader *loader, size_t stream, const struct chunk_entry *entry);
 /* NULL if the chunk is damaged. */
 struct loaded_chunk *loader_take(struct loader *loader, size_t stream,
 				 const struct chunk_entry *entry);
+
 /* CHUNK may be NULL. */
-void loader_give_back(struct loader *loader, struct loaded_chunk *chunk);
+void loaded_chunk_free(struct loaded_chunk *chunk);

@@ -83,7 +83,7 @@ static void drop_chunk(struct cursors *cursors, struct cursor *cursor)
 		cursor->chunk->next = cursors->retired->chunks;
 		cursors->retired->chunks = cursor->chunk;
 	} else {
-		loader_give_back(cursors->loader, cursor->chunk);
+		loaded_chunk_free(cursor->chunk);
 	}
 	cursor->chunk = NULL;
 	cursor->next = cursor->end = 0;
@@ -318,7 +318,7 @@ struct cursors *cursors_new(struct input_recording *recording, struct loader *lo
 			cut_at_snapshot_end(cursors, i);
 	}
 	retired_correct_totals(&retired, recording);
-	retired_free(&retired, cursors);
+	retired_free(&retired);
 	cursors->retired = NULL;
 	return cursors;
 }
@@ -326,7 +326,7 @@ struct cursors *cursors_new(struct input_recording *recording, struct loader *lo
 void cursors_free(struct cursors *cursors)
 {
 	for (size_t i = 0; i < cursors->recording->streams.count; i++)
-		loader_give_back(cursors->loader, cursors->at[i].chunk);
+		loaded_chunk_free(cursors->at[i].chunk);
 	free(cursors);
 }
 
@@ -364,19 +364,19 @@ void retired_correct_totals(const struct retired_chunks *retired, struct input_r
 	}
 }
 
-void retired_clear(struct retired_chunks *retired, struct cursors *cursors)
+void retired_clear(struct retired_chunks *retired)
 {
 	while (retired->chunks) {
 		struct loaded_chunk *chunk = retired->chunks;
 
 		retired->chunks = chunk->next;
-		loader_give_back(cursors->loader, chunk);
+		loaded_chunk_free(chunk);
 	}
 	retired->corrections.count = 0;
 }
 
-void retired_free(struct retired_chunks *retired, struct cursors *cursors)
+void retired_free(struct retired_chunks *retired)
 {
-	retired_clear(retired, cursors);
+	retired_clear(retired);
 	free(retired->corrections.at);
 }

@@ -38,5 +38,5 @@ bool retired_is_empty(const struct retired_chunks *retired);
 void retired_correct_totals(const struct retired_chunks *retired,
 			    struct input_recording *recording);
 /* On the thread that refills. */
-void retired_clear(struct retired_chunks *retired, struct cursors *cursors);
-void retired_free(struct retired_chunks *retired, struct cursors *cursors);
+void retired_clear(struct retired_chunks *retired);
+void retired_free(struct retired_chunks *retired);

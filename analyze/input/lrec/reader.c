@@ -106,7 +106,7 @@ static bool fill_batch(void *context, size_t slot)
 	batch->count = 0;
 	reader->free_space = batch->space;
 	reader->retired = &batch->retired;
-	retired_clear(&batch->retired, reader->cursors);
+	retired_clear(&batch->retired);
 	/* A follower hands over what it has, since going on may mean waiting. */
 	while (batch->count < (reader->recording.following ? 1 : BATCH_EVENTS))
 		if (!add_notes(reader, batch) && !add_events(reader, batch))
@@ -181,7 +181,7 @@ static void end_reading(struct reader *reader)
 {
 	read_ahead_stop(loader_read_ahead(reader->loader));
 	for (size_t i = 0; i < BATCHES; i++) {
-		retired_free(&reader->batches[i].retired, reader->cursors);
+		retired_free(&reader->batches[i].retired);
 		free(reader->batches[i].events);
 		free(reader->batches[i].space);
 	}
