@@ -210,7 +210,7 @@ static bool add_common_file(struct debug_files *files, const struct module_files
 }
 
 struct module_files debug_files_open(struct debug_files *files, const char *build_id,
-				     const char *path, int32_t pid)
+				     const char *path, int32_t pid, bool with_lines)
 {
 	struct search search = { build_id, .best.fd = -1 };
 	struct module_files module = { 0 };
@@ -235,10 +235,10 @@ struct module_files debug_files_open(struct debug_files *files, const char *buil
 	if (search.best.worth < WORTH_LINES && *build_id != CONTENT_ID_MARK)
 		offer(&search, files->download(build_id));
 	module.elf = search.best.elf;
-	if (search.best.worth == WORTH_LINES) {
-		module.path = real_path(search.path);
+	module.is_stripped = search.best.worth < WORTH_SYMBOLS;
+	module.path = search.best.worth == WORTH_LINES ? real_path(search.path) : NULL;
+	if (module.path && with_lines)
 		module.dwarf = dwarf_begin_elf(module.elf, DWARF_C_READ, NULL);
-	}
 	if (module.dwarf && !add_common_file(files, &module, root))
 		module.dwarf = NULL;
 	/* It is mapped, and a build may have more modules than a process has descriptors. */

@@ -17,15 +17,17 @@ struct debug_files {
 
 /* Each pointer may be NULL. */
 struct module_files {
-	Elf *elf; /* the one with most to tell */
-	char *path;
+	Elf *elf;   /* the one with most to tell */
+	char *path; /* of that, if it has debug information */
 	Dwarf *dwarf;
+	bool is_stripped;  /* `elf` has no full symbol table */
 	bool is_installed; /* the recorded path is that very file on this machine */
 };
 
-/* PID is a process that had it mapped at PATH, and may still have; or 0. */
+/* PID is a process that had it mapped at PATH, and may still have; or 0. Without WITH_LINES,
+ * `dwarf` stays NULL: unpacking the C library's takes 60 ms. */
 struct module_files debug_files_open(struct debug_files *files, const char *build_id,
-				     const char *path, int32_t pid);
+				     const char *path, int32_t pid, bool with_lines);
 
 /* libdw opens NAME, in the folder of the file BESIDE if it is relative, even if that would block.
  */

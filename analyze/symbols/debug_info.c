@@ -18,6 +18,7 @@ struct debug_info {
 	struct child child;
 	bool lacks_sandbox;
 	struct map places;  /* by frame: a place_list */
+	struct map names;   /* by a recorded name: how it is shown where no line is */
 	struct map modules; /* by module: a struct module_debug */
 	struct bytes message;
 };
@@ -65,12 +66,14 @@ static bool serve_download(struct bytes *message)
 static bool ask(struct debug_info *info, const struct frame *frame, bool with_lines)
 {
 	const struct module *module = frame->module;
+	bool needs_file = with_lines || !frame->location.has_function;
 
 	info->message.size = 0;
-	note_add(&info->message, "frame", note_hex(with_lines ? (uintptr_t)module : 0),
+	note_add(&info->message, "frame", note_hex(needs_file ? (uintptr_t)module : 0),
 		 note_text(module->build_id), note_text(module->path), note_int(module->pid),
 		 note_hex(frame->offset),
-		 note_text(frame->location.has_function ? frame->location.name : ""));
+		 note_text(frame->location.has_function ? frame->location.name : ""),
+		 note_int(with_lines));
 	if (info->child.pid || (!info->lacks_sandbox && start(info)))
 		for (int downloads = 0; downloads <= MOST_DOWNLOADS && exchange(info); downloads++)
 			if (!serve_download(&info->message))
@@ -84,8 +87,8 @@ static const char *text_or_null(struct trace *trace, const char *text)
 	return *text ? trace_string(trace, text) : NULL;
 }
 
-static void look_up(struct debug_info *info, const struct frame *frame, bool with_lines,
-		    place_list *places)
+static void take_answer(struct debug_info *info, const struct frame *frame, bool with_lines,
+			place_list *places)
 {
 	struct module_debug *module = debug_info_of_module(info, frame->module);
 	struct note note;
@@ -101,9 +104,11 @@ static void look_up(struct debug_info *info, const struct frame *frame, bool wit
 	for (char *text = module->is_damaged ? NULL : bytes_text(&info->message);
 	     note_next(&text, &note);) {
 		if (strcmp(note.kind, "module") == 0) {
+			module->is_opened = true;
 			module->has_lines = note_number(&note, 0) == 1;
 			module->is_installed = note_number(&note, 1) == 1;
 			module->is_found = note_number(&note, 2) == 1;
+			module->is_stripped = note_number(&note, 3) == 1;
 		} else {
 			*vector_push(places) =
 				(struct place){ text_or_null(info->trace, note.field[0]),
@@ -111,24 +116,34 @@ static void look_up(struct debug_info *info, const struct frame *frame, bool wit
 						MAX(note_number(&note, 2), 0), .frame = frame };
 		}
 	}
-	if (!places->count)
-		*vector_push(places) =
-			(struct place){ frame->location.has_function ? frame->location.name : NULL,
-					.frame = frame };
 }
 
-void debug_info_add_places(struct debug_info *info, const struct frame *frame, bool with_lines,
-			   place_list *places)
+/* A question costs two context switches, and a compiler has tens of thousands of frames. */
+void debug_info_look_up(struct debug_info *info, const struct frame *frame, bool with_lines,
+			place_list *places)
+{
+	struct module_debug *module = debug_info_of_module(info, frame->module);
+	const char *recorded = frame->location.has_function ? frame->location.name : NULL;
+	bool is_by_name = recorded && (!with_lines || (module->is_opened && !module->has_lines));
+	const char *shown = is_by_name ? map_get(&info->names, (uintptr_t)recorded, 0) : NULL;
+
+	module->was_named |= recorded != NULL;
+	if (!shown && (recorded || !module->is_stripped || !module->was_named))
+		take_answer(info, frame, with_lines, places);
+	if (!places->count)
+		*vector_push(places) = (struct place){ shown ? shown : recorded, .frame = frame };
+	else if (is_by_name && places->at->function)
+		map_put(&info->names, (uintptr_t)recorded, 0, (void *)places->at->function);
+	places->at = xrealloc(places->at, places->capacity = places->count, sizeof(*places->at));
+}
+
+place_list *debug_info_places(struct debug_info *info, const struct frame *frame)
 {
 	place_list *known = map_get(&info->places, (uintptr_t)frame, 0);
 
-	if (!known) {
+	if (!known)
 		map_put(&info->places, (uintptr_t)frame, 0, known = xcalloc(1, sizeof(*known)));
-		look_up(info, frame, with_lines, known);
-		known->at = xrealloc(known->at, known->capacity = known->count, sizeof(*known->at));
-	}
-	for (size_t i = 0; i < known->count; i++)
-		*vector_push(places) = known->at[i];
+	return known;
 }
 
 struct module_debug *debug_info_of_module(struct debug_info *info, const struct module *module)
@@ -163,6 +178,7 @@ void debug_info_free(struct debug_info *info)
 {
 	child_stop(&info->child);
 	map_clear(&info->places, free_places);
+	map_clear(&info->names, NULL);
 	map_clear(&info->modules, free);
 	bytes_free(&info->message);
 	free(info);

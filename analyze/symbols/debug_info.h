@@ -19,8 +19,10 @@ typedef VECTOR(struct place) place_list;
 /* What became of a module that was looked up. */
 struct module_debug {
 	bool has_lines, is_installed;
-	bool is_found; /* some file with its build id */
-	bool is_damaged;
+	bool is_found;    /* some file with its build id */
+	bool is_stripped; /* and the best that was found is */
+	bool is_opened, is_damaged;
+	bool was_named;   /* the recorder read its symbols */
 	const char *hint; /* hints.c keeps it here */
 };
 
@@ -29,8 +31,10 @@ struct debug_info;
 struct debug_info *debug_info_new(struct trace *trace);
 void debug_info_free(struct debug_info *info);
 
-/* Appends the places of a frame in a file, innermost first. Without WITH_LINES it reads no file. */
-void debug_info_add_places(struct debug_info *info, const struct frame *frame, bool with_lines,
-			   place_list *places);
+/* The places of a frame in a file, innermost first. They are kept, and empty until looked up. */
+place_list *debug_info_places(struct debug_info *info, const struct frame *frame);
+/* Fills those in, with at least one. WITH_LINES is the same for all frames of a module. */
+void debug_info_look_up(struct debug_info *info, const struct frame *frame, bool with_lines,
+			place_list *places);
 struct module_debug *debug_info_of_module(struct debug_info *info, const struct module *module);
 struct trace *debug_info_trace(const struct debug_info *info);

@@ -29,17 +29,26 @@ const char *place_module(const struct place *place)
 	return place_is_kernel(place) ? KERNEL_MODULE : base_name(place->frame->module->path);
 }
 
-static void add_file_places(struct debug_info *info, const struct frame *frame, place_list *places)
+static void look_up(struct debug_info *info, const struct frame *frame, place_list *places)
 {
 	bool is_runtime = text_starts_with_any(base_name(frame->module->path), runtime_modules);
-	size_t first = places->count;
 
 	/* Lines in the C library are not worth reading its debug information. */
-	debug_info_add_places(info, frame, !is_runtime || !frame->location.has_function, places);
-	for (struct place *place = vector_from(places, first); place < vector_end(places); place++)
+	debug_info_look_up(info, frame, !is_runtime, places);
+	for (struct place *place = places->at; place < vector_end(places); place++)
 		place->is_own = !is_runtime &&
 				!text_starts_with_any(place->function, runtime_functions) &&
 				!text_starts_with_any(place->file, runtime_files);
+}
+
+static void add_file_places(struct debug_info *info, const struct frame *frame, place_list *places)
+{
+	place_list *known = debug_info_places(info, frame);
+
+	if (!known->count)
+		look_up(info, frame, known);
+	for (size_t i = 0; i < known->count; i++)
+		*vector_push(places) = known->at[i];
 }
 
 static struct place place_in_jit(struct trace *trace, const struct frame *frame, bool has_stubs)
@@ -57,7 +66,7 @@ static struct place place_in_jit(struct trace *trace, const struct frame *frame,
 static bool is_in_jvm(const struct frame *const *frames, size_t depth)
 {
 	for (size_t i = 0; i < depth; i++)
-		if (frames[i]->module->path &&
+		if (frames[i]->module->path && (!i || frames[i]->module != frames[i - 1]->module) &&
 		    text_starts_with_any(base_name(frames[i]->module->path), JAVA_MODULES))
 			return true;
 	return false;

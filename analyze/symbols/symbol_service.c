@@ -56,16 +56,20 @@ static void answer(struct debug_files *files, struct map *modules, const struct 
 {
 	uint64_t key = strtoull(question->field[0], NULL, 16);
 	struct opened *opened = map_get(modules, key, 0);
+	bool with_lines = note_number(question, 6) == 1;
 
 	if (key && !opened) {
 		map_put(modules, key, 0, opened = xmalloc(sizeof(*opened)));
 		opened->files = debug_files_open(files, question->field[1], question->field[2],
-						 (int32_t)note_number(question, 3));
+						 (int32_t)note_number(question, 3), with_lines);
 		opened->lines = source_lines_new(&opened->files);
 	}
 	if (opened)
-		note_add(out, "module", note_int(source_lines_exist(opened->lines)),
-			 note_int(opened->files.is_installed), note_int(opened->files.elf != NULL));
+		note_add(out, "module",
+			 note_int(with_lines ? source_lines_exist(opened->lines)
+					     : !!opened->files.path),
+			 note_int(opened->files.is_installed), note_int(opened->files.elf != NULL),
+			 note_int(opened->files.is_stripped));
 	source_lines_note(opened ? opened->lines : NULL, strtoull(question->field[4], NULL, 16),
 			  question->field[5], out);
 }

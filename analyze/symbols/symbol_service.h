@@ -1,8 +1,8 @@
 /*
  * The process that reads debug information. It answers each note "frame MODULE BUILD_ID PATH PID
- * ADDRESS SYMBOL" with "module HAS_LINES IS_INSTALLED IS_FOUND" and the places of source_lines.h. A
- * MODULE of 0 means to read no file. Before it answers, it may ask "download BUILD_ID", and is told
- * "file PATH".
+ * ADDRESS SYMBOL WITH_LINES" with "module HAS_LINES IS_INSTALLED IS_FOUND IS_STRIPPED" and the
+ * places of source_lines.h. A MODULE of 0 means to read no file. Before it answers, it may ask
+ * "download BUILD_ID", and is told "file PATH".
  */
 #pragma once
 
