@@ -145,7 +145,7 @@ static void take_events(struct model *model, const struct timed_event *events, s
 
 void model_take_events(struct model *model, const struct timed_event *events, size_t count)
 {
-	if (model->living < TASKS_THAT_FIT_A_CACHE) {
+	if (model->living < TASKS_THAT_FIT_A_CACHE && !model->prefetches_payloads) {
 		take_events(model, events, count);
 		return;
 	}

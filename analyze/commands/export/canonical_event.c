@@ -208,7 +208,8 @@ static void add_arguments(struct canonical_event *canonical, const struct event 
 {
 	struct canonical_event own = { 0 };
 
-	event->type->visit_fields(event, add_own_field, &own);
+	if (event->syscall.name)
+		event->type->visit_fields(event, add_own_field, &own);
 
 	size_t skipped = event->syscall.number >= 0;
 	bool keeps_names = own.fields.count >= skipped + event->syscall.arg_count;

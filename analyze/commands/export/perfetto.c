@@ -102,7 +102,7 @@ struct writer {
 	struct canonical_event canonical;
 	struct bundle *bundles;    /* by CPU */
 	struct code_log *code_log; /* may be NULL */
-	struct map stacks;
+	struct perfetto_stacks stacks;
 	struct payload_cache messages;
 	/* Messages under construction, outermost first, and a string. */
 	struct bytes packet, event, payload, field, text;
@@ -309,7 +309,7 @@ static void write_sample(struct writer *writer, const struct code_stack *stack,
 {
 	put_number(&writer->packet, PACKET_TIMESTAMP, (uint64_t)stack->end_ns);
 	put_number(&writer->packet, PACKET_SEQUENCE_FLAGS,
-		   USES_INTERNING | (writer->stacks.count ? 0 : INTERNING_STARTS));
+		   USES_INTERNING | (writer->stacks.ids.count ? 0 : INTERNING_STARTS));
 	put_number(&writer->event, SAMPLE_CPU, (uint64_t)stack->cpu);
 	put_number(&writer->event, SAMPLE_PID, (uint64_t)pid_or_tid(task->pid, task->tid));
 	put_number(&writer->event, SAMPLE_TID, (uint64_t)task->tid);
@@ -411,7 +411,8 @@ static void free_writer(void *context)
 		bytes_free(&writer->bundles[cpu].events);
 	free(writer->bundles);
 	payload_cache_free(&writer->messages);
-	map_clear(&writer->stacks, NULL);
+	map_clear(&writer->stacks.ids, NULL);
+	map_clear(&writer->stacks.frames, NULL);
 	canonical_free(&writer->canonical);
 	bytes_free(&writer->packet);
 	bytes_free(&writer->event);

@@ -44,11 +44,21 @@ static uint64_t frame_id(struct map *ids, const struct place *place, struct byte
 	return put_once(ids, interned, INTERNED_FRAME, &frame);
 }
 
-uint64_t perfetto_stack_id(struct map *ids, const place_list *places, struct bytes *interned)
+uint64_t perfetto_stack_id(struct perfetto_stacks *self, const place_list *places,
+			   struct bytes *interned)
 {
 	struct bytes stack = { 0 };
 
-	for (size_t i = places->count; i--;)
-		put_number(&stack, CALLSTACK_FRAME, frame_id(ids, &places->at[i], interned));
-	return put_once(ids, interned, INTERNED_CALLSTACK, &stack);
+	for (size_t i = places->count; i--;) {
+		const struct place *place = &places->at[i];
+		uintptr_t frame = (uintptr_t)place->frame, function = (uintptr_t)place->function;
+		uintptr_t id = (uintptr_t)map_get(&self->frames, frame, function);
+
+		if (!id) {
+			id = (uintptr_t)frame_id(&self->ids, place, interned);
+			map_put(&self->frames, frame, function, (void *)id);
+		}
+		put_number(&stack, CALLSTACK_FRAME, id);
+	}
+	return put_once(&self->ids, interned, INTERNED_CALLSTACK, &stack);
 }

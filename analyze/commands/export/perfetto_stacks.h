@@ -3,5 +3,12 @@
 
 #include "analyze/symbols/places.h"
 
-/* Returns the stack's id. What IDS does not have yet goes to INTERNED, an InternedData message. */
-uint64_t perfetto_stack_id(struct map *ids, const place_list *places, struct bytes *interned);
+/* Starts as { 0 }. */
+struct perfetto_stacks {
+	struct map ids;    /* by the content of a message */
+	struct map frames; /* their ids, by a place's frame and function */
+};
+
+/* Returns the stack's id. What is new goes to INTERNED, an InternedData message. */
+uint64_t perfetto_stack_id(struct perfetto_stacks *self, const place_list *places,
+			   struct bytes *interned);

@@ -6,28 +6,34 @@
 enum {
 	WIRE_NUMBER = 0,
 	WIRE_BYTES = 2,
+	LONGEST_VARINT = 10,
 };
 
-static void put_varint(struct bytes *out, uint64_t number)
+static inline uint8_t *put_varint(uint8_t *at, uint64_t number)
 {
-	uint8_t *at = bytes_extend(out, 10);
-
 	for (; number > 127; number >>= 7)
 		*at++ = (uint8_t)(number | 128);
 	*at++ = (uint8_t)number;
+	return at;
+}
+
+/* NUMBER is the field's value, or its length. */
+static inline void put_head(struct bytes *out, unsigned field, unsigned wire, uint64_t number)
+{
+	uint8_t *at = bytes_extend(out, 2 * LONGEST_VARINT);
+
+	at = put_varint(put_varint(at, field << 3 | wire), number);
 	out->size = (size_t)(at - out->data);
 }
 
 void put_number(struct bytes *out, unsigned field, uint64_t number)
 {
-	put_varint(out, field << 3 | WIRE_NUMBER);
-	put_varint(out, number);
+	put_head(out, field, WIRE_NUMBER, number);
 }
 
 void put_bytes(struct bytes *out, unsigned field, struct bytes *content)
 {
-	put_varint(out, field << 3 | WIRE_BYTES);
-	put_varint(out, content->size);
+	put_head(out, field, WIRE_BYTES, content->size);
 	bytes_append(out, content->data, content->size);
 	content->size = 0;
 }
@@ -37,8 +43,7 @@ void put_text(struct bytes *out, unsigned field, const char *text)
 {
 	size_t start = out->size;
 
-	put_varint(out, field << 3 | WIRE_BYTES);
-	put_varint(out, 0);
+	put_head(out, field, WIRE_BYTES, 0);
 
 	size_t first = out->size;
 
