@@ -2,11 +2,12 @@
 
 import shutil
 import statistics
-import subprocess
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from . import inputs
 from .measure import (PERF_SCHEDULER, RELEASE, Bench, build_release, lrec_events, mix, perf_events, row,
                       run, size_of, spread, timed)
 
@@ -110,27 +111,38 @@ def against_length(bench: Bench) -> None:
     row("`wakeup` on one second of those 30, ms", got["window.ms"], "all 30", got["whole.ms"])
 
 
-def record_redis(path: str, requests: int) -> int:
-    with subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""],
-                          stdout=subprocess.DEVNULL) as server:
-        try:
-            time.sleep(0.5)
-            run(f"lrec record -p {server.pid} -o {path} -- "
-                f"redis-benchmark -s redis.sock -c 50 -t get -n {requests}")
-        finally:
-            server.terminate()
-    return lrec_events(path)
-
-
 def on_a_server(bench: Bench) -> None:
-    events = record_redis("few", 200_000)
-    record_redis("many", 2_000_000)
-    got = bench.in_turns(summary=partial(typical, "lrec analyze summary few", events),
-                         wakeup=partial(typical, "lrec analyze wakeup few", events),
-                         few=partial(timed, "lrec analyze summary few"),
-                         many=partial(timed, "lrec analyze summary many"))
-    row("`summary`, ns per event, redis", got["summary.ns"], "`wakeup`", got["wakeup.ns"])
-    row("`summary`, MiB, 2 million requests", got["many.MiB"], "200,000", got["few.MiB"])
+    released = build_release(bench)
+    short, long = inputs.saturated_redis(4), inputs.saturated_redis(40)
+    events = lrec_events(short)
+    got = replace(bench, rounds=3 * bench.rounds).in_turns(
+        now=partial(timed, f"lrec analyze summary {short}", events),
+        then=partial(timed, f"{released} analyze summary {short}", events))
+    row("`summary` of a saturated redis, ns per event", got["now.ns"], f"lrec {RELEASE}", got["then.ns"])
+    got |= bench.in_turns(long=partial(timed, f"lrec analyze summary {long}"))
+    row("its memory for 40 s, MiB", got["long.MiB"], "4 s", got["now.MiB"])
+
+
+def through_outputs(bench: Bench) -> None:
+    build, redis = inputs.builds(bench, 10), inputs.saturated_redis(4)
+    events = lrec_events(build)
+    got = bench.in_turns(summary=partial(timed, f"lrec analyze summary {build}", events),
+                         pprof=partial(timed, f"lrec analyze export --to pprof {build}", events),
+                         perfetto=partial(timed, f"lrec analyze export --to perfetto {build}", events),
+                         redis=partial(timed, f"lrec analyze export --to perfetto {redis}", lrec_events(redis)))
+    row("`summary` of a build, ns per event", got["summary.ns"])
+    row("`export --to pprof` of it", got["pprof.ns"], "`summary`", got["summary.ns"])
+    row("`export --to perfetto` of it", got["perfetto.ns"], "`summary`", got["summary.ns"])
+    row("`export --to perfetto` of redis, ns per event", got["redis.ns"])
+
+    redis = inputs.saturated_redis(0.4)
+    events = lrec_events(redis)
+    run(f"lrec analyze export --to trace.dat -o redis.dat {redis}")
+    got = bench.in_turns(text=partial(timed, f"lrec analyze events --limit 0 {redis}", events),
+                         lines=partial(timed, f"lrec analyze events --limit 0 --format jsonl {redis}", events),
+                         report=partial(timed, "trace-cmd report -i redis.dat", lrec_events("redis.dat")))
+    row("`events --limit 0` of redis, ns per event", got["text.ns"], "`trace-cmd report`", got["report.ns"])
+    row("`events` as JSON lines", got["lines.ns"], "`trace-cmd report`", got["report.ns"])
 
 
 def typical(command: str, events: int) -> dict[str, float]:

@@ -15,7 +15,7 @@ from pathlib import Path
 SCHEDULER_EVENTS = ("sched_switch", "sched_waking", "sched_wakeup_new")
 PERF_SCHEDULER = "perf record -q -N -a -z " + " ".join(f"-e sched:{e}" for e in SCHEDULER_EVENTS)
 # The release that this tree is compared with.
-RELEASE, RELEASE_COMMIT = "1.0.1", "52c7724"
+RELEASE, RELEASE_COMMIT = "1.1.0", "5e621d7"
 
 Samples = dict[str, list[float]]
 

@@ -1,0 +1,60 @@
+"""What `lrec why` costs around a command."""
+
+import json
+import shlex
+import subprocess
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from .inputs import compile_command, many_processes_command
+from .measure import Bench, row, run, timed
+
+
+def under_why(command: str, output: str = "why.data") -> dict[str, float]:
+    """The verdict is the first that lrec says, and the command's own time is read inside lrec."""
+    start = time.time()
+    with subprocess.Popen(shlex.split(f"lrec why -o {output} -- {command}"), text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as why:
+        assert why.stderr
+        headline = why.stderr.readline()
+        told = time.time()
+        clock = [float(word) for word in why.communicate()[0].split()]
+    if why.returncode or " took " not in headline:
+        raise RuntimeError(f"lrec why -- {command}: {headline}")
+    figures = {"verdict": told - start, "exit": time.time() - start}
+    return figures | {"own": clock[1] - clock[0], "after": told - clock[1]} if clock else figures
+
+
+def clocked(command: str) -> str:
+    return f"bash -c 'echo $EPOCHREALTIME; {command}; echo $EPOCHREALTIME'"
+
+
+def alone(command: str) -> dict[str, float]:
+    start, end = map(float, run(command).split())
+    return {"own": end - start}
+
+
+def around_nothing(bench: Bench) -> None:
+    got = replace(bench, rounds=3 * bench.rounds).in_turns(why=partial(under_why, "true"))
+    row("`lrec why -- true`, s to the verdict", got["why.verdict"], "to its exit", got["why.exit"])
+
+
+def around_a_build(bench: Bench) -> None:
+    command = clocked(compile_command(bench, "librecord.a"))
+    got = bench.in_turns(alone=partial(alone, command), why=partial(under_why, command))
+    row("a build of `record/` under `lrec why`, s", got["why.own"], "alone", got["alone.own"])
+    row("from its end to the verdict, s", got["why.after"])
+
+
+def around_many_processes(bench: Bench) -> None:
+    name = "processes-100000"
+    if not Path(name).exists():
+        after = under_why(clocked(many_processes_command(100_000)), name)["after"]
+        row("from the end of 100,000 processes to the verdict, s", [after])
+    rows = json.loads(run(f"lrec analyze breakdown --format json {name}"))["tables"]["breakdown"]
+    row("% of their critical path that is `unknown`",
+        [100 * sum(part["share"] for part in rows if part["cause"] == "unknown")])
+    got = bench.in_turns(summary=partial(timed, f"lrec analyze summary {name}"))
+    row("`summary` of them, MiB", got["summary.MiB"])
