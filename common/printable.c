@@ -52,3 +52,12 @@ void printable_append(struct bytes *out, const char *text)
 		}
 	}
 }
+
+void put_doubling(struct bytes *out, const char *text, char special)
+{
+	for (const char *at; (at = strchr(text, special)); text = at + 1) {
+		bytes_append(out, text, (size_t)(at + 1 - text));
+		bytes_append(out, at, 1);
+	}
+	bytes_puts(out, text);
+}

@@ -14,3 +14,5 @@ bool steers_terminal(uint32_t code);
  * The result is valid UTF-8 that cannot steer a terminal.
  */
 void printable_append(struct bytes *out, const char *text);
+/* Appends TEXT with each SPECIAL twice, which is how CSV and TSV escape it. */
+void put_doubling(struct bytes *out, const char *text, char special);

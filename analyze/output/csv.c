@@ -1,12 +1,14 @@
 /* One table as RFC 4180 CSV. Null is an empty field. */
 #include "analyze/report/cell_text.h"
 #include "analyze/report/report.h"
+#include "analyze/trace/payload_cache.h"
 #include "common/printable.h"
 
 struct csv {
 	const struct report *report;
 	FILE *file;
 	const struct table *table;
+	struct payload_cache events;
 	struct bytes cell, safe, line;
 };
 
@@ -31,8 +33,7 @@ static void append_text(struct csv *csv, const char *raw)
 	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
 
 	bytes_puts(&csv->line, quote);
-	for (; *text; text++)
-		bytes_append(&csv->line, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+	put_doubling(&csv->line, text, '"');
 	bytes_puts(&csv->line, quote);
 }
 
@@ -50,19 +51,29 @@ static void table_begin(void *self, const struct table *table)
 	csv->table = table;
 }
 
+static void append_cell(struct csv *csv, const struct column *column, const struct cell *cell)
+{
+	bool is_text = cell->kind == CELL_TEXT || cell->kind == CELL_EVENT;
+
+	csv->cell.size = 0;
+	cell_for_programs(column, cell, is_text ? &csv->cell : &csv->line);
+	if (is_text)
+		append_text(csv, bytes_text(&csv->cell));
+}
+
 static void write_row(void *self, const struct cell *cells)
 {
 	struct csv *csv = self;
 
 	csv->line.size = 0;
 	for (size_t i = 0; i < csv->table->column_count; i++) {
-		bool is_text = cells[i].kind == CELL_TEXT || cells[i].kind == CELL_EVENT;
-
-		csv->cell.size = 0;
-		cell_for_programs(&csv->table->columns[i], &cells[i],
-				  is_text ? &csv->cell : &csv->line);
-		if (is_text)
-			append_text(csv, bytes_text(&csv->cell));
+		if (cells[i].kind != CELL_EVENT) {
+			append_cell(csv, &csv->table->columns[i], &cells[i]);
+		} else if (!payload_cache_append(&csv->events, csv->report->trace, cells[i].event,
+						 &csv->line)) {
+			append_cell(csv, &csv->table->columns[i], &cells[i]);
+			payload_cache_keep(&csv->events, &csv->line);
+		}
 		bytes_puts(&csv->line, i + 1 < csv->table->column_count ? "," : "\n");
 	}
 	fwrite(csv->line.data, 1, csv->line.size, csv->file);
@@ -72,6 +83,7 @@ static void close_csv(void *self)
 {
 	struct csv *csv = self;
 
+	payload_cache_free(&csv->events);
 	bytes_free(&csv->cell);
 	bytes_free(&csv->safe);
 	bytes_free(&csv->line);

@@ -5,14 +5,16 @@
 
 #include "analyze/commands/export/canonical_event.h"
 #include "analyze/trace/fields.h"
+#include "analyze/trace/payload_cache.h"
 #include "analyze/trace/symbolizer.h"
+#include "common/digits.h"
 #include "common/printable.h"
-#include "common/units.h"
 
 struct writer {
 	struct run *run;
 	struct canonical_event canonical;
-	struct bytes text, line;
+	struct payload_cache bodies;
+	struct bytes text, line; /* the second is printable */
 };
 
 static void *open_text(struct run *run)
@@ -25,6 +27,7 @@ static void *open_text(struct run *run)
 	if (trace->architecture) {
 		printable_append(&writer->line, trace->architecture);
 		fprintf(run->file, "# arch : %s\n#\n", bytes_text(&writer->line));
+		writer->line.size = 0;
 	}
 	fputs("#           TASK-PID       TGID    CPU#  ||||     TIMESTAMP  FUNCTION\n"
 	      "#              | |           |       |   ||||        |         |\n",
@@ -42,28 +45,64 @@ static void write_loss(void *context, int cpu, int64_t lost)
 		fprintf(writer->run->file, "CPU:%d [LOST %" PRId64 " EVENTS]\n", cpu, lost);
 }
 
-static void add_header(struct writer *writer, const struct exported *exported)
+/* Pads what TEXT has from START on. There is no printf here, which would take half of the time. */
+static void pad(struct bytes *text, size_t start, size_t width, bool is_in_front)
+{
+	size_t length = text->size - start, blanks = width - MIN(length, width);
+
+	memset(bytes_extend(text, blanks), ' ', blanks);
+	if (is_in_front) {
+		memmove(text->data + start + blanks, text->data + start, length);
+		memset(text->data + start, ' ', blanks);
+	}
+}
+
+static void add_thread(struct bytes *text, const struct exported *exported)
 {
 	const struct task *task = exported->task;
+
+	bytes_puts(text, task && *task->comm.text ? task->comm.text
+			 : exported->tid          ? "<...>"
+						  : "<idle>");
+	pad(text, 0, 16, true);
+	bytes_puts(text, "-");
+
+	size_t start = text->size;
+
+	put_integer(text, exported->tid);
+	pad(text, start, 7, false);
+	bytes_puts(text, " (");
+	start = text->size;
+	if (task && task->pid != TID_UNKNOWN)
+		put_integer(text, task->pid);
+	else
+		bytes_puts(text, "-------");
+	pad(text, start, 7, true);
+	bytes_puts(text, ")");
+}
+
+static void add_header(struct writer *writer, const struct exported *exported)
+{
 	struct bytes *text = &writer->text;
 
-	bytes_printf(text, "%16s-%-7d ",
-		     task && *task->comm.text ? task->comm.text
-		     : exported->tid          ? "<...>"
-					      : "<idle>",
-		     exported->tid);
-	if (task && task->pid != TID_UNKNOWN)
-		bytes_printf(text, "(%7d)", task->pid);
-	else
-		bytes_puts(text, "(-------)");
-	bytes_printf(text, " [%03d] ..%c. ", exported->event->cpu,
-		     exported->context == CONTEXT_HARDIRQ   ? 'h'
-		     : exported->context == CONTEXT_SOFTIRQ ? 's'
-							    : '.');
-	if (writer->run->trace->time_unit)
-		bytes_printf(text, "%15" PRId64 ": ", exported->time_ns);
-	else
-		bytes_printf(text, "%15s: ", format_seconds(exported->time_ns).text);
+	add_thread(text, exported);
+	bytes_puts(text, " [");
+	put_digits(text, (uint64_t)exported->event->cpu, 10, 3);
+	bytes_puts(text, exported->context == CONTEXT_HARDIRQ   ? "] ..h. "
+			 : exported->context == CONTEXT_SOFTIRQ ? "] ..s. "
+								: "] .... ");
+
+	size_t start = text->size;
+
+	if (writer->run->trace->time_unit) {
+		put_integer(text, exported->time_ns);
+	} else {
+		put_integer(text, exported->time_ns / NS_PER_S);
+		bytes_puts(text, ".");
+		put_digits(text, (uint64_t)(exported->time_ns % NS_PER_S), 10, 9);
+	}
+	pad(text, start, 15, true);
+	bytes_puts(text, ": ");
 }
 
 static void add_canonical(struct bytes *text, const struct canonical_event *canonical,
@@ -109,31 +148,24 @@ static void add_named_call(struct bytes *text, const struct canonical_event *can
 	bytes_puts(text, ")");
 }
 
-static void end_line(struct writer *writer)
+static void take_text(struct writer *writer, const char *end)
 {
-	writer->line.size = 0;
 	printable_append(&writer->line, bytes_text(&writer->text));
-	bytes_puts(&writer->line, "\n");
-	fwrite(writer->line.data, 1, writer->line.size, writer->run->file);
+	bytes_puts(&writer->line, end);
 	writer->text.size = 0;
 }
 
-static void write_event(void *context, const struct exported *exported)
+static void add_body(struct writer *writer, const struct event *event)
 {
-	struct writer *writer = context;
-	const struct event *event = exported->event;
 	struct bytes *text = &writer->text;
 	bool is_call = event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_EXIT;
 	/* Other tools spell these their own way, which viewers do not read. */
 	bool is_scheduling = event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP;
 
-	if (exported->follows_loss)
-		write_loss(writer, event->cpu, exported->lost);
-	add_header(writer, exported);
 	if (event->kind == EVENT_STACK) {
 		bytes_puts(text, "<stack trace>");
 		for (size_t i = 0; i < event->stack->depth; i++) {
-			end_line(writer);
+			take_text(writer, "\n");
 			bytes_printf(text, " => %s", frame_locate(event->stack->frames[i]).name);
 		}
 	} else if (event->kind == EVENT_MARKER) {
@@ -149,7 +181,25 @@ static void write_event(void *context, const struct exported *exported)
 		canonical_fill(&writer->canonical, event);
 		add_canonical(text, &writer->canonical, event->kind == EVENT_SWITCH);
 	}
-	end_line(writer);
+	take_text(writer, "\n");
+}
+
+static void write_event(void *context, const struct exported *exported)
+{
+	struct writer *writer = context;
+	const struct event *event = exported->event;
+	struct bytes *line = &writer->line;
+
+	if (exported->follows_loss)
+		write_loss(writer, event->cpu, exported->lost);
+	add_header(writer, exported);
+	take_text(writer, "");
+	if (!payload_cache_append(&writer->bodies, writer->run->trace, event, line)) {
+		add_body(writer, event);
+		payload_cache_keep(&writer->bodies, line);
+	}
+	fwrite(line->data, 1, line->size, writer->run->file);
+	line->size = 0;
 }
 
 static void free_writer(void *context)
@@ -157,6 +207,7 @@ static void free_writer(void *context)
 	struct writer *writer = context;
 
 	canonical_free(&writer->canonical);
+	payload_cache_free(&writer->bodies);
 	bytes_free(&writer->text);
 	bytes_free(&writer->line);
 	free(writer);

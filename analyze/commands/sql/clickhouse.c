@@ -1,15 +1,17 @@
 #include "analyze/commands/sql/clickhouse.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "analyze/commands/destination.h"
+#include "common/digits.h"
 #include "common/log.h"
+#include "common/printable.h"
 
 struct row_files {
 	struct destination *tables;
 	struct map seen; /* the recordings' ids */
+	struct bytes line;
 };
 
 static const char *type_of(const struct column *column)
@@ -104,22 +106,22 @@ static bool is_new(void *context, const struct trace *trace)
 /* Printable text has no tab and no line end, so only a backslash needs one. */
 static bool write_row(void *context, size_t table, const struct cell *cells, size_t count)
 {
-	FILE *file = ((struct row_files *)context)->tables[table].file;
+	struct row_files *self = context;
+	struct bytes *line = &self->line;
 
+	line->size = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (cells[i].kind == CELL_INTEGER)
-			fprintf(file, "%" PRId64, cells[i].integer);
+			put_integer(line, cells[i].integer);
 		else if (cells[i].kind == CELL_REAL)
-			fprintf(file, "%.17g", cells[i].real);
+			bytes_printf(line, "%.17g", cells[i].real);
 		else if (cells[i].kind == CELL_NULL)
-			fputs("\\N", file);
-		for (const char *at = cells[i].kind == CELL_TEXT ? cells[i].text : ""; *at; at++) {
-			if (*at == '\\')
-				putc_unlocked(*at, file);
-			putc_unlocked(*at, file);
-		}
-		putc_unlocked(i + 1 < count ? '\t' : '\n', file);
+			bytes_puts(line, "\\N");
+		else if (cells[i].kind == CELL_TEXT)
+			put_doubling(line, cells[i].text, '\\');
+		bytes_append(line, i + 1 < count ? "\t" : "\n", 1);
 	}
+	fwrite(line->data, 1, line->size, self->tables[table].file);
 	return true;
 }
 
@@ -160,6 +162,7 @@ enum exit_status clickhouse_write_rows(const char *folder, const struct load_req
 			status = destination_close(&self.tables[i], status);
 		free(paths[i]);
 	}
+	bytes_free(&self.line);
 	map_clear(&self.seen, NULL);
 	free(self.tables);
 	free(paths);
