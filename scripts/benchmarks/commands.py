@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import time
 from dataclasses import replace
@@ -13,16 +14,17 @@ from .measure import Bench, row, run, timed
 
 
 def under_why(command: str, output: str = "why.data") -> dict[str, float]:
-    """The verdict is the first that lrec says, and the command's own time is read inside lrec."""
+    """In seconds. A command that is clocked() gives its own time too."""
+    shutil.rmtree(output, ignore_errors=True)
     start = time.time()
     with subprocess.Popen(shlex.split(f"lrec why -o {output} -- {command}"), text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as why:
         assert why.stderr
-        headline = why.stderr.readline()
+        headline = next((line for line in why.stderr if " took " in line), None)
         told = time.time()
         clock = [float(word) for word in why.communicate()[0].split()]
-    if why.returncode or " took " not in headline:
-        raise RuntimeError(f"lrec why -- {command}: {headline}")
+    if why.returncode or not headline:
+        raise RuntimeError(f"no verdict on: {command}")
     figures = {"verdict": told - start, "exit": time.time() - start}
     return figures | {"own": clock[1] - clock[0], "after": told - clock[1]} if clock else figures
 
