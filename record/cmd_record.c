@@ -217,6 +217,11 @@ static bool start_background_work(struct session *session)
 	struct flight *flight = NULL;
 	struct bytes notes = { 0 };
 
+	/* Reading the kernel's symbols takes 80 ms, which a short COMMAND's verdict would wait for.
+	 */
+	if (options->tells_verdict)
+		notes_writer_want_symbols(recording->context.notes_writer,
+					  &(address_list){ (uint64_t[]){ 0 }, .count = 1 });
 	plan_state_dump(session);
 	if (!recording->segments) {
 		state_dump_note(&session->state_dump, &notes);

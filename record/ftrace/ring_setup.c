@@ -106,12 +106,17 @@ static bool set_up_instance(const struct source_context *context, struct tracefs
 {
 	bool on_some_cpus = cpuset_count(&context->options->cpus);
 
-	/* Setting the clock also empties the rings. */
-	return instance_set(instance, "trace_clock", "mono") &&
+	/*
+	 * The kernel waits for RCU after it resizes a ring that is off. No event is enabled yet,
+	 * and setting the clock empties the rings.
+	 */
+	return instance_set(instance, "tracing_on", "1") &&
 	       (on_some_cpus ? restrict_cpus(instance, settings->size, context->recorded,
 					     context->online)
 			     : set_size(instance, settings->size, -1)) &&
-	       set_watermark(instance, settings) && read_layout(instance, &settings->page_layout);
+	       instance_set(instance, "tracing_on", "0") &&
+	       instance_set(instance, "trace_clock", "mono") && set_watermark(instance, settings) &&
+	       read_layout(instance, &settings->page_layout);
 }
 
 bool rings_open(const struct source_context *context, const struct tag *tag,
