@@ -275,6 +275,11 @@ bool table_wants(struct table *table, const void *key, int64_t value)
 	return wanted;
 }
 
+bool table_is_used(const struct table *table)
+{
+	return is_written(table) || fail_if_is_armed(table->report->fail_if);
+}
+
 void table_add(struct table *table, const struct cell *cells)
 {
 	table_add_keyed(table, NULL, cells);

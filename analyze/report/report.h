@@ -90,6 +90,8 @@ bool report_check_options(struct report *report);
  * is then counted as omitted, and need not be made. A parent has all of its rows by now.
  */
 bool table_wants(struct table *table, const void *key, int64_t value);
+/* False if nothing will look at its rows. */
+bool table_is_used(const struct table *table);
 void table_add(struct table *table, const struct cell *cells);
 /* KEY ties a row to the rows of a parent or child table. */
 void table_add_keyed(struct table *table, const void *key, const struct cell *cells);

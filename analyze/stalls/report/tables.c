@@ -291,7 +291,7 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 			(struct cell[]){ cell_integer(rank),
 					 cell_integer(group->bursts.kept.at[i].longest_start_ns),
 					 cell_integer(group->bursts.kept.at[i].longest_ns) });
-	for (size_t i = 0; i < group->path.count; i++)
+	for (size_t i = 0; table_is_used(tables->segments) && i < group->path.count; i++)
 		if (!group->path.at[i].type->has_children)
 			add_segment(tables->segments, group, rank, &group->path.at[i]);
 	for (size_t i = 0; tables->tree && i < tree->count; i++)
