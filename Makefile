@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb libelf libdw liblzma libseccomp
+RECORD_PACKAGES := libtracefs libtraceevent libzstd liburcu-mb libelf libdw liblzma libseccomp jansson
 ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libdw libprotobuf-c sqlite3
 
 # `make BPF=no` builds a recorder that has no BPF programs, and needs neither clang nor libbpf.

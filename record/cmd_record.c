@@ -7,6 +7,7 @@
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "record/background_thread.h"
+#include "record/bpf/id_lister.h"
 #include "record/commands.h"
 #include "record/config/profiles.h"
 #include "record/flight/spawn_analyzer.h"
@@ -17,6 +18,7 @@
 #include "record/status/metrics.h"
 #include "record/status/stderr_queue.h"
 #include "record/status/summary.h"
+#include "record/system/capabilities.h"
 #include "record/system/clock.h"
 #include "record/system/cpu_facts.h"
 #include "record/system/files.h"
@@ -31,6 +33,7 @@ struct session {
 	struct directory output;
 	struct workload workload;
 	struct targets targets;
+	struct program id_lister; /* only in a pid namespace */
 	struct main_loop main_loop;
 	struct source_context source_context;
 	struct source_set sources;
@@ -73,6 +76,35 @@ static int failure_status(const struct session *session)
 	return session->options.command ? STATUS_RECORDER_FAILED : STATUS_FAILED;
 }
 
+/* In a container, one message says all that stands in the way. */
+static bool check_confinement(struct session *session)
+{
+	const struct record_options *options = &session->options;
+	struct targets *targets = &session->targets;
+	char *missing = has_target(options) && geteuid() == 0 ? missing_privileges(true) : NULL;
+
+	if (own_pid_namespace()) {
+		targets->ids = kernel_ids_new();
+		targets->blindness = id_lister_open(&session->id_lister, targets->ids);
+	}
+
+	bool ok = !targets->blindness || !(attaches(options) || options->callers_command);
+	const char *reason = missing && proc_is_own() ? missing : targets->blindness;
+
+	if (!ok)
+		log_error("in this pid namespace, lrec can follow only a COMMAND that root starts: "
+			  "%s",
+			  reason);
+	else if (targets->blindness)
+		log_warning("in this pid namespace, threads that exist already will have no "
+			    "process id: %s",
+			    reason);
+	else if (missing)
+		log_warning("lrec may not see all of the targets' code and files: %s", missing);
+	free(missing);
+	return ok;
+}
+
 static int check(struct session *session)
 {
 	const struct record_options *options = &session->options;
@@ -100,7 +132,9 @@ static int check(struct session *session)
 	    (options->metrics_path && !metrics_check(options->metrics_path)) ||
 	    !source_set_check(&session->sources) || !check_clock() ||
 	    !directory_check(&session->output, options->output, options->output_is_named) ||
-	    !targets_attach(&session->targets, &options->pids, options->cgroup))
+	    !check_confinement(session) ||
+	    !targets_attach(&session->targets, &options->pids, options->cgroup,
+			    &options->container))
 		return failure_status(session);
 	return STATUS_OK;
 }
@@ -183,7 +217,7 @@ static bool start_tracing(struct session *session)
 	note_add(&header, "start", note_int(start_ns), note_int(session->recording.start_wall_ns));
 
 	bool ok = source_set_start(&session->sources) &&
-		  recording_start(&session->recording, &header, start_ns);
+		  recording_start(&session->recording, &header, start_ns, session->targets.ids);
 
 	bytes_free(&header);
 	return ok;
@@ -200,7 +234,7 @@ static void plan_state_dump(struct session *session)
 		.targets = &session->targets,
 		.cleanup_process = &session->ftrace->cleanup_process.pid,
 		.with_affinities = cpuset_count(&covered) < cpuset_count(&session->online) &&
-				   !session->targets.in_namespace,
+				   !session->targets.blindness,
 		.with_sockets = chosen & profiles_with(PROFILE_SOCKETS),
 		.with_locks = chosen & profiles_with(PROFILE_LOCKS),
 		.with_args = session->options.with_args,
@@ -321,6 +355,7 @@ static void session_free(struct session *session)
 	source_set_close(&session->sources, false);
 	workload_free(&session->workload);
 	targets_free(&session->targets);
+	program_close(&session->id_lister);
 	free(session->groups.at);
 	free(session->state_dump.traced_list);
 	free(session);

@@ -7,6 +7,9 @@
 /* Owners can wait longer, since each snapshot and the end look again. */
 enum {
 	PAUSE_PER_MEMBER_SCAN = 500,
+	PAUSE_PER_EARLY_MEMBER_SCAN = 50,
+	PAUSE_PER_CONTAINER_SCAN = 500,
+	PAUSE_PER_SCAN_WITHOUT_CONTAINERS = 10000,
 	PAUSE_PER_QUEUE_SCAN = 500,
 	PAUSE_PER_OWNER_SCAN = 2000,
 };
@@ -31,7 +34,11 @@ void periodic_init(struct periodic *periodic, const struct recording *recording,
 		.affinities_ns = state_dump->with_affinities ? 0 : NEVER,
 		.owners_ns = state_dump_has_owners(state_dump) ? 0 : NEVER,
 		.queues_ns = state_dump_has_queues(state_dump) ? monotonic_ns() + NS_PER_S : NEVER,
-		.members_ns = targets->cgroup ? 0 : NEVER,
+		.members_ns = targets_have_members(targets) ? 0 : NEVER,
+		.containers_ns = targets->blindness ? NEVER
+				 : container_choice_is_given(&targets->choice)
+					 ? 0
+					 : monotonic_ns() + NS_PER_S,
 		.steal_ns = ftrace->selection.profiles & profiles_with(PROFILE_STEAL) ? 0 : NEVER,
 	};
 	exec_watch_open(&periodic->execs, state_dump, ftrace->context->online);
@@ -106,6 +113,21 @@ static void note_steal(struct periodic *periodic)
 	bytes_free(&notes);
 }
 
+static void note_containers(struct periodic *periodic)
+{
+	int64_t start_ns = monotonic_ns();
+	struct bytes notes = { 0 };
+	bool has_any =
+		!notes_writer_keeps_up(periodic->context->notes_writer) ||
+		container_watch_scan(&periodic->containers, periodic->state_dump, start_ns, &notes);
+
+	if (notes.size)
+		notes_writer_add(periodic->context->notes_writer, &notes);
+	bytes_free(&notes);
+	periodic->containers_ns = next_scan_ns(
+		start_ns, has_any ? PAUSE_PER_CONTAINER_SCAN : PAUSE_PER_SCAN_WITHOUT_CONTAINERS);
+}
+
 static int64_t note_execs(struct periodic *periodic)
 {
 	struct bytes notes = { 0 };
@@ -114,6 +136,11 @@ static int64_t note_execs(struct periodic *periodic)
 	if (notes.size && notes_writer_keeps_up(periodic->context->notes_writer))
 		notes_writer_add(periodic->context->notes_writer, &notes);
 	bytes_free(&notes);
+	if (periodic->execs.saw_new_member && periodic->members_ns != NEVER) {
+		periodic->members_ns = MIN(periodic->members_ns, periodic->members_rested_ns);
+		periodic->containers_ns = MIN(periodic->containers_ns, periodic->members_ns);
+	}
+	periodic->execs.saw_new_member = false;
 	return due_ns;
 }
 
@@ -130,6 +157,8 @@ static void follow_members(struct periodic *periodic)
 		  pid_filter_add_targets(periodic->state_dump->targets, periodic->filtered);
 
 	source_set_add_targets(periodic->sources);
+	periodic->members_rested_ns =
+		start_ns + PAUSE_PER_EARLY_MEMBER_SCAN * (monotonic_ns() - start_ns);
 	periodic->members_ns = ok ? next_scan_ns(start_ns, PAUSE_PER_MEMBER_SCAN) : NEVER;
 }
 
@@ -138,8 +167,7 @@ static int64_t keep_guardian(struct periodic *periodic, int64_t now_ns)
 {
 	struct bytes notes = { 0 };
 
-	if (cleanup_process_revive(periodic->guardian) &&
-	    !periodic->state_dump->targets->in_namespace) {
+	if (cleanup_process_revive(periodic->guardian)) {
 		note_add(&notes, "own", note_int(periodic->guardian->pid));
 		notes_writer_add(periodic->context->notes_writer, &notes);
 		bytes_free(&notes);
@@ -161,6 +189,8 @@ int64_t periodic_run(struct periodic *periodic)
 		note_queues(periodic);
 	if (now_ns >= periodic->members_ns)
 		follow_members(periodic);
+	if (now_ns >= periodic->containers_ns)
+		note_containers(periodic);
 	if (now_ns >= periodic->steal_ns)
 		note_steal(periodic);
 
@@ -169,8 +199,9 @@ int64_t periodic_run(struct periodic *periodic)
 	int64_t due_ns =
 		MIN(MIN(guardian_ns, sources_ns), MIN(periodic->stats_ns, periodic->steal_ns));
 
-	return MIN(MIN(MIN(due_ns, execs_ns), periodic->affinities_ns),
-		   MIN(MIN(periodic->owners_ns, periodic->queues_ns), periodic->members_ns));
+	return MIN(
+		MIN(MIN(due_ns, execs_ns), MIN(periodic->affinities_ns, periodic->containers_ns)),
+		MIN(MIN(periodic->owners_ns, periodic->queues_ns), periodic->members_ns));
 }
 
 void periodic_finish(struct periodic *periodic)
@@ -182,6 +213,9 @@ void periodic_finish(struct periodic *periodic)
 		note_queues(periodic);
 	if (periodic->steal_ns != NEVER)
 		note_steal(periodic);
+	if (periodic->containers.has_scanned)
+		note_containers(periodic);
+	container_watch_free(&periodic->containers);
 	exec_watch_close(&periodic->execs);
 	steal_scanner_free(&periodic->steal);
 	stats_thread_leave();

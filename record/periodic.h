@@ -6,6 +6,7 @@
 #include "record/source/source_set.h"
 #include "record/status/stats_table.h"
 #include "record/system/allowed_cpus.h"
+#include "record/system/container_watch.h"
 #include "record/system/cpu_facts.h"
 #include "record/system/exec_watch.h"
 #include "record/system/state_dump.h"
@@ -23,7 +24,9 @@ struct periodic {
 	struct affinity_scanner affinities;
 	struct steal_scanner steal;
 	struct exec_watch execs;
-	int64_t stats_ns, affinities_ns, owners_ns, queues_ns, members_ns,
+	struct container_watch containers;
+	int64_t members_rested_ns; /* a new member has them scanned early, but not before this */
+	int64_t stats_ns, affinities_ns, owners_ns, queues_ns, members_ns, containers_ns,
 		steal_ns; /* when each is due */
 };
 

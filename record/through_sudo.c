@@ -10,7 +10,6 @@
 #include "common/spawn.h"
 #include "record/main_loop.h"
 #include "record/system/files.h"
-#include "record/system/namespace.h"
 #include "record/system/titles.h"
 
 bool needs_sudo(const struct record_options *options)
@@ -117,12 +116,6 @@ struct recorded record_through_sudo(const struct record_options *options)
 	struct workload workload = { 0 };
 	struct targets targets = { 0 };
 	struct main_loop loop;
-
-	if (in_pid_namespace()) {
-		log_error("in a pid namespace only root can start COMMAND; run 'sudo lrec why "
-			  "--user NAME'");
-		return recorded;
-	}
 
 	int status = workload_prepare(&workload, options->command, NULL);
 

@@ -4,16 +4,18 @@
 
 #include "analyze/model/subscriptions.h"
 
-enum {
-	CONTAINER_ID_LENGTH = 64,
-	SHORT_CONTAINER_ID_LENGTH = 12,
-};
-
 static struct process *process_with_id(const struct model *model, int64_t id)
 {
 	const struct task *task = model_find(model, tid_from(id));
 
 	return task ? task->process : NULL;
+}
+
+static void set_cgroup(struct trace *trace, struct process *process, const char *path,
+		       size_t length)
+{
+	process->cgroup = trace_transient(trace, path, length);
+	process->container = trace_container_of(trace, process->cgroup);
 }
 
 /* A scan is later than the time that it stands for, so a parent that a fork has shown stays. */
@@ -25,7 +27,8 @@ static void take_process(void *context, int64_t time_ns, struct task *task,
 		PARENT,
 		CGROUP,
 		IS_TARGET,
-		TITLE
+		TITLE,
+		INNER_PID
 	};
 	struct model *model = context;
 	const struct note *note = event->note;
@@ -38,8 +41,9 @@ static void take_process(void *context, int64_t time_ns, struct task *task,
 	if (parent && !process->parent)
 		process_set_parent(process, parent);
 	if (*note->field[CGROUP])
-		process->cgroup = trace_transient(model->trace, note->field[CGROUP],
-						  strlen(note->field[CGROUP]));
+		set_cgroup(model->trace, process, note->field[CGROUP], strlen(note->field[CGROUP]));
+	if (tid_from(note_number(note, INNER_PID)) > 0)
+		process->inner_pid = tid_from(note_number(note, INNER_PID));
 	if (*note->field[TITLE])
 		process->title = trace_transient(model->trace, note->field[TITLE],
 						 strlen(note->field[TITLE]));
@@ -62,7 +66,7 @@ static void take_attach(void *context, int64_t time_ns, struct task *task,
 	size_t length = event_bytes(event, "dst_path", path, sizeof(path));
 
 	if (process && length)
-		process->cgroup = trace_transient(model->trace, path, length);
+		set_cgroup(model->trace, process, path, length);
 }
 
 static void take_exec(void *context, int64_t time_ns, const struct event *event)
@@ -105,15 +109,17 @@ static const char *part_ending_in(const char *path, const char *suffix, int *len
 	return found;
 }
 
-bool describe_cgroup(const char *path, struct bytes *out)
+bool describe_cgroup(struct trace *trace, const char *path, struct bytes *out)
 {
 	if (!path || strcmp(path, "/") == 0)
 		return false;
-	for (const char *at = path; *at; at++) {
-		if (strspn(at, "0123456789abcdef") == CONTAINER_ID_LENGTH) {
-			bytes_printf(out, "container %.*s", SHORT_CONTAINER_ID_LENGTH, at);
-			return true;
-		}
+
+	struct container container =
+		trace_container(&trace->containers, trace_container_of(trace, path));
+
+	if (*container.id) {
+		container_describe(&container, out);
+		return true;
 	}
 
 	int length = 0;

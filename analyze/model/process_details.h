@@ -6,5 +6,5 @@
 /* Before the first event: has the model keep them in each struct process. */
 void model_process_details(struct model *model);
 
-/* The container or the systemd unit that a cgroup's path names, as "container 3f2a9c01b7de". */
-bool describe_cgroup(const char *path, struct bytes *out);
+/* The container or the systemd unit that a cgroup's path names, as "unit db.service". */
+bool describe_cgroup(struct trace *trace, const char *path, struct bytes *out);

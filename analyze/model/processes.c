@@ -10,13 +10,22 @@ enum {
 	MAX_GENERATIONS = 64
 };
 
+static bool is_in_target_group(const struct process *process)
+{
+	const struct trace *trace = process->trace;
+
+	return (trace->target_cgroup && cgroup_contains(trace->target_cgroup, process->cgroup)) ||
+	       (process->container &&
+		trace_container_is_chosen(&trace->containers, &trace->containers.target,
+					  process->container));
+}
+
 bool process_is_target(const struct process *process)
 {
 	const struct trace *trace = process->trace;
 
 	return process->descends_from_target || ids_contain(&trace->target_pids, process->pid) ||
-	       (trace->target_cgroup && cgroup_contains(trace->target_cgroup, process->cgroup) &&
-		!process_is_lrec(process));
+	       (is_in_target_group(process) && !process_is_lrec(process));
 }
 
 bool process_is_lrec(const struct process *process)
@@ -27,6 +36,7 @@ bool process_is_lrec(const struct process *process)
 void process_mark(const struct process *process, struct string_table *strings)
 {
 	string_mark(strings, process->cgroup);
+	string_mark(strings, process->container);
 	string_mark(strings, process->title);
 }
 

@@ -13,7 +13,8 @@ struct process {
 	bool served;            /* it has answered a request, if model_requests() was called */
 	struct process *parent; /* NULL if unknown. It is kept, even if it has ended */
 	/* Transient, or NULL. They are known once model_process_details() was called. */
-	const char *cgroup, *title;
+	const char *cgroup, *container, *title;
+	int32_t inner_pid; /* in a pid namespace of its own; else 0 */
 
 	uint32_t tasks, living; /* those that point to it, and those of them that are not dead */
 	uint32_t children;

@@ -17,6 +17,7 @@ static void take_new_task(struct model *model, int64_t time_ns, const struct eve
 	if (parent && parent->process != task->process && !task->process->parent) {
 		process_set_parent(task->process, parent->process);
 		task->process->cgroup = parent->process->cgroup;
+		task->process->container = parent->process->container;
 	}
 	if (parent && task_is_target(parent))
 		task->process->descends_from_target = true;

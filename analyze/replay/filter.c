@@ -49,31 +49,46 @@ bool time_option_check(const struct time_option *option, const struct trace *tra
 /* TASK is NULL if it is gone. */
 static bool lineage_matches(const struct selector *selector, const struct task *task)
 {
+	if (!task)
+		return !selector_has_lineage(selector);
+
+	const struct process *process = task->process;
+	const struct trace_containers *containers = &process->trace->containers;
 	bool in_tree = !selector->trees.count;
 
-	for (size_t i = 0; task && !in_tree && i < selector->trees.count; i++)
-		in_tree = process_is_within(task->process, selector->trees.at[i]);
-	return in_tree && (!selector->cgroup ||
-			   (task && cgroup_contains(selector->cgroup, task->process->cgroup)));
+	for (size_t i = 0; !in_tree && i < selector->trees.count; i++)
+		in_tree = process_is_within(process,
+					    trace_host_pid(containers, selector->trees.at[i]));
+	return in_tree &&
+	       (!selector->cgroup || cgroup_contains(selector->cgroup, process->cgroup)) &&
+	       (!container_choice_is_given(&selector->container) ||
+		trace_container_is_chosen(containers, &selector->container, process->container));
 }
 
-static bool identity_matches(const struct selector *selector, const struct thread_snapshot *thread,
-			     const struct task *task)
+static bool pid_matches(const id_list *typed, const struct trace *trace, int32_t pid)
+{
+	for (size_t i = 0; i < typed->count; i++)
+		if (trace_host_pid(&trace->containers, typed->at[i]) == pid)
+			return true;
+	return !typed->count;
+}
+
+static bool identity_matches(const struct selector *selector, const struct trace *trace,
+			     const struct thread_snapshot *thread, const struct task *task)
 {
 	if (thread->tid < 0)
 		return !selector_has_identity(selector);
 	return lineage_matches(selector, task) &&
 	       patterns_match(&selector->comms, thread->comm.text) &&
 	       (!selector->tids.count || ids_contain(&selector->tids, thread->tid)) &&
-	       (!selector->pids.count ||
-		ids_contain(&selector->pids, pid_or_tid(thread->pid, thread->tid)));
+	       pid_matches(&selector->pids, trace, pid_or_tid(thread->pid, thread->tid));
 }
 
 bool selector_matches(const struct selector *selector, const struct model *model,
 		      const struct thread_snapshot *thread, int cpu)
 {
 	return selector_takes_prio(selector, thread->prio) &&
-	       identity_matches(selector, thread, model_find(model, thread->tid)) &&
+	       identity_matches(selector, model->trace, thread, model_find(model, thread->tid)) &&
 	       (cpuset_has(&selector->cpus, cpu) || !cpuset_count(&selector->cpus));
 }
 
@@ -93,7 +108,7 @@ void filter_init(struct filter *filter, const struct filter_options *options, st
 	filter->by_thread_or_cpu =
 		filter->by_identity || filter->by_cpu || selector_has_prio(selector);
 	/* Those can change for a whole process, which its tasks would not notice. */
-	if (selector->trees.count || selector->cgroup) {
+	if (selector_has_lineage(selector)) {
 		model_process_details(model);
 	} else if (index < CACHED_FILTERS) {
 		filter->known_bit = (uint8_t)(1 << 2 * index);
@@ -111,7 +126,8 @@ bool filter_task(const struct filter *filter, struct task *task)
 		return task->filter_cache & filter->selected_bit;
 
 	struct thread_snapshot thread = snapshot_of(task);
-	bool selected = identity_matches(selector, &thread, task);
+	bool selected =
+		identity_matches(selector, task ? task->process->trace : NULL, &thread, task);
 
 	if (task)
 		task->filter_cache |= filter->known_bit | (selected ? filter->selected_bit : 0);

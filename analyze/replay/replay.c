@@ -263,13 +263,23 @@ static bool settle_clock(struct replay *replay)
 			      : "Record again with the mono or local clock.");
 }
 
+/* One that is followed may yet come to have it. */
+static bool check_container(const struct replay *replay)
+{
+	const struct trace *trace = &replay->reader.trace;
+
+	return replay->options->follow ||
+	       trace_containers_check(&trace->containers,
+				      &replay->options->filter.selector.container, trace->path);
+}
+
 static enum exit_status run_passes(struct replay *replay)
 {
 	const struct trace *trace = &replay->reader.trace;
 
 	if (!time_option_check(&replay->options->filter.begin, trace) ||
 	    !time_option_check(&replay->options->filter.end, trace) || !settle_clock(replay) ||
-	    (trace->declares_kinds && !check_needs(replay)))
+	    !check_container(replay) || (trace->declares_kinds && !check_needs(replay)))
 		return STATUS_FAILED;
 	FOR_EACH_PASS(pass, replay) {
 		enum exit_status status =

@@ -31,4 +31,10 @@ static inline bool string_table_wants_sweep(const struct string_table *table)
 
 /* Spares TEXT in the next sweep. It may be any string, or NULL. */
 void string_mark(struct string_table *table, const char *text);
+
+static inline bool string_is_marked(const struct string_table *table, const char *text)
+{
+	return map_get(&table->marked, (uintptr_t)text, 0);
+}
+
 void string_table_sweep(struct string_table *table);

@@ -12,6 +12,7 @@ void trace_init(struct trace *trace, const char *path)
 void trace_free(struct trace *trace)
 {
 	map_clear(&trace->quotas, free);
+	trace_containers_free(&trace->containers);
 	free(trace->cpu_facts.steals.at);
 	free(trace->target_pids.at);
 	free(trace->own_pids.at);
@@ -45,6 +46,13 @@ const char *trace_transient(struct trace *trace, const char *text, size_t length
 	return string_intern(&trace->strings, text, length, false);
 }
 
+const char *trace_container_of(struct trace *trace, const char *cgroup)
+{
+	const char *id = container_id_in(cgroup);
+
+	return id ? trace_transient(trace, id, CONTAINER_ID_LENGTH) : NULL;
+}
+
 void trace_sweep(struct trace *trace, int64_t now_ns)
 {
 	struct map old = trace->quotas;
@@ -62,6 +70,7 @@ void trace_sweep(struct trace *trace, int64_t now_ns)
 	}
 	map_clear(&old, NULL);
 	cpu_facts_forget_before(&trace->cpu_facts, now_ns - 10 * NS_PER_S);
+	trace_containers_sweep(&trace->containers, &trace->strings, now_ns);
 	string_table_sweep(&trace->strings);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/trace/code.h"
+#include "analyze/trace/containers.h"
 #include "analyze/trace/cpu_facts.h"
 #include "analyze/trace/event.h"
 #include "analyze/trace/module.h"
@@ -101,6 +102,7 @@ struct trace {
 	uint32_t path_limit; /* where the kernel cut file names; 0 if it did not */
 	id_list target_pids, own_pids;
 	const char *target_cgroup;
+	struct trace_containers containers;
 	bool has_command;         /* the first target is COMMAND */
 	const char *command_line; /* its program and the arguments that were kept */
 	int64_t command_start_ns; /* when it was let go, just before its exec; or 0 */
@@ -139,6 +141,8 @@ const char *trace_string(struct trace *trace, const char *text);
  * must mark it in an observer's `mark`.
  */
 const char *trace_transient(struct trace *trace, const char *text, size_t length);
+/* The id of the container that a cgroup is in, as a transient string; or NULL. */
+const char *trace_container_of(struct trace *trace, const char *cgroup);
 /* Frees the transient strings that are not marked, and the quotas and steals that are long past. */
 void trace_sweep(struct trace *trace, int64_t now_ns);
 
@@ -163,9 +167,15 @@ void trace_name_disk(struct trace *trace, uint32_t device, const char *name);
 /* Its name, or else "MAJOR:MINOR". */
 const char *trace_disk(struct trace *trace, uint32_t device);
 
+/* A cgroup, a container or a pod is a target. */
+static inline bool trace_has_target_group(const struct trace *trace)
+{
+	return trace->target_cgroup || container_choice_is_given(&trace->containers.target);
+}
+
 static inline bool trace_has_targets(const struct trace *trace)
 {
-	return trace->target_pids.count || trace->target_cgroup;
+	return trace->target_pids.count || trace_has_target_group(trace);
 }
 
 bool ids_contain(const id_list *ids, int32_t id);

@@ -16,8 +16,8 @@ lrec-record - record what the kernel does
 of compressed files. It needs root. It changes no global trace setting, so it
 can run beside other tracers.
 
-_COMMAND_, the processes of *-p* or *--cgroup*, and their descendants are the
-_targets_. System calls and spans are recorded for the targets only, or for every
+_COMMAND_, the processes of *-p*, *--cgroup*, *--container* or *--pod*, and their
+descendants are the _targets_. System calls and spans are recorded for the targets only, or for every
 process if there is none. All other events are recorded for the whole machine.
 
 # OPTIONS
@@ -76,7 +76,7 @@ take over about 5% of a CPU.
 # WHEN IT ENDS
 
 _COMMAND_ exits, or else the last *-p* process
-	The recording ends. With *--cgroup* it goes on.
+	The recording ends. With a cgroup, a container or a pod it goes on.
 
 *-d* is over
 	_COMMAND_ gets SIGTERM, and dying of that counts as success.

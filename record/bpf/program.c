@@ -21,6 +21,7 @@
 EMBED(stacks_object, "record/code/stacks.bpf.o");
 EMBED(light_object, "record/light/light.bpf.o");
 EMBED(paths_object, "record/paths/paths.bpf.o");
+EMBED(ids_object, "record/bpf/id_pairs.bpf.o");
 
 static const struct {
 	const char *start, *end;
@@ -28,6 +29,7 @@ static const struct {
 	[PROGRAM_STACKS] = { stacks_object, stacks_object_end },
 	[PROGRAM_LIGHT] = { light_object, light_object_end },
 	[PROGRAM_PATHS] = { paths_object, paths_object_end },
+	[PROGRAM_IDS] = { ids_object, ids_object_end },
 };
 
 static size_t program_cpu_count(void)
@@ -43,7 +45,7 @@ static char *explain_refusal(char *log, int error)
 	if (!statistics)
 		return xasprintf(
 			"the kernel refuses lrec's BPF program (%s). It takes root, and Linux "
-			"5.15 or later with CONFIG_DEBUG_INFO_BTF",
+			"5.15 (on arm64, 5.18) or later with CONFIG_DEBUG_INFO_BTF",
 			strerror(error));
 	*statistics = '\0';
 

@@ -8,6 +8,7 @@ enum program_image {
 	PROGRAM_STACKS, /* record/code/stacks.bpf.c */
 	PROGRAM_LIGHT,  /* record/light/light.bpf.c */
 	PROGRAM_PATHS,  /* record/paths/paths.bpf.c */
+	PROGRAM_IDS,    /* record/bpf/id_pairs.bpf.c */
 };
 
 struct bpf_link;

@@ -8,6 +8,7 @@ static inline void wanted_except_targets(struct wanted *wanted, const struct tar
 {
 	id_list pids = targets_list_processes(targets);
 
+	ids_to_kernel(targets->ids, &pids);
 	for (size_t i = 0; i < pids.count; i++)
 		wanted_except(wanted, (uint32_t)pids.at[i]);
 	free(pids.at);

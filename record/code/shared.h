@@ -26,6 +26,7 @@ struct site_slot {
 struct shared {
 	struct wanted wanted;
 	__u32 saved_words, sp_at, pc_at, fp_at;
+	__u32 pid_namespace, unused; /* the recorder's; 0 for the initial one */
 	struct thread_slot threads[THREAD_SLOTS];
 	struct site_slot sites[SITE_SLOTS];
 };

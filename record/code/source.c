@@ -9,6 +9,7 @@
 #include "record/code/waiting.h"
 #include "record/config/profiles.h"
 #include "record/system/files.h"
+#include "record/system/namespace.h"
 #include "record/system/registers.h"
 
 enum {
@@ -75,6 +76,7 @@ static char *attach(struct code *self)
 	    !(self->budgets = program_memory(program, "budgets")) ||
 	    !program_attach(program, "lrec_fork") || !program_attach(program, "lrec_waiting"))
 		return xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
+	self->shared->pid_namespace = own_pid_namespace();
 	self->shared->saved_words = SAVED_WORDS;
 	self->shared->sp_at = SAVED_AT(REGISTER_SP);
 	self->shared->pc_at = SAVED_AT(REGISTER_PC);
@@ -117,9 +119,10 @@ static void load(void *source)
 {
 	struct code *self = source;
 
-	self->absence = self->context->targets->in_namespace
-				? xstrdup("in a pid namespace, the kernel's ids lead to no process")
-				: program_load(&self->program, PROGRAM_STACKS);
+	self->absence =
+		self->context->targets->blindness
+			? xstrdup("in this pid namespace, the kernel's ids lead to no process")
+			: program_load(&self->program, PROGRAM_STACKS);
 }
 
 static char *set_up(struct code *self, ring_list *rings)
@@ -170,6 +173,13 @@ static void describe(const void *source, struct bytes *header)
 			 note_int(NS_PER_S / SAMPLE_HZ), note_int(SHORTEST_WAIT_NS));
 }
 
+/* False if it was one already. */
+static bool make_exception(struct code *self, int32_t pid)
+{
+	return wanted_except(&self->shared->wanted,
+			     (uint32_t)kernel_id_of(self->context->targets->ids, pid));
+}
+
 static void add_targets(void *source)
 {
 	struct code *self = source;
@@ -179,9 +189,10 @@ static void add_targets(void *source)
 
 	id_list pids = targets_list_processes(self->context->targets);
 
+	kernel_ids_update(self->context->targets->ids);
 	pthread_mutex_lock(&self->questions_lock);
 	for (size_t i = 0; i < pids.count; i++)
-		if (wanted_except(&self->shared->wanted, (uint32_t)pids.at[i]))
+		if (make_exception(self, pids.at[i]))
 			channel_send(&self->questions,
 				     (struct job){ .kind = JOB_READ_MAPS, .pid = pids.at[i] }, NULL,
 				     0);
@@ -197,8 +208,9 @@ static bool start(void *source)
 		return true;
 	self->shared->wanted.is_all = takes_all(self);
 	if (takes_all(self)) {
-		wanted_except(&self->shared->wanted, (uint32_t)self->context->targets->recorder);
-		wanted_except(&self->shared->wanted, (uint32_t)self->unwinder.child.pid);
+		kernel_ids_update(self->context->targets->ids);
+		make_exception(self, self->context->targets->recorder);
+		make_exception(self, self->unwinder.child.pid);
 	}
 	/* The second time finds the children of processes that forked during the first. */
 	add_targets(self);

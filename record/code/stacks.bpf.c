@@ -1,5 +1,5 @@
 /* Copies the user stacks of long waits, of their wakers, and of what runs. See docs/code.md. */
-#include "record/bpf/kernel.bpf.h"
+#include "record/bpf/local_ids.bpf.h"
 #include "record/code/shared.h"
 #include "record/unwind/stack_copy.h"
 
@@ -102,7 +102,8 @@ static __always_inline void describe(struct thread_state *thread, struct task_st
 {
 	thread->time_ns = bpf_ktime_get_ns();
 	thread->tid = task->pid;
-	thread->pid = task->tgid;
+	thread->pid = local_pid(task, shared.pid_namespace);
+	thread->local_tid = local_tid(task, shared.pid_namespace);
 	thread->uid = user_of(task);
 	thread->thread_pointer = thread_pointer_of(task);
 
@@ -151,7 +152,7 @@ static __always_inline struct stack_copy *take_stack(__u32 role)
 	copy->thread.role = role;
 	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
 	describe(&copy->thread, task);
-	if (task->mm) {
+	if (task->mm && copy->thread.pid) {
 		copy_pages(copy, saved_register(task, shared.sp_at), task->mm->start_stack);
 		follow_frame_pointers(copy, saved_register(task, shared.fp_at));
 		python_copy(copy);

@@ -1,8 +1,8 @@
 /* The command lines of `lrec record` and `lrec why`. */
 #pragma once
 
+#include "common/container.h"
 #include "common/cpuset.h"
-#include "common/opts.h"
 #include "common/trigger.h"
 
 /* Options that come before the command. */
@@ -50,6 +50,7 @@ struct record_options {
 	int64_t duration_ns, stats_period_ns, buffer_size, max_size;
 	id_list pids;
 	char *cgroup; /* or NULL */
+	struct container_choice container;
 	struct cpuset cpus;
 	struct profile_choice profiles;
 	double overhead;      /* the light profile's share of a CPU; 0 if nothing is to be shed */
@@ -84,7 +85,13 @@ static inline bool is_flight_recorder(const struct record_options *options)
 	return options->keep.time_ns || options->keep.size;
 }
 
+static inline bool attaches(const struct record_options *options)
+{
+	return options->pids.count || options->cgroup ||
+	       container_choice_is_given(&options->container);
+}
+
 static inline bool has_target(const struct record_options *options)
 {
-	return options->command || options->pids.count || options->cgroup;
+	return options->command || attaches(options);
 }

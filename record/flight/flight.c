@@ -30,7 +30,7 @@ static int64_t thread_time_ns(void)
 
 static void note_trigger_process(const struct flight *flight, struct bytes *notes)
 {
-	if (flight->trigger_process.pid && !flight->state_dump->targets->in_namespace)
+	if (flight->trigger_process.pid)
 		note_add(notes, "own", note_int(flight->trigger_process.pid));
 }
 

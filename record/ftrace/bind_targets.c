@@ -32,8 +32,8 @@ static pid_t pid_of_line(const char *line)
 	return 0;
 }
 
-/* The kernel's id for the process that announced itself last; 0 after an error message. */
-static pid_t announced_pid(struct tracefs_instance *instance)
+/* LOCAL is the process that announced itself last. */
+static bool learn_id(struct tracefs_instance *instance, struct kernel_ids *ids, pid_t local)
 {
 	char *trace = tracefs_instance_file_read(instance, "trace", NULL);
 	pid_t pid = 0;
@@ -45,32 +45,31 @@ static pid_t announced_pid(struct tracefs_instance *instance)
 			pid = pid_of_line(line);
 	}
 	free(trace);
-	if (!pid)
-		log_error("cannot find out the kernel's process ids from this pid namespace; run "
-			  "lrec "
-			  "outside it");
-	return pid;
+	if (pid)
+		kernel_ids_add(ids, (struct id_pair){ local, pid });
+	return pid || fail("cannot find out the kernel's process ids from this pid namespace; run "
+			   "lrec outside it");
 }
 
-/* In a pid namespace, a marker is how a process learns the id that the kernel traces it by. */
+/* Without BPF, a marker is how a process learns the id that the kernel traces it by. */
 static bool fork_command(struct tracefs_instance *instance, const char *marker,
 			 struct targets *targets, struct workload *workload, const sigset_t *mask)
 {
-	bool hidden = targets->in_namespace;
+	bool hidden = targets->blindness, ok = true;
 
 	if (hidden) {
 		tracefs_trace_on(instance);
 		announce_self(marker);
-		targets->recorder = announced_pid(instance);
+		ok = learn_id(instance, targets->ids, targets->recorder);
 	}
-	if (targets->recorder && workload->argv) {
-		if (!workload_fork(workload, marker, mask, hidden ? announce_self : NULL))
-			return false;
-		targets->command = hidden ? announced_pid(instance) : workload->pid;
+	if (ok && workload->argv) {
+		ok = workload_fork(workload, marker, mask, hidden ? announce_self : NULL) &&
+		     (!hidden || learn_id(instance, targets->ids, workload->pid));
+		targets->command = workload->pid;
 	}
 	if (hidden)
 		tracefs_trace_off(instance);
-	return targets->recorder && (targets->command || !workload->argv);
+	return ok;
 }
 
 bool ftrace_attach(const struct ftrace *ftrace, struct targets *targets, struct workload *workload,

@@ -9,6 +9,7 @@
 
 #include "common/log.h"
 #include "common/mem.h"
+#include "record/system/capabilities.h"
 
 enum {
 	TAG_HEX_DIGITS = 8
@@ -34,12 +35,18 @@ bool tracefs_ready(void)
 		return true;
 	if (geteuid() != 0)
 		return fail("no permission to trace: run lrec as root, as in 'sudo lrec record'");
+
+	char *missing = missing_privileges(false);
+
 	if (error == ENOENT)
-		return fail(
-			"there is no tracefs, and it cannot be mounted on /sys/kernel/tracing. The "
-			"kernel needs CONFIG_FTRACE, and a container must be privileged.");
-	return fail("no permission to trace: %s/instances: %s. A container must be privileged.",
-		    tracefs_tracing_dir(), strerror(error));
+		log_error("there is no tracefs, and lrec cannot mount it. Either the kernel has no "
+			  "CONFIG_FTRACE, or lrec is confined: %s",
+			  missing);
+	else
+		log_error("no permission to trace in %s/instances (%s). lrec is confined: %s",
+			  tracefs_tracing_dir(), strerror(error), missing);
+	free(missing);
+	return false;
 }
 
 struct tag tag_new(void)

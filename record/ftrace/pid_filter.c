@@ -35,6 +35,8 @@ bool pid_filter_add_targets(const struct targets *targets, struct tracefs_instan
 	for (int round = 0; ok && round < MOST_ROUNDS && (!round || ids.size); round++) {
 		id_list tids = targets_list_threads(targets);
 
+		ids_to_kernel(targets->ids, &tids);
+		id_list_sort(&tids);
 		ids.size = 0;
 		for (size_t i = 0; i < tids.count; i++)
 			if (!sorted_ids_have(&listed, tids.at[i]))
@@ -58,7 +60,7 @@ bool pid_filter_set(const struct targets *targets, struct tracefs_instance *inst
 	/* Before Linux 5.7, the recorder's own calls are recorded too. */
 	struct bytes id = { 0 };
 
-	bytes_printf(&id, "%d ", targets->recorder);
+	bytes_printf(&id, "%d ", kernel_id_of(targets->ids, targets->recorder));
 
 	bool ok = !tracefs_file_exists(instance, "set_event_notrace_pid") ||
 		  append_ids(instance, "set_event_notrace_pid", &id);

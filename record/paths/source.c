@@ -166,7 +166,9 @@ static bool start(void *source)
 		return true;
 	self->shared->wanted.is_all = !has_target(self->context->options);
 	if (self->shared->wanted.is_all)
-		wanted_except(&self->shared->wanted, (uint32_t)self->context->targets->recorder);
+		wanted_except(&self->shared->wanted,
+			      (uint32_t)kernel_id_of(self->context->targets->ids,
+						     self->context->targets->recorder));
 	/* The second time finds the children of processes that forked during the first. */
 	add_targets(self);
 	add_targets(self);

@@ -4,7 +4,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/cgroup_path.h"
 #include "common/format/notes.h"
 #include "record/system/files.h"
 #include "record/system/titles.h"
@@ -48,7 +47,7 @@ void exec_watch_open(struct exec_watch *watch, const struct state_dump *state_du
 	*watch = (struct exec_watch){ .state_dump = state_dump,
 				      .epoll_fd = -1,
 				      .due_ns = INT64_MAX };
-	if (!targets_exist(state_dump->targets) || state_dump->targets->in_namespace)
+	if (!targets_exist(state_dump->targets) || state_dump->targets->blindness)
 		return;
 	watch->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	cpuset_for_each(cpu, cpus)
@@ -78,8 +77,7 @@ static void drain(struct exec_watch *watch, int64_t now_ns)
 
 static bool is_target(const struct targets *targets, int32_t pid, struct bytes *file)
 {
-	const char *cgroup = targets->cgroup ? cgroup_of(&targets->hierarchy, pid, file) : NULL;
-	bool is_member = cgroup && cgroup_contains(targets->cgroup, cgroup);
+	bool is_member = targets_have_member(targets, pid, file);
 
 	for (int i = 0; i < MOST_ANCESTORS && pid > 0; i++, pid = parent_of(pid, file)) {
 		if (pid == targets->command || id_list_has(&targets->attached, pid))
@@ -111,6 +109,17 @@ static bool note_title(const struct state_dump *state_dump, int32_t pid, struct 
 	return is_done;
 }
 
+/* As the first process of a container that has been started again. */
+static bool has_just_joined(const struct targets *targets, int32_t pid)
+{
+	struct bytes file = { 0 };
+	bool has_joined = targets_have_member(targets, pid, &file) &&
+			  !targets_have_member(targets, parent_of(pid, &file), &file);
+
+	bytes_free(&file);
+	return has_joined;
+}
+
 static int64_t thread_cpu_ns(void)
 {
 	struct timespec used;
@@ -128,6 +137,7 @@ static void note_pending(struct exec_watch *watch, int64_t now_ns, struct bytes 
 	for (size_t i = 0; i < watch->pending.count; i++) {
 		struct pending_exec exec = watch->pending.at[i];
 
+		watch->saw_new_member |= has_just_joined(watch->state_dump->targets, exec.pid);
 		if (!note_title(watch->state_dump, exec.pid, notes) &&
 		    now_ns - exec.seen_ns < LONGEST_EXEC_NS)
 			watch->pending.at[kept++] = exec;

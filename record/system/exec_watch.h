@@ -19,8 +19,9 @@ struct exec_watch {
 	VECTOR(struct perf_ring) rings;
 	VECTOR(struct pending_exec) pending;
 	int epoll_fd;
-	int64_t due_ns;    /* INT64_MAX while nothing has happened */
-	int64_t rested_ns; /* it rests in proportion to its work, which bounds the cost */
+	bool saw_new_member; /* a target that descends from none; for its user to clear */
+	int64_t due_ns;      /* INT64_MAX while nothing has happened */
+	int64_t rested_ns;   /* it rests in proportion to its work, which bounds the cost */
 };
 
 /* Without targets, or where the kernel refuses perf events, it never notes anything. */

@@ -60,13 +60,9 @@ static int owner_offset(uint64_t address, uint32_t operation, uint32_t value)
 /* The id by which a thread knows itself, which in a container is another than ours. */
 static long own_id(int32_t tid, struct bytes *file)
 {
-	char *line = read_file(file, "/proc/%d/status", tid);
+	int32_t inner = inner_id_in(read_file(file, "/proc/%d/status", tid));
 
-	line = line ? strstr(line, "\nNSpid:\t") : NULL;
-	if (!line)
-		return tid;
-	line++;
-	return strtol(strrchr(strsep(&line, "\n"), '\t'), NULL, 10);
+	return inner ? inner : tid;
 }
 
 /* The thread in WAITER's process that calls itself ID, or 0. */

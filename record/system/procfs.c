@@ -83,10 +83,13 @@ void list_threads(int32_t pid, id_list *tids)
 void read_ids(const char *path, id_list *ids)
 {
 	struct bytes file = { 0 };
-	long id;
 
-	for (char *at = read_file(&file, "%s", path); at && (id = strtol(at, &at, 10)) > 0;)
-		*vector_push(ids) = (int32_t)id;
+	for (char *at = read_file(&file, "%s", path), *end; at; at = end == at ? NULL : end) {
+		long id = strtol(at, &end, 10);
+
+		if (id > 0)
+			*vector_push(ids) = (int32_t)id;
+	}
 	bytes_free(&file);
 }
 
@@ -104,6 +107,17 @@ int32_t process_of(int32_t tid)
 
 	bytes_free(&file);
 	return (int32_t)pid;
+}
+
+int32_t inner_id_in(const char *status)
+{
+	static const char label[] = "\nNSpid:\t";
+	const char *ids = status ? strstr(status, label) : NULL;
+
+	if (!ids)
+		return 0;
+	ids += strlen(label);
+	return (int32_t)number_after(memrchr(ids, '\t', strcspn(ids, "\n")), "\t", 10);
 }
 
 /* "TID (NAME) STATE PARENT GROUP SESSION TTY TTY_GROUP FLAGS ...", where NAME can be anything. */

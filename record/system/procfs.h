@@ -10,7 +10,7 @@ bool id_list_has(const id_list *ids, int32_t id);
 void id_list_sort(id_list *ids);
 bool sorted_ids_have(const id_list *ids, int32_t id);
 
-/* Appends the numbers in a file. */
+/* Appends the numbers in a file, but not 0, which stands for a thread outside the pid namespace. */
 void read_ids(const char *path, id_list *ids);
 /* 0 if TEXT, which may be NULL, lacks LABEL. */
 long number_after(const char *text, const char *label, int base);
@@ -20,6 +20,9 @@ void list_threads(int32_t pid, id_list *tids);
 void list_descriptors(int32_t pid, id_list *fds);
 /* The process to which a thread belongs, or 0 if there is no such thread. */
 int32_t process_of(int32_t tid);
+/* The id by which a thread knows itself, if that is in a deeper pid namespace than /proc. Else 0.
+ * STATUS is the text of its file of that name, or NULL. */
+int32_t inner_id_in(const char *status);
 /* -1 if it is gone. FILE is for scratch. */
 int32_t parent_of(int32_t pid, struct bytes *file);
 /* Adds all descendants of PIDS to it, except this process and what it started. */

@@ -1,6 +1,7 @@
 #include "record/system/state_dump.h"
 
 #include "common/format/notes.h"
+#include "common/hash.h"
 #include "record/system/clock.h"
 #include "record/system/files.h"
 #include "record/system/lock_owners.h"
@@ -13,29 +14,54 @@ static id_list target_ids(const struct state_dump *state_dump)
 {
 	id_list ids = { 0 };
 
-	if (state_dump->traced_list)
+	if (state_dump->traced_list) {
 		read_ids(state_dump->traced_list, &ids);
-	else
+		ids_to_local(state_dump->targets->ids, &ids);
+	} else {
 		ids = targets_list_threads(state_dump->targets);
+	}
 	id_list_sort(&ids);
 	return ids;
 }
 
-static void note_process(const struct state_dump *state_dump, int32_t pid, bool is_target,
-			 struct bytes *notes)
+void state_dump_note_process(const struct state_dump *state_dump, int32_t pid, bool is_target,
+			     struct map *noted_containers, struct bytes *notes)
 {
-	struct bytes file = { 0 }, title = { 0 };
+	const struct targets *targets = state_dump->targets;
+	struct bytes file = { 0 }, status = { 0 }, title = { 0 };
 	int32_t parent = parent_of(pid, &file);
-	const char *cgroup = cgroup_of(&state_dump->targets->hierarchy, pid, &file);
+	const char *cgroup = cgroup_of(&targets->hierarchy, pid, &file);
+	struct container container;
+	bool is_contained = containers_find(targets->containers, cgroup, &container);
+	int32_t inner_pid = is_contained || is_target
+				    ? inner_id_in(read_file(&status, "/proc/%d/status", pid))
+				    : 0;
 
+	if (is_contained &&
+	    !map_put(noted_containers, XXH3_64bits(container.id, CONTAINER_ID_LENGTH), 0, notes))
+		note_add(notes, "container", note_text(container.id), note_text(container.name),
+			 note_text(container.pod));
 	if (is_target)
 		title_of_process(pid, state_dump->with_args, &title);
 	if (parent >= 0)
 		note_add(notes, "process", note_int(pid), note_int(parent),
 			 note_text(cgroup ? cgroup : ""), note_int(is_target),
-			 note_text(bytes_text(&title)));
+			 note_text(bytes_text(&title)),
+			 note_int(inner_pid      ? inner_pid
+				  : targets->ids ? pid
+						 : 0));
 	bytes_free(&file);
+	bytes_free(&status);
 	bytes_free(&title);
+}
+
+void state_dump_note_files(const struct state_dump *state_dump, int32_t pid,
+			   struct socket_tables *sockets, struct bytes *notes)
+{
+	if (!state_dump->traced_list)
+		return;
+	note_32_bit_threads(pid, notes);
+	note_descriptors(pid, state_dump->with_sockets ? sockets : NULL, notes);
 }
 
 static void note_processes(const struct state_dump *state_dump, struct bytes *notes)
@@ -43,20 +69,18 @@ static void note_processes(const struct state_dump *state_dump, struct bytes *no
 	const struct targets *targets = state_dump->targets;
 	id_list pids = { 0 }, ids = target_ids(state_dump);
 	struct socket_tables sockets = { 0 };
+	struct map containers = { 0 };
 
 	list_processes(&pids);
 	for (size_t i = 0; i < pids.count; i++) {
 		bool is_target = sorted_ids_have(&ids, pids.at[i]);
 
 		yield_every_millisecond();
-		note_process(state_dump, pids.at[i], is_target, notes);
-		if (state_dump->traced_list &&
-		    (targets_exist(targets) ? is_target : pids.at[i] != targets->recorder)) {
-			note_32_bit_threads(pids.at[i], notes);
-			note_descriptors(pids.at[i], state_dump->with_sockets ? &sockets : NULL,
-					 notes);
-		}
+		state_dump_note_process(state_dump, pids.at[i], is_target, &containers, notes);
+		if (targets_exist(targets) ? is_target : pids.at[i] != targets->recorder)
+			state_dump_note_files(state_dump, pids.at[i], &sockets, notes);
 	}
+	map_clear(&containers, NULL);
 	socket_tables_free(&sockets);
 	free(pids.at);
 	free(ids.at);
@@ -65,7 +89,7 @@ static void note_processes(const struct state_dump *state_dump, struct bytes *no
 bool state_dump_has_queues(const struct state_dump *state_dump)
 {
 	return state_dump->with_sockets && targets_exist(state_dump->targets) &&
-	       !state_dump->targets->in_namespace;
+	       !state_dump->targets->blindness;
 }
 
 static id_list target_pids(const struct state_dump *state_dump)
@@ -105,7 +129,7 @@ void state_dump_note(const struct state_dump *state_dump, struct bytes *notes)
 
 	note_add(notes, "own", note_int(targets->recorder));
 	note_disks(notes);
-	if (targets->in_namespace)
+	if (targets->blindness)
 		return;
 
 	pid_t cleanup_process = *state_dump->cleanup_process;
@@ -125,7 +149,7 @@ void state_dump_note(const struct state_dump *state_dump, struct bytes *notes)
 bool state_dump_has_owners(const struct state_dump *state_dump)
 {
 	return state_dump->with_locks && targets_exist(state_dump->targets) &&
-	       !state_dump->targets->in_namespace;
+	       !state_dump->targets->blindness;
 }
 
 void state_dump_note_owners(const struct state_dump *state_dump, int64_t time_ns,
@@ -148,14 +172,16 @@ void state_dump_note_owners(const struct state_dump *state_dump, int64_t time_ns
 
 void state_dump_note_end(const struct state_dump *state_dump, int64_t end_ns, struct bytes *notes)
 {
-	if (state_dump->targets->in_namespace)
+	if (state_dump->targets->blindness)
 		return;
 
 	id_list pids = target_pids(state_dump);
+	struct map containers = { 0 };
 
 	note_add(notes, "scan", note_int(end_ns - 1));
 	for (size_t i = 0; i < pids.count; i++)
-		note_process(state_dump, pids.at[i], true, notes);
+		state_dump_note_process(state_dump, pids.at[i], true, &containers, notes);
+	map_clear(&containers, NULL);
 	note_cgroup_quotas(&state_dump->targets->hierarchy, notes);
 	free(pids.at);
 }

@@ -15,6 +15,12 @@ struct state_dump {
 
 /* With tracing already on, whatever the scan misses shows in the events. */
 void state_dump_note(const struct state_dump *state_dump, struct bytes *notes);
+/* Also its container, unless that is in NOTED_CONTAINERS, which starts as { 0 }. */
+void state_dump_note_process(const struct state_dump *state_dump, int32_t pid, bool is_target,
+			     struct map *noted_containers, struct bytes *notes);
+/* What it takes to understand a process's system calls, if those are recorded. */
+void state_dump_note_files(const struct state_dump *state_dump, int32_t pid,
+			   struct socket_tables *sockets, struct bytes *notes);
 bool state_dump_has_owners(const struct state_dump *state_dump);
 /* Only who holds the mutexes that the targets wait for, as of TIME_NS. It may append nothing. */
 void state_dump_note_owners(const struct state_dump *state_dump, int64_t time_ns,

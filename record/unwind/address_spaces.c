@@ -173,6 +173,9 @@ void address_spaces_take(struct address_spaces *spaces, const struct perf_event_
 	const struct task_record *task = (const struct task_record *)record;
 	int64_t time_ns = mapping_record_time(record);
 
+	/* A process outside the pid namespace has no id. */
+	if (record->type != PERF_RECORD_LOST && !task->pid)
+		return;
 	if (record->type == PERF_RECORD_MMAP2)
 		take_mmap(spaces, (const struct mmap_record *)record, time_ns);
 	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))

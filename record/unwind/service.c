@@ -69,7 +69,7 @@ static void read_stack_in_place(struct service *self)
 	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
 	if (!suspects_admit(self->walker.binaries.suspects, (uint64_t)copy->thread.pid))
 		return;
-	snprintf(path, sizeof(path), "/proc/%d/mem", copy->thread.tid);
+	snprintf(path, sizeof(path), "/proc/%d/mem", copy->thread.local_tid);
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size = pread(fd, copy->stack, STACK_BYTES, (off_t)copy->stack_address);

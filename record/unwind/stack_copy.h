@@ -32,9 +32,10 @@ struct thread_state {
 	__u64 time_ns;
 	__u64 since_ns; /* when the wait began */
 	__u64 switches; /* so far; only for STACK_WAITING */
+	/* `pid` and `local_tid` are as /proc has them, and 0 outside the recorder's namespace. */
 	__s32 tid, pid, wakee;
-	__u32 role;
-	__u32 uid, unused;
+	__u32 role, uid;
+	__s32 local_tid;
 	__u64 thread_pointer;              /* 0 but on x86-64 */
 	__u64 registers[COPIED_REGISTERS]; /* the start of the kernel's struct pt_regs */
 };

@@ -21,6 +21,7 @@ struct work {
 struct notes_writer {
 	pthread_t thread;
 	struct control *control;
+	struct kernel_ids *ids;
 
 	pthread_mutex_t lock; /* held only to add to `waiting` or to take it */
 	pthread_cond_t has_work;
@@ -131,12 +132,13 @@ static void notes_writer_free(struct notes_writer *notes_writer)
 }
 
 struct notes_writer *notes_writer_start(struct sink *sink, struct control *control,
-					const char *proc)
+					const char *proc, struct kernel_ids *ids)
 {
 	struct notes_writer *notes_writer = xmalloc(sizeof(*notes_writer));
 	pthread_condattr_t monotonic;
 
 	*notes_writer = (struct notes_writer){ .control = control,
+					       .ids = ids,
 					       .lock = PTHREAD_MUTEX_INITIALIZER,
 					       .sink = sink,
 					       .symbols = kallsyms_new(proc) };
@@ -162,9 +164,16 @@ static void wake_and_unlock(struct notes_writer *notes_writer)
 
 void notes_writer_add(struct notes_writer *notes_writer, const struct bytes *notes)
 {
+	struct bytes translated = { 0 };
+
+	if (notes_writer->ids) {
+		notes_to_kernel_ids(notes_writer->ids, notes, &translated);
+		notes = &translated;
+	}
 	pthread_mutex_lock(&notes_writer->lock);
 	bytes_append(&notes_writer->waiting.notes, notes->data, notes->size);
 	wake_and_unlock(notes_writer);
+	bytes_free(&translated);
 }
 
 bool notes_writer_keeps_up(struct notes_writer *notes_writer)

@@ -5,14 +5,15 @@
 #pragma once
 
 #include "record/system/kallsyms.h"
+#include "record/system/kernel_ids.h"
 #include "record/write/sink.h"
 #include "record/write/thread_control.h"
 
 struct notes_writer;
 
-/* NULL after an error message. Symbols come from PROC/kallsyms. */
+/* NULL after an error message. Symbols come from PROC/kallsyms. IDS translates the notes. */
 struct notes_writer *notes_writer_start(struct sink *sink, struct control *control,
-					const char *proc);
+					const char *proc, struct kernel_ids *ids);
 
 /* Any thread may call these. */
 void notes_writer_add(struct notes_writer *notes_writer, const struct bytes *notes);

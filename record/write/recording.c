@@ -125,13 +125,21 @@ static bool start_writer(struct recording *recording, size_t number)
 	return true;
 }
 
-bool recording_start(struct recording *recording, const struct bytes *header, int64_t start_ns)
+bool recording_start(struct recording *recording, const struct bytes *header, int64_t start_ns,
+		     struct kernel_ids *ids)
 {
+	struct bytes translated = { 0 };
+
 	recording->context.start_ns = start_ns;
-	if (!write_headers(recording, header))
+	notes_to_kernel_ids(ids, header, &translated);
+
+	bool has_headers = write_headers(recording, &translated);
+
+	bytes_free(&translated);
+	if (!has_headers)
 		return false;
 	recording->context.notes_writer =
-		notes_writer_start(recording->notes_sink, &recording->control, "/proc");
+		notes_writer_start(recording->notes_sink, &recording->control, "/proc", ids);
 
 	bool ok = recording->context.notes_writer;
 

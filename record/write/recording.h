@@ -28,7 +28,8 @@ bool recording_create(struct recording *recording, const struct record_options *
 		      const struct directory *output, const group_list *groups,
 		      const ring_list *rings);
 /* Writes HEADER to each and starts the threads. Tracing has been on since START_NS. */
-bool recording_start(struct recording *recording, const struct bytes *header, int64_t start_ns);
+bool recording_start(struct recording *recording, const struct bytes *header, int64_t start_ns,
+		     struct kernel_ids *ids);
 /* Tracing has been off since END_NS. Waits for the writers, after which the rings may be closed. */
 void recording_stop(struct recording *recording, int64_t end_ns);
 /* Waits for the last notes, and closes the files. */

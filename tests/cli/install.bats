@@ -68,7 +68,7 @@ completes() {
 @test "the recorder's build asks for none of the analyzer's libraries, and takes the user's flags" {
 	run -0 make_in_root -n recorder BUILD="$PWD/new" CC=my-cc CFLAGS=-DMINE LDFLAGS=-Wl,-z,now
 	[[ $output == *"my-cc -DMINE"*"-Wl,-z,now"* ]]
-	[[ $output != *analyze/* && $output != *-ljansson* && $output != *-lncurses* ]]
+	[[ $output != *analyze/* && $output != *-lsqlite3* && $output != *-lncurses* ]]
 }
 
 @test "every help is short, and every report's has examples" {

@@ -107,14 +107,3 @@ load ../support/recorder
 	lrec record -P none --user nobody -- sh -c 'id -un >$LREC_MARKER'
 	report events | expect '.tables.events[0].fields.buf | test("^nobody")'
 }
-
-@test "in a pid namespace COMMAND has its real id, and -p is refused" {
-	unshare --pid --fork true || skip "no pid namespaces"
-	unshare --pid --fork --mount-proc lrec record -P syscalls -- sh -c 'echo $$ >$LREC_MARKER'
-	report events | expect '[.tables.events[] | select(.name | test("^(sys_|print)")).tid]
-		| unique == [$target] and length > 10' \
-		--argjson target "$(notes target)"
-	[ "$(notes target)" -gt 10 ]
-	run -1 unshare --pid --fork --mount-proc lrec record -p 1
-	[[ $output == *"pid namespace"* ]]
-}

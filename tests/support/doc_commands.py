@@ -16,8 +16,8 @@ PLACEHOLDER = re.compile(r"^(\[.*|[A-Z]|[A-Z]+(:[A-Z]+)?\.\.\.|\.\.\.|REPORT|INP
                          r"|TIME|NAME|PID|TID|EXPR|SIZE|LIST|GLOB|BEFORE|AFTER|RECORDING|FORMAT)$")
 OUTPUTS = {"-o", "--output", "--metrics-file", "--snapshot-dir"}
 # These need a particular machine or program, or would trace every process's calls.
-NOT_RECORDED = {"--span", "--user", "--user-stacks", "-C", "--cpus"}
-NOT_RUN = {"record": NOT_RECORDED, "why": NOT_RECORDED, "top": {"--io"}, "analyze": {"--upgrade"}}
+NOT_RECORDED = {"--container", "--pod", "--span", "--user", "--user-stacks", "-C", "--cpus"}
+NOT_RUN = {"record": NOT_RECORDED, "why": NOT_RECORDED, "top": {"--io"}, "analyze": {"--upgrade", "--container", "--pod"}}
 # These name something in another trace, so the report may find nothing to show.
 MAY_MISS = {"--tid", "--pid", "--at", "--begin", "--end", "--cpu", "--device", "--irq"}
 INPUTS = [(r"\.bin$", "overheads.bin"), (r"\.dat(\.\w+)?$|\.pftrace$", "trace.dat"), (r"\.db$", "lrec.data"),

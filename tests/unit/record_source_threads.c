@@ -265,7 +265,7 @@ static struct fixture *fixture_start(const char *path, bool with_sampler)
 	note_add(header, "start", note_int(start_ns), note_int(0));
 	source_set_describe(&fixture->sources, header);
 	assert_true(source_set_start(&fixture->sources) &&
-		    recording_start(&fixture->recording, header, start_ns));
+		    recording_start(&fixture->recording, header, start_ns, NULL));
 	return fixture;
 }
 

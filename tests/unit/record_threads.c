@@ -32,8 +32,8 @@ static struct fixture *fixture_start(size_t pages, struct memory_sink sink)
 	fixture->notes = memory_sink();
 	fixture->context = (struct writer_context){
 		.control = &fixture->control,
-		.notes_writer =
-			notes_writer_start(&fixture->notes.sink, &fixture->control, "/nonexistent"),
+		.notes_writer = notes_writer_start(&fixture->notes.sink, &fixture->control,
+						   "/nonexistent", NULL),
 		.published = published_stats_new(WRITERS),
 		.start_ns = monotonic_ns(),
 		.stats_period_ns = 10 * NS_PER_MS,

@@ -91,6 +91,10 @@ static const struct opt opts[] = {
 	  "leave out longer interruptible sleeps (5000; or all)" },
 	{ "pid-filter", 'p', "LIST", opt_ids, AT(top.follow.filter.selector.pids),
 	  "only these processes; the screen then has their I/O" },
+	{ "container", 0, "NAME|ID", opt_container_name,
+	  AT(top.follow.filter.selector.container.container), "likewise, only this container" },
+	{ "pod", 0, "NAMESPACE/NAME", opt_container_name,
+	  AT(top.follow.filter.selector.container.pod), "likewise, only this pod" },
 	{ "comm", 0, "GLOB", opt_texts, AT(top.follow.filter.selector.comms),
 	  "only threads of this name; repeatable" },
 	{ "rt", 0, NULL, opt_flag, AT(top.follow.filter.selector.real_time),
@@ -113,6 +117,7 @@ static void plan_recording(struct choices *choices)
 {
 	struct top *top = &choices->top;
 	const id_list *pids = &top->follow.filter.selector.pids;
+	const struct container_choice *choice = &top->follow.filter.selector.container;
 
 	add_options(top,
 		    WORDS("--keep", KEPT_SIZE, "--keep", choices->keep ? choices->keep : "30s"));
@@ -120,13 +125,17 @@ static void plan_recording(struct choices *choices)
 		bytes_printf(&choices->pids, "%s%d", i ? "," : "", pids->at[i]);
 	if (pids->count)
 		add_options(top, WORDS("--pid", bytes_text(&choices->pids)));
+	if (choice->container)
+		add_options(top, WORDS("--container", choice->container));
+	if (choice->pod)
+		add_options(top, WORDS("--pod", choice->pod));
 	if (choices->batch) {
 		add_options(top, WORDS("--profile", "stacks"));
 		return;
 	}
 	add_options(top, WORDS("--profile", "stacks,irq,timer,block", "--after", "0",
 			       "--max-snapshots", "0"));
-	if (pids->count || choices->io)
+	if (pids->count || container_choice_is_given(choice) || choices->io)
 		add_options(top, WORDS("--profile", "io"));
 	top->can_save = access(".", W_OK | X_OK) == 0;
 	if (top->can_save)

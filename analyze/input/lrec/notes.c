@@ -240,6 +240,21 @@ static void take_target_cgroup(struct input_recording *recording, const char *co
 	recording->trace->target_cgroup = trace_string(recording->trace, field[0]);
 }
 
+static void take_target_container(struct input_recording *recording, const char *const *field)
+{
+	struct trace *trace = recording->trace;
+
+	trace->containers.target =
+		(struct container_choice){ *field[0] ? trace_string(trace, field[0]) : NULL,
+					   *field[1] ? trace_string(trace, field[1]) : NULL };
+}
+
+static void take_local_pid(struct input_recording *recording, const char *const *field)
+{
+	if (id(field[0]) > 0 && id(field[1]) > 0)
+		trace_set_local_pid(&recording->trace->containers, id(field[0]), id(field[1]));
+}
+
 static void take_keep(struct input_recording *recording, const char *const *field)
 {
 	recording->is_rolling = number(field[0]) > 0 || number(field[1]) > 0;
@@ -382,6 +397,8 @@ static const struct note_kind header_kinds[] = {
 	{ "target", take_target },
 	{ "command", take_command },
 	{ "target_cgroup", take_target_cgroup },
+	{ "target_container", take_target_container },
+	{ "local_pid", take_local_pid },
 	{ "keep", take_keep },
 	{ "span", take_span },
 	{ "path_limit", take_path_limit },
@@ -394,6 +411,7 @@ static const struct note_kind later_kinds[] = {
 	{ "scan", take_scan },
 	{ "steal", take_steal },
 	{ "own", take_own },
+	{ "local_pid", take_local_pid },
 	{ "disk", take_disk },
 	{ "symbols_hidden", take_symbols_hidden },
 	{ "writer", take_writer },

@@ -96,6 +96,21 @@ static void take_quota(struct input_recording *recording, const char *const *fie
 	quota->last_throttled = number(field[2]);
 }
 
+static void name_container(struct input_recording *recording, const char *cgroup, const char *name,
+			   const char *pod)
+{
+	const char *container = trace_container_of(recording->trace, cgroup);
+
+	if (container)
+		trace_containers_name(&recording->trace->containers, container, name, pod,
+				      recording->scan_ns);
+}
+
+static void take_container(struct input_recording *recording, const char *const *field)
+{
+	name_container(recording, field[0], field[1], field[2]);
+}
+
 /* No event tells of these, so every scan has news. */
 static bool is_always_news(const struct note *note)
 {
@@ -183,6 +198,7 @@ static const struct note_kind kinds[] = {
 	{ "affinity", take_affinity },
 	{ "cgroups", take_cgroups },
 	{ "quota", take_quota },
+	{ "container", take_container },
 	{ "process", NULL },
 	{ "32_bit", NULL },
 	{ "socket", NULL },
@@ -198,6 +214,9 @@ static const struct note_kind kinds[] = {
 
 void take_scan_note(struct input_recording *recording, const struct note *note)
 {
+	/* One that has no note of its own can still be chosen by its id. */
+	if (strcmp(note->kind, "process") == 0)
+		name_container(recording, note->field[2], "", "");
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (strcmp(kinds[i].name, note->kind) != 0)
 			continue;

@@ -70,7 +70,9 @@ void advise_on_work(const struct finding *finding, const struct thread_snapshot 
 			     thread_name(thread), thread->tid);
 	else
 		bytes_printf(out, "to see what %s runs, record its code: lrec why -p %d",
-			     thread_name(thread), pid_or_tid(thread->pid, thread->tid));
+			     thread_name(thread),
+			     trace_local_pid(&finding->trace->containers,
+					     pid_or_tid(thread->pid, thread->tid)));
 }
 
 static void describe_frequency(const struct verdict *verdict, struct explanation *out)

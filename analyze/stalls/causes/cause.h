@@ -49,6 +49,7 @@ struct finding {
 	const char
 		*culprit_place; /* "rebuild (index.c:10)", where it mostly ran or waited; or NULL */
 	const char *activity;   /* "in fork", if it mostly ran in the kernel; or NULL */
+	const char *neighbour;  /* "container db", if the culprit is in another one; or NULL */
 };
 
 struct cause {

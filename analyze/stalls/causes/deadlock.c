@@ -50,7 +50,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 	bytes_puts(&out->next_step, "take the locks in one order");
 	if (!finding->culprit_place)
 		bytes_printf(&out->next_step, "; gdb -p %d shows where each thread waits",
-			     last->thread.tid);
+			     trace_local_pid(&finding->trace->containers,
+					     pid_or_tid(last->thread.pid, last->thread.tid)));
 }
 
 const struct cause cause_deadlock = {

@@ -157,10 +157,16 @@ static void describe(const struct finding *finding, struct explanation *out)
 	bytes_printf(&out->verdict, "preempted: %s lost CPU %d to ", finding_subject(finding), cpu);
 	bytes_puts(&out->verdict, finding->verdict->detail[0] ? "the processes under " : "");
 	describe_thread(culprit, &out->verdict);
+	if (finding->neighbour)
+		bytes_printf(&out->verdict, " in %s", finding->neighbour);
 	if (culprit->is_lrec)
 		bytes_printf(&out->next_step, "keep lrec's writers off CPU %d with --threads", cpu);
 	else if (is_overdue(waiter, culprit))
 		describe_overdue(finding, out);
+	else if (finding->neighbour && !prio_is_real_time(culprit->prio))
+		bytes_printf(&out->next_step,
+			     "limit the CPU of %s, lower its weight, or keep it off CPU %d",
+			     finding->neighbour, cpu);
 	else if (culprit->prio < waiter->prio)
 		bytes_printf(&out->next_step,
 			     "raise the priority of %s above that of %s, or keep them on "

@@ -146,10 +146,11 @@ static void describe(const struct finding *finding, struct explanation *out)
 		     : saw_order ? "stopped by a signal"
 				 : "stopped by a signal or a debugger");
 	if (culprit->tid == TID_UNKNOWN) {
-		bytes_printf(&out->next_step,
-			     "see State and TracerPid in /proc/%d/status, and cgroup.freeze of its "
-			     "cgroup",
-			     finding->main->thread.tid);
+		bytes_printf(
+			&out->next_step,
+			"see State and TracerPid in /proc/%d/status, and cgroup.freeze of its "
+			"cgroup",
+			trace_local_pid(&finding->trace->containers, finding->main->thread.tid));
 		return;
 	}
 	bytes_puts(&out->verdict, !saw_order ? ", and resumed by " : is_frozen ? " by " : " from ");

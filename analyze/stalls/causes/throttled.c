@@ -1,4 +1,5 @@
 /* A thread was runnable, but a quota held it back. No event says so: it is inferred. */
+#include "analyze/model/process_details.h"
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/cause.h"
 #include "analyze/stalls/path/runqueue.h"
@@ -144,6 +145,21 @@ static void describe_fair_server(const struct finding *finding, struct explanati
 		     finding->main->cpu, finding->main->cpu);
 }
 
+/* A container's limit is its engine's to set. */
+static void name_quota(struct trace *trace, const char *cgroup, struct explanation *out)
+{
+	struct bytes container = { 0 };
+
+	if (container_id_in(cgroup) && describe_cgroup(trace, cgroup, &container)) {
+		bytes_printf(&out->observed, "; %s has a CPU limit", bytes_text(&container));
+		bytes_printf(&out->next_step, "raise the CPU limit of %s", bytes_text(&container));
+	} else {
+		bytes_printf(&out->observed, "; cgroup %s has a CPU quota", cgroup);
+		bytes_printf(&out->next_step, "raise cpu.max of %s", cgroup);
+	}
+	bytes_free(&container);
+}
+
 static void describe_quota(const struct finding *finding, struct explanation *out)
 {
 	const char *cgroup = finding->verdict->resource;
@@ -152,9 +168,8 @@ static void describe_quota(const struct finding *finding, struct explanation *ou
 		     "throttled: %s was runnable, but the scheduler would not run it",
 		     finding_subject(finding));
 	if (cgroup) {
-		bytes_printf(&out->observed, "; cgroup %s has a CPU quota", cgroup);
+		name_quota(finding->trace, cgroup, out);
 		out->inferred = "that it had used that up just then";
-		bytes_printf(&out->next_step, "raise cpu.max of %s", cgroup);
 		return;
 	}
 	out->inferred = finding->main->other.tid == TID_UNKNOWN

@@ -12,13 +12,32 @@ enum {
 	SERIES_TOLD = 3
 };
 
+static void name_process(const struct trace *trace, const char *name, int32_t pid,
+			 struct bytes *out)
+{
+	int32_t local_pid = trace_local_pid(&trace->containers, pid);
+
+	if (local_pid == pid)
+		bytes_printf(out, "%s (%d)", name, pid);
+	else
+		bytes_printf(out, "%s (%d, or %d on the host)", name, local_pid, pid);
+}
+
 static void name_target(const struct trace *trace, const struct stalls *stalls, struct bytes *out)
 {
-	if (!trace->target_pids.count)
+	const struct container_choice *choice = &trace->containers.target;
+
+	if (trace->target_pids.count)
+		name_process(trace, thread_name(&stalls->target), stalls->target.tid, out);
+	else if (trace->target_cgroup)
 		bytes_printf(out, "The cgroup %s", trace->target_cgroup);
+	else if (choice->container)
+		bytes_printf(out, "Container %s%s%s", choice->container,
+			     choice->pod ? " of pod " : "", choice->pod ? choice->pod : "");
 	else
-		bytes_printf(out, "%s (%d)", thread_name(&stalls->target), stalls->target.tid);
-	if (trace->target_pids.count + (trace->target_cgroup != NULL) > 1)
+		bytes_printf(out, "Pod %s", choice->pod);
+	if (trace->target_pids.count + !!trace->target_cgroup + container_choice_is_given(choice) >
+	    1)
 		bytes_puts(out, " and the other targets");
 }
 
@@ -88,8 +107,9 @@ static bool describe_end(const struct run *run, const struct target_end *end, st
 	if (!run->is_last || (trace->interrupted_ns && end->time_ns) ||
 	    (trace->has_command && !was_killed))
 		return false;
-	if (trace->target_pids.count > 1 || trace->target_cgroup)
-		bytes_printf(out, "%sprocess %d ", out->size ? "; " : "", end->pid);
+	if (trace->target_pids.count > 1 || trace_has_target_group(trace))
+		bytes_printf(out, "%sprocess %d ", out->size ? "; " : "",
+			     trace_local_pid(&trace->containers, end->pid));
 	else
 		bytes_puts(out, "it ");
 	if (!end->time_ns)
@@ -139,10 +159,12 @@ static void name_subject(const struct trace *trace, const struct stalls *stalls,
 		name_target(trace, stalls, out);
 		return;
 	}
-	bytes_printf(out, "%s (%d)", stall->victim_origin.program.text, pid);
-	if (trace->target_pids.count == 1 && !trace->target_cgroup)
-		bytes_printf(out, ", under %s (%d),", thread_name(&stalls->target),
-			     stalls->target.tid);
+	name_process(trace, stall->victim_origin.program.text, pid, out);
+	if (trace->target_pids.count == 1 && !trace_has_target_group(trace)) {
+		bytes_puts(out, ", under ");
+		name_target(trace, stalls, out);
+		bytes_puts(out, ",");
+	}
 }
 
 static void describe_stall(const struct stalls *stalls, struct bytes *out)

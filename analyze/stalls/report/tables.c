@@ -34,6 +34,12 @@ static const struct column stall_columns[] = {
 	{ "code", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "spans", COLUMN_TEXT, SHOW_IF_WIDE },
 	{ "fingerprint", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "container", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "pod", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "inner_pid", COLUMN_ID, SHOW_IF_WIDE },
+	{ "culprit_container", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "culprit_pod", COLUMN_TEXT, SHOW_IF_WIDE },
+	{ "culprit_inner_pid", COLUMN_ID, SHOW_IF_WIDE },
 	{ 0 },
 };
 
@@ -112,7 +118,7 @@ static struct table *declare_detail(struct report *report, struct table *stalls,
 
 struct stall_tables stall_tables_declare(struct report *report)
 {
-	struct stall_tables tables = { 0 };
+	struct stall_tables tables = { .trace = report->trace };
 
 	tables.stalls =
 		report_table(report, &(struct table_spec){ "stalls", "Stalls", stall_columns,
@@ -138,10 +144,15 @@ struct stall_tables stall_tables_declare(struct report *report)
 	return tables;
 }
 
-static void add_stall(struct table *table, const struct stall_group *group, int64_t rank,
-		      struct wording *wording, struct code_lines *code)
+static void add_stall(struct table *table, const struct trace *trace,
+		      const struct stall_group *group, int64_t rank, struct wording *wording,
+		      struct code_lines *code)
 {
 	const struct stall *stall = &group->worst;
+	struct container victim = trace_container(&trace->containers,
+						  stall->victim_origin.container),
+			 culprit = trace_container(&trace->containers,
+						   stall->culprit_origin.container);
 	struct bytes lines = { 0 }, fingerprint = { 0 };
 
 	fingerprint_of(stall, code, &fingerprint);
@@ -149,37 +160,46 @@ static void add_stall(struct table *table, const struct stall_group *group, int6
 		if (code->all.at[i].text.size)
 			bytes_printf(&lines, "%s%s %s", lines.size ? "; " : "",
 				     code->all.at[i].label, bytes_text(&code->all.at[i].text));
-	table_add_keyed(table, group,
-			(struct cell[]){
-				cell_integer(rank),
-				cell_integer(stall->victim.tid),
-				cell_text(stall->victim.comm.text),
-				cell_integer(stall->work.start_ns),
-				cell_integer(work_length(&stall->work)),
-				cell_integer(group->occurrences),
-				cell_text(stall->verdict.cause->name),
-				cell_known(stall->verdict.culprit.tid),
-				cell_text(stall->verdict.culprit.comm.text),
-				cell_known(group->usual.count ? group->usual.count : -1),
-				cell_integer(group->total_ns),
-				cell_integer(group->first_ns),
-				cell_text(bytes_text(&wording->verdict)),
-				cell_text(bytes_text(&wording->evidence)),
-				cell_text(bytes_text(&wording->next_step)),
-				cell_integer(stall->work.is_target),
-				cell_known(stall->victim.pid),
-				cell_known(stall->verdict.culprit.pid),
-				cell_text(wording->kind),
-				cell_text(wording->confidence),
-				cell_text(stall->verdict.resource ? stall->verdict.resource
-								  : stall->verdict.client.text),
-				cell_text(stall->victim_origin.cgroup),
-				cell_text(stall->culprit_origin.cgroup),
-				cell_text(bytes_text(&wording->who)),
-				cell_text(bytes_text(&lines)),
-				cell_text(stall->spans),
-				cell_text(bytes_text(&fingerprint)),
-			});
+	table_add_keyed(
+		table, group,
+		(struct cell[]){
+			cell_integer(rank),
+			cell_integer(stall->victim.tid),
+			cell_text(stall->victim.comm.text),
+			cell_integer(stall->work.start_ns),
+			cell_integer(work_length(&stall->work)),
+			cell_integer(group->occurrences),
+			cell_text(stall->verdict.cause->name),
+			cell_known(stall->verdict.culprit.tid),
+			cell_text(stall->verdict.culprit.comm.text),
+			cell_known(group->usual.count ? group->usual.count : -1),
+			cell_integer(group->total_ns),
+			cell_integer(group->first_ns),
+			cell_text(bytes_text(&wording->verdict)),
+			cell_text(bytes_text(&wording->evidence)),
+			cell_text(bytes_text(&wording->next_step)),
+			cell_integer(stall->work.is_target),
+			cell_known(stall->victim.pid),
+			cell_known(stall->verdict.culprit.pid),
+			cell_text(wording->kind),
+			cell_text(wording->confidence),
+			cell_text(stall->verdict.resource ? stall->verdict.resource
+							  : stall->verdict.client.text),
+			cell_text(stall->victim_origin.cgroup),
+			cell_text(stall->culprit_origin.cgroup),
+			cell_text(bytes_text(&wording->who)),
+			cell_text(bytes_text(&lines)),
+			cell_text(stall->spans),
+			cell_text(bytes_text(&fingerprint)),
+			cell_text(victim.name),
+			cell_text(victim.pod),
+			cell_known(stall->victim_origin.inner_pid ? stall->victim_origin.inner_pid
+								  : -1),
+			cell_text(culprit.name),
+			cell_text(culprit.pod),
+			cell_known(stall->culprit_origin.inner_pid ? stall->culprit_origin.inner_pid
+								   : -1),
+		});
 	bytes_free(&lines);
 	bytes_free(&fingerprint);
 }
@@ -273,7 +293,7 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 {
 	const struct cause *cause = group->worst.verdict.cause;
 
-	add_stall(tables->stalls, group, rank, wording, code);
+	add_stall(tables->stalls, tables->trace, group, rank, wording, code);
 	if (tables->code && group->worst.spans)
 		table_add_keyed(tables->code, group,
 				(struct cell[]){ cell_integer(rank), cell_text("inside"),

@@ -6,6 +6,7 @@
 #include "analyze/stalls/select/stalls.h"
 
 struct stall_tables {
+	const struct trace *trace;
 	struct table *stalls, *segments, *stacks, *causes;
 	struct table *code, *tree, *timeline, *titles,
 		*occurrences; /* NULL unless the output draws */

@@ -100,17 +100,23 @@ static void write_evidence(const struct report *report, const struct stall_group
 }
 
 /* A title that is only the program's name or path adds nothing. */
-static void write_origin(const struct thread_snapshot *thread, const struct origin *origin,
-			 bool with_parent, struct bytes *out)
+static void write_origin(struct trace *trace, const struct thread_snapshot *thread,
+			 const struct origin *origin, bool with_parent, struct bytes *out)
 {
 	struct bytes facts = { 0 }, cgroup = { 0 };
 
 	if (origin->title && strchr(origin->title, ' '))
 		bytes_printf(&facts, ", last seen as \"%s\"", origin->title);
-	if (with_parent && origin->parent.tid > LAST_ROOT_PID && !origin->parent.is_lrec)
+	if (with_parent && origin->inner_pid != 1 && origin->parent.tid > LAST_ROOT_PID &&
+	    !origin->parent.is_lrec)
 		bytes_printf(&facts, ", under %s (%d)", thread_name(&origin->parent),
 			     origin->parent.tid);
-	if (describe_cgroup(origin->cgroup, &cgroup))
+	describe_cgroup(trace, origin->cgroup, &cgroup);
+	if (origin->inner_pid)
+		bytes_printf(&facts, ", pid %d in %s%s%s", origin->inner_pid,
+			     origin->container ? "" : "its namespace",
+			     !origin->container && cgroup.size ? ", in " : "", bytes_text(&cgroup));
+	else if (cgroup.size)
 		bytes_printf(&facts, ", in %s", bytes_text(&cgroup));
 	if (facts.size)
 		bytes_printf(out, "%s%s (%d) was%s", out->size ? "; " : "", thread_name(thread),
@@ -119,14 +125,25 @@ static void write_origin(const struct thread_snapshot *thread, const struct orig
 	bytes_free(&cgroup);
 }
 
-static void write_who(const struct stall *stall, struct bytes *out)
+static void write_who(struct trace *trace, const struct stall *stall, struct bytes *out)
 {
 	const struct thread_snapshot *culprit = &stall->verdict.culprit;
 
-	write_origin(&stall->victim, &stall->victim_origin, !stall->work.is_target, out);
+	write_origin(trace, &stall->victim, &stall->victim_origin, !stall->work.is_target, out);
 	if (pid_or_tid(culprit->pid, culprit->tid) !=
 	    pid_or_tid(stall->victim.pid, stall->victim.tid))
-		write_origin(culprit, &stall->culprit_origin, true, out);
+		write_origin(trace, culprit, &stall->culprit_origin, true, out);
+}
+
+/* The culprit's container in words, which lie in OUT, unless it has none or the victim's. */
+static const char *neighbour_of(struct trace *trace, const struct stall *stall, struct bytes *out)
+{
+	const struct origin *culprit = &stall->culprit_origin;
+
+	return culprit->container && culprit->container != stall->victim_origin.container &&
+			       describe_cgroup(trace, culprit->cgroup, out)
+		       ? bytes_text(out)
+		       : NULL;
 }
 
 static const char *kind_name(const struct stall_group *group)
@@ -149,9 +166,12 @@ struct wording wording_of(const struct run *run, const struct stall_group *group
 				   group->worst.work.series->in_period.count,
 				   code->culprit_place.size ? bytes_text(&code->culprit_place)
 							    : NULL,
-				   code->activity };
+				   code->activity,
+				   NULL };
 	struct explanation explanation = { 0 };
+	struct bytes neighbour = { 0 };
 
+	finding.neighbour = neighbour_of(trace, &group->worst, &neighbour);
 	verdict->cause->describe(&finding, &explanation);
 	if (trace->is_android && verdict->cause->android_advice) {
 		explanation.next_step.size = 0;
@@ -178,8 +198,9 @@ struct wording wording_of(const struct run *run, const struct stall_group *group
 
 	write_headline(report, group, &wording.headline);
 	write_evidence(report, group, &explanation, &wording.evidence);
-	write_who(&group->worst, &wording.who);
+	write_who(trace, &group->worst, &wording.who);
 	bytes_free(&explanation.observed);
+	bytes_free(&neighbour);
 	return wording;
 }
 

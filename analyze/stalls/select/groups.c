@@ -261,6 +261,7 @@ void groups_rank(struct groups *groups)
 static void mark_origin(const struct origin *origin, struct string_table *strings)
 {
 	string_mark(strings, origin->cgroup);
+	string_mark(strings, origin->container);
 	string_mark(strings, origin->title);
 }
 

@@ -6,8 +6,9 @@
 /* Who a thread is, beyond its name. What is unknown is NULL, or has an unknown id. */
 struct origin {
 	struct thread_snapshot parent; /* of its process */
-	const char *cgroup, *title;
+	const char *cgroup, *container, *title;
 	struct comm program; /* the name of its process, or else its own */
+	int32_t inner_pid;   /* 0 unless it has a pid namespace of its own */
 };
 
 /* What a thread or a CPU did around a stall, for drawing. */

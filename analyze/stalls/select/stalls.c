@@ -26,8 +26,10 @@ static struct origin origin_of(const struct model *model, const struct task *tas
 	return (struct origin){
 		snapshot_of(leader && leader->process == parent ? leader : NULL),
 		task ? task->process->cgroup : NULL,
+		task ? task->process->container : NULL,
 		task ? task->process->title : NULL,
 		program_of(model, &thread),
+		task ? task->process->inner_pid : 0,
 	};
 }
 
