@@ -50,13 +50,25 @@ def around_a_build(bench: Bench) -> None:
     row("from its end to the verdict, s", got["why.after"])
 
 
+def explain_processes(bench: Bench, kind: str, name: str) -> None:
+    rows = json.loads(run(f"lrec analyze breakdown --format json {name}"))["tables"]["breakdown"]
+    row(f"% of the critical path of 100,000 {kind} processes that is `unknown`",
+        [100 * sum(part["share"] for part in rows if part["cause"] == "unknown")])
+    got = bench.in_turns(summary=partial(timed, f"lrec analyze summary {name}"))
+    row("`summary` of them, MiB", got["summary.MiB"])
+
+
+def on_a_generated_build(bench: Bench) -> None:
+    name = "generated-100000"
+    if not Path(name).exists():
+        run(f"env LREC_BUILD={Path(run('which lrec')).parent} python3 -B "
+            f"{bench.root}/tests/support/made_build.py {name} 100000")
+    explain_processes(bench, "generated", name)
+
+
 def around_many_processes(bench: Bench) -> None:
     name = "processes-100000"
     if not Path(name).exists():
         after = under_why(clocked(many_processes_command(100_000)), name)["after"]
-        row("from the end of 100,000 processes to the verdict, s", [after])
-    rows = json.loads(run(f"lrec analyze breakdown --format json {name}"))["tables"]["breakdown"]
-    row("% of their critical path that is `unknown`",
-        [100 * sum(part["share"] for part in rows if part["cause"] == "unknown")])
-    got = bench.in_turns(summary=partial(timed, f"lrec analyze summary {name}"))
-    row("`summary` of them, MiB", got["summary.MiB"])
+        row("from the end of 100,000 real processes to the verdict, s", [after])
+    explain_processes(bench, "real", name)
