@@ -3,7 +3,7 @@
 
 import json
 
-from recorded import (CONDITION, DISK, EAGAIN, FULL_PIPE, SERVER, SOCKET, TIMED_LOCK, TIMER,
+from recorded import (CONDITION, DISK, EAGAIN, FULL_PIPE, PIPE, SERVER, SOCKET, TIMED_LOCK, TIMER,
                       Recording, Report, Thread, has, main, nanoseconds, note, same, test,
                       warm_server)
 
@@ -434,6 +434,95 @@ def a_poll_that_ends_in_a_refused_write_waited_for_its_reader():
     trace.write(500, SERVER, log)
     trace.answer(500, SERVER, socket)
     same(trace.explain().verdicts, [("server", 400, "backpressure", "reader")])
+
+
+@test
+def work_that_waits_for_a_mutex_is_told_of_the_lock_whomever_its_holder_calls():
+    helper = Thread("helper", 20)
+    for by, awaited in ((helper, "on helper (20)"), (None, f"for {PEER}")):
+        trace, socket = warm_server()
+        call = trace.socket(HOLDER, 6, "out", "10.0.0.1:999", PEER)
+        trace.run(0, HOLDER, 1)
+        trace.run(0, helper, 2)
+        if not by:
+            trace.write(99, HOLDER, call)
+            trace.call(99, None, HOLDER, "read", fd=6)
+        trace.sleep(99, HOLDER, PIPE if by else SOCKET)
+        if by:
+            trace.resume(399, HOLDER, by, cpu=1)
+        else:
+            trace.arrive(399, call, wake=HOLDER, cpu=1)
+            trace.read(399, HOLDER, call, entered=True)
+        trace.receive(100, SERVER, socket)
+        trace.futex_wait(100.1, 400, SERVER, by=HOLDER)
+        trace.answer(400, SERVER, socket)
+        report = summary(trace)
+        same(report.verdicts[0], ("server", 300, "lock", "holder"))
+        has(report.words()[0], f"held by holder (11), which was waiting {awaited}")
+
+
+def proxy(clients, connections, calls):
+    """An event loop gives each request a connection, on which it makes CALLS calls of 4 ms."""
+    trace, _ = warm_server(count=50, every=0.5)
+    waiting = [trace.socket(SERVER, 10 + n, peer=f"10.0.0.7:{1000 + n}") for n in range(clients)]
+    pool = [trace.socket(SERVER, 200 + n, "out", f"10.0.0.1:{900 + n}", PEER)
+            for n in range(connections)]
+    users = [None] * connections
+    for number, socket in enumerate(waiting):
+        trace.receive(30 + number / 100, SERVER, socket)
+        trace.idle(30 + number / 100, SERVER)
+    for turn in range(240):
+        for number, call in enumerate(pool):
+            now = 32 + 4 * turn + number
+            trace.arrive(now, call, wake=SERVER)
+            trace.stir(now, SERVER)
+            if turn:
+                trace.read(now, SERVER, call)
+            if turn % calls == 0:
+                if done := users[number]:
+                    trace.write(now, SERVER, done)
+                    waiting.append(done)
+                users[number] = waiting.pop(0)
+            trace.write(now + 0.01, SERVER, call)
+            trace.idle(now + 0.01, SERVER)
+            if turn and turn % calls == 0:
+                trace.receive(now + 0.1, SERVER, done)
+                trace.idle(now + 0.1, SERVER)
+    return summary(trace)
+
+
+@test
+def requests_wait_for_a_pool_only_if_there_are_more_of_them_than_calls():
+    has(proxy(60, 3, 1).words()[0], "for a pooled connection")
+    has(proxy(3, 3, 30).words()[0], f"remote: it waited for {PEER}, in 30 calls")
+
+
+@test
+def a_thread_that_another_suspends_in_mid_request_waits_for_a_collection():
+    for waker, cause in ((HOLDER, "gc"), (HOG, "waiting_on_task")):
+        trace, socket = warm_server()
+        trace.run(0, waker, 1)
+        trace.receive(100, SERVER, socket)
+        trace.sleep(100, SERVER, "sigsuspend")
+        trace.resume(400, SERVER, waker)
+        trace.answer(400, SERVER, socket)
+        same(summary(trace).verdicts, [("server", 300, cause, waker.name)])
+
+
+@test
+def among_long_polls_a_connection_must_have_shown_that_it_is_prompt():
+    for prompt, expected in ((6, "clear"), (20, "stalled")):
+        trace, _ = warm_server()
+        worker, other = trace.socket(SERVER, 6), trace.socket(SERVER, 7)
+        for number in range(prompt):
+            trace.serve(30 + number, SERVER, worker)
+        for socket, start, end in ((other, 100, 400), (other, 401, 700), (worker, 701, 900)):
+            trace.receive(start, SERVER, socket)
+            trace.idle(start, SERVER)
+            trace.resume(end, SERVER)
+            trace.stir(end, SERVER)
+            trace.answer(end, SERVER, socket)
+        same(outcome(trace), expected)
 
 
 main()

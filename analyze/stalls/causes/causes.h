@@ -21,6 +21,8 @@ bool is_surely_lock(const struct segment *sleep);
 bool may_be_lock(const struct segment *sleep);
 /* The same on more evidence than who ended the wait, so that a verdict may say so. */
 bool looks_locked(const struct segment *sleep);
+/* The nearest certain wait for a lock, in work, that SEGMENT serves. May be NULL. */
+const struct segment *lock_in_work_above(const segment_list *path, const struct segment *segment);
 /* What it takes on trust to name the holder behind LINK. NULL if that is no lock. */
 const char *lock_inference(const struct segment *link);
 /* The nearest link above SEGMENT whose class is in CLASSES, a set of WAIT_CLASS(); or NULL. */

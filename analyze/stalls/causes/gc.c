@@ -15,10 +15,19 @@ static const char *const prefixes[] = {
 
 /* Parts of the paths of those run-time systems. */
 static const char *const libraries[] = { "/libjvm.", "/libj9", "/libart", "/libcoreclr.", "mono" };
-/* Parts of symbols, in Go, V8 and CPython. Their collectors run in any thread. */
-static const char *const functions[] = { "runtime.gcBgMarkWorker", "runtime.gcAssistAlloc",
-					 "runtime.gcDrain",        "runtime.bgsweep",
-					 "4Heap14CollectGarbage",  "gc_collect_main" };
+/* Parts of symbols. These collectors run in any thread. */
+static const char *const functions[] = {
+	"runtime.gcBgMarkWorker",
+	"runtime.gcAssistAlloc",
+	"runtime.gcDrain",
+	"runtime.bgsweep",
+	"4Heap14CollectGarbage", /* V8 */
+	"gc_collect_main",       /* CPython */
+	"gc_collect_cycles",     /* PHP */
+	"garbage_collect",       /* Ruby, Erlang and .NET */
+	"luaC_fullgc",
+	"GC_try_to_collect", /* Boehm */
+};
 
 enum {
 	/* A process is collecting while about a third of its samples are, as Go's limit is half. */
@@ -199,13 +208,26 @@ static bool is_during_collection(const struct collections *self, const struct se
 	return balance >= 0;
 }
 
+/* Mono, D and Boehm's collector stop the world with one signal, and resume it with another. */
+static const struct segment *stop_above(const segment_list *path, const struct segment *segment)
+{
+	const struct segment *link = link_above(path, segment, WAIT_CLASS(WAIT_SIGNAL));
+
+	return link && link->in_work && link->parent < 0 && link->thread.pid != TID_UNKNOWN &&
+			       link->other.pid == link->thread.pid
+		       ? link
+		       : NULL;
+}
+
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
 	if (segment->type == &segment_collection)
 		return true;
 	blame->culprit = segment->thread;
-	return is_awaited_collector(self, path, segment) || is_during_collection(self, segment);
+	return is_awaited_collector(self, path, segment) ||
+	       (segment->type->is_own && stop_above(path, segment)) ||
+	       is_during_collection(self, segment);
 }
 
 static bool is_first_of_its_thread(const segment_list *path, const struct segment *segment)
@@ -221,6 +243,14 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const segment_list *path = finding->path;
 	const struct thread_snapshot *culprit = &finding->verdict->culprit;
 
+	if (!is_collector(culprit) && stop_above(path, finding->main)) {
+		bytes_puts(&out->verdict, "garbage collection: it was paused by ");
+		describe_thread(culprit, &out->verdict);
+		out->inferred =
+			"a collection, as it waited in mid-work for another thread's signal";
+		bytes_puts(&out->next_step, "allocate less, or give the heap more room");
+		return;
+	}
 	if (culprit->tid > 0 && !is_collector(culprit)) {
 		bytes_puts(&out->verdict, "garbage collection: its process was collecting");
 		out->inferred = "a collection, from the code that its threads ran";

@@ -46,13 +46,26 @@ const struct segment *link_above(const segment_list *path, const struct segment 
 	return segment;
 }
 
-/* A file's holder is another program, and whatever that waits for is its own affair. */
+const struct segment *lock_in_work_above(const segment_list *path, const struct segment *segment)
+{
+	do
+		segment = segment_parent(path, segment);
+	while (segment && !(segment->in_work && is_surely_lock(segment)));
+	return segment;
+}
+
+/*
+ * A file's holder is another program, and whatever that waits for is its own affair. So is whom
+ * the holder of a lock calls, if work is known to wait for that lock.
+ */
 static const struct segment *lock_above(const segment_list *path, const struct segment *segment)
 {
 	const struct segment *link = segment_parent(path, segment);
 
-	return link && looks_locked(link) ? link
-					  : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
+	if (link && looks_locked(link))
+		return link;
+	link = lock_in_work_above(path, segment);
+	return link ? link : link_above(path, segment, WAIT_CLASS(WAIT_FILE_LOCK));
 }
 
 /* In the middle of a request, on a futex that nothing woke. */
@@ -91,6 +104,20 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	verdict->may_be_chosen |= is_endless_wait(main);
 }
 
+static void describe_holders_wait(const struct finding *finding, struct bytes *out)
+{
+	const struct segment *main = finding->main;
+
+	if (main->awaited == AWAITED_CLIENT) {
+		describe_awaited_client(finding, out);
+	} else if (main->awaited == AWAITED_PEER && main->resource) {
+		bytes_printf(out, ", which was waiting for %s", main->resource);
+	} else if (main->thread.tid != finding->verdict->culprit.tid) {
+		bytes_puts(out, ", which was waiting on ");
+		describe_thread(&main->thread, out);
+	}
+}
+
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const struct thread_snapshot *holder = &finding->verdict->culprit;
@@ -102,7 +129,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	if (link) {
 		bytes_puts(&out->verdict, ": held by ");
 		describe_thread(holder, &out->verdict);
-		describe_awaited_client(finding, &out->verdict);
+		describe_holders_wait(finding, &out->verdict);
 		out->inferred = lock_inference(link);
 	} else {
 		bytes_puts(&out->verdict, ": holder unknown");

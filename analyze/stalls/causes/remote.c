@@ -5,7 +5,9 @@
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
-	(void)self, (void)path;
+	(void)self;
+	if (lock_in_work_above(path, segment))
+		return false;
 	if (segment->type == &segment_calls && segment->other.tid > 0)
 		blame->culprit = segment->other;
 	else if (segment->parent >= 0)
@@ -48,8 +50,9 @@ static void describe(const struct finding *finding, struct explanation *out)
 		     format_counted(main->steps, "call").text,
 		     format_duration(main->calls_ns).text);
 	bytes_puts(&out->observed, "; that includes its own work between them");
-	out->inferred =
-		finding->verdict->may_be_chosen ? "that the calls were this request's" : NULL;
+	out->inferred = finding->verdict->may_be_chosen ? "that the calls were this request's"
+			: main->is_summed ? "its share of the calls that its process made"
+					  : NULL;
 	bytes_puts(&out->next_step,
 		   "make fewer calls: batch or pipeline them, or keep the answers");
 }

@@ -18,6 +18,8 @@ enum {
 	FEWEST_IN_POOL = 3,
 };
 
+#define CROWDING_FACTOR 1.5
+
 struct stretch {
 	struct task *task;
 	int32_t parent;
@@ -197,8 +199,9 @@ static bool came_by_chance(struct walker *walker, const struct stretch *stretch)
 	       is_most_of(stretch, asleep_ns(walker, stretch));
 }
 
+/* SHARERS is how many requests made CALLS side by side, or 0 if that is not known. */
 static void add_calls(struct walker *walker, const struct stretch *stretch,
-		      const struct piece_sum *calls, const char *queue)
+		      const struct piece_sum *calls, const char *queue, double sharers)
 {
 	const struct wake *answerer = &calls->largest.answerer;
 	struct segment wait = critical_path_template(walker, stretch->task, stretch->parent,
@@ -207,16 +210,32 @@ static void add_calls(struct walker *walker, const struct stretch *stretch,
 	wait.state = TASK_SLEEPING;
 	wait.awaited = AWAITED_PEER;
 	wait.resource = calls->largest.endpoint;
-	wait.steps = (uint32_t)MIN(calls->count, UINT32_MAX);
+	wait.steps = (uint32_t)MIN((double)calls->count / MAX(sharers, 1) + 0.5, UINT32_MAX);
 	wait.other = snapshot_of(
 		answerer->source == WAKE_TASK ? model_find(walker->model, answerer->id) : NULL);
 	wait.queue = queue;
-	wait.one_of_many = stretch->facts->progress.others_ns >
-			   MAX(stretch->start_ns, stretch->facts->read_ns);
-	wait.calls_ns = calls->own_ns;
+	wait.is_summed = sharers > 1;
+	wait.one_of_many = !sharers && stretch->facts->progress.others_ns >
+					       MAX(stretch->start_ns, stretch->facts->read_ns);
+	wait.calls_ns = (int64_t)((double)calls->own_ns / MAX(sharers, 1));
 	critical_path_add(walker, stretch->task, stretch->parent, stretch->start_ns, wait.start_ns);
 	walker_add(walker, &wait, &segment_calls);
 	critical_path_add(walker, stretch->task, stretch->parent, wait.end_ns, stretch->end_ns);
+}
+
+/* Nobody waits for a connection unless there are clearly more requests than calls at a time. */
+static void add_shared_calls(struct walker *walker, const struct stretch *stretch,
+			     const struct piece_sum *calls)
+{
+	double at_once = (double)calls->own_ns / (double)MAX(calls->covered_ns, 1);
+
+	/* If one delay of the peer kept the pool, that says more. */
+	if (covers_half(stretch, &calls->largest))
+		add_work(walker, stretch, &calls->largest);
+	else if (stretch->facts->ahead >= CROWDING_FACTOR * at_once)
+		add_calls(walker, stretch, calls, "for a pooled connection", 0);
+	else
+		add_calls(walker, stretch, calls, NULL, MAX(at_once, 1));
 }
 
 /* In an event loop that has read it, a request may wait for the loop, a worker or a connection. */
@@ -231,11 +250,7 @@ static bool add_queue_within(struct walker *walker, const struct stretch *stretc
 		struct piece_sum sum = work_log_sum(walker->work_log, &query, &walker->steps);
 
 		if (sum.count >= FEWEST_IN_POOL && is_most_of(stretch, sum.covered_ns)) {
-			/* If one delay of the peer kept the pool, that says more. */
-			if (covers_half(stretch, &sum.largest))
-				add_work(walker, stretch, &sum.largest);
-			else
-				add_calls(walker, stretch, &sum, "for a pooled connection");
+			add_shared_calls(walker, stretch, &sum);
 			return true;
 		}
 		query.kind = PIECE_JOB;
@@ -263,7 +278,7 @@ static bool add_many_calls(struct walker *walker, const struct stretch *stretch,
 	    !is_most_of(stretch, calls.covered_ns) ||
 	    !(is_set_aside || calls.own_ns / calls.count < NS_PER_MS))
 		return false;
-	add_calls(walker, stretch, &calls, NULL);
+	add_calls(walker, stretch, &calls, NULL, 0);
 	return true;
 }
 

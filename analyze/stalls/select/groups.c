@@ -34,7 +34,7 @@ static bool same_name(const struct thread_snapshot *a, const struct thread_snaps
 static bool are_like_victims(const struct stall *a, const struct stall *b)
 {
 	if (a->work.kind->has_baseline)
-		return a->work.series == b->work.series && a->may_be_parked == b->may_be_parked;
+		return a->work.series == b->work.series && a->work.parked == b->work.parked;
 	if (a->verdict.cause->is_process_wide)
 		return a->victim.pid == b->victim.pid &&
 		       (a->victim.pid != TID_UNKNOWN || same_name(&a->victim, &b->victim));

@@ -132,7 +132,7 @@ static void drop_parked(const struct finder *finder, struct series *series, stru
 	for (size_t i = 0; i < groups->all.count; i++) {
 		const struct stall_group *group = groups->all.at[i];
 
-		if (is_slow_of(series, group) && group->worst.may_be_parked) {
+		if (is_slow_of(series, group) && group->worst.work.parked >= PARKED_IF_COMMON) {
 			bursts_merge(&times, &group->bursts);
 			count += group->occurrences;
 		}
@@ -147,14 +147,14 @@ static void drop_parked(const struct finder *finder, struct series *series, stru
 		const struct stall *stall = &group->worst;
 
 		/* If most requests wait for one, what may be a lock is one. */
-		if (is_slow_of(series, group) && stall->may_be_parked &&
+		if (is_slow_of(series, group) && stall->work.parked &&
 		    (stall->work.parked == PARKED_ALWAYS ||
 		     (is_common && !(stall->verdict.cause->is_imposed &&
 				     2 * count > series->in_period.count)))) {
 			series->parked += group->occurrences;
 			groups_remove(groups, i);
 		} else if (stall->work.series == series) {
-			group->worst.may_be_parked = false;
+			group->worst.work.parked = PARKED_NEVER;
 		}
 	}
 	free(times.kept.at);

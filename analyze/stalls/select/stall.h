@@ -33,7 +33,6 @@ struct stall {
 	bool rests_on_doubted_waker;
 	bool process_serves; /* the victim's has answered requests */
 	bool by_target;      /* the victim is no target, but a target took its CPU, disk or lock */
-	bool may_be_parked;
 	double score;
 };
 

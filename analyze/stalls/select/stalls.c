@@ -71,7 +71,8 @@ static void complete_stall(const struct walker *walker, const struct task *task,
 	stall->process_serves = task->process->served;
 	stall->by_target = is_by_target(walker, stall);
 	/* A caller cannot tell what its peer waits for. */
-	stall->may_be_parked = work->parked && (verdict->may_be_chosen || !work->request.is_served);
+	if (work->parked && !verdict->may_be_chosen && work->request.is_served)
+		stall->work.parked = PARKED_NEVER;
 	stall->score = stall_score(stall);
 }
 

@@ -6,6 +6,8 @@ enum {
 	FEWEST_FOR_HABIT = 5,
 	/* A connection is often left waiting if this part of its answers were long. */
 	HABIT_DIVISOR = 4,
+	/* It is prompt if fewer than this part were. A queue's worker gets some jobs at once. */
+	PROMPT_DIVISOR = 16,
 	/* Another request waited too if it took this part as long. */
 	ALIKE_DIVISOR = 4,
 };
@@ -125,6 +127,9 @@ static void note_parking(struct work *work, const struct request *request)
 	else if (!work->unfinished &&
 		 connection->long_answers * HABIT_DIVISOR >= connection->answers)
 		work->parked = PARKED_IF_COMMON;
+	else if (!work->unfinished &&
+		 connection->long_answers * PROMPT_DIVISOR >= connection->answers)
+		work->parked = PARKED_WITH_OTHERS;
 }
 
 static void count_request(struct finder *finder, struct series *series,

@@ -26,7 +26,8 @@ struct work {
 	/* If it turns out to have waited only for its own program, as a long poll does: */
 	enum {
 		PARKED_NEVER,
-		PARKED_IF_COMMON, /* its connection is often left waiting */
+		PARKED_WITH_OTHERS, /* its connection is too new to have shown that it is prompt */
+		PARKED_IF_COMMON,   /* its connection is often left waiting */
 		PARKED_ALWAYS,
 	} parked;
 	const char *span;

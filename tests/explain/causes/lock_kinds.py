@@ -238,7 +238,7 @@ def a_file_lock_that_is_retried_names_holder_and_file_whatever_the_holder_waits_
         trace.resume(390, OTHER, FEEDER, 1)
         report = trace.explain()
         same([report.verdicts, report.first("resource", "confidence")], [[("app", 300, "lock", "other")], ["/db", "observed"]])
-    same(report.words()[0], "lock on /db: held by other (20)")
+    same(report.words()[0], "lock on /db: held by other (20), which was waiting on feeder (21)")
 
 
 @test

@@ -201,7 +201,7 @@ def a_holder_that_waits_for_a_peer_is_the_culprit():
     trace.receive(100, SERVER, socket)
     trace.futex_wait(101, 499, SERVER, by=holder)
     trace.answer(500, SERVER, socket)
-    same(trace.explain().verdicts, [("server", 400, "remote", "holder")])
+    same(trace.explain().verdicts, [("server", 400, "lock", "holder")])
 
 
 @test
