@@ -56,6 +56,10 @@ class Report:
     def outcome(self) -> str:
         return str(self._document.get("outcome", ""))
 
+    @property
+    def detail_share(self) -> float:
+        return float(self._document["quality"].get("detail_share", 1))
+
     def rows(self, table: str, **values: object) -> list[Row]:
         """Those that have these values, by rank."""
         rows = [row for row in self._document["tables"].get(table, [])

@@ -26,7 +26,7 @@ def kept(results: Path) -> list[tuple[Truth, Path]]:
     return sorted(runs, key=lambda run: (order(run[0].kind, run[0].name), len(run[1].name), run[1]))
 
 
-def run(case: Case, record: list[str], scratch: Path, results: Path) -> Path:
+def run(case: Case, record: list[str], scratch: Path, results: Path, saturates: bool) -> Path:
     """Returns a new directory in `results`, with the recording, the truth and the servers' log."""
     result = next(path for number in itertools.count(1)
                   if not (path := results / f"{case.name}.{number}").exists())
@@ -39,6 +39,7 @@ def run(case: Case, record: list[str], scratch: Path, results: Path) -> Path:
     gc.disable()
     with tempfile.TemporaryDirectory(dir=scratch) as directory:
         stage = Stage(record, Path(directory), scratch, result / "recording", case.setting)
+        stage.saturates = saturates
         stage.log.touch()
         with contextlib.closing(stage):
             try:

@@ -25,7 +25,7 @@ class Scoreboard:
         self.lrec, self.show = lrec, show
         self.kinds: Counter[str] = Counter()
         self.passed: Counter[str] = Counter()
-        self.not_planted = 0
+        self.not_planted = self.shed = 0
 
     def score(self, directory: Path) -> None:
         truth, summary = Truth.load(directory), Report(self.lrec, directory / "recording")
@@ -36,6 +36,8 @@ class Scoreboard:
             return
         if not step:
             self._count(truth.kind, name, truth, lambda: verdicts.judge(summary, truth))
+            with contextlib.suppress(NoReport):
+                self.shed += summary.detail_share < 1
         else:
             self._count(truth.kind, name, truth, lambda: breakdowns.judge(summary, step))
             if step.fixed_s:
@@ -62,6 +64,8 @@ class Scoreboard:
         for kind, (title, _, _) in TOTALS.items():
             if self.kinds[kind]:
                 print(f"{title}: {self.passed[kind]} of {self.kinds[kind]}")
+        if self.shed:
+            print(f"Servers recorded with detail for only a part of the time: {self.shed}")
         print(f"Not planted: {self.not_planted}")
         return all(100 * self.passed[kind] >= percent * self.kinds[kind]
                    for kind, (_, _, percent) in TOTALS.items())

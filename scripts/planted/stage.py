@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import pickle
 import random
 import shlex
 import signal
@@ -51,6 +52,7 @@ class Stage:
                  setting: str) -> None:
         self.recorder_command, self.directory, self.recording = recorder, directory, recording
         self.setting = setting
+        self.saturates = False
         # For what is slow to make and can serve later cases, such as compiled programs.
         self.cache = cache
         self.log = directory / "log"
@@ -170,7 +172,16 @@ class Stage:
     def record(self, server: Server, request: str, depth: int = 1) -> None:
         """Starts ordinary traffic, then the recorder, and returns when it is time to plant."""
         self.traffic(server, request, depth)
+        if self.saturates:
+            self._rush(server, request.replace("{}", "0"), depth)
         self.watch(server)
+
+    def _rush(self, *arguments: object) -> None:
+        process = self.start(f"{sys.executable} -B -m planted.rush", stdin=subprocess.PIPE,
+                             env=os.environ | {"PYTHONPATH": str(PROGRAMS.parent.parent)})
+        assert process.stdin
+        with process.stdin:
+            pickle.dump(arguments, process.stdin)
 
     def watch(self, *servers: Server) -> None:
         """The same, for a case that has started its own traffic."""
