@@ -18,14 +18,12 @@ void periodic_init(struct periodic *periodic, const struct recording *recording,
 		   const struct state_dump *state_dump, struct source_set *sources)
 {
 	struct ftrace *ftrace = sources->active.at[0].self;
-	struct tracefs_instance *filtered = ftrace->instances[SCOPE_TARGET];
 	const struct writer_context *context = &recording->context;
 	const struct targets *targets = state_dump->targets;
 
 	*periodic = (struct periodic){
 		.context = context,
 		.state_dump = state_dump,
-		.filtered = filtered,
 		.guardian = &ftrace->cleanup_process,
 		.sources = sources,
 		.table = stats_table_new(&recording->writers, recording->ring_size,
@@ -153,13 +151,11 @@ int periodic_wake_fd(const struct periodic *periodic)
 static void follow_members(struct periodic *periodic)
 {
 	int64_t start_ns = monotonic_ns();
-	bool ok = !periodic->filtered ||
-		  pid_filter_add_targets(periodic->state_dump->targets, periodic->filtered);
 
 	source_set_add_targets(periodic->sources);
 	periodic->members_rested_ns =
 		start_ns + PAUSE_PER_EARLY_MEMBER_SCAN * (monotonic_ns() - start_ns);
-	periodic->members_ns = ok ? next_scan_ns(start_ns, PAUSE_PER_MEMBER_SCAN) : NEVER;
+	periodic->members_ns = next_scan_ns(start_ns, PAUSE_PER_MEMBER_SCAN);
 }
 
 /* Its death wakes the main loop with a SIGCHLD. Returns when to try again. */

@@ -1,7 +1,6 @@
 /* What the main thread does from time to time during a recording. */
 #pragma once
 
-#include "record/ftrace/pid_filter.h"
 #include "record/ftrace/source.h"
 #include "record/source/source_set.h"
 #include "record/status/stats_table.h"
@@ -17,7 +16,6 @@
 struct periodic {
 	const struct writer_context *context;
 	const struct state_dump *state_dump;
-	struct tracefs_instance *filtered; /* the instance of the targets' events, or NULL */
 	struct cleanup_process *guardian;
 	struct source_set *sources;
 	struct stats_table *table;

@@ -126,6 +126,8 @@ struct windows {
 	/* It had all detail from the first. From the second the watch told of requests, and then
 	 * detail was shed. */
 	int64_t complete_since_ns, watched_since_ns, first_shed_ns;
+	kind_set ever_shed_kinds;
+	bool has_untraced_request; /* it is unanswered, and nothing shows who has it */
 	id_list exited;
 };
 

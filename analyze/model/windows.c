@@ -108,6 +108,7 @@ static void take_detail(void *context, int64_t time_ns, struct task *task,
 	if (parts & SHED_CALLS)
 		windows->first_shed_ns = MIN(windows->first_shed_ns, since_ns);
 	model->shed_kinds = kinds_of(parts);
+	windows->ever_shed_kinds |= model->shed_kinds;
 	if (changed & (SHED_CALLS | SHED_SCHEDULER))
 		model->shed_end_ns[GAP_SYSCALLS] =
 			parts & (SHED_CALLS | SHED_SCHEDULER) ? MAX_TIME_NS : since_ns;
@@ -127,7 +128,7 @@ static void take_thread(void *context, int64_t time_ns, struct task *task,
 	struct model *model = context;
 	int64_t state = event_amount(event, "state"), cpu = event_amount(event, "cpu");
 
-	if (!task || task->state == TASK_DEAD || model->shed_kinds ||
+	if (!task || task->state == TASK_DEAD || (model->windows.parts & SHED_SCHEDULER) ||
 	    state >= (int64_t)ARRAY_SIZE(states) || cpu >= MAX_CPUS)
 		return;
 	/* A CPU's first event tells who runs there. */

@@ -272,6 +272,7 @@ static enum exit_status start(void *context, struct run *run)
 	struct requests_report *self = context;
 
 	self->run = run;
+	run->needed_kinds = 0;
 	if (self->architecture)
 		run->trace->architecture = trace_string(run->trace, self->architecture);
 	self->requests = model_requests(run->model);

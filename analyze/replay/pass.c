@@ -23,6 +23,15 @@ static bool is_missing(const struct need *need, const void *state, const struct 
 	       !(need->unless && ((const bool *)state)[need->unless]);
 }
 
+kind_set pass_needed_kinds(const struct pass *pass)
+{
+	kind_set kinds = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(pass->needs); i++)
+		kinds |= pass->needs[i].kinds;
+	return kinds;
+}
+
 bool pass_has_needs(const struct pass *pass, const void *state, const struct trace *trace)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(pass->needs); i++)

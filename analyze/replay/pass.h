@@ -50,6 +50,7 @@ struct pass {
 void *pass_state_new(const struct pass *pass);
 void pass_state_free(const struct pass *pass, void *state);
 
+kind_set pass_needed_kinds(const struct pass *pass);
 bool pass_has_needs(const struct pass *pass, const void *state, const struct trace *trace);
 /* The same, but it reports what is missing and how to record it. */
 bool pass_check_needs(const struct pass *pass, const void *state, const struct trace *trace);

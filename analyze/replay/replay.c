@@ -282,6 +282,8 @@ static enum exit_status run_passes(struct replay *replay)
 	    !check_container(replay) || (trace->declares_kinds && !check_needs(replay)))
 		return STATUS_FAILED;
 	FOR_EACH_PASS(pass, replay) {
+		pass->run.needed_kinds = pass_needed_kinds(pass->request->pass);
+
 		enum exit_status status =
 			pass->request->pass->start(pass->request->state, &pass->run);
 

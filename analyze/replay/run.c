@@ -1,5 +1,6 @@
 #include "analyze/replay/run.h"
 
+#include "analyze/report/fail_if.h"
 #include "common/log.h"
 #include "common/units.h"
 
@@ -75,6 +76,11 @@ static bool remark_on_windows(const struct run *run)
 
 	if (!windows->parts && windows->edge_ns <= report->period_start_ns)
 		return false;
+	/* A report with an outcome knows its own blind spots. */
+	if (!report->outcome && (run->needed_kinds & windows->ever_shed_kinds))
+		fail_if_note_doubt(
+			report->fail_if,
+			"only a part of the time has detail. Record with --overhead none");
 	if (share < 1)
 		report_remark(report,
 			      "To stay within its budget, this light recording has detail for "

@@ -42,10 +42,11 @@ struct run {
 	struct model *model;   /* shared with any other passes of the replay, like the trace */
 	struct report *report; /* has the bounds of the period */
 	struct filter filter;
-	FILE *file;       /* for a pass that declares no tables and writes something else */
-	bool is_optional; /* it is one of many, so a trace with nothing for it is no error */
-	bool is_last;     /* the period being reported is the last */
-	bool failed;      /* set by a pass that has reported an error; ends the replay */
+	FILE *file;            /* for a pass that declares no tables and writes something else */
+	kind_set needed_kinds; /* a gate fails if a light recording has shed any of them */
+	bool is_optional;      /* it is one of many, so a trace with nothing for it is no error */
+	bool is_last;          /* the period being reported is the last */
+	bool failed;           /* set by a pass that has reported an error; ends the replay */
 	VECTOR(struct reporter) reporters;
 	struct table *histogram; /* shared by all its grouped statistics */
 };

@@ -6,7 +6,7 @@
 
 static void list(void *program, struct bytes *pairs)
 {
-	program_iterate(program, pairs);
+	program_iterate(program, "lrec_ids", pairs);
 }
 
 char *id_lister_open(struct program *program, struct kernel_ids *ids)

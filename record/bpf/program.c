@@ -131,11 +131,7 @@ static bool keep(struct program *program, const char *name, struct bpf_link *lin
 
 bool program_attach(struct program *program, const char *name)
 {
-	struct bpf_link *link = bpf_program__attach(named(program, name));
-
-	if (bpf_program__expected_attach_type(named(program, name)) == BPF_TRACE_ITER)
-		program->iterator = link;
-	return keep(program, name, link);
+	return keep(program, name, bpf_program__attach(named(program, name)));
 }
 
 bool program_attach_kprobe(struct program *program, const char *name, const char *function)
@@ -204,12 +200,17 @@ uint64_t program_skipped_runs(const struct program *program)
 	return count;
 }
 
-void program_iterate(const struct program *program, struct bytes *out)
+void program_iterate(const struct program *program, const char *name, struct bytes *out)
 {
 	enum {
 		BLOCK = 32 << 10
 	};
-	int fd = bpf_iter_create(bpf_link__fd(program->iterator));
+	const struct bpf_program *function = named(program, name);
+	int fd = -1;
+
+	for (size_t i = 0; i < program->attachments.count; i++)
+		if (program->attachments.at[i].function == function)
+			fd = bpf_iter_create(bpf_link__fd(program->attachments.at[i].link));
 
 	/* The kernel gives up a read that has passed very many threads and found nothing. */
 	for (bool goes_on = fd >= 0; goes_on;) {
@@ -219,4 +220,13 @@ void program_iterate(const struct program *program, struct bytes *out)
 		goes_on = got > 0 || (got < 0 && errno == EAGAIN);
 	}
 	close_fd(&fd);
+}
+
+uint32_t program_run(const struct program *program, const char *name)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(named(program, name)), &options)
+		       ? 0
+		       : options.retval;
 }

@@ -28,7 +28,6 @@ struct attachment {
 struct program {
 	struct bpf_object *object;
 	VECTOR(struct attachment) attachments;
-	struct bpf_link *iterator;
 	VECTOR(struct mapped_memory) memories;
 	bool has_ring;
 };
@@ -58,5 +57,7 @@ void program_detach(struct program *program, const char *name);
 /* How often the kernel has passed over a function since it was already running on that CPU. */
 uint64_t program_skipped_runs(const struct program *program);
 
-/* Appends what the iterator that was attached writes. */
-void program_iterate(const struct program *program, struct bytes *out);
+/* Appends what an iterator writes, if it is attached. */
+void program_iterate(const struct program *program, const char *name, struct bytes *out);
+/* Runs a function on the calling thread, and returns its result, or 0. */
+uint32_t program_run(const struct program *program, const char *name);

@@ -47,9 +47,15 @@ void program_detach(struct program *program, const char *name)
 	(void)program, (void)name;
 }
 
-void program_iterate(const struct program *program, struct bytes *out)
+void program_iterate(const struct program *program, const char *name, struct bytes *out)
 {
-	(void)program, (void)out;
+	(void)program, (void)name, (void)out;
+}
+
+uint32_t program_run(const struct program *program, const char *name)
+{
+	(void)program, (void)name;
+	return 0;
 }
 
 uint64_t program_skipped_runs(const struct program *program)

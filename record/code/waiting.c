@@ -15,7 +15,7 @@ static thread_state_list list_waiting(const struct program *program)
 {
 	struct bytes all = { 0 };
 
-	program_iterate(program, &all);
+	program_iterate(program, "lrec_waiting", &all);
 	return (thread_state_list){ (void *)all.data,
 				    .count = all.size / sizeof(struct thread_state) };
 }

@@ -101,8 +101,8 @@ static const struct profile_event net_events[] = {
 	{ "sock/sock_recv_length", .need = OPTIONAL,
 	  .filter = "(family == 1 || protocol == 262) && ret > 0", .targets_only = true },
 	/* TCP_SYN_SENT and TCP_LISTEN. */
-	{ "sock/inet_sock_set_state", .need = OPTIONAL, .is_rare = true,
-	  .filter = "newstate == 2 || newstate == 10", .targets_only = true },
+	{ "sock/inet_sock_set_state", .need = OPTIONAL, .filter = "newstate == 2 || newstate == 10",
+	  .targets_only = true },
 	/* Where UDP goes, as to a resolver. */
 	{ "fib/fib_table_lookup", .need = OPTIONAL, .filter = "proto == 17", .targets_only = true },
 	{ "fib6/fib6_table_lookup", .need = OPTIONAL, .filter = "proto == 17",

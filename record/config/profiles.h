@@ -15,7 +15,10 @@ enum detail_part {
 	DETAIL_CALLS = 1,
 	DETAIL_INTERRUPTS = 2, /* and timers */
 	DETAIL_SCHEDULER = 4,  /* and user stacks */
+	/* Removing one of these waits for RCU, and no event can be turned on meanwhile. */
 	DETAIL_EVERY_STACK = 8,
+	DETAIL_OPENED_NAMES = 16,
+	DETAIL_PID_FILTER = 32, /* it comes back with the calls */
 };
 
 struct profile_event {

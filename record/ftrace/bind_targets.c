@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "common/log.h"
-#include "record/ftrace/pid_filter.h"
 #include "record/system/files.h"
 
 #define ANNOUNCEMENT "lrec is here"
@@ -72,7 +71,7 @@ static bool fork_command(struct tracefs_instance *instance, const char *marker,
 	return ok;
 }
 
-bool ftrace_attach(const struct ftrace *ftrace, struct targets *targets, struct workload *workload,
+bool ftrace_attach(struct ftrace *ftrace, struct targets *targets, struct workload *workload,
 		   const sigset_t *mask)
 {
 	struct tracefs_instance *filtered = ftrace->instances[SCOPE_TARGET];
@@ -83,5 +82,5 @@ bool ftrace_attach(const struct ftrace *ftrace, struct targets *targets, struct 
 
 	free(marker);
 	free(directory);
-	return forked && (!filtered || pid_filter_set(targets, filtered));
+	return forked && (!filtered || pid_filter_set(&ftrace->pid_filter, targets, filtered));
 }

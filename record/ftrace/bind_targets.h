@@ -8,5 +8,5 @@
  * Forks COMMAND with MASK, if there is one, and completes TARGETS. Call it after prepare() and
  * before the first thread starts, since the recorder's threads inherit the filter.
  */
-bool ftrace_attach(const struct ftrace *ftrace, struct targets *targets, struct workload *workload,
+bool ftrace_attach(struct ftrace *ftrace, struct targets *targets, struct workload *workload,
 		   const sigset_t *mask);

@@ -39,7 +39,7 @@ static void remove_triggers(const struct tag *tag)
 			char *command =
 				xasprintf("!%.*s", (int)strcspn(row->trigger, " "), row->trigger);
 
-			set_in_both(tag, file, command);
+			set_quietly(tag, SCOPE_SYSTEM, file, command);
 			free(file);
 			free(command);
 		}

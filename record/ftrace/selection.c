@@ -266,7 +266,7 @@ static void select_file_names(struct selection *selection)
 		struct selected_event *selected = select_event(selection, event, &is_new);
 
 		if (selected && is_new)
-			selected->part = DETAIL_CALLS;
+			selected->part = DETAIL_OPENED_NAMES;
 		free(event);
 	}
 }
@@ -302,7 +302,7 @@ static bool select_probe(struct selection *selection, const struct tag *tag, cha
 
 	/* A probe on a call's event gives its file name. */
 	if (selected && kind == 'e')
-		selected->part = DETAIL_CALLS;
+		selected->part = DETAIL_OPENED_NAMES;
 	free(event);
 	free(name);
 	free(definition);

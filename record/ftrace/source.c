@@ -1,6 +1,7 @@
 #include "record/ftrace/source.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "common/format/notes.h"
 #include "common/log.h"
@@ -155,15 +156,40 @@ static bool start(void *source)
 	return true;
 }
 
-/* A trigger keeps its event running, so it is shed first. Failing here would only cost detail. */
-static void shed(void *source, unsigned parts, bool is_shed)
+static void add_targets(void *source)
 {
-	const struct ftrace *self = source;
+	pid_filter_add_targets(&((struct ftrace *)source)->pid_filter);
+}
 
+static bool can_lift_filter(const struct ftrace *self)
+{
 	for (size_t i = 0; i < self->selection.events.count; i++) {
 		const struct selected_event *event = &self->selection.events.at[i];
+
+		if (event->scope == SCOPE_TARGET && !(event->part & self->shed))
+			return false;
+	}
+	return self->pid_filter.instance && self->context->targets->family;
+}
+
+/*
+ * A trigger keeps its event running, so it is shed first. Events go in reverse, as sources do.
+ * Failing here would only cost detail.
+ */
+static void shed(void *source, unsigned parts, bool is_shed)
+{
+	struct ftrace *self = source;
+
+	self->shed = is_shed ? self->shed | parts : self->shed & ~parts;
+	if (!is_shed && (parts & DETAIL_CALLS))
+		pid_filter_restore(&self->pid_filter, self->cleanup_process.pid);
+	for (size_t i = 0, count = self->selection.events.count; i < count; i++) {
+		const struct selected_event *event =
+			&self->selection.events.at[is_shed ? count - 1 - i : i];
 		struct tracefs_instance *instance = self->instances[event->scope];
 
+		if (event->scope == SCOPE_TARGET && self->pid_filter.is_lifted)
+			continue;
 		if (event->trigger && (parts & DETAIL_EVERY_STACK))
 			tracefs_event_file_append(instance, event->system, event->name, "trigger",
 						  is_shed ? "!stacktrace" : event->trigger);
@@ -171,6 +197,11 @@ static void shed(void *source, unsigned parts, bool is_shed)
 			tracefs_event_file_write(instance, event->system, event->name, "enable",
 						 is_shed ? "0" : "1");
 	}
+	if (is_shed && (parts & DETAIL_PID_FILTER) && can_lift_filter(self))
+		pid_filter_lift(&self->pid_filter);
+	/* The names come back when windows end. From then on, no thread may be missing. */
+	if (!is_shed && (parts & DETAIL_OPENED_NAMES) && self->context->targets->family)
+		pid_filter_add_targets(&self->pid_filter);
 }
 
 static void count(void *source, int cpu, struct event_counts *counts)
@@ -203,11 +234,21 @@ static void stop(void *source)
 /* What is still in use is left to the cleanup process. */
 static void remove_from_kernel(struct ftrace *self)
 {
+	enum {
+		RETRIES = 10,
+		PAUSE_US = 10000
+	};
+
 	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
 		tracefs_instance_free(self->instances[scope]);
 
 	bool gone = cleanup_remove(&self->tag);
 
+	/* A child that another thread is starting has copies of the rings until its exec. */
+	for (int i = 0; !gone && i < RETRIES; i++) {
+		usleep(PAUSE_US);
+		gone = cleanup_retry(&self->tag);
+	}
 	if (!gone)
 		log_info("tracing has stopped; the empty instance " INSTANCE_PREFIX
 			 "%s goes when the last process closes $LREC_MARKER",
@@ -239,6 +280,7 @@ const struct source ftrace_source = {
 	.open_rings = open_rings,
 	.describe = describe,
 	.start = start,
+	.add_targets = add_targets,
 	.shed = shed,
 	.count = count,
 	.stop = stop,

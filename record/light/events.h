@@ -27,6 +27,7 @@ enum light_event_id {
 	LIGHT_REQUEST,
 	LIGHT_OVERDUE,
 	LIGHT_FAST_REQUESTS,
+	LIGHT_FILE,
 };
 
 /* The payload that is stored starts at `id`. */
@@ -67,6 +68,7 @@ struct light_thread {
 	__u32 state, cpu;
 };
 
+/* LIGHT_FILE has this form too, with a descriptor as its `id`. */
 struct light_call {
 	struct light_header header;
 	__u64 since;
@@ -104,6 +106,8 @@ struct light_request {
 	__u64 since, until, skaddr;
 	__s32 owner; /* the thread that last wrote to the connection, or else at its address */
 	__u32 outcome, answers, long_answers;
+	__u64 former_until; /* it has been told before, with this end; or 0 */
+	__u32 retransmits, unused;
 };
 
 struct light_fast_requests {

@@ -47,9 +47,15 @@ static const struct field call[] = {
 	FIELD(light_call, "char path[256]", path),
 	{ 0 },
 };
+static const struct field file[] = { FIELD(light_call, "int fd", id),
+				     FIELD(light_call, "u16 mode", mode),
+				     FIELD(light_call, "char path[256]", path),
+				     { 0 } };
 static const struct field request[] = {
 	ENDS(light_request),
 	FIELD(light_request, "u64 since", since),
+	FIELD(light_request, "u64 former_until", former_until),
+	FIELD(light_request, "u32 retransmits", retransmits),
 	FIELD(light_request, "u64 until", until),
 	FIELD(light_request, "u64 skaddr", skaddr),
 	FIELD(light_request, "int owner", owner),
@@ -77,10 +83,10 @@ static const struct format {
 	  "REC->outcome" },
 	{ "light", "overdue", request, "\"since=%llu role=%u\", REC->since, REC->role" },
 	{ "light", "fast_requests", fast_requests, "\"role=%u\", REC->role" },
+	{ "light", "file", file, "\"fd=%d path=%s\", REC->fd, REC->path" },
 };
 
-_Static_assert(ARRAY_SIZE(formats) == LIGHT_FAST_REQUESTS - LIGHT_STACK + 1,
-	       "a format for each id");
+_Static_assert(ARRAY_SIZE(formats) == LIGHT_FILE - LIGHT_STACK + 1, "a format for each id");
 
 static void add_fields(const struct field *fields, struct bytes *text)
 {
@@ -95,7 +101,7 @@ void light_note_formats(struct bytes *notes)
 {
 	struct bytes text = { 0 };
 
-	for (int id = LIGHT_STACK; id <= LIGHT_FAST_REQUESTS; id++, text.size = 0) {
+	for (int id = LIGHT_STACK; id <= LIGHT_FILE; id++, text.size = 0) {
 		const struct format *format = &formats[id - LIGHT_STACK];
 
 		bytes_printf(&text, "name: %s\nID: %d\nformat:\n", format->name, id);

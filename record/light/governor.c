@@ -1,10 +1,14 @@
 #include "record/light/governor.h"
 
-/* It may save up the budget of the first time, and borrow that of the second for what is stuck. */
+/* It may save up the budget of this time. */
 #define SAVED_NS (2 * NS_PER_S)
-#define BORROWED_NS (10 * NS_PER_S)
+/* Of a CPU, for what is stuck. A window costs the same under any budget; repaying takes longer. */
+#define BORROWED_NS (500 * NS_PER_MS)
 
+/* Within these bounds, samples of usual work take this share of the budget. */
+#define SAMPLES_SHARE 0.1
 #define SAMPLE_EVERY_NS (2 * NS_PER_S)
+#define SAMPLE_AT_LEAST_EVERY_NS (10 * NS_PER_S)
 #define SAMPLE_NS (20 * NS_PER_MS)
 #define SETTLED_NS NS_PER_S
 #define JUDGED_NS (100 * NS_PER_MS)
@@ -20,11 +24,11 @@ static int64_t budget_for(const struct governor *self, int64_t time_ns)
 	return (int64_t)(self->budget * (double)time_ns);
 }
 
-struct governor governor_new(double budget, int64_t now_ns)
+struct governor governor_new(double budget, bool has_savings, int64_t now_ns)
 {
 	struct governor self = { budget, .phase_ns = now_ns };
 
-	self.credit_ns = budget_for(&self, SAVED_NS);
+	self.credit_ns = budget_for(&self, has_savings ? SAVED_NS : SAVED_NS / 8);
 	return self;
 }
 
@@ -35,6 +39,8 @@ void governor_charge(struct governor *self, struct usage usage, int64_t own_ns)
 
 	self->fitted_ns = cost_ns <= allowed_ns ? self->fitted_ns + usage.time_ns : 0;
 	cost_ns += own_ns;
+	if (self->phase == PHASE_WINDOW && self->base != LEVEL_ALL && !self->is_for_stall)
+		self->sample_ns += cost_ns;
 	if (self->phase == PHASE_SHED)
 		cost_ns = MIN(cost_ns, (int64_t)(BASE_SHARE * (double)allowed_ns));
 	self->credit_ns = MIN(self->credit_ns + allowed_ns - cost_ns, budget_for(self, SAVED_NS));
@@ -51,44 +57,75 @@ static bool fits_as_base(const struct governor *self, double cost_ns)
 	return cost_ns <= BASE_SHARE * (double)budget_for(self, self->recent.time_ns);
 }
 
-/* From a time with all detail. */
+/* From a time with all of the system's events. */
 static enum level choose_base(const struct governor *self)
 {
 	double system_ns = (double)self->recent.system_ns, other_ns = (double)self->recent.other_ns;
 
-	return fits_as_base(self, system_ns + other_ns)                     ? LEVEL_NO_CALLS
-	       : fits_as_base(self, SCHEDULER_SHARE * system_ns + other_ns) ? LEVEL_SCHEDULER
-									    : LEVEL_WATCH;
+	if (fits_as_base(self, system_ns + other_ns))
+		return LEVEL_NO_CALLS;
+	if (fits_as_base(self, SCHEDULER_SHARE * system_ns + other_ns))
+		return LEVEL_SCHEDULER;
+	return LEVEL_WATCH;
 }
 
 /* The deeper the debt, the longer it takes. So many short delays leave credit for a long one. */
 static bool is_stuck(const struct governor *self, struct signs signs)
 {
-	int64_t steps = -self->credit_ns / MAX(budget_for(self, BORROWED_NS / 16), 1);
+	int64_t steps = (-self->credit_ns - BORROWED_NS / 4) / (BORROWED_NS / 16);
 
 	return signs.stuck_ns >= STUCK_NS << MAX(MIN(steps, 3), 0);
 }
 
 static bool should_open(const struct governor *self, struct signs signs, int64_t elapsed_ns)
 {
-	return (is_stuck(self, signs) && self->credit_ns > -budget_for(self, BORROWED_NS / 2)) ||
+	bool is_due =
+		self->credit_ns > 0 &&
+		(SAMPLES_SHARE * (double)budget_for(self, elapsed_ns) >= (double)self->sample_ns ||
+		 elapsed_ns >= SAMPLE_AT_LEAST_EVERY_NS);
+
+	return (is_stuck(self, signs) && self->credit_ns > -BORROWED_NS / 2) ||
 	       (signs.is_calm && signs.stuck_ns >= OUTAGE_NS) ||
-	       (elapsed_ns >= SAMPLE_EVERY_NS && (self->credit_ns > 0 || signs.is_calm));
+	       (elapsed_ns >= SAMPLE_EVERY_NS && (is_due || signs.is_calm));
 }
 
 static bool should_close(const struct governor *self, struct signs signs, int64_t elapsed_ns)
 {
 	return self->recent.time_ns && !self->fitted_ns && elapsed_ns >= SAMPLE_NS &&
-	       !(is_stuck(self, signs) &&
-		 (signs.is_calm || self->credit_ns > -budget_for(self, BORROWED_NS)));
+	       !(is_stuck(self, signs) && (signs.is_calm || self->credit_ns > -BORROWED_NS));
+}
+
+void governor_note_opening(struct governor *self, int64_t now_ns)
+{
+	self->phase_ns = now_ns;
+	self->recent = (struct usage){ 0 };
+	self->fitted_ns = 0;
 }
 
 static void enter(struct governor *self, enum phase phase, int64_t now_ns)
 {
 	self->phase = phase;
-	self->phase_ns = now_ns;
-	self->recent = (struct usage){ 0 };
-	self->fitted_ns = 0;
+	self->sample_ns = phase == PHASE_WINDOW ? 0 : self->sample_ns;
+	governor_note_opening(self, now_ns);
+}
+
+static void decide_in_window(struct governor *self, struct signs signs, int64_t now_ns)
+{
+	self->is_for_stall |= is_stuck(self, signs);
+	if (self->lacks_calls && (self->is_for_stall || self->fitted_ns >= SAMPLE_NS)) {
+		self->lacks_calls = false;
+	} else if (self->fitted_ns >= SETTLED_NS) {
+		self->credit_ns = MAX(self->credit_ns, budget_for(self, SETTLED_NS));
+		self->base = LEVEL_ALL;
+		enter(self, PHASE_COMPLETE, now_ns);
+	} else if (should_close(self, signs, now_ns - self->phase_ns)) {
+		/* After a stall, the traffic is only just back. */
+		enum level least = self->is_for_stall ? self->base : LEVEL_ALL;
+
+		self->base = MIN(MAX(choose_base(self), least), signs.deepest);
+		self->lacks_calls = false;
+		enter(self, PHASE_SHED, now_ns);
+	}
 }
 
 void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
@@ -99,18 +136,10 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 		if (self->credit_ns < 0 && !self->fitted_ns)
 			enter(self, PHASE_WINDOW, now_ns);
 	} else if (self->phase == PHASE_WINDOW) {
-		if (self->fitted_ns >= SETTLED_NS) {
-			self->credit_ns = MAX(self->credit_ns, budget_for(self, SETTLED_NS));
-			self->base = LEVEL_ALL;
-			enter(self, PHASE_COMPLETE, now_ns);
-		} else if (should_close(self, signs, elapsed_ns)) {
-			/* A long window ends with traffic that is only just back. */
-			enum level least = elapsed_ns < JUDGED_NS ? LEVEL_ALL : self->base;
-
-			self->base = MIN(MAX(choose_base(self), least), signs.deepest);
-			enter(self, PHASE_SHED, now_ns);
-		}
+		decide_in_window(self, signs, now_ns);
 	} else if (should_open(self, signs, elapsed_ns)) {
+		self->is_for_stall = signs.stuck_ns >= STUCK_NS;
+		self->lacks_calls = !self->is_for_stall && self->base == LEVEL_WATCH;
 		enter(self, PHASE_WINDOW, now_ns);
 	} else if (self->recent.time_ns >= JUDGED_NS && self->base < signs.deepest &&
 		   !fits_as_base(self, (double)usage_total(self->recent))) {

@@ -34,21 +34,29 @@ struct signs {
 struct governor {
 	double budget; /* a share of a CPU */
 	enum phase phase;
-	enum level base;   /* while it is not in a window */
+	enum level base; /* while it is not in a window */
+	/* Of the window. A sample has the calls only once the rest fits. */
+	bool is_for_stall, lacks_calls;
 	int64_t credit_ns; /* of a CPU; negative for a debt */
 	int64_t phase_ns;  /* when that began */
+	int64_t sample_ns; /* what the latest window has cost, if it was a sample */
 	struct usage recent;
 	int64_t fitted_ns; /* for how long all detail has been within the budget */
 };
 
-struct governor governor_new(double budget, int64_t now_ns);
+/* With savings, it records a burst at the start whole. */
+struct governor governor_new(double budget, bool has_savings, int64_t now_ns);
 /* USAGE is since the last call. OWN_NS is paid for too, but says nothing of whether events fit. */
 void governor_charge(struct governor *self, struct usage usage, int64_t own_ns);
 void governor_decide(struct governor *self, struct signs signs, int64_t now_ns);
+/* A window is judged from when its events are on. */
+void governor_note_opening(struct governor *self, int64_t now_ns);
 
 static inline enum level governor_level(const struct governor *self)
 {
-	return self->phase == PHASE_SHED ? self->base : LEVEL_ALL;
+	return self->phase == PHASE_SHED ? self->base
+	       : self->lacks_calls       ? LEVEL_NO_CALLS
+					 : LEVEL_ALL;
 }
 
 static inline int64_t usage_total(struct usage usage)

@@ -29,6 +29,7 @@ struct histogram_table {
 struct open_request {
 	__u32 id;                     /* of its connection */
 	__u32 inode;                  /* of its socket; 0 if that had not been accepted */
+	__u64 is_answered;            /* but for the rest of its usual parts */
 	struct light_request request; /* without its times */
 };
 
@@ -40,6 +41,7 @@ struct light_shared {
 	__u64 has_served; /* a target has answered */
 	/* A listing has the stacks and calls of the waits that began after this. */
 	__u64 recent_ns;
+	__u64 window_ns;       /* when calls last came back */
 	__u64 clock_offset_ns; /* 0 before a listing */
 	/* When each slot's request began, or 0. These lie apart, as they are looked at often. */
 	__u64 open_since_ns[OPEN_SLOTS];

@@ -17,6 +17,12 @@ struct in6_addr {
 	__u8 bytes[16];
 };
 
+struct net {
+	struct {
+		unsigned int inum;
+	} ns;
+};
+
 struct sock_common {
 	__u32 skc_daddr, skc_rcv_saddr;
 	__u16 skc_dport, skc_num;
@@ -32,16 +38,42 @@ struct sk_buff_head {
 	__u32 qlen;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
+struct wait_queue_entry {
+	void *private;
+	struct list_head entry;
+};
+
+struct socket_wq {
+	struct {
+		struct list_head head;
+	} wait;
+};
+
+struct task_struct___led {
+	struct task_struct *group_leader;
+};
+
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
 	__u32 sk_max_ack_backlog;
 	__u16 sk_type, sk_protocol;
 	struct socket *sk_socket;
+	struct socket_wq *sk_wq;
+	struct bpf_local_storage *sk_bpf_storage;
 };
 
 struct socket {
 	struct sock *sk;
+	struct file *file;
+};
+
+struct bpf_iter__task_file {
+	struct task_struct *task;
 	struct file *file;
 };
 
@@ -139,6 +171,25 @@ static __always_inline void describe_unix(struct light_ends *ends, struct unix_s
 	}
 }
 
+/* The target's thread that is blocked in a read of it, or 0. Other waiters keep other data there.
+ */
+static __always_inline __s32 reader_of(struct sock *socket)
+{
+	const char *link = (const char *)BPF_CORE_READ(socket, sk_wq, wait.head.next);
+	const struct wait_queue_entry *waiter =
+		(const void *)(link -
+			       __builtin_preserve_field_info(((struct wait_queue_entry *)0)->entry,
+							     BPF_FIELD_BYTE_OFFSET));
+	const struct task_struct *task = BPF_CORE_READ(waiter, private);
+	const struct task_struct *leader =
+		BPF_CORE_READ((const struct task_struct___led *)task, group_leader);
+	__s32 pid = BPF_CORE_READ(task, tgid);
+
+	return pid == BPF_CORE_READ(leader, pid) && is_wanted(&shared.wanted, (__u32)pid)
+		       ? BPF_CORE_READ(task, pid)
+		       : 0;
+}
+
 static __always_inline __u64 hash_endpoint(const struct light_ends *ends)
 {
 	bool is_in = ends->role == LIGHT_ROLE_IN;
@@ -163,17 +214,16 @@ static __always_inline void describe(struct light_ends *ends, struct sock *socke
 		describe_inet(ends, socket, family == FAMILY_INET6);
 }
 
-/* The same for all sockets that one listener accepts. It is quick: any process's socket gets here.
+/*
+ * The same for a listener and all sockets that it accepts, if ADDRESS is the one that it is bound
+ * to. It is quick: any process's socket gets here.
  */
-static __always_inline __u64 listener_of(struct sock *socket)
+static __always_inline __u64 listener_of(struct sock *socket, __u32 address)
 {
 	struct unix_sock *local = (struct unix_sock *)socket;
 
 	if (socket->__sk_common.skc_family == FAMILY_UNIX)
 		return bpf_core_field_exists(local->addr) ? (__u64)BPF_CORE_READ(local, addr) : 0;
-
-	__u64 namespace = (__u64)BPF_CORE_READ(socket, __sk_common.skc_net.net);
-
-	return namespace ^ (__u64)socket->__sk_common.skc_rcv_saddr << 16 ^
-	       (__u64)socket->__sk_common.skc_num << 48;
+	return socket->__sk_common.skc_net.net->ns.inum * HASH_FACTOR ^ (__u64)address << 16 ^
+	       socket->__sk_common.skc_num;
 }

@@ -119,6 +119,9 @@ static bool start(void *source)
 	add_targets(self);
 	add_targets(self);
 	self->watch.shared->wanted.start_ns = (uint64_t)monotonic_ns();
+	watch_find_listeners(&self->watch);
+	if (!options->command && has_target(options) && !self->context->targets->blindness)
+		self->context->targets->family = (uint64_t *)self->watch.shared->wanted.exceptions;
 	self->stats_ns =
 		options->stats_period_ns ? monotonic_ns() + options->stats_period_ns : INT64_MAX;
 	return (self->windows = windows_start(&self->watch, self->context));
@@ -254,6 +257,7 @@ static void close_source(void *source, bool rings_in_use)
 	if (self->windows && windows_totals(self->windows).shed_ns &&
 	    !self->context->options->quiet)
 		tell_cost(windows_totals(self->windows), (struct window_totals){ 0 });
+	self->context->targets->family = NULL;
 	windows_free(self->windows);
 	watch_close(&self->watch);
 	free(self->absence);

@@ -8,12 +8,15 @@
 
 #define LISTENER_BITS 10
 #define LONG_ANSWER_NS 20000000
+#define HABIT_ANSWERS 3
+#define MOST_PARTS 32
 
 enum {
 	TCP_ESTABLISHED = 1,
 	TCP_FIN_WAIT1 = 4,
 	TCP_CLOSE = 7,
 	TCP_LAST_ACK = 9,
+	TCP_LISTEN = 10,
 };
 
 /* It lives and dies with its socket. */
@@ -22,6 +25,10 @@ struct connection {
 	__u64 former_ns; /* of one that was read before that, and is unanswered; or 0 */
 	__u64 endpoint;  /* a hash of the server's address */
 	__u32 received;  /* TCP's sequence number after its first piece */
+	__u64 asked_ns,
+		answered_ns; /* of the latest that was answered, as it has been told; or 0 */
+	/* The writes of that answer and of the one before, and how many before that had as many. */
+	__u8 parts, former_parts, parts_alike, usual_parts;
 	__s32 owner;
 	__u32 sends, answers, long_answers;
 	__u32 long_silences; /* messages that another followed much later, with no answer between */
@@ -35,7 +42,7 @@ struct listener {
 };
 
 /* NOLINTBEGIN(misc-definitions-in-headers): the program is one file */
-/* Those whose connections a target has answered on. */
+/* The targets' own, and any on whose connections a target has answered. */
 struct listener listeners[1 << LISTENER_BITS];
 
 struct {
@@ -49,6 +56,13 @@ struct {
 static __always_inline struct listener *listener_at(__u64 key)
 {
 	return &listeners[key * HASH_FACTOR >> (64 - LISTENER_BITS)];
+}
+
+static __always_inline void learn_listener(struct sock *socket, __s32 owner)
+{
+	__u64 key = listener_of(socket, socket->__sk_common.skc_rcv_saddr);
+
+	*listener_at(key) = (struct listener){ key, owner };
 }
 
 static __always_inline __u32 bucket_of(__u64 ns)
@@ -93,14 +107,19 @@ static __always_inline bool is_usually_long(const struct connection *connection)
 	return 2 * (connection->long_answers + connection->long_silences) > connection->answers + 1;
 }
 
+static __always_inline void show_open(const struct connection *connection, __u64 since_ns)
+{
+	if (shared.open[connection->id % OPEN_SLOTS].id == connection->id)
+		shared.open_since_ns[connection->id % OPEN_SLOTS] = since_ns;
+}
+
 /*
  * Returns when it began, or 0 if another CPU was first. It is a barrier too: data is queued before
  * its hook runs, so that either shows in the queue afterwards, or its hook comes after this.
  */
 static __always_inline __u64 end(struct connection *connection)
 {
-	if (shared.open[connection->id % OPEN_SLOTS].id == connection->id)
-		shared.open_since_ns[connection->id % OPEN_SLOTS] = 0;
+	show_open(connection, 0);
 	return __sync_lock_test_and_set(&connection->since_ns, 0);
 }
 
@@ -124,12 +143,28 @@ static __always_inline void begin(struct sock *socket, struct connection *connec
 		open->request.skaddr = (__u64)socket;
 	}
 	if (open->id == connection->id) {
+		open->is_answered = false;
 		open->request.owner = connection->owner;
 		open->request.answers = connection->answers;
 		open->request.long_answers = connection->long_answers + connection->long_silences;
 		*since_ns = is_usually_long(connection) ? 0 : now_ns;
 	}
 	__sync_lock_test_and_set(&connection->since_ns, now_ns);
+}
+
+static __always_inline struct light_request
+request_of(struct sock *socket, const struct connection *connection, __u64 since_ns, __u64 now_ns)
+{
+	return (struct light_request){ HEADER(struct light_request, LIGHT_REQUEST,
+					      (__s32)bpf_get_current_pid_tgid(), now_ns),
+				       connection->ends,
+				       since_ns,
+				       now_ns,
+				       (__u64)socket,
+				       connection->owner,
+				       LIGHT_ANSWERED,
+				       connection->answers,
+				       .long_answers = connection->long_answers };
 }
 
 static __always_inline void tell(void *context, struct sock *socket, struct connection *connection,
@@ -148,24 +183,17 @@ static __always_inline void tell(void *context, struct sock *socket, struct conn
 	     (!shared.tells_all && count_request(connection, duration_ns, now_ns))))
 		return;
 
-	struct light_request request = { HEADER(request, LIGHT_REQUEST,
-						(__s32)bpf_get_current_pid_tgid(), now_ns),
-					 connection->ends,
-					 since_ns,
-					 now_ns,
-					 (__u64)socket,
-					 connection->owner,
-					 outcome,
-					 connection->answers,
-					 connection->long_answers };
+	struct light_request request = request_of(socket, connection, since_ns, now_ns);
 
+	request.outcome = outcome;
 	output(context, light, &request, sizeof(request));
 }
 
+/* Every process's sockets get here, so this calls no helper for those that are not a target's. */
 static __always_inline struct connection *find(struct sock *socket)
 {
 	shared.cpus[bpf_get_smp_processor_id() % COUNTED_CPUS].runs++;
-	return bpf_sk_storage_get(&connections, socket, NULL, 0);
+	return socket->sk_bpf_storage ? bpf_sk_storage_get(&connections, socket, NULL, 0) : NULL;
 }
 
 static __always_inline struct connection *add(struct sock *socket, __s32 owner)
@@ -178,8 +206,17 @@ static __always_inline struct connection *add(struct sock *socket, __s32 owner)
 	describe(&connection->ends, socket);
 	connection->endpoint = hash_endpoint(&connection->ends);
 	connection->id = bpf_get_prandom_u32();
-	connection->owner = owner;
+	connection->owner = owner ? reader_of(socket) ?: owner : 0;
 	return connection;
+}
+
+static __always_inline struct connection *add_if_served(struct sock *socket)
+{
+	__u64 key = listener_of(socket, socket->__sk_common.skc_rcv_saddr);
+
+	if (listener_at(key)->key != key && socket->sk_max_ack_backlog)
+		key = listener_of(socket, 0);
+	return key && listener_at(key)->key == key ? add(socket, listener_at(key)->owner) : NULL;
 }
 
 /*
@@ -209,12 +246,8 @@ static __always_inline int take_arrival(void *context, struct sock *socket)
 
 	if (socket->__sk_common.skc_state != TCP_ESTABLISHED)
 		return 0;
-	if (!connection) {
-		__u64 key = listener_of(socket);
-
-		if (key && listener_at(key)->key == key)
-			connection = add(socket, listener_at(key)->owner);
-	}
+	if (!connection)
+		connection = add_if_served(socket);
 	if (connection && connection->ends.role == LIGHT_ROLE_IN) {
 		take_question(socket, connection);
 	} else if (connection && connection->since_ns) {
@@ -235,6 +268,55 @@ static __always_inline void take_call(void *context, struct sock *socket,
 		tell(context, socket, connection, end(connection), now_ns, LIGHT_ANSWERED);
 }
 
+/* The latest answer turns out to last until now. */
+static __always_inline void prolong(void *context, struct sock *socket,
+				    struct connection *connection, __u64 least_ns,
+				    __u32 retransmits)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (now_ns < connection->answered_ns + least_ns)
+		return;
+
+	struct light_request request = request_of(socket, connection, connection->asked_ns, now_ns);
+
+	request.former_until = connection->answered_ns;
+	request.retransmits = retransmits;
+	connection->answered_ns = now_ns;
+	output(context, light, &request, sizeof(request));
+}
+
+/* Only a connection's habit tells the parts of an answer from pushes. */
+static __always_inline void expect_parts(struct connection *connection, __u64 since_ns,
+					 __u64 now_ns)
+{
+	struct open_request *open = &shared.open[connection->id % OPEN_SLOTS];
+
+	if (connection->parts != connection->former_parts || connection->parts > MOST_PARTS)
+		connection->parts_alike = 0;
+	else if (connection->parts_alike < HABIT_ANSWERS)
+		connection->parts_alike++;
+	connection->usual_parts = connection->parts_alike == HABIT_ANSWERS ? connection->parts : 1;
+	connection->former_parts = connection->parts;
+	connection->parts = 1;
+	connection->asked_ns = since_ns;
+	connection->answered_ns = now_ns;
+	if (connection->usual_parts > 1 && !connection->since_ns && open->id == connection->id) {
+		open->is_answered = true;
+		show_open(connection, since_ns);
+	}
+}
+
+static __always_inline void take_part(void *context, struct sock *socket,
+				      struct connection *connection)
+{
+	connection->parts += connection->parts <= MOST_PARTS;
+	if (connection->parts == connection->usual_parts)
+		show_open(connection, 0);
+	if (connection->parts <= connection->usual_parts)
+		prolong(context, socket, connection, shared.slow_ns, 0);
+}
+
 static __always_inline void take_answer(void *context, struct sock *socket,
 					struct connection *connection)
 {
@@ -251,15 +333,16 @@ static __always_inline void take_answer(void *context, struct sock *socket,
 		connection->received = tcp ? tcp->rcv_nxt : 0;
 		since_ns = former_ns ? former_ns : since_ns;
 	}
+	expect_parts(connection, since_ns, now_ns);
 	tell(context, socket, connection, since_ns, now_ns, LIGHT_ANSWERED);
 }
 
 static __always_inline int take_sending(void *context, struct sock *socket)
 {
 	struct connection *connection = find(socket);
-	__u64 ids = bpf_get_current_pid_tgid();
+	const struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!is_wanted(&shared.wanted, (__u32)(ids >> 32))) {
+	if (!is_wanted(&shared.wanted, (__u32)task->tgid)) {
 		if (connection)
 			end(connection);
 		return 0;
@@ -270,16 +353,17 @@ static __always_inline int take_sending(void *context, struct sock *socket)
 		return 0;
 
 	if (connection->ends.role == LIGHT_ROLE_IN && !connection->answers) {
-		*listener_at(listener_of(socket)) =
-			(struct listener){ listener_of(socket), (__s32)ids };
+		learn_listener(socket, task->pid);
 		shared.has_served = true;
 	}
-	connection->owner = (__s32)ids;
+	connection->owner = task->pid;
 	__sync_fetch_and_add(&connection->sends, 1);
 	if (connection->ends.role == LIGHT_ROLE_OUT)
 		take_call(context, socket, connection);
 	else if (connection->since_ns)
 		take_answer(context, socket, connection);
+	else if (connection->asked_ns)
+		take_part(context, socket, connection);
 	return 0;
 }
 
@@ -317,18 +401,51 @@ int BPF_PROG(lrec_unix_old, struct socket *outer)
 	return socket ? take_sending(ctx, socket) : 0;
 }
 
-SEC("tp_btf/inet_sock_set_state")
-int BPF_PROG(lrec_closing, struct sock *socket, int from, int to)
+/* A probe for a lost tail comes within milliseconds, and is often needless. */
+SEC("tp_btf/tcp_retransmit_skb")
+int BPF_PROG(lrec_retransmit, struct sock *socket)
 {
+	struct connection *connection = find(socket);
+
+	if (connection && !connection->since_ns && connection->asked_ns &&
+	    connection->parts <= connection->usual_parts)
+		prolong(ctx, socket, connection, LONG_ANSWER_NS, 1);
+	return 0;
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
 	struct connection *connection =
 		to == TCP_FIN_WAIT1 || to == TCP_LAST_ACK || to == TCP_CLOSE ? find(socket) : NULL;
 
-	if (!connection || !connection->since_ns)
+	if (to == TCP_LISTEN && is_wanted(&shared.wanted, (__u32)(ids >> 32)))
+		learn_listener(socket, (__s32)ids);
+	if (!connection)
 		return 0;
-	if (!connection->long_silences)
+	if (!connection->long_silences &&
+	    (shared.has_served || connection->ends.role == LIGHT_ROLE_OUT))
 		tell(ctx, socket, connection, connection->since_ns, bpf_ktime_get_ns(),
 		     LIGHT_ABANDONED);
 	end(connection);
+	return 0;
+}
+
+SEC("iter/task_file")
+int lrec_listeners(struct bpf_iter__task_file *context)
+{
+	struct task_struct *task = context->task;
+	struct file *file = context->file;
+
+	if (!task || !file || !is_wanted(&shared.wanted, (__u32)task->tgid))
+		return 0;
+
+	struct socket *outer = bpf_sock_from_file(file);
+	struct sock *socket = outer ? outer->sk : NULL;
+
+	if (socket && socket->__sk_common.skc_state == TCP_LISTEN)
+		learn_listener(socket, task->pid);
 	return 0;
 }
 /* NOLINTEND(misc-definitions-in-headers) */

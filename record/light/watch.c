@@ -9,7 +9,9 @@
 static bool attach_to_sockets(struct program *program, bool is_old)
 {
 	/* Ends come first, so that nothing is seen to begin and never to end. */
-	return program_attach(program, "lrec_closing") &&
+	return program_attach(program, "lrec_state") &&
+	       program_attach(program, "lrec_retransmit") &&
+	       program_attach(program, "lrec_listeners") &&
 	       (is_old ? program_attach(program, "lrec_tcp_old") &&
 				 program_attach(program, "lrec_unix_old") &&
 				 program_attach(program, "lrec_ready_old")
@@ -46,6 +48,14 @@ void watch_close(struct watch *self)
 	self->shared = NULL;
 }
 
+void watch_find_listeners(struct watch *self)
+{
+	struct bytes nothing = { 0 };
+
+	program_iterate(&self->program, "lrec_listeners", &nothing);
+	bytes_free(&nothing);
+}
+
 void watch_take_stacks(struct watch *self, bool takes)
 {
 	static const char *const hooks[] = { "lrec_sleep", "lrec_wake" };
@@ -56,6 +66,14 @@ void watch_take_stacks(struct watch *self, bool takes)
 		else
 			program_detach(&self->program, hooks[i]);
 	}
+}
+
+void watch_name_descriptors(struct watch *self, bool names)
+{
+	self->shared->window_ns = (uint64_t)monotonic_ns();
+	program_detach(&self->program, "lrec_descriptor");
+	if (names)
+		program_attach(&self->program, "lrec_descriptor");
 }
 
 int64_t watch_oldest(const struct watch *self, int64_t now_ns)
@@ -80,7 +98,7 @@ void watch_list_threads(struct watch *self, int64_t recent_ns, struct bytes *eve
 	self->shared->clock_offset_ns = 0;
 	/* That brings the scheduler's clock up to date, which the listing compares with ours. */
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){ 0 });
-	program_iterate(&self->program, events);
+	program_iterate(&self->program, "lrec_threads", events);
 	pthread_mutex_unlock(&self->listing_lock);
 }
 
@@ -116,7 +134,8 @@ void watch_list_requests(struct watch *self, struct bytes *events)
 
 		if (is_closed(&open, &file))
 			__sync_bool_compare_and_swap(slot, since_ns, 0);
-		if (__atomic_load_n(slot, __ATOMIC_ACQUIRE) != since_ns)
+		if (__atomic_load_n(slot, __ATOMIC_ACQUIRE) != since_ns || open.is_answered ||
+		    (open.request.ends.role == LIGHT_ROLE_IN && !self->shared->has_served))
 			continue;
 		open.request.header =
 			(struct light_header){ since_ns, sizeof(open.request), .id = LIGHT_REQUEST,

@@ -15,8 +15,12 @@ struct watch {
 char *watch_open(struct watch *self, bool has_targets);
 void watch_close(struct watch *self);
 
+/* Call it once the targets are known. */
+void watch_find_listeners(struct watch *self);
 /* Whether the kernel stacks of long sleeps are taken. */
 void watch_take_stacks(struct watch *self, bool takes);
+/* Turn it on after ftrace's calls, so that a name follows its call's entry, and off before them. */
+void watch_name_descriptors(struct watch *self, bool names);
 /* The age of the oldest request that is open, or 0. */
 int64_t watch_oldest(const struct watch *self, int64_t now_ns);
 

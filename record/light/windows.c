@@ -4,18 +4,20 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/log.h"
 #include "record/config/profiles.h"
-#include "record/light/governor.h"
+#include "record/light/meter.h"
 #include "record/source/source_set.h"
 #include "record/system/files.h"
 
-#define WATCH_EVERY_NS (10 * NS_PER_MS)
+#define MEASURE_FIRST_NS (20 * NS_PER_MS)
 #define MEASURE_EVERY_NS (100 * NS_PER_MS)
 #define MEASURE_WHEN_QUIET_NS (250 * NS_PER_MS)
+/* No window can open while the filter by thread goes, and one stall is often followed by another.
+ */
+#define LIFT_AFTER_NS (400 * NS_PER_MS)
 /* Threads that have waited for longer are idle. They are listed without their stacks and calls. */
 #define RECENT_NS (10 * NS_PER_S)
 /* Who tells of requests changes at a time that the kernel and the reader know beforehand. */
@@ -24,18 +26,10 @@
 #define LISTING_SLACK_NS (200 * NS_PER_US)
 
 enum {
-	/* In the kernel and in the writers, on average. Machines differ by a factor of two. */
-	NS_PER_EVENT = 600,
-	NS_PER_HOOK = 150,
 	CALM_DIVISOR = 4,
 	PAUSE_PER_MEASUREMENT = 200,
 	PAUSE_IN_WINDOW = 20,
 	NICE = -20,
-};
-
-struct cpu_counts {
-	struct event_counts events;
-	uint64_t hooks;
 };
 
 struct windows {
@@ -46,8 +40,9 @@ struct windows {
 
 	struct governor governor;
 	struct light_detail detail;
-	struct cpu_counts *counts; /* by CPU, at `measured_ns` */
-	int64_t measured_ns, measuring_ns, own_cpu_ns, told_ns;
+	struct meter meter;
+	int64_t lift_ns; /* from when the filter by thread may go; 0 until it first has */
+	int64_t started_ns, own_cpu_ns, told_ns;
 	uint64_t hooks; /* on all CPUs, at `looked_ns` */
 	int64_t looked_ns;
 	double usual_rate; /* of hooks, over about the last second */
@@ -55,41 +50,9 @@ struct windows {
 	struct window_totals totals; /* under the queue's lock, as is `detail` */
 };
 
-static int64_t own_cpu_time_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
-static struct usage measure(struct windows *self, int64_t now_ns)
-{
-	struct usage most = { 0 };
-	int64_t before_ns = own_cpu_time_ns();
-
-	cpuset_for_each(cpu, self->context->recorded) {
-		struct cpu_counts *then = &self->counts[cpu];
-		struct cpu_counts now = { source_set_count(self->context->sources, cpu),
-					  self->watch->shared->cpus[cpu % COUNTED_CPUS].runs };
-		struct usage usage = { 0,
-				       MAX(now.events.calls - then->events.calls, 0) * NS_PER_EVENT,
-				       MAX(now.events.system - then->events.system, 0) *
-					       NS_PER_EVENT,
-				       (int64_t)(now.hooks - then->hooks) * NS_PER_HOOK };
-
-		most = usage_total(usage) > usage_total(most) ? usage : most;
-		*then = now;
-	}
-	most.time_ns = now_ns - self->measured_ns;
-	self->measured_ns = now_ns;
-	self->measuring_ns = own_cpu_time_ns() - before_ns;
-	return most;
-}
-
 static void charge(struct windows *self, int64_t now_ns)
 {
-	struct usage usage = measure(self, now_ns);
+	struct usage usage = meter_read(&self->meter, now_ns);
 	int64_t own_ns = own_cpu_time_ns() - self->own_cpu_ns;
 
 	self->own_cpu_ns += own_ns;
@@ -123,28 +86,31 @@ static void shed(struct windows *self, unsigned parts)
 	tell_detail(self, (int64_t)self->detail.since);
 	pthread_mutex_unlock(&self->watch->queue.lock);
 	self->watch->shared->tells_all = false;
-	source_set_shed(self->context->sources, added, true);
+	if (added & DETAIL_CALLS)
+		watch_name_descriptors(self->watch, false);
 	if (added & DETAIL_SCHEDULER)
 		watch_take_stacks(self->watch, false);
+	source_set_shed(self->context->sources, added, true);
 }
 
 /* A thread that has been in one state since before the window is so at its start. */
-static void open_window(struct windows *self)
+static void bring_back(struct windows *self, unsigned parts)
 {
 	struct event_queue *queue = &self->watch->queue;
-	unsigned parts = self->detail.shed;
 	struct bytes threads = { 0 };
 
 	self->watch->shared->tells_all = true;
+	source_set_shed(self->context->sources, parts, false);
 	if (parts & DETAIL_SCHEDULER)
 		watch_take_stacks(self->watch, true);
-	source_set_shed(self->context->sources, parts, false);
 
 	int64_t start_ns = monotonic_ns();
 
+	if (parts & DETAIL_CALLS)
+		watch_name_descriptors(self->watch, true);
 	watch_list_threads(self->watch, start_ns - RECENT_NS, &threads);
 	pthread_mutex_lock(&queue->lock);
-	self->detail.shed = 0;
+	self->detail.shed &= ~parts;
 	self->detail.since = (uint64_t)start_ns;
 	tell_detail(self, start_ns);
 	for_each_event(event, &threads)
@@ -158,6 +124,20 @@ static void open_window(struct windows *self)
 	}
 	pthread_mutex_unlock(&queue->lock);
 	bytes_free(&threads);
+}
+
+/* Each event takes its time to turn on, and the wakeup that ends a short stall comes soon. */
+static void open_window(struct windows *self, unsigned parts)
+{
+	if (parts & DETAIL_SCHEDULER)
+		bring_back(self, DETAIL_SCHEDULER);
+	if (parts & ~(unsigned)DETAIL_SCHEDULER)
+		bring_back(self, parts & ~(unsigned)DETAIL_SCHEDULER);
+
+	int64_t now_ns = monotonic_ns();
+
+	charge(self, now_ns);
+	governor_note_opening(&self->governor, now_ns);
 }
 
 static unsigned parts_at(const struct windows *self, enum level level)
@@ -174,16 +154,20 @@ static unsigned parts_at(const struct windows *self, enum level level)
 }
 
 /*
- * Removing the trigger that takes a stack at each sleep blocks all changes for a tenth of a second,
- * so windows do without it. The requests that have begun get that time to end with detail.
+ * Removing the trigger that takes a stack at each sleep, or the events with file names, blocks all
+ * changes for a tenth of a second, so windows do without them. The requests that have begun get
+ * that time to end with detail.
  */
 static void use_windows(struct windows *self, bool uses)
 {
 	struct light_shared *shared = self->watch->shared;
 	unsigned trigger = DETAIL_EVERY_STACK & ~self->context->options->kept_detail;
+	unsigned parts = trigger | (parts_at(self, LEVEL_NO_CALLS) ? DETAIL_OPENED_NAMES : 0);
 
 	if (!uses)
-		source_set_shed(self->context->sources, trigger, false);
+		source_set_shed(self->context->sources, parts, false);
+	if (uses && (parts & DETAIL_OPENED_NAMES))
+		watch_name_descriptors(self->watch, true);
 	if (trigger)
 		watch_take_stacks(self->watch, uses);
 	pthread_mutex_lock(&self->watch->queue.lock);
@@ -201,7 +185,7 @@ static void use_windows(struct windows *self, bool uses)
 	tell_detail(self, now_ns);
 	pthread_mutex_unlock(&self->watch->queue.lock);
 	if (uses)
-		source_set_shed(self->context->sources, trigger, true);
+		source_set_shed(self->context->sources, parts, true);
 }
 
 /* Only requests tell when to look, so other work keeps the scheduler's events. */
@@ -228,11 +212,10 @@ static struct signs look(struct windows *self, int64_t now_ns)
 	};
 }
 
-static void decide(struct windows *self, int64_t now_ns)
+static void decide(struct windows *self, struct signs signs, int64_t now_ns)
 {
 	struct governor next = self->governor;
 	enum phase before = next.phase;
-	struct signs signs = look(self, now_ns);
 
 	governor_decide(&next, signs, now_ns);
 	if (before == PHASE_SHED && next.phase == PHASE_WINDOW) {
@@ -251,32 +234,56 @@ static void decide(struct windows *self, int64_t now_ns)
 		use_windows(self, before == PHASE_COMPLETE);
 	else if (parts & ~self->detail.shed)
 		shed(self, parts);
-	else if (!parts && self->detail.shed)
-		open_window(self);
+	else if (self->detail.shed & ~parts)
+		open_window(self, self->detail.shed & ~parts);
+	if ((self->detail.shed & DETAIL_SCHEDULER) && now_ns >= self->lift_ns) {
+		source_set_shed(self->context->sources, DETAIL_PID_FILTER, true);
+		self->lift_ns = INT64_MAX;
+	} else if (self->lift_ns && !(self->detail.shed & DETAIL_CALLS)) {
+		self->lift_ns = now_ns + LIFT_AFTER_NS;
+	}
+}
+
+/* Measuring takes longer with more CPUs. */
+static int64_t measuring_period_ns(const struct windows *self, int64_t now_ns)
+{
+	if (self->governor.phase == PHASE_WINDOW)
+		return PAUSE_IN_WINDOW * self->meter.reading_ns;
+	if (self->governor.phase == PHASE_COMPLETE && now_ns - self->started_ns < MEASURE_EVERY_NS)
+		return MEASURE_FIRST_NS;
+	return MAX(PAUSE_PER_MEASUREMENT * self->meter.reading_ns, MEASURE_EVERY_NS);
+}
+
+/* It looks again when the oldest request would count as stuck. */
+static int64_t pause_after(const struct windows *self, struct signs signs, int64_t now_ns)
+{
+	const struct governor *governor = &self->governor;
+	int64_t left_ns = STUCK_NS - signs.stuck_ns % STUCK_NS;
+
+	if (governor->phase == PHASE_COMPLETE)
+		return governor->fitted_ns >= NS_PER_S ? MEASURE_WHEN_QUIET_NS
+						       : measuring_period_ns(self, now_ns);
+	if (governor->phase == PHASE_WINDOW)
+		return STUCK_NS;
+	return self->watch->sees_requests ? left_ns : MEASURE_EVERY_NS;
 }
 
 static int64_t step(struct windows *self)
 {
 	int64_t now_ns = monotonic_ns();
-	/* Measuring takes longer with more CPUs. */
-	int64_t period_ns =
-		self->governor.phase == PHASE_WINDOW
-			? PAUSE_IN_WINDOW * self->measuring_ns
-			: MAX(PAUSE_PER_MEASUREMENT * self->measuring_ns, MEASURE_EVERY_NS);
 
-	if (now_ns - self->measured_ns >= period_ns)
+	if (now_ns - self->meter.read_ns >= measuring_period_ns(self, now_ns))
 		charge(self, now_ns);
-	decide(self, now_ns);
-	if (self->governor.phase == PHASE_COMPLETE)
-		return self->governor.fitted_ns >= NS_PER_S ? MEASURE_WHEN_QUIET_NS
-							    : MEASURE_EVERY_NS;
+
+	struct signs signs = look(self, now_ns);
+
+	decide(self, signs, now_ns);
 	pthread_mutex_lock(&self->watch->queue.lock);
-	if (now_ns - self->told_ns >= MEASURE_EVERY_NS)
+	if (self->governor.phase != PHASE_COMPLETE && now_ns - self->told_ns >= MEASURE_EVERY_NS)
 		tell_detail(self, monotonic_ns());
 	pthread_mutex_unlock(&self->watch->queue.lock);
-	return self->watch->sees_requests || self->governor.phase == PHASE_WINDOW
-		       ? WATCH_EVERY_NS
-		       : MEASURE_EVERY_NS;
+	/* Shedding may have waited for the kernel. */
+	return MAX(now_ns + pause_after(self, signs, now_ns) - monotonic_ns(), 0);
 }
 
 static void *run(void *argument)
@@ -286,7 +293,8 @@ static void *run(void *argument)
 
 	pthread_setname_np(pthread_self(), "lrec-governor");
 	setpriority(PRIO_PROCESS, (id_t)gettid(), NICE);
-	for (int64_t pause_ns = MEASURE_EVERY_NS; poll(&stop, 1, (int)(pause_ns / NS_PER_MS)) <= 0;)
+	for (int64_t pause_ns = MEASURE_FIRST_NS;
+	     poll(&stop, 1, (int)((pause_ns + NS_PER_MS - 1) / NS_PER_MS)) <= 0;)
 		pause_ns = step(self);
 	charge(self, monotonic_ns());
 	return NULL;
@@ -300,9 +308,10 @@ struct windows *windows_start(struct watch *watch, const struct source_context *
 	*self = (struct windows){ watch,
 				  context,
 				  .stop_fd = eventfd(0, EFD_CLOEXEC),
-				  .governor = governor_new(context->options->overhead, now_ns),
-				  .counts = xcalloc(MAX_CPUS, sizeof(*self->counts)),
-				  .measured_ns = now_ns,
+				  .governor = governor_new(context->options->overhead,
+							   context->options->command, now_ns),
+				  .meter = meter_new(watch, context, now_ns),
+				  .started_ns = now_ns,
 				  .looked_ns = now_ns };
 
 	int error = self->stop_fd < 0 ? errno : pthread_create(&self->thread, NULL, run, self);
@@ -337,6 +346,6 @@ void windows_free(struct windows *self)
 	if (!self)
 		return;
 	close_fd(&self->stop_fd);
-	free(self->counts);
+	free(self->meter.counts);
 	free(self);
 }

@@ -9,7 +9,7 @@
 struct source_context {
 	const struct record_options *options;
 	const struct cpuset *recorded, *online;
-	const struct targets *targets; /* complete from open_rings() on */
+	struct targets *targets; /* complete from open_rings() on */
 	struct source_set *sources;
 };
 

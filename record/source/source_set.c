@@ -163,11 +163,16 @@ void source_set_note_unfinished(struct source_set *set, struct notes_writer *not
 	free(addresses.at);
 }
 
+/* Unless a tracepoint's users leave in the reverse of their order, the kernel waits for RCU. */
 void source_set_shed(struct source_set *set, unsigned parts, bool is_shed)
 {
-	for (size_t i = 0; i < set->active.count; i++)
-		if (set->active.at[i].source->shed)
-			set->active.at[i].source->shed(set->active.at[i].self, parts, is_shed);
+	for (size_t i = 0; i < set->active.count; i++) {
+		const struct active_source *active =
+			&set->active.at[is_shed ? set->active.count - 1 - i : i];
+
+		if (active->source->shed)
+			active->source->shed(active->self, parts, is_shed);
+	}
 }
 
 struct event_counts source_set_count(struct source_set *set, int cpu)

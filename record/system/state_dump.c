@@ -14,7 +14,7 @@ static id_list target_ids(const struct state_dump *state_dump)
 {
 	id_list ids = { 0 };
 
-	if (state_dump->traced_list) {
+	if (state_dump->traced_list && !state_dump->targets->family) {
 		read_ids(state_dump->traced_list, &ids);
 		ids_to_local(state_dump->targets->ids, &ids);
 	} else {

@@ -140,7 +140,22 @@ void targets_free(struct targets *targets)
 	free(targets->attached.at);
 }
 
-id_list targets_list_processes(const struct targets *targets)
+static id_list list_family(const struct targets *targets)
+{
+	id_list pids = { 0 };
+	size_t count = 0;
+
+	list_processes(&pids);
+	ids_to_kernel(targets->ids, &pids);
+	for (size_t i = 0; i < pids.count; i++)
+		if (targets->family[pids.at[i] / 64] >> pids.at[i] % 64 & 1)
+			pids.at[count++] = pids.at[i];
+	pids.count = count;
+	ids_to_local(targets->ids, &pids);
+	return pids;
+}
+
+static id_list list_descendants(const struct targets *targets)
 {
 	id_list pids = { 0 };
 
@@ -150,6 +165,13 @@ id_list targets_list_processes(const struct targets *targets)
 		*vector_push(&pids) = targets->command;
 	if (pids.count && !targets->blindness)
 		add_descendants(&pids);
+	return pids;
+}
+
+id_list targets_list_processes(const struct targets *targets)
+{
+	id_list pids = targets->family ? list_family(targets) : list_descendants(targets);
+
 	if (targets->cgroup)
 		add_cgroup_members(targets, &pids);
 	if (container_choice_is_given(&targets->choice))

@@ -18,6 +18,8 @@ struct targets {
 	struct containers *containers;
 	struct container_choice choice; /* in the words of `chosen`, which hold after a restart */
 	struct container chosen;
+	/* A bit for each of the kernel's pids, which children inherit; or NULL. */
+	const uint64_t *family;
 };
 
 /* A process can become a target without descending from one. */
@@ -39,9 +41,9 @@ void targets_free(struct targets *targets);
 /* It is in the cgroup or the containers. FILE is for scratch. */
 bool targets_have_member(const struct targets *targets, int32_t pid, struct bytes *file);
 bool targets_have_container(const struct targets *targets, const struct container *container);
-/* Without the descendants that have lost their parents. */
+/* Only `family` tells of the descendants that have lost their parents. */
 id_list targets_list_processes(const struct targets *targets);
-/* Sorted. A process is listed even if it has just ended, because an empty filter passes all. */
+/* Sorted. Without `family`, a process is listed even if it has just ended. */
 id_list targets_list_threads(const struct targets *targets);
 
 /* Appends the header's notes about them. */

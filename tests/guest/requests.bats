@@ -33,3 +33,8 @@ load ../support/requests
 @test "the light profile pairs requests and names files here too" {
 	DELAY_S=2 check_both_profiles tcp lock request lock client
 }
+
+@test "and beyond its budget" {
+	RUSH_S=4 DELAY_S=2 check_both_profiles tcp lock request lock client
+	lrec analyze requests --format json light.data | expect '.quality.detail_share | numbers < 0.9'
+}

@@ -10,7 +10,7 @@ load ../support/code
 # check_shed FAMILY SCENE KIND CAUSE CULPRIT: the same after a rush that does not fit in the budget.
 check_shed() {
 	RUSH_S=1.2 check_both_profiles "$@"
-	report requests light.data | expect '.quality.detail_share < 0.9'
+	report requests light.data | expect '.quality.detail_share | numbers < 0.9'
 }
 
 @test "what fits in the budget is recorded as by default" {
@@ -30,6 +30,12 @@ check_shed() {
 	[ $((3 * $(count_of sched_switch light.data))) -lt $((2 * $(count_of sched_switch default.data))) ]
 	lrec analyze wakeup light.data | grep -E "has detail for [0-9]+% of the time"
 	lrec analyze sql 'SELECT count(*) FROM wakeups' light.data | grep "only a part of the time"
+	run -3 lrec analyze wakeup --fail-if 'max>10s' light.data
+	lrec analyze requests --fail-if 'max>10s' light.data
+}
+
+@test "beyond the budget: an answer that stalls between its usual parts" {
+	check_shed tcp parts request busy server
 }
 
 @test "beyond the budget: a job in another thread, on a Unix socket" {
@@ -43,6 +49,7 @@ check_shed() {
 
 @test "beyond the budget: a file lock that is retried" {
 	check_shed tcp lock request lock client
+	report explain light.data | expect '.tables.stalls[0].resource | endswith("locked")'
 }
 
 @test "beyond the budget: a full pipe that is retried" {
@@ -90,6 +97,21 @@ check_shed() {
 	lrec analyze syscalls | grep "has system calls, .* only a part of the time"
 }
 
+@test "a file that was opened while calls were shed has its name when they are back" {
+	lrec record -P light -- python3 -c 'import os, time
+zero, end = os.open("/dev/zero", os.O_RDONLY), time.monotonic() + 1
+while time.monotonic() < end:
+    os.read(zero, 1)
+journal = os.open("journal", os.O_WRONLY | os.O_CREAT)
+for _ in range(300):
+    os.fsync(journal)
+    time.sleep(0.01)'
+	[ "$(count_of detail)" -gt 0 ]
+	lrec analyze watch --trigger "io>0ns,syscall=fsync" >all
+	lrec analyze watch --trigger "io>0ns,syscall=fsync,path=*journal" | cmp - all
+	grep "in fsync of $(pwd -P)/journal" all
+}
+
 @test "what is asked for besides is never shed, nor is anything without a budget" {
 	for options in "-P light,io --overhead 0.1%" "-P light --overhead none"; do
 		# shellcheck disable=SC2086
@@ -98,12 +120,16 @@ check_shed() {
 	done
 }
 
-@test "a kill between windows or in one leaves nothing behind" {
-	background timeout 20 dd if=/dev/zero of=/dev/null bs=1
-	start_recorder lrec.data -P light -p "$PID"
-	sleep 0.7
-	kill -KILL "$RECORDER"
-	kill "${STARTED[0]}"
+@test "the filter by thread goes between windows, and a kill in one leaves nothing behind" {
+	local filter
+	background "$ROOT/tests/support/rushed_server.py" >ready
+	eventually test -s ready
+	start_recorder lrec.data -P light --overhead 1% -p "$(cat ready)"
+	filter=$(echo "$TRACING/instances/lrec-${RECORDER}"_*-target/set_event_pid)
+	eventually bash -c '! grep -q . "$0"' "$filter"
+	kill -STOP "$(cat ready)"
+	eventually grep -qx "$(cat ready)" "$filter"
+	kill -KILL "$RECORDER" "$(cat ready)"
 	eventually left_nothing "$RECORDER"
 }
 

@@ -46,12 +46,14 @@ def lock():
 def serve(listener, upstream, log):
     signal.alarm(120)
     (connection, _), (done, tell) = listener.accept(), os.pipe()
+    if family == "tcp":
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     upstream, poller = socket.create_connection(upstream), select.epoll()
     for fd in (connection, upstream, done):
         poller.register(fd, select.EPOLLIN)
     os.set_blocking(log, False)
     at_once = {b"ping": lambda: None, b"spin": spin, b"pipe": lambda: write_all(log), b"lock": lock,
-               b"hang": lambda: time.sleep(100)}
+               b"hang": lambda: time.sleep(100), b"parts": spin}
     later = {b"job": lambda: threading.Thread(target=lambda: (spin(), os.write(tell, b"ok")), daemon=True).start(),
              b"call": lambda: upstream.send(b"?")}
     while True:
@@ -61,6 +63,8 @@ def serve(listener, upstream, log):
             if command in later:
                 later[command]()
                 continue
+            if scene == "parts":
+                connection.send(b"h")
             at_once.get(command, lambda: None)()
             connection.send(b"ok")
             if command == b"turn":
@@ -73,6 +77,11 @@ def start_recorder(server, name, *options):
     while recorder.poll() is None and subprocess.run(["lrec", "analyze", "info", name], capture_output=True).returncode:
         time.sleep(0.05)
     return recorder
+
+
+def receive_answer(connection):
+    while not connection.recv(16).endswith(b"ok"):
+        pass
 
 
 def main():
@@ -93,14 +102,14 @@ def main():
         while count < FAST or time.monotonic() < rush_end:
             count += 1
             connection.send(b"ping")
-            connection.recv(16)
+            receive_answer(connection)
         time.sleep(0 if RUSH_S else 0.05)
         connection.send(scene.encode())
         time.sleep(DELAY_S)
         {"call": lambda: called.send(b"ok"), "lock": held.close, "pipe": lambda: (os.read(log, 1 << 17), os.read(log, 1 << 17))
          }.get(scene, lambda: None)()
         if scene != "hang":
-            connection.recv(16)
+            receive_answer(connection)
             time.sleep(0.1)
         for recorder in recorders:
             recorder.send_signal(signal.SIGINT)

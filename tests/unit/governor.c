@@ -49,7 +49,7 @@ static struct outcome simulate(struct load load, int64_t length_ns)
 
 		governor.credit_ns -= own_ns;
 		outcome.cost += (double)(usage_total(usage) + own_ns) / (double)length_ns;
-		outcome.detail += level == LEVEL_ALL ? (double)TICK_NS / (double)length_ns : 0;
+		outcome.detail += level <= LEVEL_NO_CALLS ? (double)TICK_NS / (double)length_ns : 0;
 		outcome.opened_ns = level == LEVEL_ALL ? outcome.opened_ns : time_ns;
 	}
 	outcome.opened_ns = governor_level(&governor) == LEVEL_ALL ? outcome.opened_ns : -1;
@@ -59,7 +59,7 @@ static struct outcome simulate(struct load load, int64_t length_ns)
 static int start(void **state)
 {
 	(void)state;
-	governor = governor_new(0.05, now_ns = 0);
+	governor = governor_new(0.05, true, now_ns = 0);
 	return 0;
 }
 
@@ -138,9 +138,17 @@ static void a_watch_that_exceeds_the_budget_leaves_some_for_stalls(void **state)
 
 	(void)state;
 	stalled.stalls = true;
-	governor = governor_new(0.01, now_ns);
+	governor = governor_new(0.01, false, now_ns);
 	assert_true(simulate(saturated, 120 * NS_PER_S).cost < saturated.watch + 0.005);
-	assert_in_range(simulate(stalled, 150 * NS_PER_MS).opened_ns, 0, 80 * NS_PER_MS);
+	assert_in_range(simulate(stalled, NS_PER_S).opened_ns, 0, 20 * NS_PER_MS);
+}
+
+static void a_server_that_is_saturated_already_is_relieved_at_once(void **state)
+{
+	(void)state;
+	governor = governor_new(0.05, false, now_ns);
+	simulate(saturated, 80 * NS_PER_MS);
+	assert_int_equal(governor_level(&governor), LEVEL_WATCH);
 }
 
 static void all_detail_returns_when_the_load_goes(void **state)
@@ -162,6 +170,8 @@ int main(void)
 		cmocka_unit_test_setup(lasting_overload_holds_no_window_open_but_an_outage_gets_one,
 				       start),
 		cmocka_unit_test_setup(a_watch_that_exceeds_the_budget_leaves_some_for_stalls,
+				       start),
+		cmocka_unit_test_setup(a_server_that_is_saturated_already_is_relieved_at_once,
 				       start),
 		cmocka_unit_test_setup(all_detail_returns_when_the_load_goes, start),
 	};

@@ -45,7 +45,7 @@ void exchange_drop(struct connection *connection)
 }
 
 /* Sockets without an address have nothing in common. */
-static bool is_multiplexed(struct requests *self, struct connection *connection)
+bool exchange_is_multiplexed(struct requests *self, struct connection *connection)
 {
 	const struct endpoint *endpoint = connection_habits(self, connection);
 
@@ -62,7 +62,7 @@ void exchange_finish(struct requests *self, struct connection *connection, struc
 	request.start_ns = exchange->start_ns;
 	request.is_abandoned = request.outcome == REQUEST_ABANDONED;
 	request.began_earlier = exchange->began_earlier;
-	request.is_multiplexed = is_multiplexed(self, connection);
+	request.is_multiplexed = exchange_is_multiplexed(self, connection);
 	request.former_end_ns = exchange->former_end_ns;
 	request.read_ns = exchange->read_ns;
 	request.reader_tid = exchange->reader_tid;
@@ -91,7 +91,7 @@ void exchange_skip(struct requests *self, struct connection *connection, int64_t
 bool exchange_is_usually_answered(struct requests *self, struct connection *connection)
 {
 	return endpoint_usually_answers(connection_habits(self, connection)) &&
-	       !connection->has_one_way && !is_multiplexed(self, connection);
+	       !connection->has_one_way && !exchange_is_multiplexed(self, connection);
 }
 
 bool exchange_is_control(struct requests *self, struct connection *connection)

@@ -121,6 +121,7 @@ static void take_request(void *context, int64_t time_ns, struct task *task,
 			.outcome = (enum request_outcome)MIN(outcome, REQUEST_UNFINISHED),
 			.other = { (uint32_t)event_amount(event, "polls"),
 				   (uint32_t)event_amount(event, "reads") },
+			.former_end_ns = MIN(event_amount(event, "former_until"), time_ns),
 			.answerer = answerer_of(event),
 			.retransmits = { (uint32_t)event_amount(event, "retransmits"),
 					 event_amount(event, "retransmitted") },
@@ -155,6 +156,8 @@ static void take_counts(void *context, int64_t time_ns, struct task *task,
 	struct slow_requests *self = context;
 	struct told told = { task ? task->tid : 0,
 			     .connection = slow_connection(self->connections, event) };
+	bool is_multiplexed =
+		self->watched && watched_is_multiplexed(self->watched, &told.connection);
 	uint64_t counts[FAST_BUCKETS];
 
 	for (size_t i = 0, buckets = event_numbers(event, "counts", counts, FAST_BUCKETS);
@@ -162,6 +165,7 @@ static void take_counts(void *context, int64_t time_ns, struct task *task,
 		told.request = (struct request){ .start_ns = time_ns,
 						 .end_ns = time_ns + middle_of(i),
 						 .counted = (uint32_t)counts[i] };
+		told.request.is_multiplexed = is_multiplexed;
 		if (told.request.counted)
 			tell(self, &told);
 	}

@@ -79,6 +79,7 @@ void exchange_stop_waiting(struct connection *connection);
 void exchange_drop(struct connection *connection);
 /* Its message has had no answer when another follows at NEXT_NS. */
 void exchange_skip(struct requests *self, struct connection *connection, int64_t next_ns);
+bool exchange_is_multiplexed(struct requests *self, struct connection *connection);
 /* True if messages such as its unanswered one get answers. */
 bool exchange_is_usually_answered(struct requests *self, struct connection *connection);
 /* True if its message looks like a goodbye or an acknowledgement. */

@@ -3,6 +3,9 @@
 #include "analyze/model/requests/tracker.h"
 #include "analyze/trace/fields.h"
 
+/* One that is younger at the end may simply be next. */
+#define UNTRACED_NS (100 * NS_PER_MS)
+
 struct watched {
 	struct requests *tracker;
 	struct task_slot slot;
@@ -13,15 +16,6 @@ struct thread_at_edge {
 	int64_t edge_ns;
 	struct other_work work;
 };
-
-bool is_trackers_request(const struct model *model, const struct request *request)
-{
-	const struct windows *windows = &model->windows;
-
-	return request->start_ns >= windows->complete_since_ns &&
-	       request->start_ns < windows->watched_since_ns &&
-	       request->end_ns <= windows->first_shed_ns;
-}
 
 static const struct other_work *work_at_edge(const struct watched *self, const struct task *task)
 {
@@ -54,6 +48,11 @@ static void complete_served(const struct watched *self, struct request *request,
 			seen->first_write_ns ? seen->other : work_since(thread, &seen->other);
 }
 
+bool watched_is_multiplexed(struct watched *self, struct connection *connection)
+{
+	return exchange_is_multiplexed(self->tracker, connection);
+}
+
 void watched_complete(struct watched *self, const struct event *event, struct request *request,
 		      struct connection *connection)
 {
@@ -70,12 +69,18 @@ void watched_complete(struct watched *self, const struct event *event, struct re
 		request->task = model_find(model, seen->tid);
 	if (!request->task)
 		return;
+	request->is_multiplexed = watched_is_multiplexed(self, connection) ||
+				  (known && known->overlaps.is_multiplexed);
 	if (known && known->retransmits.last_ns >= request->start_ns)
 		request->retransmits = known->retransmits;
 	if (seen && known->accepted_ns > request->start_ns)
 		request->accepted_ns = known->accepted_ns;
 	connection->exchange.drained = seen && seen->drained;
 	request->is_awaited = request->outcome == REQUEST_UNFINISHED && connection->answers;
+
+	model->windows.has_untraced_request |=
+		request->outcome == REQUEST_UNFINISHED && !seen && connection->role == ROLE_IN &&
+		!connection->answers && request->end_ns - request->start_ns >= UNTRACED_NS;
 
 	bool is_unread = request->outcome != REQUEST_ANSWERED && known && known->inbox.count &&
 			 known->inbox.first.time_ns >= request->start_ns;

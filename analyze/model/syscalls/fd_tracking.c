@@ -460,6 +460,19 @@ void fd_tracking_take_event(struct fd_tracking *tracking, int64_t time_ns,
 		take_listed_fd(tracking, time_ns, event);
 }
 
+void fd_tracking_learn(struct fd_tracking *tracking, struct task *task, int32_t fd,
+		       struct file *file)
+{
+	struct fd_table *table = table_of(tracking, task);
+	const struct descriptor *known = fd_table_find(table, fd);
+
+	if (!known || !known->file ||
+	    known->since_ns < model_gap_end(tracking->model, task, GAP_SYSCALLS))
+		fd_table_set(table, fd,
+			     (struct descriptor){ file_hold(file), tracking->model->now_ns,
+						  CLOEXEC_UNKNOWN });
+}
+
 struct file *fd_tracking_file(struct fd_tracking *tracking, struct task *task, int32_t fd)
 {
 	const struct descriptor *descriptor = fd_table_find(table_of(tracking, task), fd);

@@ -45,6 +45,9 @@ static inline struct thread_calls *calls_of(const struct fd_tracking *tracking,
 void fd_tracking_take_event(struct fd_tracking *tracking, int64_t time_ns,
 			    const struct event *event);
 void fd_tracking_prefetch(const struct fd_tracking *tracking, const struct task *task);
+/* FD stands for FILE now. A name that it is still known by stays. */
+void fd_tracking_learn(struct fd_tracking *tracking, struct task *task, int32_t fd,
+		       struct file *file);
 void fd_tracking_retire(struct fd_tracking *tracking, struct task *task);
 
 struct file *fd_tracking_file(struct fd_tracking *tracking, struct task *task, int32_t fd);

@@ -327,6 +327,28 @@ static void take_listed_call(void *context, int64_t time_ns, struct task *task,
 	listeners_call(&self->entry_listeners, call);
 }
 
+/* In a window, it follows the entry of the first call on a descriptor. */
+static void take_descriptor(void *context, int64_t time_ns, struct task *task,
+			    const struct event *event)
+{
+	struct syscalls *self = context;
+	int32_t fd = (int32_t)event_amount(event, "fd");
+
+	(void)time_ns;
+	if (!task || fd < 0 || self->tracking.model->shed_kinds)
+		return;
+
+	struct call *call =
+		syscalls_current(self, task) ? &calls_of(&self->tracking, task)->call : NULL;
+	struct file *file = slow_call_file(event);
+
+	if (call && call->fd == fd && !call->file)
+		call->file = file_hold(file);
+	if (!call || call->class != CALL_CLOSE)
+		fd_tracking_learn(&self->tracking, task, fd, file);
+	file_release(file);
+}
+
 static void take_slow_exit(void *context, int64_t time_ns, struct task *task,
 			   const struct event *event)
 {
@@ -392,6 +414,7 @@ static void *create(struct model *model)
 		model_subscribe(model, "slow/call_exit", take_slow_exit, self);
 	}
 	model_subscribe(model, "light/call", take_listed_call, self);
+	model_subscribe(model, "light/file", take_descriptor, self);
 	model_subscribe(model, "scan/32_bit", take_width_note, self);
 	model_add_prefetcher(model, prefetch_task, self);
 	return self;

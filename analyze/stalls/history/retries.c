@@ -113,7 +113,7 @@ static void take_lock_attempt(void *context, const struct lock_attempt *attempt)
 	track_open(self->track, attempt->task, -1, retry->episode);
 }
 
-/* A call that a light recording inferred comes after the attempt. */
+/* A light recording may have the call only after the attempt, or only of a later one. */
 static void take_entry(void *context, const struct call *call)
 {
 	struct retries *self = context;
@@ -223,7 +223,7 @@ void retries_observe(struct model *model, struct tracks *tracks)
 	self->track = track_new(tracks, &(struct track_spec){ TRACK_THREAD, .states = ~0U });
 	file_locks_listen(model, take_lock_attempt, self);
 	syscalls_listen(syscalls, take_call, self);
-	if (model->trace->slow.call_ns)
+	if (model->trace->slow.call_ns || model->trace->has_windows)
 		syscalls_listen_to_entries(syscalls, take_entry, self);
 	model_observe(model,
 		      &(struct observer){ .self = self,

@@ -1,0 +1,25 @@
+/* Estimates what tracing costs, from the number of events and the speed of this kernel. */
+#pragma once
+
+#include "record/light/governor.h"
+#include "record/light/watch.h"
+#include "record/source/source.h"
+
+struct cpu_counts {
+	struct event_counts events;
+	uint64_t hooks;
+};
+
+struct meter {
+	struct watch *watch;
+	const struct source_context *context;
+	struct cpu_counts *counts;   /* by CPU, at `read_ns`; the caller frees it */
+	int64_t read_ns, reading_ns; /* when it was last read, and the CPU time that this took */
+	int64_t unit_ns, calibrated_ns;
+};
+
+struct meter meter_new(struct watch *watch, const struct source_context *context, int64_t now_ns);
+/* Since the last reading. */
+struct usage meter_read(struct meter *self, int64_t now_ns);
+
+int64_t own_cpu_time_ns(void);
