@@ -53,6 +53,9 @@ static const struct cause *claim_alone(const struct command *command, struct seg
 {
 	struct blame blame;
 
+	/* A circle has no meaning without the waits above it. */
+	if (segment.type == &segment_deadlock)
+		return &cause_deadlock;
 	segment.parent = -1;
 	if (segment.type->has_children) {
 		segment.type = &segment_sleep;
