@@ -54,15 +54,7 @@ const char *jit_hint(const place_list *places)
 			  : NULL;
 }
 
-static const char *build_advice(const place_list *places)
-{
-	return text_starts_with_any(vector_end(places)[-1].function, "runtime.")
-		       ? "build it without -ldflags='-s -w', or"
-		       : "build it with -g, or";
-}
-
-static const char *debug_hint(struct debug_info *info, const place_list *places,
-			      const struct place *place)
+static const char *debug_hint(struct debug_info *info, const struct place *place)
 {
 	const struct module *module = place->frame->module;
 	struct module_debug *debug = debug_info_of_module(info, module);
@@ -81,7 +73,7 @@ static const char *debug_hint(struct debug_info *info, const place_list *places,
 		bytes_printf(&hint,
 			     "%s give --debug-dir a folder that has its debug information (build "
 			     "id %s).",
-			     debug->is_found ? build_advice(places)
+			     debug->is_found ? "build it with -g, or"
 					     : "which is no longer where it ran,",
 			     module->build_id);
 	debug->hint = trace_string(debug_info_trace(info), bytes_text(&hint));
@@ -117,7 +109,6 @@ const char *hint_for(struct debug_info *info, const place_list *places)
 	hint = hint ? hint : cfi_hint(info, places);
 	for (const struct place *place = places->at; !hint && place < vector_end(places); place++)
 		if (place->is_own)
-			return place->frame->module->is_jit ? NULL
-							    : debug_hint(info, places, place);
+			return place->frame->module->is_jit ? NULL : debug_hint(info, place);
 	return hint;
 }

@@ -5,6 +5,7 @@
 #include "analyze/symbols/demangle.h"
 #include "common/elf_symbols.h"
 #include "common/format/notes.h"
+#include "common/go/module.h"
 #include "common/mem.h"
 
 enum {
@@ -27,6 +28,7 @@ struct source_lines {
 	Elf *unread; /* whose symbols have not been needed yet */
 	struct elf_symbols symbols;
 	struct extents units; /* .debug_aranges would do, but clang and Go leave it out */
+	struct go_table go;
 };
 
 static void add_extents(struct extents *extents, Dwarf_Die *code, const Dwarf_Die *die)
@@ -89,12 +91,18 @@ struct source_lines *source_lines_new(const struct module_files *files)
 
 		add_extents(&lines->units, &unit, &functions);
 	}
+
+	segment_list segments = segments_read(files->elf);
+
+	lines->go = go_module_table(files->elf, &segments, SIZE_MAX);
+	go_module_find_trees(files->elf, &segments, &lines->go);
+	free(segments.at);
 	return lines;
 }
 
 bool source_lines_exist(const struct source_lines *lines)
 {
-	return lines->units.all.count;
+	return lines->units.all.count || lines->go.count;
 }
 
 /*
@@ -182,9 +190,23 @@ static const char *symbol_at(struct source_lines *lines, uint64_t address, const
 	return elf_symbols_name(&lines->symbols, address);
 }
 
+/* Every Go program has its lines, stripped or not. False for any other code. */
+static bool note_go_places(const struct go_table *table, uint64_t address, struct bytes *notes)
+{
+	struct go_line found[DEEPEST_NESTING];
+	size_t count = go_table_lines(table, address, found, ARRAY_SIZE(found));
+
+	for (size_t i = 0; i < count; i++)
+		note_place(found[i].function, found[i].file, (Dwarf_Word)found[i].line, notes);
+	return count;
+}
+
 void source_lines_note(struct source_lines *lines, uint64_t address, const char *symbol,
 		       struct bytes *notes)
 {
+	if (lines && note_go_places(&lines->go, address, notes))
+		return;
+
 	struct extent *unit = lines ? extent_at(&lines->units, address) : NULL;
 	Dwarf_Die calls[DEEPEST_NESTING];
 	size_t count = unit ? find_calls(unit, address, calls) : 0;

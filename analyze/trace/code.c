@@ -64,5 +64,6 @@ static void free_module(void *module)
 void code_free(struct trace_code *code)
 {
 	map_clear(&code->modules, free_module);
+	free(code->look.cohorts.at);
 	stack_table_free(&code->stacks);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/trace/stack.h"
+#include "common/mem.h"
 #include "common/opts.h"
 
 /*
@@ -14,6 +15,7 @@ enum code_role {
 	CODE_SAMPLE,
 	CODE_WAIT,
 	CODE_WAKER,
+	CODE_GOROUTINES, /* its `tid` is their process */
 };
 
 /* These are too varied to intern, so they are counted references. Their frames are interned. */
@@ -28,12 +30,26 @@ struct code_stack {
 	const struct frame *frames[];
 };
 
+/* So many goroutines, which began to wait between these times, still do. */
+struct cohort {
+	int64_t earliest_ns, latest_ns;
+	uint32_t count;
+};
+
+/* What comes with a stack of goroutines. Those that were told before still waited at `seen_ns`. */
+struct goroutine_look {
+	int64_t number, seen_ns;
+	VECTOR(struct cohort) cohorts;
+};
+
 /* What a trace says of its user stacks. It belongs to the reports' thread. */
 struct trace_code {
 	bool is_recorded, is_of_all;
 	const char *absence; /* why there are none, although they were asked for */
 	int64_t sample_period_ns, shortest_wait_ns;
 	int64_t lost, left_out, longest_left_out_ns; /* the last two for the budget's sake */
+	int32_t unknown_go;         /* a Go program whose goroutines could not be read; or 0 */
+	struct goroutine_look look; /* of the stack that was read last */
 
 	bool is_wanted;              /* set before the first read; otherwise the input skips them */
 	const text_list *debug_dirs; /* may be NULL */

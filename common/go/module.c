@@ -12,7 +12,8 @@ enum {
 	MODULE_LOWEST_PC = 20,
 	MODULE_HIGHEST_PC = 21,
 	MODULE_TEXT = 22,
-	MODULE_WORDS,
+	MODULE_LATER = 38,
+	MODULE_WORDS = MODULE_LATER + GO_LATER_WORDS,
 };
 
 enum {
@@ -57,6 +58,7 @@ static struct go_table table_of(Elf *elf, const segment_list *segments, const ui
 	struct go_table table = data ? go_table_open(data->d_buf, data->d_size, module[MODULE_TEXT])
 				     : (struct go_table){ 0 };
 
+	memcpy(table.later_words, module + MODULE_LATER, sizeof(table.later_words));
 	return go_table_spans(&table, module[MODULE_LOWEST_PC], module[MODULE_HIGHEST_PC])
 		       ? table
 		       : (struct go_table){ 0 };
@@ -86,4 +88,21 @@ struct go_table go_module_table(Elf *elf, const segment_list *segments, uint64_t
 		table = table_of(elf, segments, words + i, largest_section);
 	free(words);
 	return table;
+}
+
+void go_module_find_trees(Elf *elf, const segment_list *segments, struct go_table *table)
+{
+	size_t size = 0;
+	const uint8_t *file = table->count ? (const uint8_t *)elf_rawfile(elf, &size) : NULL;
+
+	for (size_t i = 0; file && i < GO_LATER_WORDS; i++) {
+		const GElf_Phdr *segment = segment_at_address(segments, table->later_words[i]);
+		uint64_t offset =
+			segment ? table->later_words[i] - segment->p_vaddr + segment->p_offset
+				: size;
+
+		if (offset < size &&
+		    go_table_try_trees(table, file + offset, size - (size_t)offset))
+			return;
+	}
 }

@@ -9,6 +9,11 @@
 #include "record/unwind/stack_copy.h"
 #include "record/write/stream.h"
 
+enum {
+	LOOKS_QUEUE = 2 << 20,
+	LOOKS_AT_ONCE = 4096,
+};
+
 struct code_ring {
 	struct output_ring output;
 	struct channel channel;
@@ -16,6 +21,10 @@ struct code_ring {
 	struct bytes text;
 	int64_t unanswered_ns; /* no job that is under way is older */
 	int64_t sent_ns;       /* when the latest was passed on */
+	/* Its descriptor is -1 in most rings. The next of its payloads waits for its time here. */
+	struct channel looks;
+	struct job look;
+	struct bytes look_text;
 };
 
 static void pass_on(struct code_ring *self, const uint8_t *body, uint32_t size)
@@ -28,6 +37,22 @@ static void pass_on(struct code_ring *self, const uint8_t *body, uint32_t size)
 	self->sent_ns = monotonic_ns();
 	if (!channel_send(&self->channel, job, body, MIN(size, sizeof(struct stack_copy))))
 		output_ring_lose(&self->output, 1);
+}
+
+static void store_looks(struct code_ring *self, struct stream *stream, int64_t until_ns)
+{
+	for (int count = 0; self->looks.fd >= 0 && count < LOOKS_AT_ONCE; count++) {
+		if (!self->look_text.size &&
+		    !channel_take(&self->looks, &self->look, &self->look_text))
+			return;
+		self->look.time_ns = MIN(self->look.time_ns, monotonic_ns());
+		if (self->look.time_ns > until_ns)
+			return;
+		if (self->look_text.size)
+			stream_add(stream, self->look.time_ns, self->look_text.data,
+				   (uint32_t)self->look_text.size);
+		self->look_text.size = 0;
+	}
 }
 
 /* One that comes after the stream has moved on would get a wrong time. */
@@ -43,6 +68,7 @@ static void store_answers(struct code_ring *self, struct stream *stream, int64_t
 				 job.sequence - answered - 1 + (is_late || !self->text.size));
 		answered = job.sequence;
 		self->unanswered_ns = job.time_ns;
+		store_looks(self, stream, job.time_ns);
 		if (!is_late && self->text.size)
 			stream_add(stream, job.time_ns, self->text.data, (uint32_t)self->text.size);
 	}
@@ -81,6 +107,7 @@ static int64_t drain(struct ring *ring, struct stream *stream, int64_t now_ns)
 	stream->withheld_ns = channel_is_waiting(&self->channel)
 				      ? MAX(self->unanswered_ns, now_ns - UNWINDER_PATIENCE_NS)
 				      : INT64_MAX;
+	store_looks(self, stream, MIN(stream->withheld_ns, now_ns - COMMIT_SLACK_NS));
 	return (int64_t)unread;
 }
 
@@ -119,6 +146,8 @@ static void close_ring(struct ring *ring)
 
 	perf_ring_close(&self->output.perf);
 	close_fd(&self->channel.fd);
+	close_fd(&self->looks.fd);
+	bytes_free(&self->look_text);
 	bytes_free(&self->text);
 	free(self);
 }
@@ -131,9 +160,9 @@ struct ring *code_ring_open(struct program *program, struct unwinder *unwinder, 
 	struct code_ring *self = xcalloc(1, sizeof(*self));
 
 	self->budget = budget;
-	self->channel.fd = -1;
+	self->channel.fd = self->looks.fd = -1;
 	if (output_ring_open(&self->output, &ops, program, name, cpu, size) &&
-	    unwinder_add_channel(unwinder, &self->channel, 2 * size))
+	    unwinder_add_channel(unwinder, &self->channel, ARGUMENT_SOCKET, 2 * size))
 		return &self->output.ring;
 
 	int error = errno;
@@ -141,4 +170,10 @@ struct ring *code_ring_open(struct program *program, struct unwinder *unwinder, 
 	close_ring(&self->output.ring);
 	errno = error;
 	return NULL;
+}
+
+bool code_ring_add_looks(struct ring *ring, struct unwinder *unwinder)
+{
+	return unwinder_add_channel(unwinder, &((struct code_ring *)ring)->looks,
+				    ARGUMENT_GOROUTINES, LOOKS_QUEUE);
 }

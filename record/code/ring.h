@@ -12,3 +12,5 @@
  */
 struct ring *code_ring_open(struct program *program, struct unwinder *unwinder, const char *name,
 			    int cpu, size_t size, struct cpu_budget *budget);
+/* One ring's stream also takes what the looks at goroutines find. False with errno set. */
+bool code_ring_add_looks(struct ring *ring, struct unwinder *unwinder);

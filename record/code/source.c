@@ -1,6 +1,7 @@
 #include "record/code/source.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 #include "common/format/notes.h"
 #include "common/log.h"
@@ -11,6 +12,13 @@
 #include "record/system/files.h"
 #include "record/system/namespace.h"
 #include "record/system/registers.h"
+
+/* Of a CPU, for the looks at goroutines: of the light profile's budget, or else of its default. */
+#define LOOKS_SHARE 0.4
+#define USUAL_BUDGET 0.05
+/* Work counts as stuck from this age on, and for that long afterwards. */
+#define STUCK_FOR_LOOKS_NS (20 * NS_PER_MS)
+#define STAYS_STUCK_NS (300 * NS_PER_MS)
 
 enum {
 	QUESTIONS_QUEUE = 1 << 20,
@@ -128,13 +136,16 @@ static void load(void *source)
 static char *set_up(struct code *self, ring_list *rings)
 {
 	char *failure = attach(self);
+	size_t first = rings->count;
 
 	if (failure)
 		return failure;
 	if (!add_rings(self, "waits", true, rings) || !add_rings(self, "samples", false, rings) ||
 	    !watch_cpus(self))
 		return xasprintf("the kernel refuses a perf event (%s)", strerror(errno));
-	if (!unwinder_add_channel(&self->unwinder, &self->questions, QUESTIONS_QUEUE))
+	if (!code_ring_add_looks(rings->at[first], &self->unwinder) ||
+	    !unwinder_add_channel(&self->unwinder, &self->questions, ARGUMENT_SOCKET,
+				  QUESTIONS_QUEUE))
 		return xasprintf("cannot make a socket (%s)", strerror(errno));
 	return unwinder_start(&self->unwinder);
 }
@@ -194,8 +205,12 @@ static void add_targets(void *source)
 	for (size_t i = 0; i < pids.count; i++)
 		if (make_exception(self, pids.at[i]))
 			channel_send(&self->questions,
-				     (struct job){ .kind = JOB_READ_MAPS, .pid = pids.at[i] }, NULL,
-				     0);
+				     (struct job){ .kind = JOB_READ_MAPS,
+						   .pid = pids.at[i],
+						   .kernel_pid =
+							   kernel_id_of(self->context->targets->ids,
+									pids.at[i]) },
+				     NULL, 0);
 	pthread_mutex_unlock(&self->questions_lock);
 	free(pids.at);
 }
@@ -203,9 +218,11 @@ static void add_targets(void *source)
 static bool start(void *source)
 {
 	struct code *self = source;
+	double budget = self->context->options->overhead;
 
 	if (self->absence)
 		return true;
+	self->unwinder.control->share = LOOKS_SHARE * (budget > 0 ? budget : USUAL_BUDGET);
 	self->shared->wanted.is_all = takes_all(self);
 	if (takes_all(self)) {
 		kernel_ids_update(self->context->targets->ids);
@@ -260,12 +277,25 @@ static void shed(void *source, unsigned parts, bool is_shed)
 	self->shared->wanted.start_ns = (uint64_t)monotonic_ns();
 }
 
+static int64_t poll_targets(void *source, int64_t stuck_ns)
+{
+	struct code *self = source;
+
+	if (self->absence)
+		return 0;
+	if (stuck_ns >= STUCK_FOR_LOOKS_NS)
+		self->unwinder.control->stuck_until_ns = monotonic_ns() + STAYS_STUCK_NS;
+	return MIN(MAX(atomic_exchange(&self->unwinder.control->spent_ns, 0), 0), NS_PER_S);
+}
+
 static void stop(void *source)
 {
 	struct code *self = source;
 
 	if (!self->absence && self->shared)
 		self->shared->wanted.start_ns = 0;
+	if (self->unwinder.control)
+		self->unwinder.control->share = 0;
 }
 
 static void close_source(void *source, bool rings_in_use)
@@ -292,6 +322,7 @@ const struct source code_source = {
 	.tend = tend,
 	.note_unfinished = note_unfinished,
 	.shed = shed,
+	.poll = poll_targets,
 	.stop = stop,
 	.close = close_source,
 };

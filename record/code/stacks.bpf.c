@@ -103,6 +103,7 @@ static __always_inline void describe(struct thread_state *thread, struct task_st
 	thread->time_ns = bpf_ktime_get_ns();
 	thread->tid = task->pid;
 	thread->pid = local_pid(task, shared.pid_namespace);
+	thread->kernel_pid = task->tgid;
 	thread->local_tid = local_tid(task, shared.pid_namespace);
 	thread->uid = user_of(task);
 	thread->thread_pointer = thread_pointer_of(task);

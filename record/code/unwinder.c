@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/log.h"
+#include "record/system/files.h"
 #include "record/unwind/suspects.h"
 
 #define RESTART_EVERY_NS (250 * NS_PER_MS)
@@ -18,7 +19,8 @@ static void add_argument(struct unwinder *unwinder, char letter, int fd)
 	*vector_push(&unwinder->arguments) = (struct unwinder_argument){ letter, fd };
 }
 
-bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, size_t queue_size)
+bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, char letter,
+			  size_t queue_size)
 {
 	int ends[2], size = (int)queue_size;
 
@@ -28,7 +30,7 @@ bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, si
 		if (setsockopt(ends[i], SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size)) < 0)
 			setsockopt(ends[i], SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
 	*channel = (struct channel){ .fd = ends[0] };
-	add_argument(unwinder, ARGUMENT_SOCKET, ends[1]);
+	add_argument(unwinder, letter, ends[1]);
 	return true;
 }
 
@@ -74,16 +76,28 @@ static bool spawn(struct unwinder *unwinder)
 	return runs;
 }
 
+/* Returns its descriptor, or -1. */
+static int add_memory(struct unwinder *unwinder, char letter, size_t size)
+{
+	int fd = memfd_create("lrec", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return -1;
+	add_argument(unwinder, letter, fd);
+	return ftruncate(fd, (off_t)size) < 0 ? -1 : fd;
+}
+
 char *unwinder_start(struct unwinder *unwinder)
 {
-	int fd = memfd_create("lrec-suspects", MFD_CLOEXEC);
+	int control = add_memory(unwinder, ARGUMENT_CONTROL, sizeof(struct look_control));
 
-	if (fd >= 0)
-		add_argument(unwinder, ARGUMENT_SUSPECTS, fd);
 	for (size_t i = 0; i < unwinder->mappings.count; i++)
 		if (unwinder->mappings.at[i].page)
 			add_argument(unwinder, ARGUMENT_MAPPINGS, unwinder->mappings.at[i].fd);
-	if (fd < 0 || ftruncate(fd, sizeof(struct suspects)) < 0 || !spawn(unwinder))
+	if (control < 0 ||
+	    !(unwinder->control = map_shared(control, sizeof(struct look_control))) ||
+	    add_memory(unwinder, ARGUMENT_SUSPECTS, sizeof(struct suspects)) < 0 ||
+	    !spawn(unwinder))
 		return xasprintf("cannot start the unwinder (%s)", strerror(errno));
 
 	int error = child_await_sandbox(&unwinder->child, monotonic_ns() + UNWINDER_PATIENCE_NS);
@@ -121,6 +135,8 @@ void unwinder_close(struct unwinder *unwinder)
 			close(unwinder->arguments.at[i].fd);
 	for (size_t i = 0; i < unwinder->mappings.count; i++)
 		perf_ring_close(&unwinder->mappings.at[i]);
+	if (unwinder->control)
+		munmap(unwinder->control, sizeof(struct look_control));
 	free(unwinder->arguments.at);
 	free(unwinder->mappings.at);
 	*unwinder = (struct unwinder){ 0 };
@@ -138,13 +154,8 @@ bool channel_send(struct channel *channel, struct job job, const void *body, siz
 	return true;
 }
 
-bool channel_receive(struct channel *channel, int64_t deadline_ns, struct job *job,
-		     struct bytes *text)
+bool channel_take(struct channel *channel, struct job *job, struct bytes *text)
 {
-	if (!channel_is_waiting(channel))
-		return false;
-	if (deadline_ns)
-		await_message(channel->fd, deadline_ns);
 	text->size = 0;
 
 	struct iovec parts[] = { { job, sizeof(*job) },
@@ -152,12 +163,22 @@ bool channel_receive(struct channel *channel, int64_t deadline_ns, struct job *j
 	ssize_t size = recvmsg(channel->fd, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 },
 			       MSG_DONTWAIT);
 
-	if (size < (ssize_t)sizeof(*job) || job->sequence <= channel->answered ||
-	    job->sequence > channel->sent)
-		return false;
-	text->size = (size_t)size - sizeof(*job);
+	text->size = (size_t)MAX(size - (ssize_t)sizeof(*job), 0);
 	if (text->size && text->data[text->size - 1] != '\n')
 		text->size = 0;
+	return size >= (ssize_t)sizeof(*job);
+}
+
+bool channel_receive(struct channel *channel, int64_t deadline_ns, struct job *job,
+		     struct bytes *text)
+{
+	if (!channel_is_waiting(channel))
+		return false;
+	if (deadline_ns)
+		await_message(channel->fd, deadline_ns);
+	if (!channel_take(channel, job, text) || job->sequence <= channel->answered ||
+	    job->sequence > channel->sent)
+		return false;
 	channel->answered = job->sequence;
 	return true;
 }

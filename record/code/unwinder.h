@@ -30,10 +30,12 @@ struct unwinder {
 	int64_t started_ns, warned_ns;
 	VECTOR(struct unwinder_argument) arguments;
 	VECTOR(struct perf_ring) mappings;
+	struct look_control *control; /* from its start on */
 };
 
 /* These two set errno, and come before the start. */
-bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, size_t queue_size);
+bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, char letter,
+			  size_t queue_size);
 bool unwinder_watch_cpu(struct unwinder *unwinder, int cpu);
 /* NULL, or why it does not run, which the caller frees. */
 char *unwinder_start(struct unwinder *unwinder);
@@ -43,6 +45,8 @@ void unwinder_close(struct unwinder *unwinder);
 
 /* False if the queue is full. */
 bool channel_send(struct channel *channel, struct job job, const void *body, size_t size);
+/* Takes a message if there is one. TEXT is left empty unless it ends a line. */
+bool channel_take(struct channel *channel, struct job *job, struct bytes *text);
 /*
  * Waits until DEADLINE_NS at most, which may be 0, for the next answer, whose text goes to TEXT.
  * `answered` passes over the jobs that will get none.

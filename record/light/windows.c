@@ -56,6 +56,7 @@ static void charge(struct windows *self, int64_t now_ns)
 	int64_t own_ns = own_cpu_time_ns() - self->own_cpu_ns;
 
 	self->own_cpu_ns += own_ns;
+	own_ns += source_set_poll(self->context->sources, watch_oldest(self->watch, now_ns));
 	governor_charge(&self->governor, usage, own_ns);
 	pthread_mutex_lock(&self->watch->queue.lock);
 	self->totals.time_ns += usage.time_ns;

@@ -53,10 +53,15 @@ struct source {
 	 */
 	void (*note_unfinished)(void *self, struct bytes *notes, address_list *addresses);
 
-	/* These two may be NULL. One thread of the light profile calls them while it records. */
+	/* These three may be NULL. One thread of the light profile calls them while it records. */
 	/* Turns PARTS, a set of enum detail_part, off or on again. */
 	void (*shed)(void *self, unsigned parts, bool is_shed);
 	void (*count)(void *self, int cpu, struct event_counts *counts);
+	/*
+	 * For one that polls the targets. STUCK_NS is the age of their oldest open request. Returns
+	 * the CPU time that it took since the last call.
+	 */
+	int64_t (*poll)(void *self, int64_t stuck_ns);
 
 	/* Also called if start() failed or was never reached. */
 	void (*stop)(void *self);

@@ -185,6 +185,16 @@ struct event_counts source_set_count(struct source_set *set, int cpu)
 	return counts;
 }
 
+int64_t source_set_poll(struct source_set *set, int64_t stuck_ns)
+{
+	int64_t cost_ns = 0;
+
+	for (size_t i = 0; i < set->active.count; i++)
+		if (set->active.at[i].source->poll)
+			cost_ns += set->active.at[i].source->poll(set->active.at[i].self, stuck_ns);
+	return cost_ns;
+}
+
 /* In reverse, so that no source has events from a time without the scheduler's. */
 void source_set_stop(struct source_set *set)
 {

@@ -28,6 +28,7 @@ int64_t source_set_tend(struct source_set *set, int64_t now_ns);
 void source_set_note_unfinished(struct source_set *set, struct notes_writer *notes_writer);
 void source_set_shed(struct source_set *set, unsigned parts, bool is_shed);
 struct event_counts source_set_count(struct source_set *set, int cpu);
+int64_t source_set_poll(struct source_set *set, int64_t stuck_ns);
 void source_set_stop(struct source_set *set);
 /* Leaves it empty. RINGS_IN_USE means that a writer is stuck, and leaves the rings open. */
 void source_set_close(struct source_set *set, bool rings_in_use);

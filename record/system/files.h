@@ -21,6 +21,9 @@ void close_fd(int *fd);
  */
 int open_regular_file(int directory, const char *name, int flags, struct stat *status);
 
+/* The first SIZE bytes of a file, to read and write. NULL with errno set. */
+void *map_shared(int fd, size_t size);
+
 /* As S_IFREG, or 0 if there is no such file. A file server, which may be dead, is not asked. */
 mode_t file_type(const char *path);
 

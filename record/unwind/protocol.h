@@ -10,8 +10,10 @@
 
 /* Each of its arguments is one of these letters, and the number of a descriptor. */
 #define ARGUMENT_SOCKET 's'
-#define ARGUMENT_MAPPINGS 'm' /* a perf event that tells of mmap(), fork(), exec() and exit() */
-#define ARGUMENT_SUSPECTS 'x' /* a file for a struct suspects */
+#define ARGUMENT_MAPPINGS 'm'   /* a perf event that tells of mmap(), fork(), exec() and exit() */
+#define ARGUMENT_SUSPECTS 'x'   /* a file for a struct suspects */
+#define ARGUMENT_GOROUTINES 'g' /* a socket for payloads that nobody asks for, each after a job */
+#define ARGUMENT_CONTROL 'c'    /* a file for a struct look_control */
 
 #define MAPPINGS_RING_SIZE (256 << 10)
 #define LARGEST_ANSWER (60 << 10)
@@ -27,5 +29,12 @@ struct job {
 	uint64_t sequence;
 	int64_t time_ns;
 	uint32_t kind;
-	int32_t pid;
+	int32_t pid, kernel_pid, unused; /* as in struct thread_state */
+};
+
+/* For the looks at goroutines. It lies in memory that both share. */
+struct look_control {
+	_Atomic double share; /* of a CPU that they may take; 0 for no looks */
+	_Atomic int64_t stuck_until_ns;
+	_Atomic int64_t spent_ns; /* the unwinder adds to it, and the recorder takes it */
 };

@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "record/system/files.h"
 #include "record/system/perf_ring.h"
 #include "record/system/registers.h"
+#include "record/unwind/go/looks.h"
 #include "record/unwind/walk.h"
 
 #define EXPIRE_EVERY_NS NS_PER_S
@@ -32,6 +32,7 @@ struct service {
 	struct reorder_buffer mappings;
 	struct stack_copy copy;
 	struct bytes answer;
+	struct looks looks;
 };
 
 static void take_mapping(void *spaces, int64_t time_ns, const void *record, size_t size)
@@ -91,8 +92,11 @@ static void do_job(struct service *self, const struct job *job)
 		if (self->copy.thread.role == STACK_WAITING)
 			read_stack_in_place(self);
 		walk_stack(walker, &self->copy, &self->answer);
+		looks_consider(&self->looks, self->copy.thread.pid, self->copy.thread.kernel_pid,
+			       self->mappings_ns);
 	} else if (suspects_admit(walker->binaries.suspects, (uint64_t)job->pid)) {
 		address_spaces_find(&walker->spaces, job->pid, self->mappings_ns);
+		looks_consider(&self->looks, job->pid, job->kernel_pid, self->mappings_ns);
 	}
 	walker->binaries.suspects->current = 0;
 }
@@ -136,13 +140,12 @@ static bool take_argument(struct service *self, const char *argument)
 {
 	int fd = *argument ? (int)strtol(argument + 1, NULL, 10) : -1;
 
-	if (*argument == ARGUMENT_SUSPECTS) {
-		void *shared = mmap(NULL, sizeof(struct suspects), PROT_READ | PROT_WRITE,
-				    MAP_SHARED, fd, 0);
-
-		self->walker.binaries.suspects = shared;
-		return shared != MAP_FAILED;
-	}
+	if (*argument == ARGUMENT_SUSPECTS)
+		return (self->walker.binaries.suspects = map_shared(fd, sizeof(struct suspects)));
+	if (*argument == ARGUMENT_CONTROL)
+		return (self->looks.control = map_shared(fd, sizeof(struct look_control)));
+	if (*argument == ARGUMENT_GOROUTINES)
+		return (self->looks.fd = fd) >= 0;
 	*vector_push(&self->files) = (struct pollfd){ fd, POLLIN, 0 };
 	self->socket_count += *argument == ARGUMENT_SOCKET;
 	return *argument == ARGUMENT_SOCKET ||
@@ -157,6 +160,19 @@ static bool settle_in(void)
 	return child_confine(UNWINDER_NAME);
 }
 
+/* Returns how long to wait for a job. */
+static int tend_looks(struct service *self)
+{
+	if (!self->looks.processes.count)
+		return -1;
+	alarm(HANG_SECONDS);
+
+	int pause_ms = looks_tend(&self->looks, self->mappings_ns);
+
+	alarm(0);
+	return pause_ms;
+}
+
 static void serve(struct service *self)
 {
 	int64_t expire_ns = 0;
@@ -168,7 +184,7 @@ static void serve(struct service *self)
 			stack_walker_expire(&self->walker, self->mappings_ns);
 			expire_ns = self->mappings_ns + EXPIRE_EVERY_NS;
 		}
-		poll(self->files.at, self->files.count, -1);
+		poll(self->files.at, self->files.count, tend_looks(self));
 	} while (serve_sockets(self));
 }
 
@@ -177,10 +193,11 @@ int unwinder_serve(int argc, char **argv)
 {
 	static struct service self;
 
+	self.looks.walker = &self.walker;
 	for (int i = 1; i < argc; i++)
 		if (!take_argument(&self, argv[i]))
 			return STATUS_FAILED;
-	if (!self.socket_count || !self.walker.binaries.suspects)
+	if (!self.socket_count || !self.walker.binaries.suspects || !self.looks.control)
 		return STATUS_USAGE;
 	if (!settle_in())
 		return STATUS_FAILED;

@@ -35,7 +35,7 @@ struct thread_state {
 	/* `pid` and `local_tid` are as /proc has them, and 0 outside the recorder's namespace. */
 	__s32 tid, pid, wakee;
 	__u32 role, uid;
-	__s32 local_tid;
+	__s32 local_tid, kernel_pid, unused;
 	__u64 thread_pointer;              /* 0 but on x86-64 */
 	__u64 registers[COPIED_REGISTERS]; /* the start of the kernel's struct pt_regs */
 };

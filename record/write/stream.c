@@ -2,12 +2,6 @@
 
 #include "common/format/chunk.h"
 
-/*
- * An event gets its time before it becomes visible. The kernel is not preempted in between, but a
- * hypervisor can take the CPU away.
- */
-#define COMMIT_SLACK_NS (100 * NS_PER_MS)
-
 void pending_chunks_init(struct pending_chunks *pending, struct size_limit *size_limit)
 {
 	*pending = (struct pending_chunks){ .size_limit = size_limit, .packer = packer_new() };

@@ -4,6 +4,12 @@
 #include "record/write/ring.h"
 #include "record/write/size_limit.h"
 
+/*
+ * An event gets its time before it becomes visible. The kernel is not preempted in between, but a
+ * hypervisor can take the CPU away.
+ */
+#define COMMIT_SLACK_NS (100 * NS_PER_MS)
+
 enum {
 	GAPS_REMEMBERED = 8,
 	SEEN_ADDRESS_BITS = 13,

@@ -14,8 +14,6 @@ PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, RESET, SETTINGS, PING, GO_AWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM = ACK = 1
 END_HEADERS = 4
-# Every server here answers so. Its headers need no decoding then.
-ANSWER = b"ok"
 
 
 def _frame(kind: int, flags: int, stream: int, body: bytes = b"") -> bytes:
@@ -39,6 +37,8 @@ class Multiplexed:
 
     def __init__(self, port: int, timings: list[Timing], grpc: bool = False) -> None:
         self.timings, self.grpc = timings, grpc
+        # A good answer has a body that ends so. Its headers need no decoding then.
+        self.ending = b"ok"
         self.socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_S)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.streams: dict[int, _Stream] = {}
@@ -65,7 +65,7 @@ class Multiplexed:
             number = next(self.numbers)
             self.streams[number] = stream
             self.socket.sendall(self._encode(request, number))
-        if not stream.ended.wait(TIMEOUT_S) or not stream.body.endswith(ANSWER):
+        if not (stream.ended.wait(TIMEOUT_S) and stream.body and stream.body.endswith(self.ending)):
             raise BadAnswer(stream.body)
         return stream.body
 

@@ -33,6 +33,9 @@ TRAFFIC = {"quiet": (4, 0.04), "loaded": (4, 0.04), "busy": (36, 0.04), "crowded
 LOAD = ("stress-ng -q -t 30 --cpu 2 --cpu-load 30 --cpu-load-slice 5 --switch 1 "
         "--switch-freq 1000 --timer 1 --timer-freq 500")
 
+# Before a command, for the namespaces that a container has. The case has the others already.
+CONTAINED = "unshare --pid --mount --uts --fork --mount-proc --kill-child"
+
 # The one that has Debian's modules.
 DEBIAN_PYTHON = "/usr/bin/python3"
 

@@ -41,6 +41,8 @@ class Culprit:
     address: str = ""
     # A pattern for a function in its stacks or its code, where the program has names.
     function: str = ""
+    # A pattern for the program's own innermost function where the victim waited.
+    victim: str = ""
     # The stall's `kind`.
     kind: str = ""
     # Patterns that it must all have, in its own words or in the breakdown of slow work.

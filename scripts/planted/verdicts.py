@@ -41,6 +41,7 @@ def _incident(summary: Report, truth: Truth, culprit: Culprit, checks: dict[str,
     first, slow = stalls[0], summary.rows("breakdown", work="slow")
     said = joined([first], "verdict", "evidence", "resource", "code", "next_step")
     code = joined([first, *summary.rows("stacks", rank=1)], "code", "function")
+    victim = summary.rows("stacks", rank=1, role="victim", is_own=True)[:1]
     shortest_ns = (1 - LENGTH_TOLERANCE) * (truth.typical_ns or truth.slowest_ns)
     longest_ns = (1 + LENGTH_TOLERANCE) * truth.slowest_ns
     checks = checks | {
@@ -51,6 +52,7 @@ def _incident(summary: Report, truth: Truth, culprit: Culprit, checks: dict[str,
         "culprit": _names(first, culprit),
         "length": not culprit.timed or shortest_ns <= first["duration_ns"] <= longest_ns,
         "code": has(code, culprit.function),
+        "victim": has(joined(victim, "function"), culprit.victim),
         "sum": adds_up(summary.rows("breakdown")),
     }
     for pattern in culprit.words:

@@ -64,3 +64,14 @@ callers() {
 		grep -xFf truth waiting
 	done
 }
+
+@test "the holder of the GIL, and a lock that is not the GIL" {
+	require_x86
+	for python in ${LREC_PYTHONS:-python3}; do
+		lrec record -- "$python" "$PROGRAMS/gil.py"
+		check_shop gil.py
+		stacks lock | expect '.stall.verdict | startswith("lock on the GIL: held by")'
+	done
+	lrec record -- python3 "$PROGRAMS/shop.py"
+	stacks lock | expect '.stall.verdict | startswith("lock on prices")'
+}

@@ -119,7 +119,7 @@ class Recording(Trace):
         """A user stack, as a note. A frame is "NAME" in the program, "MODULE:NAME", "jit:NAME" or "kernel:NAME"."""
         if not any("source_note" in line for line in self.header):
             self.header.append(note("source_note", "code", "stacks", "targets", 4000000, 1000000))
-        lines = [note(*first_line)]
+        lines = [first_line if isinstance(first_line, str) else note(*first_line)]
         for frame in frames:
             module, name = frame.split(":", 1) if re.match(r"[\w.]+:(?!:)", frame) else ("app", frame)
             offset = f"{self.offsets.setdefault(frame, 16 * len(self.offsets) + 16):x}"

@@ -24,7 +24,16 @@ static bool take_first_line(struct trace_code *code, const struct note *note,
 	} else if (strcmp(note->kind, "waker") == 0) {
 		stack->role = CODE_WAKER;
 		stack->wakee = tid_from(note_number(note, 1));
+	} else if (strcmp(note->kind, "goroutines") == 0) {
+		stack->role = CODE_GOROUTINES;
+		code->look.number = amount(note, 1);
+		code->look.seen_ns = amount(note, 2);
+		code->look.cohorts.count = 0;
+		if (code->unknown_go == stack->tid)
+			code->unknown_go = 0;
 	} else if (strcmp(note->kind, "sample") != 0) {
+		if (strcmp(note->kind, "unknown_go") == 0)
+			code->unknown_go = MAX(stack->tid, 0);
 		stack->tid = TID_UNKNOWN;
 	}
 	if (strcmp(note->kind, "left_out") == 0) {
@@ -70,6 +79,10 @@ static struct code_stack *read_stack(struct trace *trace, const struct event *ev
 		head.is_complete = strcmp(note.kind, "outermost") == 0;
 		if (module && head.depth > head.kernel_depth && strcmp(note.kind, "no_cfi") == 0)
 			((struct frame *)frames[head.depth - 1])->lacks_cfi = true;
+		if (head.role == CODE_GOROUTINES && strcmp(note.kind, "parked") == 0)
+			*vector_push(&trace->code.look.cohorts) =
+				(struct cohort){ amount(&note, 0), amount(&note, 1),
+						 (uint32_t)MIN(amount(&note, 2), INT32_MAX) };
 		if ((frames[head.depth] = take_line(trace, &note, &module))) {
 			head.depth++;
 			head.kernel_depth += !module;

@@ -16,6 +16,7 @@ struct entry {
 struct code_log {
 	struct model *model;
 	struct debug_info *debug_info;
+	struct goroutines *goroutines;
 	struct entry *entries;
 	uint64_t count, told;
 	struct map latest; /* by role and thread: an entry's number */
@@ -47,6 +48,10 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 	tell_until(log, time_ns);
 	if (!stack)
 		return;
+	if (stack->role == CODE_GOROUTINES) {
+		goroutines_take(log->goroutines, stack);
+		return;
+	}
 
 	struct entry *entry = &log->entries[++log->count % CAPACITY];
 	const struct code_stack *old = entry->stack;
@@ -67,6 +72,7 @@ static void free_log(void *context)
 	for (uint64_t i = 0; i < MIN(log->count + 1, CAPACITY); i++)
 		code_stack_release(log->entries[i].stack);
 	sparse_free(log->entries, CAPACITY * sizeof(*log->entries));
+	goroutines_free(log->goroutines);
 	debug_info_free(log->debug_info);
 	map_clear(&log->latest, NULL);
 	free(log->listeners.at);
@@ -77,7 +83,7 @@ static void *create(struct model *model)
 {
 	struct code_log *log = xmalloc(sizeof(*log));
 
-	*log = (struct code_log){ model, debug_info_new(model->trace),
+	*log = (struct code_log){ model, debug_info_new(model->trace), goroutines_new(model),
 				  .entries = sparse_new(CAPACITY * sizeof(*log->entries)) };
 	model->trace->code.is_wanted = true;
 	model_observe(model,
@@ -93,6 +99,11 @@ struct code_log *model_code_log(struct model *model)
 struct debug_info *code_log_debug_info(const struct code_log *log)
 {
 	return log->debug_info;
+}
+
+struct goroutines *code_log_goroutines(const struct code_log *log)
+{
+	return log->goroutines;
 }
 
 void code_log_visit(const struct code_log *log, enum code_role role, int32_t tid, int64_t start_ns,

@@ -1,7 +1,7 @@
 /* The latest user stacks of each thread, in bounded memory. */
 #pragma once
 
-#include "analyze/model/model.h"
+#include "analyze/model/code/goroutines.h"
 #include "analyze/symbols/places.h"
 
 struct code_log;
@@ -10,6 +10,7 @@ struct code_log;
 struct code_log *model_code_log(struct model *model);
 /* What names the frames of its stacks. */
 struct debug_info *code_log_debug_info(const struct code_log *log);
+struct goroutines *code_log_goroutines(const struct code_log *log);
 
 /* Stacks that these give are borrowed until the next event. */
 typedef void code_listener(void *context, struct code_stack *stack);

@@ -84,6 +84,9 @@ static size_t claim_row(const struct attribution *attribution, const struct segm
 		*blame = nobody;
 		row--;
 	}
+	/* The thread only stands in for it. */
+	if (segment->is_goroutine && causes[row] != &cause_gc)
+		blame->culprit = segment->other;
 	return row;
 }
 

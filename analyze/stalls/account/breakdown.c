@@ -108,7 +108,10 @@ static void add_leaf(struct breakdown *breakdown, const struct attribution *attr
 		row->count = saturating_add(row->count,
 					    scaled(walker->path.at[step].steps, (double)weight));
 	row->latest_step = step;
-	breakdown_add_code(row, walker->code_log, leaf, blamed->tid);
+	if (leaf->is_goroutine)
+		offer_wait(row, walker->goroutine.stack, segment_length(leaf));
+	else
+		breakdown_add_code(row, walker->code_log, leaf, blamed->tid);
 }
 
 void breakdown_add_path(struct breakdown *breakdown, const struct attribution *attribution,

@@ -50,6 +50,7 @@ struct finding {
 		*culprit_place; /* "rebuild (index.c:10)", where it mostly ran or waited; or NULL */
 	const char *activity;   /* "in fork", if it mostly ran in the kernel; or NULL */
 	const char *neighbour;  /* "container db", if the culprit is in another one; or NULL */
+	bool awaits_gil;        /* the stalled thread's own wait was for Python's */
 };
 
 struct cause {

@@ -122,10 +122,12 @@ static void describe(const struct finding *finding, struct explanation *out)
 {
 	const struct thread_snapshot *holder = &finding->verdict->culprit;
 	const struct segment *link = lock_above(finding->path, finding->main);
+	bool is_gil = finding->awaits_gil && link && link->parent < 0;
 
 	bytes_puts(&out->verdict, "lock");
-	if (finding->verdict->resource)
-		bytes_printf(&out->verdict, " on %s", finding->verdict->resource);
+	if (is_gil || finding->verdict->resource)
+		bytes_printf(&out->verdict, " on %s",
+			     is_gil ? "the GIL" : finding->verdict->resource);
 	if (link) {
 		bytes_puts(&out->verdict, ": held by ");
 		describe_thread(holder, &out->verdict);
@@ -144,8 +146,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 			     "an open transaction",
 			     thread_name(holder));
 	else if (finding->culprit_place)
-		bytes_printf(&out->next_step, "shorten %s, or do it without the lock",
-			     finding->culprit_place);
+		bytes_printf(&out->next_step, "shorten %s, or do it %s", finding->culprit_place,
+			     is_gil ? "in another process" : "without the lock");
 	else
 		bytes_printf(&out->next_step, "shorten what %s does while it holds the lock",
 			     link ? thread_name(holder) : "its holder");

@@ -236,5 +236,6 @@ void critical_path_begin(struct walker *walker, int64_t start_ns, int64_t end_ns
 	walker->in_work = in_work;
 	walker->is_served = false;
 	walker->ahead = 0;
+	walker->goroutine.stack = NULL;
 	walker->progress_seen = (struct progress_seen){ 0 };
 }

@@ -69,11 +69,12 @@ static void describe_sleep(const struct segment *segment, struct bytes *out)
 {
 	const struct wake *wake = &segment->wake;
 
-	bytes_puts(out, sleep_reason(segment));
+	bytes_printf(out, "%s%s", segment->is_goroutine ? "a goroutine " : "",
+		     sleep_reason(segment));
 	if (segment->awaited == AWAITED_CLIENT)
 		bytes_puts(out, ", for a client");
 	if (segment->class == WAIT_TIMER || wake->source == WAKE_TASK || segment->awaited ||
-	    segment->class == WAIT_FILE_LOCK)
+	    segment->class == WAIT_FILE_LOCK || segment->is_goroutine)
 		return;
 	if (wake->source == WAKE_UNSEEN)
 		bytes_puts(out, ", no wakeup seen");
@@ -110,8 +111,10 @@ static void describe_handed_on(const struct segment *segment, struct bytes *out)
 
 static void describe_set_aside(const struct segment *segment, struct bytes *out)
 {
-	(void)segment;
-	bytes_puts(out, "the request was set aside, while the event loop went on");
+	if (segment->is_goroutine)
+		describe_sleep(segment, out);
+	else
+		bytes_puts(out, "the request was set aside, while the event loop went on");
 }
 
 static void describe_calls(const struct segment *segment, struct bytes *out)

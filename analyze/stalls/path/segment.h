@@ -32,11 +32,12 @@ struct segment {
 	const char *spans; /* that its thread was inside of, once the path is kept; may be NULL */
 
 	/* Of a sleep or a link: */
-	uint8_t class;           /* enum wait_class */
-	uint8_t futex_use;       /* enum futex_use */
-	bool is_likely_lock;     /* in a unit of work, by how it came about */
-	bool holder_is_known;    /* of a lock: it was not just taken from who ended the wait */
-	uint8_t awaited;         /* enum awaited */
+	uint8_t class;        /* enum wait_class */
+	uint8_t futex_use;    /* enum futex_use */
+	bool is_likely_lock;  /* in a unit of work, by how it came about */
+	bool holder_is_known; /* of a lock: it was not just taken from who ended the wait */
+	bool is_goroutine;    /* it is the walker's `goroutine` that waited, and not the thread */
+	uint8_t awaited;      /* enum awaited */
 	int64_t asleep_since_ns; /* may be before the stall */
 	int64_t calls_ns;        /* of a segment_calls: how long they took themselves */
 	struct wake wake;

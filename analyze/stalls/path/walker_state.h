@@ -42,6 +42,7 @@ struct walker {
 	bool is_served;    /* it is of a request that was served, and only then are these known: */
 	uint32_t ahead;    /* of a request */
 	struct progress_seen progress_seen; /* by its thread */
+	struct goroutine_wait goroutine;    /* that the work is taken to be; or it has no stack */
 	int64_t steps;                      /* the work done so far, for the caller to budget */
 };
 

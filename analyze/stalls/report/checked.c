@@ -46,8 +46,8 @@ static int64_t add_all(const struct finder *finder, bool served, struct checked 
 	for (size_t i = 0; i < finder->series.all.count; i++) {
 		const struct series *series = finder->series.all.at[i];
 
-		if (series->kind->has_baseline && (series->kind == &work_request) == served &&
-		    is_selected(finder, series)) {
+		if (series->kind->has_baseline && series->kind->noun &&
+		    (series->kind == &work_request) == served && is_selected(finder, series)) {
 			add_series(finder, series, checked);
 			count += series_count(series);
 		}

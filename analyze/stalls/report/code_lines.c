@@ -72,6 +72,20 @@ static void add_samples(struct code_lines *lines, struct debug_info *info,
 			&add_line(lines, (struct code_line){ .label = "in the kernel" })->text);
 }
 
+/* CPython's other locks are semaphores. A stripped one has no name for take_gil(). */
+static bool awaits_gil(const place_list *places)
+{
+	bool is_timed = false;
+
+	for (const struct place *at = places->at; at < vector_end(places); at++) {
+		if (!text_starts_with_any(place_module(at), "libc. libc- libpthread"))
+			return is_timed &&
+			       text_starts_with_any(place_module(at), "python libpython");
+		is_timed |= pattern_matches("*pthread_cond_timedwait*", at->function);
+	}
+	return false;
+}
+
 struct code_lines code_lines_of(struct debug_info *info, const struct stall_group *group)
 {
 	const struct stall_code *code = &group->code;
@@ -79,10 +93,11 @@ struct code_lines code_lines_of(struct debug_info *info, const struct stall_grou
 	bool is_lock = verdict->cause == &cause_lock || verdict->cause == &cause_deadlock ||
 		       verdict->cause == &cause_priority_inversion;
 	bool is_holder = is_lock && verdict->cause != &cause_priority_inversion;
-	bool is_itself = verdict->cause == &cause_busy;
+	bool is_itself = verdict->cause == &cause_busy && !code->goroutines;
 	struct code_lines lines = { 0 };
 	struct code_line *line = add_stack(&lines, info, code->wait, "victim", "waited in");
 
+	lines.awaits_gil = line && awaits_gil(&line->places);
 	if (line && code->is_borrowed)
 		bytes_puts(&line->text, " (from a similar stall)");
 	if (line && is_itself && !code->samples.kept.count)

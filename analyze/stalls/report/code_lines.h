@@ -18,6 +18,7 @@ struct code_lines {
 	VECTOR(struct code_line) all;
 	struct bytes culprit_place; /* where it mostly ran, or else waited; may be empty */
 	const char *activity;       /* the kernel's for the culprit, such as "in fork"; or NULL */
+	bool awaits_gil;            /* the victim does */
 };
 
 struct code_lines code_lines_of(struct debug_info *info, const struct stall_group *group);

@@ -40,6 +40,12 @@ void code_remarks_report(struct code_remarks *remarks, struct report *report)
 		report_remark(report,
 			      "User stacks that were lost: %s. No time or verdict depends on them.",
 			      format_count(code->lost).text);
+	if (code->unknown_go)
+		report_remark(report,
+			      "The goroutines of process %d could not be read. That takes a 64-bit "
+			      "program of Go 1.19 or later, whose run-time system lrec knows, and "
+			      "access to its memory.",
+			      code->unknown_go);
 	for (size_t i = 0; i < MOST_HINTS && remarks->hints[i]; i++)
 		report_remark(report, "%s", remarks->hints[i]);
 	*remarks = (struct code_remarks){ 0 };

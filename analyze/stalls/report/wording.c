@@ -1,6 +1,7 @@
 #include "analyze/stalls/report/wording.h"
 
 #include "analyze/model/process_details.h"
+#include "analyze/stalls/report/goroutine_words.h"
 #include "analyze/stalls/select/bursts.h"
 #include "analyze/trace/advice.h"
 #include "analyze/trace/time_of_day.h"
@@ -167,12 +168,16 @@ struct wording wording_of(const struct run *run, const struct stall_group *group
 				   code->culprit_place.size ? bytes_text(&code->culprit_place)
 							    : NULL,
 				   code->activity,
-				   NULL };
+				   NULL,
+				   code->awaits_gil };
 	struct explanation explanation = { 0 };
 	struct bytes neighbour = { 0 };
 
 	finding.neighbour = neighbour_of(trace, &group->worst, &neighbour);
-	verdict->cause->describe(&finding, &explanation);
+	if (group->code.goroutines && code->all.count)
+		describe_goroutines(group, code, &explanation);
+	else
+		verdict->cause->describe(&finding, &explanation);
 	if (trace->is_android && verdict->cause->android_advice) {
 		explanation.next_step.size = 0;
 		bytes_puts(&explanation.next_step, verdict->cause->android_advice);

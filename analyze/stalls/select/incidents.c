@@ -27,6 +27,13 @@ static bool are_of_one_server(const struct stall *a, const struct stall *b)
 	       (a->work.served && a->work.served == b->work.served);
 }
 
+/* A request among multiplexed ones may have the start of one and the end of another. */
+static bool times_better(const struct stall_group *a, const struct stall_group *b)
+{
+	return a->code.goroutines && b->worst.work.series->is_multiplexed &&
+	       are_of_one_server(&a->worst, &b->worst);
+}
+
 static bool is_part_of(const struct stall_group *part, const struct stall_group *whole)
 {
 	const struct stall *a = &part->worst, *b = &whole->worst;
@@ -41,8 +48,8 @@ static bool is_part_of(const struct stall_group *part, const struct stall_group 
 	    verdicts_are_alike(&a->verdict, &b->verdict))
 		return true;
 	return is_during(part, whole) &&
-	       (a->work.series == b->work.series || is_on_path(whole, a->victim.tid) ||
-		is_on_path(whole, a->verdict.culprit.tid) ||
+	       (a->work.series == b->work.series || times_better(whole, part) ||
+		is_on_path(whole, a->victim.tid) || is_on_path(whole, a->verdict.culprit.tid) ||
 		is_on_path(part, b->verdict.culprit.tid) ||
 		(are_of_one_server(a, b) && (a->verdict.cause == b->verdict.cause ||
 					     b->work.kind->directness == REFUSED_WORK)));
@@ -64,6 +71,8 @@ static bool tells_better(const struct stall_group *a, const struct stall_group *
 
 	if (x->work.kind->directness != y->work.kind->directness)
 		return x->work.kind->directness > y->work.kind->directness;
+	if (times_better(a, b) != times_better(b, a))
+		return times_better(a, b);
 	if (a->is_shift != b->is_shift)
 		return a->is_shift;
 	if (is_known != (y->verdict.cause != &cause_unknown && !y->verdict.may_be_chosen) &&

@@ -42,6 +42,7 @@ struct stall_code {
 	struct code_stack *culprit_wait;
 	struct samples samples; /* of the culprit; in short stalls, over the whole group */
 	int64_t sampled_until_ns;
+	int64_t goroutines; /* that waited at `wait`, if the verdict rests on them; or 0 */
 	bool is_of_process; /* those are of all its threads */
 	bool lacks_wait;    /* there was a wait long enough to have a stack */
 	bool is_borrowed;   /* for want of its own, `wait` is from a lesser stall of the group */

@@ -1,6 +1,7 @@
 #include "analyze/stalls/select/stall_code.h"
 
 #include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/select/goroutine_code.h"
 
 /* A waker's stack is taken within this of the scheduler's event. */
 #define WAKING_SLACK_NS NS_PER_MS
@@ -164,9 +165,17 @@ void stall_code_capture(struct stall_group *group, const struct stall *stall, bo
 	bool is_pooled = work->kind->has_baseline && work_length(work) < LONGEST_POOLED_NS;
 	struct samples samples = { 0 };
 
-	if (!is_worst && (!is_pooled || code->is_of_process))
+	if (!is_worst && (!is_pooled || code->is_of_process || code->goroutines))
 		return;
+	if (is_worst && walker->path.at[stall->verdict.main_segment].is_goroutine &&
+	    stall->verdict.cause != &cause_gc) {
+		stall_code_free(code);
+		*code = (struct stall_code){ 0 };
+		goroutine_code_capture(code, true, walker);
+		return;
+	}
 	if (is_worst) {
+		code->goroutines = 0;
 		/* A request that waits inside a program, as a goroutine does, waits for any thread.
 		 */
 		code->is_of_process =
@@ -177,6 +186,8 @@ void stall_code_capture(struct stall_group *group, const struct stall *stall, bo
 					  segment_is_set_aside(
 						  &group->path.at[stall->verdict.main_segment]);
 		capture_waits(group, walker);
+		if (walker->goroutine.stack)
+			goroutine_code_capture(code, false, walker);
 	}
 	if (!is_pooled || code->is_of_process) {
 		samples_clear(&code->samples);
@@ -201,7 +212,8 @@ void stall_code_merge(struct stall_group *into, const struct stall_group *from)
 		into->code.wait = code_stack_hold(from->code.wait);
 		into->code.is_borrowed = true;
 	}
-	if (into->worst.work.kind->has_baseline && group_length(into) < LONGEST_POOLED_NS) {
+	if (into->worst.work.kind->has_baseline && group_length(into) < LONGEST_POOLED_NS &&
+	    !into->code.goroutines) {
 		samples_merge(&into->code.samples, &from->code.samples);
 		samples_drop_repeats(&into->code.samples);
 	}

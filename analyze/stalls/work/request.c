@@ -1,4 +1,5 @@
 /* A request that a program served, or a call that it made of another. */
+#include "analyze/stalls/path/goroutine_path.h"
 #include "analyze/stalls/work/kinds.h"
 
 enum {
@@ -15,6 +16,8 @@ enum {
 static void walk(struct walker *walker, struct task *task, struct work *work)
 {
 	request_path_add(walker, task, work->start_ns, work->end_ns, &work->request);
+	if (work->request.is_served && !work->series->is_multiplexed)
+		goroutine_path_refine(walker, task, work->unfinished);
 }
 
 static void describe(const struct work *work, struct bytes *out)

@@ -8,14 +8,15 @@ from .. import procfs
 from ..catalog import case
 from ..client import Server
 from ..protocols import Http
-from ..stage import DELAY_S, PROGRAMS, NotPlanted, Stage, program
+from ..stage import CONTAINED, DELAY_S, PROGRAMS, NotPlanted, Stage, program
 from ..truth import ASLEEP, SATURATED, Culprit, Symptom
 
 
-def start(stage: Stage, prefix: str = "", options: str = "") -> Server:
+def start(stage: Stage, prefix: str = "", options: str = "", module: str = "wsgi") -> Server:
     port = stage.port()
     process = stage.start(f"env PYTHONDONTWRITEBYTECODE=1 {prefix} gunicorn -b 127.0.0.1:{port} "
-                          f"{options} --pythonpath {shlex.quote(str(PROGRAMS))} wsgi:application")
+                          f"{options} --pythonpath {shlex.quote(str(PROGRAMS))} "
+                          f"{module}:application")
     return stage.wait_for(Server(process.pid, port, Http(), keep_alive=False), "/")
 
 
@@ -60,3 +61,23 @@ def gunicorn_listen_overflow(stage: Stage) -> Culprit:
         raise NotPlanted("the queue did not overflow")
     return Culprit(["network"], words=[f":{server.address}", "listen|backlog|overflow"],
                    count=(dropped - dropped // 4, dropped + dropped // 4), timed=False)
+
+
+def hold_prices(stage: Stage, prefix: str) -> Culprit:
+    server = start(stage, prefix, "--threads 8", "flask_shop")
+    stage.record(server, "/")
+    stage.connect(server).ask(f"/report/{DELAY_S}")
+    time.sleep(DELAY_S)
+    return Culprit(["lock"], victim="look_up_price", function="holder ran [^;]*add_up_sales")
+
+
+@case("incident")
+def flask_lock(stage: Stage) -> Culprit:
+    """Flask in threads: a report computes under the lock that every request takes."""
+    return hold_prices(stage, "")
+
+
+@case("incident")
+def flask_lock_contained(stage: Stage) -> Culprit:
+    """The same, in namespaces of its own."""
+    return hold_prices(stage, CONTAINED)

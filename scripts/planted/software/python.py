@@ -33,7 +33,7 @@ def python_gil(stage: Stage) -> Culprit:
     stage.record(server, "/")
     admin.ask("/report?0.4")
     time.sleep(DELAY_S)
-    return Culprit(["lock"], tids=[tid])
+    return Culprit(["lock"], tids=[tid], function="holder ran report", words=["GIL"])
 
 
 @case("incident")
@@ -51,7 +51,7 @@ def asyncio_blocked(stage: Stage) -> Culprit:
     server = start_loop(stage)
     stage.record(server, "0")
     stage.connect(server).ask(str(DELAY_S))
-    return Culprit([], tids=[server.pid])
+    return Culprit([], tids=[server.pid], victim="^serve$")
 
 
 @case("incident", "quiet", HUNG)

@@ -1,0 +1,8 @@
+/* How many goroutines waited in a stall, and which other one kept them waiting. */
+#pragma once
+
+#include "analyze/stalls/select/stall.h"
+
+/* For the walker's `goroutine`. Unless the verdict rests on that, it only adds the victim's stack.
+ */
+void goroutine_code_capture(struct stall_code *code, bool decides, const struct walker *walker);
