@@ -37,7 +37,6 @@ struct fs_struct {
 
 struct inode {
 	unsigned short i_mode;
-	unsigned long i_ino;
 };
 
 struct file {

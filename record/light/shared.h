@@ -28,8 +28,8 @@ struct histogram_table {
 /* One that has no answer yet. */
 struct open_request {
 	__u32 id;                     /* of its connection */
-	__u32 inode;                  /* of its socket; 0 if that had not been accepted */
-	__u64 is_answered;            /* but for the rest of its usual parts */
+	__u32 is_answered;            /* but for the rest of its usual parts */
+	__u64 cookie;                 /* of its socket, which no other ever has */
 	struct light_request request; /* without its times */
 };
 
@@ -37,8 +37,9 @@ struct light_shared {
 	struct wanted wanted;
 	/* The watch tells of the requests that begin in this time, and of any that is slow. */
 	__u64 watched_since_ns, watched_until_ns, slow_ns;
-	__u64 tells_all;  /* rather than count the fast ones */
-	__u64 has_served; /* a target has answered */
+	__u64 tells_all;                      /* rather than count the fast ones */
+	__u64 has_served;                     /* a target has answered */
+	__u64 doubted_socket, doubted_cookie; /* for lrec_is_closed() */
 	/* A listing has the stacks and calls of the waits that began after this. */
 	__u64 recent_ns;
 	__u64 window_ns;       /* when calls last came back */

@@ -28,6 +28,10 @@ struct sock_common {
 	__u16 skc_dport, skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
+	unsigned long skc_flags;
+	struct {
+		__s64 counter;
+	} skc_cookie;
 	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 	struct {
 		struct net *net;
@@ -62,14 +66,12 @@ struct sock {
 	struct sk_buff_head sk_receive_queue;
 	__u32 sk_max_ack_backlog;
 	__u16 sk_type, sk_protocol;
-	struct socket *sk_socket;
 	struct socket_wq *sk_wq;
 	struct bpf_local_storage *sk_bpf_storage;
 };
 
 struct socket {
 	struct sock *sk;
-	struct file *file;
 };
 
 struct bpf_iter__task_file {

@@ -10,6 +10,7 @@
 #define LONG_ANSWER_NS 20000000
 #define HABIT_ANSWERS 3
 #define MOST_PARTS 32
+#define SOCKET_IS_DEAD 1
 
 enum {
 	TCP_ESTABLISHED = 1,
@@ -24,9 +25,11 @@ struct connection {
 	__u64 since_ns;  /* of the open request, or 0 */
 	__u64 former_ns; /* of one that was read before that, and is unanswered; or 0 */
 	__u64 endpoint;  /* a hash of the server's address */
-	__u32 received;  /* TCP's sequence number after its first piece */
+	__u32 received;  /* TCP's sequence number after its first piece, or Unix's further pieces */
 	__u64 asked_ns,
 		answered_ns; /* of the latest that was answered, as it has been told; or 0 */
+	__u64 written_ns;    /* when that was last written to */
+	__u32 retransmits;   /* since */
 	/* The writes of that answer and of the one before, and how many before that had as many. */
 	__u8 parts, former_parts, parts_alike, usual_parts;
 	__s32 owner;
@@ -138,7 +141,7 @@ static __always_inline void begin(struct sock *socket, struct connection *connec
 	connection->long_silences += before_ns && now_ns >= before_ns + LONG_ANSWER_NS;
 	if (open->id != connection->id && (!*since_ns || *since_ns + FORGOTTEN_NS < now_ns)) {
 		open->id = connection->id;
-		open->inode = (__u32)BPF_CORE_READ(socket, sk_socket, file, f_inode, i_ino);
+		open->cookie = bpf_get_socket_cookie(socket);
 		open->request.ends = connection->ends;
 		open->request.skaddr = (__u64)socket;
 	}
@@ -229,10 +232,13 @@ static __always_inline void take_question(struct sock *socket, struct connection
 	bool is_unix = socket->__sk_common.skc_family == FAMILY_UNIX;
 	__u32 sends = *(volatile __u32 *)&connection->sends;
 
-	if ((is_unix && !has_unread(socket)) ||
-	    (connection->since_ns && (tcp ? (__s32)(tcp->copied_seq - connection->received) < 0
-					  : socket->sk_receive_queue.qlen > 1)))
+	if (is_unix && !has_unread(socket))
 		return;
+	if (connection->since_ns && (tcp ? (__s32)(tcp->copied_seq - connection->received) < 0
+					 : socket->sk_receive_queue.qlen > 1)) {
+		connection->received += !tcp;
+		return;
+	}
 	connection->former_ns = connection->since_ns;
 	connection->received = tcp ? tcp->rcv_nxt : 0;
 	begin(socket, connection, bpf_ktime_get_ns());
@@ -271,17 +277,20 @@ static __always_inline void take_call(void *context, struct sock *socket,
 /* The latest answer turns out to last until now. */
 static __always_inline void prolong(void *context, struct sock *socket,
 				    struct connection *connection, __u64 least_ns,
-				    __u32 retransmits)
+				    bool is_retransmit)
 {
 	__u64 now_ns = bpf_ktime_get_ns();
 
+	if (!is_retransmit)
+		connection->written_ns = now_ns;
 	if (now_ns < connection->answered_ns + least_ns)
 		return;
 
 	struct light_request request = request_of(socket, connection, connection->asked_ns, now_ns);
 
 	request.former_until = connection->answered_ns;
-	request.retransmits = retransmits;
+	request.written = connection->written_ns;
+	request.retransmits = connection->retransmits += is_retransmit;
 	connection->answered_ns = now_ns;
 	output(context, light, &request, sizeof(request));
 }
@@ -300,7 +309,8 @@ static __always_inline void expect_parts(struct connection *connection, __u64 si
 	connection->former_parts = connection->parts;
 	connection->parts = 1;
 	connection->asked_ns = since_ns;
-	connection->answered_ns = now_ns;
+	connection->answered_ns = connection->written_ns = now_ns;
+	connection->retransmits = 0;
 	if (connection->usual_parts > 1 && !connection->since_ns && open->id == connection->id) {
 		open->is_answered = true;
 		show_open(connection, since_ns);
@@ -314,7 +324,7 @@ static __always_inline void take_part(void *context, struct sock *socket,
 	if (connection->parts == connection->usual_parts)
 		show_open(connection, 0);
 	if (connection->parts <= connection->usual_parts)
-		prolong(context, socket, connection, shared.slow_ns, 0);
+		prolong(context, socket, connection, shared.slow_ns, false);
 }
 
 static __always_inline void take_answer(void *context, struct sock *socket,
@@ -328,7 +338,8 @@ static __always_inline void take_answer(void *context, struct sock *socket,
 	if (since_ns && has_unread(socket)) {
 		const struct tcp_sock *tcp = (void *)bpf_skc_to_tcp_sock(socket);
 
-		if (former_ns || !tcp || tcp->rcv_nxt != received)
+		/* The unread rest of a request is no new one. */
+		if (former_ns || (tcp ? tcp->rcv_nxt != received : received))
 			begin(socket, connection, former_ns ? since_ns : now_ns);
 		connection->received = tcp ? tcp->rcv_nxt : 0;
 		since_ns = former_ns ? former_ns : since_ns;
@@ -409,7 +420,7 @@ int BPF_PROG(lrec_retransmit, struct sock *socket)
 
 	if (connection && !connection->since_ns && connection->asked_ns &&
 	    connection->parts <= connection->usual_parts)
-		prolong(ctx, socket, connection, LONG_ANSWER_NS, 1);
+		prolong(ctx, socket, connection, LONG_ANSWER_NS, true);
 	return 0;
 }
 
@@ -430,6 +441,17 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 		     LIGHT_ABANDONED);
 	end(connection);
 	return 0;
+}
+
+/* The socket's memory may be free, or another's. */
+SEC("raw_tp")
+int lrec_is_closed(void *context)
+{
+	const struct sock *socket = (void *)shared.doubted_socket;
+
+	return (__u64)BPF_CORE_READ(socket, __sk_common.skc_cookie.counter) !=
+		       shared.doubted_cookie ||
+	       BPF_CORE_READ(socket, __sk_common.skc_flags) & SOCKET_IS_DEAD;
 }
 
 SEC("iter/task_file")

@@ -102,26 +102,24 @@ void watch_list_threads(struct watch *self, int64_t recent_ns, struct bytes *eve
 	pthread_mutex_unlock(&self->listing_lock);
 }
 
-/* No hook tells of the closing of a Unix socket. FILE holds the list of the last one's namespace.
- */
-static bool is_closed(const struct open_request *open, struct bytes *file)
+/* No hook tells of the closing of a Unix socket. */
+static bool is_closed(struct watch *self, const struct open_request *open)
 {
-	char inode[16];
+	if (open->request.ends.peer_port)
+		return false;
+	pthread_mutex_lock(&self->listing_lock);
+	self->shared->doubted_socket = open->request.skaddr;
+	self->shared->doubted_cookie = open->cookie;
 
-	if (open->request.ends.peer_port || !open->inode)
-		return false;
-	snprintf(inode, sizeof(inode), " %u", open->inode);
-	if (file->size && strstr(bytes_text(file), inode))
-		return false;
-	return (read_file(file, "/proc/%d/net/unix", open->request.owner) ||
-		read_file(file, "/proc/self/net/unix")) &&
-	       !strstr(bytes_text(file), inode);
+	bool is_gone = program_run(&self->program, "lrec_is_closed");
+
+	pthread_mutex_unlock(&self->listing_lock);
+	return is_gone;
 }
 
 void watch_list_requests(struct watch *self, struct bytes *events)
 {
 	uint64_t now_ns = (uint64_t)monotonic_ns();
-	struct bytes file = { 0 };
 
 	for (size_t i = 0; i < OPEN_SLOTS; i++) {
 		__u64 *slot = &self->shared->open_since_ns[i],
@@ -132,7 +130,7 @@ void watch_list_requests(struct watch *self, struct bytes *events)
 
 		struct open_request open = self->shared->open[i];
 
-		if (is_closed(&open, &file))
+		if (is_closed(self, &open))
 			__sync_bool_compare_and_swap(slot, since_ns, 0);
 		if (__atomic_load_n(slot, __ATOMIC_ACQUIRE) != since_ns || open.is_answered ||
 		    (open.request.ends.role == LIGHT_ROLE_IN && !self->shared->has_served))
@@ -145,5 +143,4 @@ void watch_list_requests(struct watch *self, struct bytes *events)
 		open.request.outcome = LIGHT_UNFINISHED;
 		bytes_append(events, &open.request, sizeof(open.request));
 	}
-	bytes_free(&file);
 }

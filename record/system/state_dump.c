@@ -137,10 +137,18 @@ void state_dump_note(const struct state_dump *state_dump, struct bytes *notes)
 	if (cleanup_process)
 		note_add(notes, "own", note_int(cleanup_process));
 	note_add(notes, "scan", note_int(monotonic_ns()));
+
+	/* What is dropped before this counts as older than the recording, and the rest may take
+	 * long. */
+	struct bytes queues = { 0 };
+
+	if (state_dump_has_queues(state_dump))
+		note_queues(state_dump, true, &queues);
 	note_tasks(notes);
 	note_processes(state_dump, notes);
-	if (state_dump_has_queues(state_dump))
-		note_queues(state_dump, true, notes);
+	if (queues.size)
+		bytes_append(notes, queues.data, queues.size);
+	bytes_free(&queues);
 	note_cgroup_quotas(&targets->hierarchy, notes);
 	if (state_dump->with_locks)
 		note_file_locks(notes);

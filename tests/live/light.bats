@@ -76,6 +76,24 @@ check_shed() {
 	report requests | expect '.tables.endpoints[0] | .count == $truth.count and .max_ns <= $truth.slowest_ns' --argjson truth "$truth"
 }
 
+@test "a Unix socket that is closed with an unread rest, or with no answer, leaves no request open" {
+	lrec record -P light --overhead 0.1% -- python3 -c 'import socket, time
+listener, end = socket.socket(socket.AF_UNIX), time.monotonic() + 0.5
+listener.bind("socket")
+listener.listen()
+while time.monotonic() < end:
+    for is_answered in True, False:
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect("socket")
+            client.send(b"question and rest")
+            with listener.accept()[0] as served:
+                served.recv(8)
+                served.send(b"ok") if is_answered else None
+time.sleep(0.2)'
+	[ "$(count_of detail)" -gt 0 ]
+	report events -e light:request | expect 'any(.tables.events[]; .fields.outcome == 2) | not'
+}
+
 @test "a loop that polls without sleeping, and a question that is dropped, are no stall" {
 	lrec record -P light --overhead 1% -d 2500ms -- "$ROOT/tests/support/restless_loop.py"
 	report explain | expect 'all(.tables.stalls[]; .kind | IN("run", "hang", "request") | not)'

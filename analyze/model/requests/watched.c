@@ -71,7 +71,10 @@ void watched_complete(struct watched *self, const struct event *event, struct re
 		return;
 	request->is_multiplexed = watched_is_multiplexed(self, connection) ||
 				  (known && known->overlaps.is_multiplexed);
-	if (known && known->retransmits.last_ns >= request->start_ns)
+	connection->exchange.last_write_ns = MIN(event_amount(event, "written"), request->end_ns);
+	if (request->retransmits.count)
+		request->retransmits.last_ns = request->end_ns;
+	else if (known && known->retransmits.last_ns >= request->start_ns)
 		request->retransmits = known->retransmits;
 	if (seen && known->accepted_ns > request->start_ns)
 		request->accepted_ns = known->accepted_ns;
