@@ -576,7 +576,7 @@ def converse(script, role="in"):
 @test
 def a_connection_whose_requests_overlap_is_multiplexed_and_has_no_times():
     for role, script in itertools.product(("in", "out"), ("30 a 36 30 a 30 a 30 a a 30 a", "30 30 a a " * 5 + "30 a",
-                                                          "142 142 a51 a38 142 a38 142 142 a51 a38 a51 " * 4,
+                                                          "142 142 a51 a38 142 a51 " * 5,
                                                           "75 a44 225 a22 a44 75 a27 150 a66 a27 " * 4)):
         same(endpoint(converse(script, role), "multiplexed", "p50_ns", "p99_ns", "max_ns"), [True, None, None, None], (role, script))
 

@@ -3,9 +3,9 @@
 
 import json
 
-from recorded import (CONDITION, DISK, EAGAIN, FULL_PIPE, PIPE, SERVER, SOCKET, TIMED_LOCK, TIMER,
-                      Recording, Report, Thread, has, main, nanoseconds, note, same, test,
-                      warm_server)
+from recorded import (CONDITION, DISK, EAGAIN, FULL_PIPE, PI_FUTEX, PIPE, SERVER, SOCKET,
+                      TIMED_LOCK, TIMER, Recording, Report, Thread, has, main, nanoseconds, note,
+                      same, test, warm_server)
 
 HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
 PEER = "10.0.0.9:5432"
@@ -523,6 +523,38 @@ def among_long_polls_a_connection_must_have_shown_that_it_is_prompt():
             trace.stir(end, SERVER)
             trace.answer(end, SERVER, socket)
         same(outcome(trace), expected)
+
+
+@test
+def a_hung_request_is_with_the_worker_that_was_handed_it():
+    trace, socket = warm_server()
+    trace.run(0, HOLDER, 1)
+    trace.futex_wait(0, 100.1, HOLDER, CONDITION, by=SERVER, cpu=1)
+    trace.receive(100, SERVER, socket)
+    trace.idle(100.2, SERVER)
+    trace.futex_wait(100.3, None, HOLDER, CONDITION, address=0x100)
+    trace.end(1000)
+    report = summary(trace)
+    same(report.first("kind", "cause"), ["hang", "lock"])
+    same(max(report.path, key=lambda step: step[2])[0], "holder")
+
+
+@test
+def a_convoy_is_one_line_of_the_path():
+    trace, socket = warm_server()
+    workers = [Thread("server", 11 + number, pid=10) for number in range(9)] + [SERVER]
+    trace.run(0, workers[0], 1)
+    trace.receive(100, SERVER, socket)
+    for number, worker in enumerate(workers[1:], 1):
+        cpu = 0 if worker is SERVER else 1 + number % 2
+        if cpu:
+            trace.run(100, worker, 3)
+        trace.sleep(100, worker, PI_FUTEX)
+        trace.resume(100 + 30 * number, worker, workers[number - 1], cpu)
+        trace.sleep(100 + 30 * number, workers[number - 1], TIMER)
+    trace.answer(371, SERVER, socket)
+    has(trace.told(), "woken by server (19), one of 7 or more that waited so")
+    same(trace.told().count("priority-inheriting futex"), 1)
 
 
 main()

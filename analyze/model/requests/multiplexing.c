@@ -23,7 +23,9 @@ enum {
 	PREFACE_BYTES = 24,
 	BARE_FRAME_BYTES = 9,
 	OPENING_QUESTIONS = 3,
-	/* The same under TLS 1.3. */
+	/* gRPC adds this frame to the first answer after a request. */
+	WINDOW_UPDATE_BYTES = 13,
+	/* The opening under TLS 1.3. */
 	CLIENT_HELLO_BYTES = 200,
 	TLS_BARE_FRAME_BYTES = BARE_FRAME_BYTES + 22,
 	TLS_OPENING_QUESTIONS = 6,
@@ -104,7 +106,8 @@ static bool came_first_before(const struct overlaps *self, uint32_t size)
 	bool found = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(self->first_sizes); i++)
-		found |= self->first_sizes[i] == size;
+		found |= self->first_sizes[i] == size ||
+			 self->first_sizes[i] == size + WINDOW_UPDATE_BYTES;
 	return found && are_alike(size, size);
 }
 

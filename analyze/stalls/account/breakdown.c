@@ -91,8 +91,10 @@ static void add_leaf(struct breakdown *breakdown, const struct attribution *attr
 	int64_t duration_ns = scaled(segment_length(leaf), (double)weight);
 	struct blame blame;
 	const struct cause *cause = attribution_claim(attribution, leaf, &blame);
-	const struct thread_snapshot *blamed =
-		blame.culprit.tid > 0 ? &blame.culprit : &leaf->thread;
+	/* Many calls are their caller's doing, whoever answered them. */
+	const struct thread_snapshot *blamed = blame.culprit.tid > 0 && leaf->type != &segment_calls
+						       ? &blame.culprit
+						       : &leaf->thread;
 	const struct segment *named = leaf;
 
 	while (!named->resource && named->parent >= 0)

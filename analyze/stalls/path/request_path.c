@@ -223,6 +223,14 @@ static void add_calls(struct walker *walker, const struct stretch *stretch,
 	critical_path_add(walker, stretch->task, stretch->parent, wait.end_ns, stretch->end_ns);
 }
 
+/* An interpreter can take as long between two calls as they do. */
+static bool are_many_throughout(const struct stretch *stretch, const struct piece_sum *calls)
+{
+	return calls->count >= MANY_CALLS && is_most_of(stretch, calls->end_ns - calls->start_ns) &&
+	       2 * calls->covered_ns >= stretch->end_ns - stretch->start_ns &&
+	       calls->own_ns >= calls->covered_ns / CALLS_DIVISOR;
+}
+
 /* Nobody waits for a connection unless there are clearly more requests than calls at a time. */
 static void add_shared_calls(struct walker *walker, const struct stretch *stretch,
 			     const struct piece_sum *calls)
@@ -232,7 +240,8 @@ static void add_shared_calls(struct walker *walker, const struct stretch *stretc
 	/* If one delay of the peer kept the pool, that says more. */
 	if (covers_half(stretch, &calls->largest))
 		add_work(walker, stretch, &calls->largest);
-	else if (stretch->facts->ahead >= CROWDING_FACTOR * at_once)
+	else if (stretch->facts->ahead >= CROWDING_FACTOR * at_once &&
+		 is_most_of(stretch, calls->covered_ns))
 		add_calls(walker, stretch, calls, "for a pooled connection", 0);
 	else
 		add_calls(walker, stretch, calls, NULL, MAX(at_once, 1));
@@ -249,7 +258,8 @@ static bool add_queue_within(struct walker *walker, const struct stretch *stretc
 	if (!was_behind_others(stretch, turn_ns) || !was_never_idle(walker, stretch)) {
 		struct piece_sum sum = work_log_sum(walker->work_log, &query, &walker->steps);
 
-		if (sum.count >= FEWEST_IN_POOL && is_most_of(stretch, sum.covered_ns)) {
+		if ((sum.count >= FEWEST_IN_POOL && is_most_of(stretch, sum.covered_ns)) ||
+		    are_many_throughout(stretch, &sum)) {
 			add_shared_calls(walker, stretch, &sum);
 			return true;
 		}
@@ -274,11 +284,48 @@ static bool add_many_calls(struct walker *walker, const struct stretch *stretch,
 		query_of(stretch, (struct work_query){ PIECE_CALL, .tid = stretch->task->tid });
 	struct piece_sum calls = work_log_sum(walker->work_log, &query, &walker->steps);
 
-	if (calls.count < MANY_CALLS || calls.own_ns < calls.covered_ns / CALLS_DIVISOR ||
-	    !is_most_of(stretch, calls.covered_ns) ||
+	if (!are_many_throughout(stretch, &calls) ||
 	    !(is_set_aside || calls.own_ns / calls.count < NS_PER_MS))
 		return false;
 	add_calls(walker, stretch, &calls, NULL, 0);
+	return true;
+}
+
+struct worker_search {
+	const struct walker *walker;
+	const struct stretch *stretch;
+	struct task *found;
+};
+
+static void note_if_stuck_first(void *context, struct task *task)
+{
+	struct worker_search *search = context;
+	const struct stretch *stretch = search->stretch;
+	int64_t read_ns = stretch->facts->read_ns;
+
+	if (task->process == stretch->task->process && task != stretch->task &&
+	    task->state == TASK_SLEEPING && task->stack && task->since_ns >= read_ns &&
+	    task->since_ns - read_ns < (stretch->end_ns - read_ns) / PROMPT_DIVISOR &&
+	    (!search->found || task->since_ns < search->found->since_ns) &&
+	    reasons_of_stack(search->walker->reasons, task->stack)->class == WAIT_FUTEX)
+		search->found = task;
+}
+
+/* Its reader polls again, so it is with the thread that ran next, and has not moved since. */
+static bool add_stuck_worker(struct walker *walker, const struct stretch *stretch)
+{
+	struct worker_search search = { walker, .stretch = stretch };
+
+	if (!stretch->facts->is_stuck || !stretch->facts->read_ns)
+		return false;
+	model_visit_tasks(walker->model, note_if_stuck_first, &search);
+	if (!search.found)
+		return false;
+
+	int64_t stuck_ns = MAX(search.found->since_ns, stretch->start_ns);
+
+	critical_path_add(walker, stretch->task, stretch->parent, stretch->start_ns, stuck_ns);
+	critical_path_add(walker, search.found, stretch->parent, stuck_ns, stretch->end_ns);
 	return true;
 }
 
@@ -301,7 +348,8 @@ static void add_stretch(struct walker *walker, const struct stretch *stretch)
 	if ((facts->others_waited && facts->progress.reads &&
 	     (!facts->is_read_by_same || facts->progress.others_ns > stretch->start_ns) &&
 	     add_queue_within(walker, stretch)) ||
-	    add_many_calls(walker, stretch, is_set_aside))
+	    add_many_calls(walker, stretch, is_set_aside) ||
+	    (went_on && add_stuck_worker(walker, stretch)))
 		return;
 	if (is_set_aside) {
 		struct segment aside = critical_path_template(

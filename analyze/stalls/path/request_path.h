@@ -13,10 +13,11 @@ struct request_facts {
 	uint32_t ahead;
 	bool is_served, is_abandoned;
 	bool is_read_by_same; /* thread that answers it */
+	bool is_stuck;        /* it has no answer, and is no long poll */
 	bool others_waited;   /* those that were answered just before it took long too */
 };
 
-/* As the request is told. It leaves `others_waited` false. */
+/* As the request is told. It leaves the last two false. */
 void request_facts_of(const struct walker *walker, const struct request *request,
 		      struct request_facts *facts);
 void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,

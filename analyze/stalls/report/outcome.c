@@ -59,9 +59,10 @@ static void tell_of_series(struct report *report, const struct series *series)
 		    format_duration(stats_percentile(stats, 990)).text,
 		    format_duration(stats->max_ns).text);
 	if (series->parked)
-		report_line(report,
-			    "   %s parked in the program, as long polls are, and not judged",
-			    format_count(series->parked).text);
+		report_line(
+			report,
+			"   %s parked in the program, as long polls are, or still open: not judged",
+			format_count(series->parked).text);
 }
 
 static int by_count(const void *left, const void *right)

@@ -2,7 +2,8 @@
 
 /* Anything below this share of the stall is noise. */
 enum {
-	SMALLEST_SHARE_DIVISOR = 100
+	SMALLEST_SHARE_DIVISOR = 100,
+	FEWEST_IN_CONVOY = 3,
 };
 
 struct node {
@@ -70,6 +71,25 @@ static void describe_with_state(const struct segment *segment, struct bytes *out
 	bytes_free(&detail);
 }
 
+/* In a convoy each thread waits as the next does. Hides those in between, and returns their count.
+ */
+static int skip_convoy(struct tree_builder *builder, struct node **node)
+{
+	struct node *last = *node, *next;
+	int count = 0;
+
+	while ((next = longest(builder, true, (int32_t)(last - builder->nodes.at))) &&
+	       next->first->type == last->first->type && next->first->label == last->first->label &&
+	       strcmp(next->first->thread.comm.text, last->first->thread.comm.text) == 0) {
+		last = next;
+		count++;
+	}
+	if (count < FEWEST_IN_CONVOY)
+		return 0;
+	*node = last;
+	return count;
+}
+
 static void add_branches(struct tree_builder *builder, int32_t parent, int depth)
 {
 	struct node *node;
@@ -87,8 +107,14 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 		/* The span of a wait for a lock says the same again. */
 		if (segment->spans && !segment->holder_is_known)
 			bytes_printf(&text, ", in %s", innermost_span(segment->spans));
+
+		int64_t duration_ns = node->duration_ns;
+		int skipped = skip_convoy(builder, &node);
+
+		if (skipped)
+			bytes_printf(&text, ", one of %d or more that waited so", skipped);
 		*vector_push(&builder->branches) =
-			(struct branch){ depth, node->duration_ns, bytes_text(&text) };
+			(struct branch){ depth, duration_ns, bytes_text(&text) };
 		add_branches(builder, (int32_t)(node - builder->nodes.at), depth + 1);
 	}
 }

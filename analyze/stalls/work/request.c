@@ -179,6 +179,7 @@ static void take_request(void *context, const struct request *request)
 		request_facts_of(finder->walker, request, &work.request);
 		work.request.others_waited = others_waited(series, work_length(&work));
 		note_parking(&work, request);
+		work.request.is_stuck = is_served && work.unfinished && !work.parked;
 		finder_push(finder, &work);
 	}
 	count_request(finder, series, request);
