@@ -9,7 +9,8 @@ ANALYZE_PACKAGES := libzstd zlib liblzma jansson ncursesw libseccomp libelf libd
 
 # `make BPF=no` builds a recorder that has no BPF programs, and needs neither clang nor libbpf.
 BPF_CC ?= clang
-BPF ?= $(shell command -v $(firstword $(BPF_CC)) >/dev/null && $(PKG_CONFIG) --exists libbpf && echo yes)
+BPF ?= $(shell command -v $(firstword $(BPF_CC)) >/dev/null && $(PKG_CONFIG) --exists 'libbpf >= 1.0' && echo yes)
+OLDEST := libtracefs >= 1.2, libtraceevent >= 1.3, libzstd >= 1.4, liburcu-mb >= 0.11, libdw >= 0.171, libseccomp >= 2.5
 
 # Expanded only by the rules that use them, so the recorder builds without the analyzer's libraries.
 package_cflags = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(1))))
@@ -28,6 +29,7 @@ BPF_FLAGS = -target bpf -mcpu=v3 -I. -idirafter /usr/include/$(shell cc -print-m
 	$(call package_cflags,libbpf)
 ifeq ($(BPF),yes)
 RECORD_PACKAGES += libbpf
+OLDEST += , libbpf >= 1.0
 SOURCE_FLAGS += -DBUILD_DIRECTORY=\"$(BUILD)\"
 LEFT_OUT := record/bpf/program_absent.c
 else
@@ -51,15 +53,24 @@ TESTS ?= $(UNIT_TESTS) $(EXPLAIN_TESTS) $(wildcard tests/cli/*.bats tests/live/*
 
 .PHONY: all recorder analyzer test-programs check test demo bench fuzz fuzzers test-kernels clean
 .PHONY: source-flags record-libraries static check-memory check-threads cross-check objects incidents
+.PHONY: versions
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: recorder analyzer
-recorder: $(BUILD)/lrec
-static: $(BUILD)/static/lrec
+recorder: versions $(BUILD)/lrec
+# A toolchain for a target often has only the recorder's libraries.
+HAS_ANALYZER = $(shell $(PKG_CONFIG) --exists $(ANALYZE_PACKAGES) && echo yes)
+static: versions $(BUILD)/static/lrec $(if $(HAS_ANALYZER),$(BUILD)/static/lrec-analyze)
+	@$(if $(HAS_ANALYZER),,echo "Only the recorder was built: the analyzer needs $(ANALYZE_PACKAGES)." >&2)
 analyzer: $(BUILD)/lrec-analyze $(BUILD)/ft2csv
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 fuzzers: $(FUZZERS)
+
+versions:
+	@$(PKG_CONFIG) --print-errors --short-errors --exists '$(OLDEST)' $(RECORD_PACKAGES) || \
+		{ echo "A library is missing or too old; see docs/install.md." >&2; exit 1; }
+	@$(if $(BPF),,echo "Building without BPF, so without user stacks: that takes clang and libbpf 1.0." >&2)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -104,6 +115,12 @@ $(BUILD)/static/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
 $(BUILD)/lrec-analyze: $(BUILD)/analyze/main.o $(ANALYZE) $(COMMON)
 	$(LINK) $^ $(ANALYZE_LIBS) -o $@
 
+# libiberty comes after the C library, whose obstacks libdw needs and it would replace.
+$(BUILD)/static/lrec-analyze: $(BUILD)/analyze/main.o $(ANALYZE) $(COMMON)
+	@mkdir -p $(@D)
+	$(LINK) -static -s $^ -Wl,--start-group $(call package_libs,--static $(ANALYZE_PACKAGES)) -lm -lc \
+		-Wl,--end-group -liberty -o $@
+
 $(BUILD)/ft2csv: | $(BUILD)/lrec-analyze
 	ln -sf lrec-analyze $@
 
@@ -115,6 +132,11 @@ $(BUILD)/tests/workloads/%: $(BUILD)/tests/workloads/%.o
 $(BUILD)/tests/programs/shop: tests/programs/shop.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -g -fomit-frame-pointer -pthread $< -o $@
+
+# For an image that holds nothing else.
+$(BUILD)/tests/programs/kiosk: tests/programs/kiosk.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -static $< -o $@
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT) $(RECORD) $(ANALYZE) $(COMMON)
 	$(LINK) $(if $(filter tests/fuzz/%,tests/$*),-fsanitize=fuzzer) $^ \
@@ -172,9 +194,10 @@ fuzz:
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' fuzzers
 	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
+WITH_CONTAINERS = $(findstring containers,$(or $(GUEST_TESTS),containers))
 test-kernels:
-	scripts/install-deps build test guest $(if $(filter arm64,$(or $(KERNELS),arm64)),arm64)
-	$(MAKE) -j$$(nproc) test-programs
+	scripts/install-deps build test guest $(WITH_CONTAINERS) $(if $(filter arm64,$(or $(KERNELS),arm64)),arm64)
+	$(MAKE) -j$$(nproc) test-programs $(if $(WITH_CONTAINERS),static $(BUILD)/tests/programs/kiosk)
 	scripts/test-kernels $(BUILD) $(KERNELS)
 
 source-flags:

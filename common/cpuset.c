@@ -76,3 +76,16 @@ void cpuset_format(const struct cpuset *set, struct bytes *out)
 		separator = ",";
 	}
 }
+
+void cpuset_format_mask(const struct cpuset *set, struct bytes *out)
+{
+	bool has_begun = false;
+
+	for (size_t group = MAX_CPUS / 32; group--;) {
+		uint32_t bits = (uint32_t)(set->words[group / 2] >> group % 2 * 32);
+
+		if (has_begun || bits || !group)
+			bytes_printf(out, has_begun ? ",%08x" : "%x", bits);
+		has_begun |= bits != 0;
+	}
+}

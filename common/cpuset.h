@@ -21,6 +21,8 @@ int cpuset_next(const struct cpuset *set, int cpu);
 /* A trailing newline, as in sysfs, is allowed. An empty list is not. */
 bool cpuset_parse(struct cpuset *set, const char *list);
 void cpuset_format(const struct cpuset *set, struct bytes *out);
+/* As the kernel reads a mask: "1,00000005". */
+void cpuset_format_mask(const struct cpuset *set, struct bytes *out);
 
 #define cpuset_for_each(cpu, set)                                                                  \
 	for (int(cpu) = cpuset_next(set, -1); (cpu) >= 0; (cpu) = cpuset_next(set, cpu))

@@ -2,10 +2,15 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 const char *lazy_library_load(const char *soname, const struct lazy_function *functions,
 			      size_t count, void *table)
 {
+	/* Without a loader of its own, a program could only run a library of the same glibc. */
+	if (!getauxval(AT_BASE))
+		return "this lrec is static, and loads no library";
+
 	void *library = dlopen(soname, RTLD_LAZY);
 
 	for (size_t i = 0; i < count; i++) {

@@ -148,15 +148,43 @@ bool instance_set(struct tracefs_instance *instance, const char *file, const cha
 	       fail("the kernel refuses to set %s to '%s': %s", file, value, strerror(errno));
 }
 
+/* libtracefs has such calls only from 1.3 on. */
+char *event_file_read(struct tracefs_instance *instance, const char *system, const char *name,
+		      const char *file)
+{
+	char *path = xasprintf("events/%s/%s/%s", system, name, file);
+	char *text = tracefs_instance_file_read(instance, path, NULL);
+
+	free(path);
+	return text;
+}
+
+bool event_file_write(struct tracefs_instance *instance, const char *system, const char *name,
+		      const char *file, const char *value)
+{
+	char *path = xasprintf("events/%s/%s/%s", system, name, file);
+	bool ok = tracefs_instance_file_append(instance, path, value) >= 0;
+
+	free(path);
+	return ok;
+}
+
 char *instance_refusal(struct tracefs_instance *instance, int error)
 {
 	static const char label[] = "error: ";
-	char *entry = error == EINVAL ? tracefs_error_last(instance) : NULL;
+	char *log =
+		error == EINVAL ? tracefs_instance_file_read(instance, "error_log", NULL) : NULL;
+	const char *entry = log;
+
+	/* Each entry starts with its time, in brackets. */
+	for (const char *at = log; at && (at = strstr(at, "\n[")); at++)
+		entry = at;
+
 	const char *reason = entry ? strstr(entry, label) : NULL;
 	char *text =
 		reason ? xstrndup(reason + strlen(label), strcspn(reason + strlen(label), "\n"))
 		       : xstrdup(strerror(error));
 
-	free(entry);
+	free(log);
 	return text;
 }

@@ -37,9 +37,12 @@ static bool choose_ring_size(int64_t wanted, int64_t rings, int64_t *chosen)
 
 static bool set_size(struct tracefs_instance *instance, int64_t size, int cpu)
 {
-	size_t kib = (size_t)((size + 1023) / 1024);
+	char file[64] = "buffer_size_kb", kib[24];
 
-	return tracefs_instance_set_buffer_size(instance, kib, cpu) == 0 ||
+	if (cpu >= 0)
+		snprintf(file, sizeof(file), "per_cpu/cpu%d/buffer_size_kb", cpu);
+	snprintf(kib, sizeof(kib), "%" PRId64, (size + 1023) / 1024);
+	return tracefs_instance_file_write(instance, file, kib) >= 0 ||
 	       fail("the kernel cannot allocate rings of %s: %s; choose a smaller -b",
 		    format_size(size).text, strerror(errno));
 }
@@ -47,17 +50,20 @@ static bool set_size(struct tracefs_instance *instance, int64_t size, int cpu)
 static bool restrict_cpus(struct tracefs_instance *instance, int64_t size,
 			  const struct cpuset *cpus, const struct cpuset *online)
 {
-	struct bytes list = { 0 };
+	struct bytes list = { 0 }, mask = { 0 };
 
 	cpuset_format(cpus, &list);
+	cpuset_format_mask(cpus, &mask);
 
-	bool ok = tracefs_instance_set_affinity(instance, bytes_text(&list)) >= 0 ||
-		  fail("the kernel refuses to trace CPUs %s alone", bytes_text(&list));
+	bool ok =
+		tracefs_instance_file_write(instance, "tracing_cpumask", bytes_text(&mask)) >= 0 ||
+		fail("the kernel refuses to trace CPUs %s alone", bytes_text(&list));
 
 	cpuset_for_each(cpu, cpus)
 		if (ok && cpuset_has(online, cpu))
 			ok = set_size(instance, size, cpu);
 	bytes_free(&list);
+	bytes_free(&mask);
 	return ok;
 }
 

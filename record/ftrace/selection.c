@@ -70,8 +70,7 @@ static struct selected_event *select_event(struct selection *selection, const ch
 	if (is_new)
 		*is_new = !selected;
 
-	char *format =
-		selected ? NULL : tracefs_event_file_read(NULL, system, name, "format", NULL);
+	char *format = selected ? NULL : event_file_read(NULL, system, name, "format");
 
 	if (format) {
 		selected = vector_push(&selection->events);

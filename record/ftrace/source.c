@@ -73,8 +73,8 @@ static bool enable_event(const struct ftrace *self, const struct selected_event 
 {
 	struct tracefs_instance *instance = self->instances[event->scope];
 
-	if (event->filter && tracefs_event_file_write(instance, event->system, event->name,
-						      "filter", event->filter) < 0) {
+	if (event->filter &&
+	    !event_file_write(instance, event->system, event->name, "filter", event->filter)) {
 		char *reason = instance_refusal(instance, errno);
 
 		log_error(
@@ -84,7 +84,7 @@ static bool enable_event(const struct ftrace *self, const struct selected_event 
 		free(reason);
 		return false;
 	}
-	if (tracefs_event_file_write(instance, event->system, event->name, "enable", "1") < 0)
+	if (!event_file_write(instance, event->system, event->name, "enable", "1"))
 		return fail("the kernel refuses to enable %s:%s: %s", event->system, event->name,
 			    strerror(errno));
 	return !event->trigger || set_trigger(instance, event);
@@ -191,11 +191,11 @@ static void shed(void *source, unsigned parts, bool is_shed)
 		if (event->scope == SCOPE_TARGET && self->pid_filter.is_lifted)
 			continue;
 		if (event->trigger && (parts & DETAIL_EVERY_STACK))
-			tracefs_event_file_append(instance, event->system, event->name, "trigger",
-						  is_shed ? "!stacktrace" : event->trigger);
+			event_file_write(instance, event->system, event->name, "trigger",
+					 is_shed ? "!stacktrace" : event->trigger);
 		if ((event->part & parts) && !is_builtin(event))
-			tracefs_event_file_write(instance, event->system, event->name, "enable",
-						 is_shed ? "0" : "1");
+			event_file_write(instance, event->system, event->name, "enable",
+					 is_shed ? "0" : "1");
 	}
 	if (is_shed && (parts & DETAIL_PID_FILTER) && can_lift_filter(self))
 		pid_filter_lift(&self->pid_filter);

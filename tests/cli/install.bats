@@ -71,6 +71,22 @@ completes() {
 	[[ $output != *analyze/* && $output != *-lsqlite3* && $output != *-lncurses* ]]
 }
 
+@test "a library that is too old stops the build at once, but libbpf only its BPF" {
+	sed 's/^Version:.*/Version: 0.5/' "$(pkg-config --variable pcfiledir libbpf)/libbpf.pc" >libbpf.pc
+	PKG_CONFIG_PATH=$PWD run -0 make_in_root versions
+	[[ $output == *"without BPF"*"libbpf 1.0"* ]]
+	sed 's/^Version:.*/Version: 1.1.1/' "$(pkg-config --variable pcfiledir libtracefs)/libtracefs.pc" >libtracefs.pc
+	PKG_CONFIG_PATH=$PWD run -2 make_in_root recorder BUILD="$PWD/new"
+	[[ $output == *"libtracefs >= 1.2"*"1.1.1"* && ! -e new ]]
+}
+
+@test "the recorder calls nothing that libtracefs 1.2 lacks" {
+	dpkg-query --control-show libtracefs1 symbols >known || skip "only Debian says since when it has each"
+	nm -u "$BUILD/lrec" | grep -o 'tracefs_[a-z_]*' | sed 's/.*/ &@/' >called
+	[ "$(grep -cFf called known)" -gt 10 ]
+	run -1 grep -v ' \(0\.\|1\.[0-2]\.\)' <(grep -Ff called known)
+}
+
 @test "every help is short, and every report's has examples" {
 	while read -ra words; do
 		run -0 lrec "${words[@]}" --help

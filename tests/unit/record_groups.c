@@ -78,6 +78,25 @@ static void wrong_specs_are_explained(void **state)
 			fail_msg("%s gave %s\n", cases[i][0], message);
 }
 
+static void a_mask_has_groups_of_32_from_the_highest(void **state)
+{
+	static const char *const cases[][2] = { { "0,2", "5" },
+						{ "31", "80000000" },
+						{ "0,32", "1,00000001" },
+						{ "65", "2,00000000,00000000" } };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct bytes mask = { 0 };
+		struct cpuset cpus;
+
+		assert_true(cpuset_parse(&cpus, cases[i][0]));
+		cpuset_format_mask(&cpus, &mask);
+		assert_string_equal(bytes_text(&mask), cases[i][1]);
+		bytes_free(&mask);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -85,6 +104,7 @@ int main(void)
 		cmocka_unit_test(the_default_suits_small_and_large_machines),
 		cmocka_unit_test(an_offline_cpu_gets_a_reader_but_no_thread),
 		cmocka_unit_test(wrong_specs_are_explained),
+		cmocka_unit_test(a_mask_has_groups_of_32_from_the_highest),
 	};
 
 	log_set_sink(keep_message);
