@@ -103,6 +103,7 @@ struct trace {
 	id_list target_pids, own_pids;
 	const char *target_cgroup;
 	struct trace_containers containers;
+	bool has_hidden_target;   /* the recorder was denied its files in /proc */
 	bool has_command;         /* the first target is COMMAND */
 	const char *command_line; /* its program and the arguments that were kept */
 	int64_t command_start_ns; /* when it was let go, just before its exec; or 0 */

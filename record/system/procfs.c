@@ -1,6 +1,7 @@
 #include "record/system/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/ioctl.h>
@@ -266,6 +267,16 @@ void note_disks(struct bytes *notes)
 			 note_text(strsep(&line, " ")));
 	}
 	bytes_free(&file);
+}
+
+bool process_is_hidden(int32_t pid)
+{
+	struct bytes file = { 0 };
+	bool is_hidden =
+		!read_file(&file, "/proc/%d/syscall", pid) && (errno == EACCES || errno == EPERM);
+
+	bytes_free(&file);
+	return is_hidden;
 }
 
 bool process_is_alive(int32_t pid)

@@ -34,6 +34,8 @@ void note_tasks(struct bytes *notes);
 void note_descriptors(int32_t pid, struct socket_tables *sockets, struct bytes *notes);
 void note_disks(struct bytes *notes);
 
+/* lrec may not see what it waits for or has open, as without CAP_SYS_PTRACE. */
+bool process_is_hidden(int32_t pid);
 /* One that has ended is not, even before its parent has noticed. */
 bool process_is_alive(int32_t pid);
 /* Of one that has ended, as waitpid() gives it; -1 if the kernel has forgotten. PIDFD may be -1. */

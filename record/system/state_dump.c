@@ -77,6 +77,9 @@ static void note_processes(const struct state_dump *state_dump, struct bytes *no
 
 		yield_every_millisecond();
 		state_dump_note_process(state_dump, pids.at[i], is_target, &containers, notes);
+		if (is_target && state_dump->with_locks && !targets->command &&
+		    process_is_hidden(pids.at[i]))
+			bytes_puts(notes, "target_hidden\n");
 		if (targets_exist(targets) ? is_target : pids.at[i] != targets->recorder)
 			state_dump_note_files(state_dump, pids.at[i], &sockets, notes);
 	}

@@ -39,3 +39,8 @@ inside() {
 	run -1 unshare --pid --fork lrec record -p 1
 	[[ ${#lines[@]} == 1 && $output == *"/proc is not that of this namespace"* ]]
 }
+
+@test "without the right to look into a hung target, it is not called healthy" {
+	run -0 inside sh -c '"$0" deadlock & sleep 0.1; setpriv --bounding-set -sys_ptrace lrec why -p $! -d 200ms' "$SHOP"
+	[[ $output == *"lacks CAP_SYS_PTRACE"*"may have stalled: lrec was not allowed"* ]]
+}

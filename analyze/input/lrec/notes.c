@@ -345,6 +345,12 @@ static void take_symbols_hidden(struct input_recording *recording, const char *c
 	recording->trace->symbols_hidden = true;
 }
 
+static void take_target_hidden(struct input_recording *recording, const char *const *field)
+{
+	(void)field;
+	recording->trace->has_hidden_target = true;
+}
+
 static void take_writer(struct input_recording *recording, const char *const *field)
 {
 	*vector_push(&recording->trace->writers) = (struct trace_writer){
@@ -414,6 +420,7 @@ static const struct note_kind later_kinds[] = {
 	{ "local_pid", take_local_pid },
 	{ "disk", take_disk },
 	{ "symbols_hidden", take_symbols_hidden },
+	{ "target_hidden", take_target_hidden },
 	{ "writer", take_writer },
 	{ "ring", take_ring },
 	{ "end", take_end },

@@ -118,6 +118,8 @@ struct checked checked_by(const struct finder *finder)
 	else if (MAX(run->model->gap_end_ns[GAP_ALL_EVENTS], run->model->gap_end_ns[GAP_SYSCALLS]) >
 		 report->period_start_ns)
 		checked.blind_spot = "events were lost, and a stall could lie among them";
+	else if (run->trace->has_hidden_target)
+		checked.blind_spot = "lrec was not allowed to see what it was already waiting for";
 	else if (run->trace->slow.absence)
 		checked.blind_spot = "without BPF, most stalls do not show";
 	else if (run->model->windows.has_untraced_request)
