@@ -22,6 +22,7 @@ struct open_wait {
 	struct program_run *run; /* a reference */
 	struct comm program;
 	enum awaiting awaiting;
+	bool holder_is_known; /* of its lock; otherwise the next in the chain is a guess */
 	int64_t since_ns;
 	const char *label, *resource; /* transient; may be NULL */
 	int32_t fd;                   /* or -1 */
@@ -46,6 +47,7 @@ struct command_result {
 	bool is_server;
 	/* Unless it exited: from its first thread on, each waited for the next. */
 	VECTOR(struct open_wait) waits;
+	int64_t worked_until_ns; /* when any thread last ran that does more than keep watch */
 	int circle; /* in a deadlock, the index of the one that the last waited for; else -1 */
 };
 

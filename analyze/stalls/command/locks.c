@@ -8,8 +8,6 @@
 #include "common/pattern.h"
 
 enum {
-	/* A thread that runs for less than this part of its life only keeps watch. */
-	WORKER_DIVISOR = 32,
 	LONGEST_LEAD = 32,
 	FEWEST_BY_CODE = 3,
 	FEWEST_SAMPLES = 10,
@@ -114,8 +112,7 @@ static struct task *holder_of_turn(const struct command *command, const struct i
 
 	if (sleep->wake.source <= WAKE_TASK || length_ns > LONGEST_TRY_NS ||
 	    member->ran_ns < length_ns / 2 ||
-	    member->ran_ns < (sleep->end_ns - MAX(sleep->task->born_ns, command->result.start_ns)) /
-				     WORKER_DIVISOR)
+	    !member_is_worker(command, sleep->task, sleep->end_ns))
 		return NULL;
 	for (int cpu = 0; cpu < model->cpu_limit; cpu++) {
 		struct task *running = model->cpus[cpu].current;

@@ -4,7 +4,8 @@
 
 enum {
 	/* Of a longer lineage, only the end is kept. */
-	LONGEST_LINEAGE = 100
+	LONGEST_LINEAGE = 100,
+	WORKER_DIVISOR = 32,
 };
 
 #define SEPARATOR " > "
@@ -113,6 +114,12 @@ void member_set_active(struct command *command, struct member *member, bool is_a
 	member->active_since_ns = command->model->now_ns;
 	activity_change(&command->activity, command->model->now_ns, change);
 	activity_change(&member->job->program->activity, command->model->now_ns, change);
+}
+
+bool member_is_worker(const struct command *command, const struct task *task, int64_t now_ns)
+{
+	return member_of(command, task)->ran_ns >=
+	       (now_ns - MAX(task->born_ns, command->result.start_ns)) / WORKER_DIVISOR;
 }
 
 void member_count_running(struct command *command, const struct interval *interval)

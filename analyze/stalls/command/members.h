@@ -150,6 +150,8 @@ static inline bool member_calls_are_current(struct command *command, const struc
 void member_join(struct command *command, struct task *task, const struct task *creator);
 void member_exec(struct command *command, struct task *task, struct comm name);
 void member_set_active(struct command *command, struct member *member, bool is_active);
+/* It has run for a good part of its life up to NOW_NS, unlike a heartbeat or a watchdog. */
+bool member_is_worker(const struct command *command, const struct task *task, int64_t now_ns);
 /* For an interval of any thread. */
 void member_count_running(struct command *command, const struct interval *interval);
 void member_add_activity(struct command *command, struct member *member, int64_t time_ns);

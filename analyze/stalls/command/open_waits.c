@@ -94,6 +94,13 @@ static bool is_on_own_pipe(const struct call *call)
 	return call && call->file && strcmp(call->file->path, "pipe") == 0;
 }
 
+/* Any process may end a wait on a shared futex, such as a named semaphore's. */
+static bool is_ended_within(const struct node *node, const struct futex_call *futex)
+{
+	return futex->is_private || node->holder ||
+	       (futex->may_be_join && futex->use != FUTEX_USE_MUTEX);
+}
+
 static void classify_futex(const struct graph *graph, struct node *node)
 {
 	const struct walker *walker = graph->command->walker;
@@ -113,8 +120,9 @@ static void classify_futex(const struct graph *graph, struct node *node)
 		struct futex_call futex =
 			node->call ? futex_call_of(node->call) : (struct futex_call){ 0 };
 
-		node->prospect =
-			futex.does == FUTEX_DOES_WAIT && !futex.has_timeout ? IS_STUCK : MAY_GO_ON;
+		if (futex.does != FUTEX_DOES_WAIT || futex.has_timeout ||
+		    !is_ended_within(node, &futex))
+			node->prospect = MAY_GO_ON;
 	}
 }
 
@@ -176,6 +184,15 @@ static bool is_likelier(const struct node *a, const struct node *b)
 	       (a->prospect == b->prospect && a->task->since_ns > b->task->since_ns);
 }
 
+/* For one that no other thread could wake. A pipe's end may have been passed to a stranger. */
+static bool awaits_unseen(const struct graph *graph, const struct node *waiter)
+{
+	if (waiter->awaiting == AWAITS_CHILD || graph->nodes.count >= MOST_THREADS)
+		return true;
+	return (waiter->awaiting == AWAITS_PIPE_READER || waiter->awaiting == AWAITS_PIPE_WRITER) &&
+	       !holds_file(graph, waiter, waiter);
+}
+
 /* Searches by breadth. Returns the node that best explains FIRST's wait. */
 static struct node *search(struct graph *graph, struct node *first)
 {
@@ -203,9 +220,7 @@ static struct node *search(struct graph *graph, struct node *first)
 				*vector_push(&queue) = node;
 			}
 		}
-		/* Its child or its lock's holder is out of sight. */
-		if (!waiter->next && waiter->prospect == IS_STUCK &&
-		    (waiter->awaiting == AWAITS_CHILD || graph->nodes.count >= MOST_THREADS))
+		if (!waiter->next && waiter->prospect == IS_STUCK && awaits_unseen(graph, waiter))
 			waiter->prospect = MAY_GO_ON;
 		/* One that polls is waiting for its child, if it has any. */
 		if (waiter->next && waiter->prospect == HAS_TIMER)
@@ -260,6 +275,7 @@ static void add_wait(const struct graph *graph, const struct node *node, bool is
 		program_run_hold(member->job->run),
 		member->job->program->name,
 		is_last ? AWAITS_OTHER : node->awaiting,
+		node->holder,
 		task->state == TASK_SLEEPING ? task->since_ns : graph->now_ns,
 		task->stack ? node->reason->label : NULL,
 		.fd = node->call ? node->call->fd : -1,
@@ -292,6 +308,15 @@ static struct node *add_circle(struct graph *graph, struct node *first)
 	return latest;
 }
 
+static void note_work(const struct graph *graph, const struct task *task)
+{
+	int64_t *until_ns = &graph->command->result.worked_until_ns;
+
+	if (member_is_worker(graph->command, task, graph->now_ns))
+		*until_ns = MAX(*until_ns,
+				task->state == TASK_RUNNING ? graph->now_ns : task->since_ns);
+}
+
 struct task *open_waits_resolve(struct command *command, int64_t end_ns)
 {
 	struct graph graph = { command, .now_ns = end_ns };
@@ -301,6 +326,7 @@ struct task *open_waits_resolve(struct command *command, int64_t end_ns)
 	model_visit_tasks(command->model, add_node, &graph);
 	for (struct node *node = graph.nodes.at; node < vector_end(&graph.nodes); node++) {
 		classify(&graph, node);
+		note_work(&graph, node->task);
 		if (!first || node->task->tid == pid ||
 		    (node->task->process->pid == pid && first->task->process->pid != pid))
 			first = node;

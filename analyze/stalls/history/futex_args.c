@@ -21,15 +21,16 @@ static enum futex_use use_of(const struct futex_call *futex, uint32_t operation,
 {
 	uint32_t command = futex->command;
 	bool is_locked = expected == LOCKED_WITH_WAITERS || names_an_owner(expected);
-	/* pthread_join waits so on the thread's id, which may be 2 or 3 in a pid namespace. */
-	bool may_be_join = !futex->is_private && !futex->has_timeout && !names_an_owner(expected);
 
 	/* The C libraries' mutexes wait without a bit set. */
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
 	    (command == FUTEX_WAIT && is_locked))
 		return FUTEX_USE_MUTEX;
-	/* glibc's timed locks and its rwlocks, unlike others, name this clock. */
-	if ((operation & FUTEX_CLOCK_REALTIME) && !may_be_join &&
+	/*
+	 * glibc's timed locks and its rwlocks name this clock. So does pthread_join, and a thread's
+	 * id may be 2 or 3 in a pid namespace.
+	 */
+	if ((operation & FUTEX_CLOCK_REALTIME) && !futex->may_be_join &&
 	    (is_locked || expected == WRITE_LOCKED_WITH_WAITERS))
 		return FUTEX_USE_MUTEX;
 	/* Other run-time libraries' mutexes look like a condition that happens to be at 2. */
@@ -63,6 +64,8 @@ struct futex_call futex_call_of(const struct call *call)
 	case FUTEX_LOCK_PI2:
 		futex.does = FUTEX_DOES_WAIT;
 		futex.has_timeout = call->args[ARG_TIMEOUT];
+		futex.may_be_join =
+			!futex.is_private && !futex.has_timeout && value && !names_an_owner(value);
 		futex.use = use_of(&futex, operation, value);
 		break;
 	default:

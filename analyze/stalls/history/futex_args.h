@@ -26,6 +26,7 @@ struct futex_call {
 	uint32_t command; /* FUTEX_WAIT and so on */
 	bool is_private, has_timeout;
 	bool wakes_all;
+	bool may_be_join;   /* pthread_join waits on a shared futex that holds the thread's id */
 	enum futex_use use; /* of a wait */
 };
 

@@ -59,14 +59,15 @@ static void tell_headline(struct report *report, const struct command_result *co
 		[COMMAND_KILLED] = "was killed after",
 		[COMMAND_OUTLIVED] = "had not ended after",
 	};
+	int64_t waited_ns = standstill_ns(command);
+	int64_t still_ns = MIN(waited_ns, command->end_ns - command->worked_until_ns);
 	struct bytes text = { 0 };
 
 	describe_command(report->trace, command, &text);
 	bytes_printf(&text, " %s %s", endings[command->end],
 		     format_duration(command->path.breakdown.total_ns).text);
-	if (standstill_ns(command) > 0)
-		bytes_printf(&text, ". Nothing had moved for %s.",
-			     format_duration(standstill_ns(command)).text);
+	if (waited_ns > 0 && still_ns > waited_ns / 2)
+		bytes_printf(&text, ". Nothing had moved for %s.", format_duration(still_ns).text);
 	else
 		bytes_printf(&text, ", and used %.1f of %s.", command_cores(command),
 			     format_counted(report->trace->cpu_count, "core").text);
@@ -101,9 +102,11 @@ static void describe_wait(const struct open_wait *wait, const struct open_wait *
 		bytes_printf(out, "waits to write to a full pipe%s, for ", stream);
 	else if (wait->awaiting == AWAITS_PIPE_WRITER)
 		bytes_printf(out, "waits to read from an empty pipe%s, for ", stream);
+	else if (wait->awaiting == AWAITS_LOCK_HOLDER)
+		bytes_printf(out, "waits for a lock%s of ",
+			     wait->holder_is_known ? "" : ", probably");
 	else
-		bytes_puts(out, wait->awaiting == AWAITS_LOCK_HOLDER ? "waits for a lock of "
-								     : "waits for ");
+		bytes_puts(out, "waits for ");
 	if (next == wait)
 		bytes_puts(out, "itself");
 	else
