@@ -1,5 +1,7 @@
 #include "common/printable.h"
 
+#include <ctype.h>
+
 size_t utf8_decode(const char *text, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -60,4 +62,16 @@ void put_doubling(struct bytes *out, const char *text, char special)
 		bytes_append(out, at, 1);
 	}
 	bytes_puts(out, text);
+}
+
+void put_for_shell(struct bytes *out, const char *word)
+{
+	bool is_plain = *word;
+
+	for (const char *at = word; *at; at++)
+		is_plain &= isalnum((unsigned char)*at) || strchr("/._-+,:@", *at);
+	bytes_append(out, "'", !is_plain);
+	for (const char *at = word; *at; at++)
+		*at == '\'' ? bytes_puts(out, "'\\''") : bytes_append(out, at, 1);
+	bytes_append(out, "'", !is_plain);
 }

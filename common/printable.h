@@ -16,3 +16,5 @@ bool steers_terminal(uint32_t code);
 void printable_append(struct bytes *out, const char *text);
 /* Appends TEXT with each SPECIAL twice, which is how CSV and TSV escape it. */
 void put_doubling(struct bytes *out, const char *text, char special);
+/* Appends WORD as a shell reads it, in quotes unless it is plain. */
+void put_for_shell(struct bytes *out, const char *word);

@@ -5,6 +5,7 @@
 
 #include "analyze/input/slice.h"
 #include "common/log.h"
+#include "common/printable.h"
 
 /* In the advice, '@' stands for the file. */
 struct refusal {
@@ -67,22 +68,6 @@ static const struct refusal
 		    "Feather-Trace, and the "
 		    "text of ftrace, perf script and systrace." };
 
-static void append_quoted(struct bytes *out, const char *path)
-{
-	bool is_plain = true;
-
-	for (const char *c = path; *c; c++)
-		is_plain &= is_name_char(*c) || strchr("./-+,:", *c);
-	if (is_plain) {
-		bytes_puts(out, path);
-		return;
-	}
-	bytes_puts(out, "'");
-	for (const char *c = path; *c; c++)
-		bytes_append(out, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-	bytes_puts(out, "'");
-}
-
 static void refuse(const struct input_file *input, const struct refusal *refusal)
 {
 	struct bytes advice = { 0 };
@@ -91,7 +76,7 @@ static void refuse(const struct input_file *input, const struct refusal *refusal
 		if (*c != '@')
 			bytes_append(&advice, c, 1);
 		else
-			append_quoted(&advice, input->is_stdin ? "FILE" : input->path);
+			put_for_shell(&advice, input->is_stdin ? "FILE" : input->path);
 	}
 	log_error("%s is %s. %s", input->path, refusal->what, bytes_text(&advice));
 	bytes_free(&advice);

@@ -1,6 +1,6 @@
 #include "analyze/trace/advice.h"
 
-#include <ctype.h>
+#include "common/printable.h"
 
 /* What a phone calls each profile. It has nothing for the others. */
 static const char *const android_sources[][2] = {
@@ -27,19 +27,6 @@ char *advice_on_recording(const struct trace *trace, const char *profiles)
 	return bytes_text(&advice);
 }
 
-static void append_for_shell(const char *path, struct bytes *out)
-{
-	bool is_plain = true;
-
-	for (const char *at = path; *at; at++)
-		is_plain &= isalnum((unsigned char)*at) || strchr("/._-+,:@", *at);
-	bytes_puts(out, is_plain ? " " : " '");
-	bytes_puts(out, *path == '-' ? "./" : "");
-	for (const char *at = path; *at; at++)
-		*at == '\'' ? bytes_puts(out, "'\\''") : bytes_append(out, at, 1);
-	bytes_puts(out, is_plain ? "" : "'");
-}
-
 void advice_name_trace(const struct trace *trace, struct bytes *text)
 {
 	static const char command[] = "lrec analyze ";
@@ -52,7 +39,8 @@ void advice_name_trace(const struct trace *trace, struct bytes *text)
 		found += strlen(command);
 		found += strspn(found, "abcdefghijklmnopqrstuvwxyz");
 		bytes_append(&named, rest, (size_t)(found - rest));
-		append_for_shell(trace->path, &named);
+		bytes_puts(&named, *trace->path == '-' ? " ./" : " ");
+		put_for_shell(&named, trace->path);
 		rest = found;
 	}
 	bytes_puts(&named, rest);

@@ -1,9 +1,13 @@
 #!/usr/bin/env python3
 """Who waited for what, when a command was interrupted or outlived its recording."""
 
+import shlex
+
 from made_command import CHILD, TERMINAL, Command
 from recorded import CONDITION, nanoseconds, note
 from scenario import EPOLL, FULL_PIPE, PIPE, SOCKET, TIMER, has, lacks, main, same, test
+
+SHARED_SEMAPHORE, SHARED_MUTEX = (0x109, 0), (0, 2)
 
 
 def with_child(name):
@@ -88,7 +92,8 @@ def two_mutexes_in_opposite_orders():
                        ("futex_owner", two.tid, "8000", one.tid))
         trace.interrupt(1000, trace.main, one, two)
         same(trace.sums()[0], ("bank", "deadlock", 980))
-        has(trace.verdict(), f"thread {one.tid} waits for a lock of bank's thread {two.tid}")
+        whose = " of" if knows_owners else ", probably of"
+        has(trace.verdict(), f"thread {one.tid} waits for a lock{whose} bank's thread {two.tid}")
         has(trace.verdict(), "take the locks in one order")
 
 
@@ -106,6 +111,59 @@ def a_heartbeat_does_not_hide_a_deadlock_or_a_wait_for_a_lock():
                        ("futex_owner", two.tid, "8000", one.tid))
         trace.interrupt(1000, trace.main, one, two)
         same(trace.sums()[0], ("bank", cause, 990))
+
+
+@test
+def a_futex_that_other_processes_share_is_no_deadlock():
+    for kind in (SHARED_SEMAPHORE, SHARED_MUTEX):
+        trace = Command("worker")
+        trace.lock_wait(10, None, trace.main, kind=kind)
+        trace.interrupt(1000, trace.main)
+        lacks(trace.verdict(), "deadlock")
+
+
+@test
+def a_join_does_not_hide_that_a_thread_waits_for_ever():
+    trace = Command("pool")
+    worker = trace.thread(0, trace.main, 1)
+    trace.lock_wait(10, None, trace.main, address=0x9000, kind=(SHARED_SEMAPHORE[0], worker.tid))
+    trace.lock_wait(20, None, worker, kind=CONDITION)
+    trace.interrupt(1000, trace.main, worker)
+    same(trace.sums()[0], ("pool", "deadlock", 980))
+
+
+@test
+def a_pipe_whose_other_end_was_given_away_is_no_deadlock():
+    for has_kept_it in (True, False):
+        trace = Command("client")
+        trace.pipe(1, trace.main)
+        if not has_kept_it:
+            trace.call(2, 2, trace.main, "close", fd=4)
+        use_pipe(trace, 10, trace.main, 3)
+        trace.interrupt(1000, trace.main)
+        (has if has_kept_it else lacks)(trace.verdict(), "deadlock")
+
+
+@test
+def work_beside_a_long_wait_is_no_standstill():
+    for stops_at, words in ((None, "used 1.0 of"), (990, "used 1.0 of"), (200, "moved for 800 ms")):
+        trace = Command("miner")
+        worker = trace.thread(0, trace.main, 1)
+        trace.sleep(10, trace.main, TERMINAL)
+        if stops_at:
+            trace.sleep(stops_at, worker, TIMER)
+        trace.interrupt(1000, trace.main)
+        has(trace.verdict(), words)
+        has(trace.verdict(), "miner is reading a terminal")
+
+
+@test
+def a_name_in_advice_is_one_word_for_a_shell():
+    trace = Command("a';id;'")
+    trace.wait(10, 900, trace.main, "unheard_of")
+    trace.exit(1000, trace.main)
+    words = shlex.split(trace.verdict().split("look closer: ")[1].splitlines()[0])
+    same(words[-2:], ["--comm", "a';id;'"])
 
 
 @test

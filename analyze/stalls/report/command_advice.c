@@ -1,6 +1,7 @@
 #include "analyze/stalls/report/command_advice.h"
 
 #include "analyze/stalls/causes/causes.h"
+#include "common/printable.h"
 #include "common/units.h"
 
 enum {
@@ -102,6 +103,12 @@ static void advise_on_lock(const struct command_row *row, struct bytes *out)
 					: "find what holds that lock: lrec analyze explain");
 }
 
+static void advise_closer_look(const char *program, struct bytes *out)
+{
+	bytes_puts(out, "look closer: lrec analyze explain --comm ");
+	put_for_shell(out, program);
+}
+
 void advise_on_row(const struct command_row *row, struct bytes *out)
 {
 	const struct breakdown_row *sums = row->sums;
@@ -145,8 +152,10 @@ void advise_on_row(const struct command_row *row, struct bytes *out)
 			     "still open",
 			     program);
 	else
-		bytes_printf(out, "look closer: lrec analyze explain --comm '%s'", program);
-	bytes_puts(out, ".");
+		advise_closer_look(program, out);
+	/* A command is pasted to the end of its line. */
+	if (!strstr(bytes_text(out), "lrec analyze "))
+		bytes_puts(out, ".");
 }
 
 void describe_saving(const struct command_row *row, struct bytes *out)
