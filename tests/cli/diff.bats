@@ -63,6 +63,14 @@ compare() {
 	[ "$(lrec-analyze diff calm unlucky | sed -n 1p)" = "Nothing changed by more than noise." ]
 }
 
+@test "more work is a change, and so is a thread in one trace only" {
+	planned_trace 1000:0:db >calm
+	planned_trace 200:0:db >busy
+	planned_trace 1000:0:db 1000:500:new >joined
+	[ "$(lrec-analyze diff calm busy | sed -n 1p)" = "Changed: db, time running, from 100 ms to 500 ms in each second." ]
+	[[ $(lrec-analyze diff calm joined | sed -n 1p) == "Nothing changed"*", of what is in both traces." ]]
+}
+
 @test "two commands are compared in seconds, row by row" {
 	PYTHONPATH=$ROOT/tests/support python3 -B -c 'from made_pages import *
 for name, ms in (("slow", 2000), ("again", 2100), ("fixed", 1)): save(deploy(ms), name)'

@@ -308,18 +308,31 @@ static bool is_of_stalls(const struct entry *entry)
 }
 
 /* A stall is what a fix is for, so it goes before a larger change of another kind. */
+static int importance(const struct entry *entry)
+{
+	return is_of_stalls(entry) ? 2 : !entry->measure.is_work;
+}
+
 static const struct entry *main_change(const entry_list *changes, bool has_targets)
 {
 	const struct entry *main = NULL;
 
 	for (const struct entry *at = changes->at; at < vector_end(changes); at++)
-		if (outcome_of(&at->measure) >= OUTCOME_BETTER &&
+		if (measure_is_known(&at->measure) && outcome_of(&at->measure) != OUTCOME_NOISE &&
 		    at->subject->is_target == has_targets &&
 		    (!main ||
-		     (is_of_stalls(at) != is_of_stalls(main) ? is_of_stalls(at)
-							     : biggest_first(at, main) < 0)))
+		     (importance(at) != importance(main) ? importance(at) > importance(main)
+							 : biggest_first(at, main) < 0)))
 			main = at;
 	return main;
+}
+
+static bool has_unmatched(const entry_list *changes, bool has_targets)
+{
+	for (const struct entry *at = changes->at; at < vector_end(changes); at++)
+		if (!measure_is_known(&at->measure) && at->subject->is_target == has_targets)
+			return true;
+	return false;
 }
 
 static void report_outcome(struct report *report, const entry_list *changes, bool has_targets)
@@ -328,15 +341,19 @@ static void report_outcome(struct report *report, const entry_list *changes, boo
 	struct bytes line = { 0 };
 
 	if (!main) {
-		report_line(report, "Nothing changed%s%s.", has_targets ? " for the target" : "",
-			    changes->count ? " by more than noise" : "");
+		report_line(report, "Nothing changed%s%s%s.", has_targets ? " for the target" : "",
+			    changes->count ? " by more than noise" : "",
+			    has_unmatched(changes, has_targets) ? ", of what is in both traces"
+								: "");
 		return;
 	}
 
 	bool is_latency = strcmp(main->kind, "latency") == 0;
 
 	bytes_printf(&line, "%s: %s, %s %s,",
-		     outcome_of(&main->measure) == OUTCOME_BETTER ? "Better" : "Worse",
+		     main->measure.is_work                          ? "Changed"
+		     : outcome_of(&main->measure) == OUTCOME_BETTER ? "Better"
+								    : "Worse",
 		     main->subject->name, is_of_stalls(main) ? "stalled by" : main->kind,
 		     main->what);
 	for (enum side side = BEFORE; side < SIDES; side++) {
