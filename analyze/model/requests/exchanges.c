@@ -3,12 +3,17 @@
 #include "analyze/model/requests/tracker.h"
 #include "analyze/model/requests/watched.h"
 
+static void note_server(const struct request *request)
+{
+	request->task->process->served |=
+		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
+}
+
 void requests_tell(void *context, const struct request *request)
 {
 	struct requests *self = context;
 
-	request->task->process->served |=
-		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
+	note_server(request);
 	listeners_call(&self->listeners, request);
 }
 
@@ -25,8 +30,7 @@ static void tell_if_sure(struct requests *self, const struct request *request)
 		requests_tell(self, request);
 		return;
 	}
-	request->task->process->served |=
-		request_is_served(request) && request->outcome == REQUEST_ANSWERED;
+	note_server(request);
 	self->pairing.across_gap++;
 }
 

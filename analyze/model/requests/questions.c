@@ -72,7 +72,9 @@ void question_recover(struct requests *self, const struct call *call, struct con
 		found.began_earlier = queued.began_earlier;
 		found.is_reply = true;
 		found.other = (struct other_work){ 0 };
-		connection->peer = queued.peer;
+		/* Once it has an address, it is filed under that. */
+		if (!*connection->peer.text)
+			connection->peer = queued.peer;
 		*exchange = found;
 	}
 	thread->first_read_ns = 0;
@@ -177,10 +179,9 @@ static bool needs_no_answer(struct requests *self, struct connection *connection
 {
 	const struct exchange *exchange = &connection->exchange;
 
-	return has_moved_on(exchange, other) || !connection->inbox.sees_end ||
-			       exchange->arrivals > 1
-		       ? exchange->is_reply || exchange_is_control(self, connection)
-		       : false;
+	return (has_moved_on(exchange, other) || !connection->inbox.sees_end ||
+		exchange->arrivals > 1) &&
+	       (exchange->is_reply || exchange_is_control(self, connection));
 }
 
 static void abandon(struct requests *self, struct connection *connection, struct task *reader,
