@@ -185,7 +185,13 @@ void lane_make_room(struct lane_pool *pool, struct lane *lane, struct task *owne
 
 uint32_t lane_search(const struct lane *lane, int64_t time_ns)
 {
-	uint32_t low = 0, high = lane->count;
+	uint32_t high = lane->count, step = 1;
+
+	/* A command asks at each wakeup, and for the latest few. */
+	for (; step <= high && lane->at[high - step].end_ns > time_ns; step *= 4)
+		high -= step;
+
+	uint32_t low = step <= high ? high - step + 1 : 0;
 
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
