@@ -557,4 +557,32 @@ def a_convoy_is_one_line_of_the_path():
     same(trace.told().count("priority-inheriting futex"), 1)
 
 
+@test
+def an_idle_servers_short_waits_are_no_stall():
+    for listens, ms, expected in ((1, 20, "clear"), (1, 60, "stalled"), (0, 20, "stalled")):
+        trace = Recording(SERVER)
+        trace.run(0, SERVER)
+        trace.run(0, HOLDER, 1)
+        if listens:
+            trace.scan(1, ("socket_queues", 0), ("listen_drops", 10, "10.0.0.1:80", 0, 99, 0))
+        trace.futex_wait(10, 10 + ms, SERVER, by=HOLDER)
+        document = summary(trace).document
+        same([document["outcome"], document["quality"]["floor_ns"]],
+             [expected, 50e6 if listens else 5e6])
+
+
+@test
+def a_long_poll_that_is_older_than_the_recording_is_parked():
+    trace, _ = warm_server(count=40, every=20)
+    old = trace.socket(SERVER, 6, peer="10.0.0.8:1")
+    trace.notes += [note("socket_queues", 1),
+                    note("queued", 10, 6, "unanswered", "10.0.0.1:80", "10.0.0.8:1",
+                         nanoseconds(-500))]
+    trace.resume(810, SERVER)
+    trace.stir(810, SERVER)
+    trace.write(810, SERVER, old, 100)
+    same(outcome(trace), "clear")
+    has(trace.told(), "1 parked")
+
+
 main()

@@ -106,7 +106,7 @@ struct checked checked_by(const struct finder *finder)
 	const struct run *run = finder->run;
 	const struct report *report = run->report;
 	const struct series *main = is_about_targets(finder) ? finder->series.main : NULL;
-	struct checked checked = { .floor_ns = finder->shortest_ns };
+	struct checked checked = { .floor_ns = floor_without_requests(finder) };
 	int64_t served = add_all(finder, true, &checked);
 	int64_t count = served || main ? served : add_all(finder, false, &checked);
 

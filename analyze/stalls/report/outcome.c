@@ -183,7 +183,9 @@ static void describe_stall(const struct stalls *stalls, struct bytes *out)
 			     format_duration(shift->after_ns).text);
 	else
 		bytes_printf(out, " stalled, for %s %s.",
-			     group->worst.work.unfinished ? "at least" : "up to",
+			     group->worst.work.unfinished || group->worst.work.began_earlier
+				     ? "at least"
+				     : "up to",
 			     format_duration(group_length(group)).text);
 }
 

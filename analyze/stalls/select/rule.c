@@ -100,6 +100,14 @@ static int64_t floor_beside_requests(const struct finder *finder, const struct s
 	return MIN(MAX(series->once_ns, is_ordinary ? PLAINLY_SLOW_NS : 0), finder->asked_ns);
 }
 
+/* An idle server's shorter waits hold nobody up (control: java-idle). */
+int64_t floor_without_requests(const struct finder *finder)
+{
+	return finder->saw_listener && !finder->is_given && !finder->run->filter.by_identity
+		       ? MIN(ALARMING_NS, finder->asked_ns)
+		       : finder->shortest_ns;
+}
+
 static bool is_slow_of(const struct series *series, const struct stall_group *group)
 {
 	return group->worst.work.series == series && group_length(group) >= series->slow_ns;
@@ -113,6 +121,9 @@ static bool is_slow(const struct finder *finder, const struct stall_group *group
 		return is_slow_of(work->series, group);
 	if (finder->is_given || work->kind->has_deadline)
 		return true;
+	if (work->is_target && finder->saw_listener && !prio_is_real_time(work->prio) &&
+	    !finder->series.main && group_length(group) < floor_without_requests(finder))
+		return false;
 	if (!work->is_target || !finder->series.main || finder->run->filter.by_identity)
 		return work->kind != &work_turn || !work->served ||
 		       group_length(group) >= work->served->once_ns;

@@ -25,6 +25,7 @@ struct finder {
 	int64_t shortest_ns, shortest_real_time_ns; /* of waits; the second is never the longer */
 	bool is_given;     /* the user has said what to explain, so nothing is too usual for it */
 	bool saw_selected; /* a thread that the filters select has waited at all */
+	bool saw_listener; /* a target listens for connections */
 	int64_t spans;     /* in this period */
 
 	LISTENERS(period_listener) period_listeners; /* they offer what has not ended */

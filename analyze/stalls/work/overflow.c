@@ -1,5 +1,6 @@
 /* Connections that a full listen queue dropped. The server never sees how long their clients wait.
  */
+#include "analyze/model/subscriptions.h"
 #include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/work/kinds.h"
 
@@ -55,6 +56,13 @@ static void take_overflow(void *context, const struct overflow *overflow)
 					.request.retransmits.count = (uint32_t)overflow->count });
 }
 
+static void take_listener(void *finder, int64_t time_ns, struct task *task,
+			  const struct event *event)
+{
+	(void)time_ns, (void)task, (void)event;
+	((struct finder *)finder)->saw_listener = true;
+}
+
 void find_overflows(struct finder *finder)
 {
 	struct requests *requests = model_requests(finder->run->model);
@@ -65,6 +73,7 @@ void find_overflows(struct finder *finder)
 	struct overflows *self = xcalloc(1, sizeof(*self));
 
 	self->finder = finder;
+	model_subscribe(finder->run->model, "scan/listen_drops", take_listener, finder);
 	requests_listen_to_overflows(requests, take_overflow, self);
 	model_observe(finder->run->model, &(struct observer){ self, .free = free });
 }

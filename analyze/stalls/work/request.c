@@ -124,7 +124,12 @@ static void note_parking(struct work *work, const struct request *request)
 {
 	const struct connection *connection = request->connection;
 
-	if (request->is_multiplexed ||
+	/* Nothing tells it from a long poll that is older than the trace (control: node-healthy).
+	 */
+	bool was_read_earlier = !work->unfinished && request->began_earlier &&
+				request->read_ns <= request->start_ns;
+
+	if (request->is_multiplexed || was_read_earlier ||
 	    (work->kind == &work_request && work->unfinished && !is_stuck(work->series, request)))
 		work->parked = PARKED_ALWAYS;
 	else if (!work->unfinished &&
