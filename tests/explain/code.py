@@ -167,7 +167,9 @@ def names_as_people_write_them():
              "look_up (a.js:24) < (anonymous) (b.js:7)"),
             (("jit:void java.lang.Object.wait(long)", "jit:Interpreter", "jit:int a.Shop.lookUp(int, long)", "jit:La/Shop;::serve"),
              "a.Shop.lookUp < a.Shop.serve"),
-            (("jit:py::wait:/usr/lib/python3.12/threading.py", "_PyEval", "jit:py::Shop.look_up:/srv/shop.py"), "Shop.look_up (shop.py)")):
+            (("jit:py::wait:/usr/lib/python3.12/threading.py", "_PyEval", "jit:py::Shop.look_up:/srv/shop.py"), "Shop.look_up (shop.py)"),
+            (("python3:take_gil", "jit:py::wait:/usr/lib/python3.12/threading.py:7"), "wait (threading.py:7)"),
+            (("net/http.(*Client).Do", "example.com/shop/db.(*Pool[a.b/c.D]).Get", "shop/api.serve"), "db.(*Pool[a.b/c.D]).Get < shop/api.serve")):
         trace = locked()
         trace.wait_stack(100, 400, APP, *frames)
         same(code(trace), f"waited in {shown}")
@@ -181,6 +183,14 @@ def made_code_without_a_name_gets_a_hint_or_a_name_later():
     trace.notes.append(note("jit_symbol", 10, "20", "void Shop.lookUp()"))
     same(code(trace), "waited in Shop.lookUp")
     lacks(trace.told(), "Compiler.perfmap")
+
+
+@test
+def a_python_that_could_not_be_read_gets_a_remark():
+    for frames, check in ((("python3.8:_PyEval",), has), (("python3.11:_PyEval", "jit:py::f:/srv/a.py:1"), lacks)):
+        trace = locked()
+        trace.wait_stack(100, 400, APP, *frames)
+        check(trace.told(), "CPython 3.9 to 3.14")
 
 
 @test

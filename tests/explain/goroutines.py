@@ -81,8 +81,17 @@ def a_holder_that_waits_itself_but_no_idle_worker_or_connection():
     has(verdicts(trace)[0], "while one waited in main.fetch")
     for others in ([(490, 1103, 1, SELECT)], [(490, 1103, 1, NETWORK), (100, None, 5, NETWORK)],
                    [(490, 1300, 1, NETWORK)], [(800, 1103, 1, NETWORK)],
+                   [(490, 1103, 1, NETWORK[:2] + ("internal/poll.(*FD).Accept", "main.main"))],
                    [(490, 1103, 1, NETWORK[:-1] + ("example.com/metrics.push",))]):
         lacks(verdicts(look(slow_request(), (506, 1104, 1, MUTEX), *others))[0], "while")
+
+
+@test
+def in_a_hang_from_before_the_recording_only_another_lock_says_anything():
+    victims, loop = (-100, None, 4, MUTEX + STREAM), (-100, None, 1, SLEEP)
+    lacks(verdicts(look(healthy(), victims, loop))[0], "while")
+    other = (-100, None, 1, MUTEX[:-1] + ("main.restock",))
+    has(verdicts(look(healthy(), victims, loop, other))[0], "while one waited in main.restock")
 
 
 @test
@@ -118,6 +127,15 @@ def long_polls_watches_and_short_waits_are_not():
                   [(506, 590, 1, MUTEX + STREAM)]):
         same(verdicts(look(healthy(), *waits)), [])
     has(verdicts(look(healthy(), *polls, (506, 1104, 1, SLEEP + STREAM)))[0], "main.backOff")
+
+
+@test
+def a_stop_holds_goroutines_wherever_they_are():
+    trace, _ = warm_server()
+    trace.resume(500, SERVER)
+    trace.sleep(501, SERVER, "do_signal_stop", state="T")
+    trace.resume(1110, SERVER)
+    same(look(trace, (490, 1115, 1, MUTEX + STREAM)).explain().first("cause"), ["stopped"])
 
 
 @test

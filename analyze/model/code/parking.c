@@ -52,6 +52,9 @@ struct parking parking_of(const struct code_stack *stack)
 
 	while (parking.reason && !has_any(stack, reasons[parking.reason].parts))
 		parking.reason--;
+	/* A listener is idle for just as long as its clients are held up. */
+	if (has_any(stack, "poll.(*FD).Accept"))
+		parking.reason = PARKED_ELSEWHERE;
 	if (!has_any(stack, streaming))
 		parking.role = has_any(stack, stream_handlers) ? PARKED_STREAM_HANDLER
 			       : has_any(stack, handlers)      ? PARKED_HANDLER

@@ -72,8 +72,10 @@ static void consider_other(void *context, const struct goroutine_wait *wait)
 			   (wait->parking.reason == PARKED_ON_CHANNEL ||
 			    wait->parking.reason == PARKED_ON_CONDITION ||
 			    wait->parking.reason == PARKED_ELSEWHERE);
+	bool has_no_times = !wait->earliest_ns && goroutine_wait_is_open(wait);
 
-	if (wait->site == victim->site || wait->count > 1 || may_be_idle ||
+	if ((has_no_times && wait->parking.reason != PARKED_ON_LOCK) ||
+	    wait->site == victim->site || wait->count > 1 || may_be_idle ||
 	    wait->earliest_ns > victim->start_ns ||
 	    wait->start_ns < victim->earliest_ns - length_ns || wait->end_ns > victim->end_ns ||
 	    wait->latest_ns < victim->end_ns || !is_in_package_of(search->function, wait->stack))

@@ -17,6 +17,7 @@ import (
 
 var (
 	prices sync.Mutex
+	stock  sync.Mutex
 	index  int
 	news   = make(chan bool)
 	orders *sql.DB
@@ -67,6 +68,14 @@ func placeOrder(request *http.Request, length time.Duration) {
 	}
 }
 
+// It is called with the prices locked.
+//
+//go:noinline
+func restock() {
+	stock.Lock()
+	stock.Lock()
+}
+
 func inBackground(work func()) {
 	go func() {
 		prices.Lock()
@@ -85,6 +94,8 @@ func handle(w http.ResponseWriter, request *http.Request) {
 		inBackground(func() { rebuildIndex(length) })
 	case "/refresh":
 		inBackground(func() { fetchRates(query) })
+	case "/restock":
+		inBackground(restock)
 	case "/retry":
 		backOff(length)
 	case "/news":

@@ -7,7 +7,7 @@ from ..client import Connection, Server
 from ..http2 import Multiplexed
 from ..protocols import Http
 from ..stage import CONTAINED, DELAY_S, Stage, program
-from ..truth import Culprit, Symptom
+from ..truth import HUNG, Culprit, Symptom
 from . import python
 
 
@@ -56,6 +56,16 @@ def go_mutex_over_call(stage: Stage) -> Culprit:
     stage.connect(server).ask(f"/refresh?http://127.0.0.1:{upstream.address}/sleep?{DELAY_S}")
     time.sleep(DELAY_S)
     return Culprit([], victim="lookUpPrice", function="fetchRates")
+
+
+@case("incident", "quiet", HUNG)
+def go_deadlock(stage: Stage) -> Culprit:
+    """Since before the recording, the mutex's holder has waited for one that it holds too."""
+    server = start(stage)
+    stage.traffic(server, "/price")
+    stage.connect(server).ask("/restock")
+    stage.watch(server)
+    return Culprit(["lock"], kind="hang", victim="lookUpPrice", function="restock")
 
 
 @case("incident", "crowded", Symptom(longest_s=5, count=72, share=0.3, lead_in=False))
