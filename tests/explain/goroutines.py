@@ -139,7 +139,9 @@ def a_stop_holds_goroutines_wherever_they_are():
 
 
 @test
-def a_lost_payload_makes_no_hang():
+def a_lost_payload_makes_no_hang_and_hides_no_wait():
+    trace = look(healthy(), (506, 1104, 1, MUTEX + STREAM), missing=[540])
+    same(trace.explain().first("kind", "duration_ns"), ["handler", 580_000_000])
     same(verdicts(look(healthy(), (506, 590, 1, MUTEX + STREAM), missing=[600])), [])
 
 

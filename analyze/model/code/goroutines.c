@@ -78,8 +78,12 @@ static void tell_until(struct goroutines *self, int64_t time_ns)
 	}
 }
 
-static void add_ended(struct goroutines *self, const struct goroutine_wait *wait)
+static void add_ended(struct goroutines *self, struct goroutine_wait wait, uint32_t count,
+		      int64_t seen_ns, int64_t gone_ns)
 {
+	wait.count = count;
+	wait.end_ns = MAX(seen_ns, wait.start_ns);
+	wait.latest_ns = MAX(gone_ns, wait.end_ns);
 	tell_until(self, self->model->now_ns);
 	if (!self->ended)
 		self->ended = xcalloc(ENDED_KEPT, sizeof(*self->ended));
@@ -87,7 +91,7 @@ static void add_ended(struct goroutines *self, const struct goroutine_wait *wait
 	struct goroutine_wait *slot = &self->ended[self->ended_count++ % ENDED_KEPT];
 
 	code_stack_release(slot->stack);
-	*slot = *wait;
+	*slot = wait;
 	code_stack_hold(slot->stack);
 }
 
@@ -116,6 +120,9 @@ static void update(struct goroutines *self, struct go_process *process,
 	struct goroutine_wait *known = after ? &open->at[index] : NULL;
 
 	if (!known || known->start_ns != news->start_ns || known->site != news->site) {
+		/* The trace lacks its start, and so how many they were. */
+		if (!news->count)
+			add_ended(self, *news, 1, process->seen_ns, now_ns);
 		if (!news->count || self->open_count == MOST_OPEN)
 			return;
 		(void)vector_push(open);
@@ -125,14 +132,8 @@ static void update(struct goroutines *self, struct go_process *process,
 		self->open_count++;
 		return;
 	}
-	if (news->count < known->count) {
-		struct goroutine_wait ended = *known;
-
-		ended.count -= news->count;
-		ended.end_ns = MAX(process->seen_ns, ended.start_ns);
-		ended.latest_ns = MAX(now_ns, ended.end_ns);
-		add_ended(self, &ended);
-	}
+	if (news->count < known->count)
+		add_ended(self, *known, known->count - news->count, process->seen_ns, now_ns);
 	if (!(known->count = news->count)) {
 		code_stack_release(known->stack);
 		memmove(known, known + 1, (after - 1) * sizeof(*known));
