@@ -120,6 +120,13 @@ def a_handler_of_a_stream_is_work_of_its_own():
 
 
 @test
+def so_is_one_that_has_waited_for_a_mutex_since_before_the_recording():
+    report = look(healthy(), (-100, None, 4, MUTEX + HTTP)).explain()
+    same(report.first("kind", "cause", "occurrences"), ["hang", "lock", 4])
+    same(verdicts(look(healthy(), (-100, None, 4, SELECT + HTTP), (-100, None, 4, MUTEX))), [])
+
+
+@test
 def long_polls_watches_and_short_waits_are_not():
     polls = [(start, start + 400, 1, SELECT + STREAM) for start in range(5, 1500, 405)]
     for waits in (polls, [(-100, 900, 1, SELECT + STREAM)], [(900, None, 1, SELECT + STREAM)],

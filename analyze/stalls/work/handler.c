@@ -1,4 +1,7 @@
-/* A goroutine that stays parked while it serves a stream of HTTP/2 or gRPC, which has no times. */
+/*
+ * A goroutine that stays parked while it serves a request that has no times: a stream of HTTP/2 or
+ * gRPC, or one that was read before the recording.
+ */
 #include "analyze/stalls/path/goroutine_path.h"
 #include "analyze/stalls/work/kinds.h"
 
@@ -38,11 +41,15 @@ static void take_wait(void *context, const struct goroutine_wait *wait)
 			     MIN(wait->end_ns, finder->run->model->now_ns),
 			     .unfinished = goroutine_wait_is_open(wait),
 			     .began_earlier = !wait->earliest_ns };
+	bool is_imposed = reason == PARKED_ON_LOCK || reason == PARKED_ON_POOL;
+	bool is_untimed =
+		wait->parking.role == PARKED_STREAM_HANDLER ||
+		(wait->parking.role == PARKED_HANDLER && work.began_earlier && is_imposed);
 
-	if (!task || wait->parking.role != PARKED_STREAM_HANDLER || reason <= PARKED_IN_CALL ||
+	if (!task || !is_untimed || reason <= PARKED_IN_CALL ||
 	    work_length(&work) < MIN(SHORTEST_NS, finder->asked_ns))
 		return;
-	if (reason != PARKED_ON_LOCK && reason != PARKED_ON_POOL)
+	if (!is_imposed)
 		work.parked = (work.unfinished || work.began_earlier) && reason != PARKED_ON_NETWORK
 				      ? PARKED_ALWAYS
 				      : PARKED_IF_COMMON;
