@@ -585,4 +585,41 @@ def a_long_poll_that_is_older_than_the_recording_is_parked():
     has(trace.told(), "1 parked")
 
 
+@test
+def whoever_passes_on_a_busy_mutex_did_not_hold_it_while_idle():
+    trace, socket = warm_server()
+    other, own = Thread("other", 12, pid=10), trace.socket(SERVER, 6)
+    trace.loop(HOLDER, 1)
+    trace.run(0, other, 2)
+    trace.receive(100, SERVER, socket)
+    trace.futex_wait(100, 150, SERVER, CONDITION, by=other)
+    trace.wait_stack(100, 150, SERVER, "libc.so:futex_wait", "libc.so:pthread_rwlock_wrlock")
+    trace.receive(390, HOLDER, own, cpu=1)
+    trace.futex_wait(160, 400, SERVER, CONDITION, by=HOLDER)
+    trace.wait_stack(160, 400, SERVER, "libc.so:futex_wait", "libc.so:pthread_rwlock_wrlock")
+    trace.answer(400, SERVER, socket)
+    same(summary(trace).verdicts, [("server", 300, "lock", "other")])
+
+
+@test
+def a_pipeline_of_calls_counts_from_its_first_if_the_answer_is_to_them_all():
+    for answer_size, expected in ((40, 90e6), (10, 30e6)):
+        trace = Recording(SERVER)
+        call = trace.socket(SERVER, 6, "out", "10.0.0.1:999", PEER)
+        trace.loop(SERVER)
+        for ms in (1, 10, 30, 50, 70):
+            trace.resume(ms, SERVER)
+            trace.stir(ms, SERVER)
+            trace.write(ms, SERVER, call, 30)
+            trace.idle(ms, SERVER)
+            if ms in (1, 70):
+                answered = 2 if ms == 1 else 100
+                trace.arrive(answered, call, wake=SERVER)
+                trace.stir(answered, SERVER)
+                trace.read(answered, SERVER, call, 10 if ms == 1 else answer_size)
+                trace.idle(answered, SERVER)
+        endpoints = json.loads(trace.output("requests", "--format", "json"))["tables"]["endpoints"]
+        same(endpoints[0]["max_ns"], expected)
+
+
 main()

@@ -56,9 +56,12 @@ static struct task *asker_of(const struct requests *self, const struct connectio
 void call_read(struct requests *self, const struct call *call, struct connection *connection,
 	       int64_t arrived_ns)
 {
-	const struct exchange *exchange = &connection->exchange;
+	struct exchange *exchange = &connection->exchange;
 	int64_t end_ns = arrived_ns >= exchange->start_ns ? arrived_ns : call->end_ns;
+	int64_t first_ns = overlaps_pipeline_start(&connection->overlaps, message_size(call));
 
+	if (first_ns && exchange->is_open)
+		exchange->start_ns = MIN(exchange->start_ns, first_ns);
 	if (exchange->is_open || connection->inbox.count)
 		overlaps_add_answer(&connection->overlaps, connection_habits(self, connection),
 				    (struct message){ end_ns, message_size(call) });

@@ -18,6 +18,7 @@ enum {
 	ENOUGH_WEIGHT = 4 * ALIKE_WEIGHT,
 	FEW_PIECES = 4,
 	MOST_BATCHED = 8,
+	FEWEST_PIPELINED = 3,
 
 	/* HTTP/2 opens with a preface, and acknowledges the server's settings with a bare frame. */
 	PREFACE_BYTES = 24,
@@ -96,9 +97,25 @@ void overlaps_add_question(struct overlaps *self, struct endpoint *endpoint, str
 	if (unlikely(self->is_opening))
 		follow_opening(self, endpoint, message.size);
 	compare_questions(self);
+	self->in_row = are_alike(self->latest.size, message.size) ? self->in_row + 1 : 0;
+	if (!self->in_row)
+		self->row_start_ns = message.time_ns;
 	self->was_overtaken |= self->owed && !self->latest.size;
 	self->former = self->latest;
 	self->latest = message;
+}
+
+/* Messages that need no answer come in rows too, but then no answer is the larger for them. */
+int64_t overlaps_pipeline_start(const struct overlaps *self, uint32_t size)
+{
+	uint32_t usual = UINT32_MAX;
+
+	for (size_t i = 0; i < ARRAY_SIZE(self->first_sizes) && self->first_sizes[i]; i++)
+		usual = MIN(usual, self->first_sizes[i]);
+	return self->latest.size && self->in_row >= FEWEST_PIPELINED - 1 &&
+			       size / usual >= self->in_row
+		       ? self->row_start_ns
+		       : 0;
 }
 
 static bool came_first_before(const struct overlaps *self, uint32_t size)

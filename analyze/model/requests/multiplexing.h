@@ -13,11 +13,13 @@ struct overlaps {
 	struct message latest, former; /* of the client; each has size 0 once it has an answer */
 	uint32_t whole_size;           /* of its latest whole message */
 	uint32_t first_sizes[4]; /* of answers that followed a question at once, latest first */
-	uint8_t batched;         /* requests that seem to have been read with another */
-	uint32_t owed;           /* requests that had no answer when the next came */
-	int64_t since_ns;        /* when the oldest of those came */
-	uint8_t pieces;          /* how often a message was rather the rest of the one before */
-	bool was_overtaken;      /* since `since_ns`, a further request came after an answer */
+	uint32_t in_row;         /* alike questions that no answer has followed yet, less one */
+	int64_t row_start_ns;
+	uint8_t batched;    /* requests that seem to have been read with another */
+	uint32_t owed;      /* requests that had no answer when the next came */
+	int64_t since_ns;   /* when the oldest of those came */
+	uint8_t pieces;     /* how often a message was rather the rest of the one before */
+	bool was_overtaken; /* since `since_ns`, a further request came after an answer */
 
 	bool is_opening; /* its start was seen, and might yet be HTTP/2's */
 	uint8_t questions;
@@ -31,6 +33,9 @@ struct overlaps {
 void overlaps_add_question(struct overlaps *self, struct endpoint *endpoint,
 			   struct message message);
 void overlaps_add_answer(struct overlaps *self, struct endpoint *endpoint, struct message message);
+
+/* When the first question came, if an answer of SIZE bytes is to a whole pipeline; or else 0. */
+int64_t overlaps_pipeline_start(const struct overlaps *self, uint32_t size);
 
 static inline void overlaps_extend_question(struct overlaps *self, uint32_t size)
 {

@@ -88,8 +88,44 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 	       (segment->type == &segment_unknown && link->holder_is_known);
 }
 
+static bool changes_hands(const segment_list *path, const struct segment *link)
+{
+	for (const struct segment *at = path->at; at < vector_end(path); at++)
+		if (at->type->has_children && at->class == link->class && is_surely_lock(at) &&
+		    at->other.tid != link->other.tid)
+			return true;
+	return false;
+}
+
+/* The thread that passes on a busy mutex may have come to it only with its next request. */
+static bool is_before_its_turn(const segment_list *path, const struct segment *segment)
+{
+	const struct segment *link = segment_parent(path, segment);
+
+	return link && segment->awaited == AWAITED_CLIENT && link->class != WAIT_FILE_LOCK &&
+	       is_surely_lock(link) && !link->holder_is_known && changes_hands(path, link);
+}
+
+static void find_true_holder(const segment_list *path, struct verdict *verdict)
+{
+	const struct segment *longest = NULL;
+
+	for (const struct segment *at = path->at; at < vector_end(path); at++)
+		if (at->type->is_own && !at->type->has_children && lock_above(path, at) &&
+		    (!longest || segment_length(at) > segment_length(longest)) &&
+		    !is_before_its_turn(path, at))
+			longest = at;
+	if (!longest)
+		return;
+	verdict->main_segment = (int32_t)(longest - path->at);
+	verdict->culprit = lock_above(path, longest)->other;
+}
+
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
+	if (is_before_its_turn(&walker->path, &walker->path.at[verdict->main_segment]))
+		find_true_holder(&walker->path, verdict);
+
 	const struct segment *main = &walker->path.at[verdict->main_segment];
 	const struct segment *link = lock_above(&walker->path, main);
 

@@ -16,9 +16,11 @@ enum {
 	MANY_CALLS = 16,
 	CALLS_DIVISOR = 8,
 	FEWEST_IN_POOL = 3,
+	LEAD_DIVISOR = 256,
 };
 
 #define CROWDING_FACTOR 1.5
+#define SHORTEST_TIMEOUT_NS (200 * NS_PER_MS)
 
 struct stretch {
 	struct task *task;
@@ -40,11 +42,14 @@ static bool ends_just_before(const struct work_query *query, const struct piece 
 	       query->end_ns - work->end_ns < (query->end_ns - query->start_ns) / PROMPT_DIVISOR;
 }
 
+/* A proxy connects as soon as it has accepted, which may be just before the request arrives. */
 static bool is_call_within(const struct work_query *query, const struct piece *call)
 {
-	return call->start_ns >= query->start_ns &&
-	       (call->tid == query->asker ? call->end_ns <= query->end_ns
-					  : ends_just_before(query, call));
+	int64_t lead_ns = (query->end_ns - query->start_ns) / LEAD_DIVISOR;
+
+	if (call->tid == query->asker)
+		return call->start_ns >= query->start_ns - lead_ns && call->end_ns <= query->end_ns;
+	return call->start_ns >= query->start_ns && ends_just_before(query, call);
 }
 
 /* It may have begun earlier: a request also waits for a worker to finish another's job. */
@@ -96,6 +101,16 @@ static bool has_long_turn(struct walker *walker, const struct stretch *stretch)
 
 static void add_stretch(struct walker *walker, const struct stretch *stretch);
 
+/* Before its timeout, Linux also resends what a slow peer has only not acknowledged yet. */
+static bool was_lost(const struct piece *call, int64_t start_ns, int64_t end_ns)
+{
+	int64_t resent_ns = call->retransmits.last_ns;
+
+	return call->retransmits.count && resent_ns > start_ns && resent_ns < end_ns &&
+	       (resent_ns - call->start_ns >= SHORTEST_TIMEOUT_NS ||
+		end_ns - resent_ns < (resent_ns - start_ns) / PROMPT_DIVISOR);
+}
+
 static void add_work(struct walker *walker, const struct stretch *stretch, const struct piece *work)
 {
 	struct segment wait = critical_path_template(walker, stretch->task, stretch->parent,
@@ -115,8 +130,7 @@ static void add_work(struct walker *walker, const struct stretch *stretch, const
 	wait.resource = work->endpoint;
 	wait.wake = work->answerer;
 	/* The peer may not have had the question before it was last sent. */
-	if (work->retransmits.count && work->retransmits.last_ns > wait.start_ns &&
-	    work->retransmits.last_ns < wait.end_ns) {
+	if (was_lost(work, wait.start_ns, wait.end_ns)) {
 		struct segment *lost = walker_add(walker, &wait, &segment_lost);
 
 		lost->steps = work->retransmits.count;
@@ -199,10 +213,16 @@ static bool came_by_chance(struct walker *walker, const struct stretch *stretch)
 	       is_most_of(stretch, asleep_ns(walker, stretch));
 }
 
-/* SHARERS is how many requests made CALLS side by side, or 0 if that is not known. */
-static void add_calls(struct walker *walker, const struct stretch *stretch,
-		      const struct piece_sum *calls, const char *queue, double sharers)
+static double at_once(const struct piece_sum *calls)
 {
+	return MAX((double)calls->own_ns / (double)MAX(calls->covered_ns, 1), 1);
+}
+
+/* Outside a QUEUE, calls that overlap are shared among as many requests. */
+static void add_calls(struct walker *walker, const struct stretch *stretch,
+		      const struct piece_sum *calls, const char *queue, bool may_be_others)
+{
+	double sharers = queue ? 1 : at_once(calls);
 	const struct wake *answerer = &calls->largest.answerer;
 	struct segment wait = critical_path_template(walker, stretch->task, stretch->parent,
 						     calls->start_ns, calls->end_ns);
@@ -210,14 +230,14 @@ static void add_calls(struct walker *walker, const struct stretch *stretch,
 	wait.state = TASK_SLEEPING;
 	wait.awaited = AWAITED_PEER;
 	wait.resource = calls->largest.endpoint;
-	wait.steps = (uint32_t)MIN((double)calls->count / MAX(sharers, 1) + 0.5, UINT32_MAX);
+	wait.steps = (uint32_t)MIN((double)calls->count / sharers + 0.5, UINT32_MAX);
 	wait.other = snapshot_of(
 		answerer->source == WAKE_TASK ? model_find(walker->model, answerer->id) : NULL);
 	wait.queue = queue;
 	wait.is_summed = sharers > 1;
-	wait.one_of_many = !sharers && stretch->facts->progress.others_ns >
-					       MAX(stretch->start_ns, stretch->facts->read_ns);
-	wait.calls_ns = (int64_t)((double)calls->own_ns / MAX(sharers, 1));
+	wait.one_of_many = may_be_others && stretch->facts->progress.others_ns >
+						    MAX(stretch->start_ns, stretch->facts->read_ns);
+	wait.calls_ns = (int64_t)((double)calls->own_ns / sharers);
 	critical_path_add(walker, stretch->task, stretch->parent, stretch->start_ns, wait.start_ns);
 	walker_add(walker, &wait, &segment_calls);
 	critical_path_add(walker, stretch->task, stretch->parent, wait.end_ns, stretch->end_ns);
@@ -235,16 +255,14 @@ static bool are_many_throughout(const struct stretch *stretch, const struct piec
 static void add_shared_calls(struct walker *walker, const struct stretch *stretch,
 			     const struct piece_sum *calls)
 {
-	double at_once = (double)calls->own_ns / (double)MAX(calls->covered_ns, 1);
-
 	/* If one delay of the peer kept the pool, that says more. */
 	if (covers_half(stretch, &calls->largest))
 		add_work(walker, stretch, &calls->largest);
-	else if (stretch->facts->ahead >= CROWDING_FACTOR * at_once &&
+	else if (stretch->facts->ahead >= CROWDING_FACTOR * at_once(calls) &&
 		 is_most_of(stretch, calls->covered_ns))
-		add_calls(walker, stretch, calls, "for a pooled connection", 0);
+		add_calls(walker, stretch, calls, "for a pooled connection", true);
 	else
-		add_calls(walker, stretch, calls, NULL, MAX(at_once, 1));
+		add_calls(walker, stretch, calls, NULL, false);
 }
 
 /* In an event loop that has read it, a request may wait for the loop, a worker or a connection. */
@@ -287,7 +305,7 @@ static bool add_many_calls(struct walker *walker, const struct stretch *stretch,
 	if (!are_many_throughout(stretch, &calls) ||
 	    !(is_set_aside || calls.own_ns / calls.count < NS_PER_MS))
 		return false;
-	add_calls(walker, stretch, &calls, NULL, 0);
+	add_calls(walker, stretch, &calls, NULL, true);
 	return true;
 }
 
@@ -363,6 +381,14 @@ static void add_stretch(struct walker *walker, const struct stretch *stretch)
 	}
 }
 
+/* A proxy may leave a request unread until it has connected to a backend. */
+static bool was_idle_during_call(struct walker *walker, const struct stretch *stretch)
+{
+	return find_work(walker, stretch,
+			 (struct work_query){ PIECE_CALL, .accepts = is_call_within }) &&
+	       is_most_of(stretch, asleep_ns(walker, stretch));
+}
+
 /* Adds the time before its thread took it up, if others came first, and cuts that off STRETCH. */
 static void add_queue_before(struct walker *walker, struct stretch *stretch)
 {
@@ -372,7 +398,7 @@ static void add_queue_before(struct walker *walker, struct stretch *stretch)
 			  : facts->read_ns ? MIN(facts->read_ns, stretch->end_ns)
 					   : stretch->end_ns;
 
-	if (!was_behind_others(stretch, turn_ns))
+	if (!was_behind_others(stretch, turn_ns) || was_idle_during_call(walker, stretch))
 		return;
 	add_queue(walker, stretch, stretch->task, turn_ns,
 		  facts->accepted_ns - stretch->start_ns > turn_ns - facts->accepted_ns
@@ -385,10 +411,10 @@ static void add_queue_before(struct walker *walker, struct stretch *stretch)
 void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
 		      const struct request_facts *facts)
 {
-	bool was_lost = facts->retransmits.count && facts->written_ns >= start_ns &&
-			facts->retransmits.last_ns > facts->written_ns &&
-			facts->written_ns < end_ns;
-	struct stretch stretch = { task, -1, start_ns, was_lost ? facts->written_ns : end_ns,
+	bool was_resent = facts->retransmits.count && facts->written_ns >= start_ns &&
+			  facts->retransmits.last_ns > facts->written_ns &&
+			  facts->written_ns < end_ns;
+	struct stretch stretch = { task, -1, start_ns, was_resent ? facts->written_ns : end_ns,
 				   facts };
 
 	walker->is_served = facts->is_served;
@@ -398,7 +424,7 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 		add_queue_before(walker, &stretch);
 	if (stretch.start_ns < stretch.end_ns)
 		add_stretch(walker, &stretch);
-	if (!was_lost)
+	if (!was_resent)
 		return;
 
 	struct segment lost = critical_path_template(walker, task, -1, stretch.end_ns, end_ns);

@@ -2,6 +2,7 @@
 
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/select/bursts.h"
+#include "analyze/stalls/work/kinds.h"
 
 static bool is_on_path(const struct stall_group *group, int32_t tid)
 {
@@ -51,8 +52,10 @@ static bool is_part_of(const struct stall_group *part, const struct stall_group 
 	       (a->work.series == b->work.series || times_better(whole, part) ||
 		is_on_path(whole, a->victim.tid) || is_on_path(whole, a->verdict.culprit.tid) ||
 		is_on_path(part, b->verdict.culprit.tid) ||
-		(are_of_one_server(a, b) && (a->verdict.cause == b->verdict.cause ||
-					     b->work.kind->directness == REFUSED_WORK)));
+		(are_of_one_server(a, b) &&
+		 (a->verdict.cause == b->verdict.cause ||
+		  (a->work.kind == &work_lock && b->verdict.cause == &cause_lock) ||
+		  b->work.kind->directness == REFUSED_WORK)));
 }
 
 /* The request that held a lock was slow too, but those that waited for it say more. */
