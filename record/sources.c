@@ -8,9 +8,5 @@
 /* ftrace stays first: the format gives its streams their own notes and chunk types. light stays
  * last, since it steers the others. */
 const struct source *const sources[] = {
-	&ftrace_source,
-	&code_source,
-	&paths_source,
-	&light_source,
-	NULL,
+	&ftrace_source, &code_source, &paths_source, &light_source, NULL,
 };

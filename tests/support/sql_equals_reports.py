@@ -35,7 +35,7 @@ def summed(rows, columns):
     for row in rows:
         group = sums.setdefault(tuple(row[name] for name in columns if name not in figures), dict.fromkeys(figures, 0))
         for name in figures:
-            group[name] = max(group[name], row[name]) if name == "max_ns" else group[name] + row[name]
+            group[name] = max(group[name], row[name] or 0) if name == "max_ns" else group[name] + row[name]
     return {key: group for key, group in sums.items() if any(group.values())}
 
 
