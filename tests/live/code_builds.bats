@@ -53,7 +53,7 @@ load ../support/code
 check_ballot() {
 	lrec record -- ./ballot
 	stacks lock | expect '[.own.victim.function, .own.culprit.function] == ["main.openBallotBox", "main.tallyVotes"]'
-	lrec analyze explain | grep -F "build it without -ldflags='-s -w'"
+	stacks lock | expect '.own.victim.line == $line' --argjson line "$(grep -nm1 'f.Fd()' "$PROGRAMS/ballot.go" | cut -d: -f1)"
 }
 
 @test "stripped Go 1.26 with cgo" {
