@@ -75,5 +75,5 @@ make_everything() {
 	background bash -c 'exec -a "$0" sleep 20' "postgres: me $SECRET/db idle"
 	eventually grep -q ^postgres "/proc/$PID/cmdline"
 	lrec record -P sched -p "$PID" -d 100ms
-	[ "$(notes process | awk -v pid="$PID" '$1 == pid { print $(NF - 1), $NF }' | sort -u)" = "1 sleep" ]
+	[ "$("$TOOLS/record_notes" lrec.data/notes | awk -F '\t' -v pid="$PID" '$1 == "process" && $2 == pid { print $6 }' | sort -u)" = sleep ]
 }
