@@ -7,9 +7,9 @@ APP, OTHER, SHELL = Thread("app", 10), Thread("other", 11), Thread("sh", 5)
 CONTAINER = "/system.slice/docker-" + "3f2a9c01b7de" * 5 + "abcd.scope"
 
 
-def block(trace, start, ms, thread):
+def block(trace, start, ms, thread, stack=DISK):
     trace.run(start, thread)
-    trace.block(start, thread, DISK)
+    trace.block(start, thread, stack)
     trace.resume(start + ms, thread)
     trace.sleep(start + ms, thread)
 
@@ -37,6 +37,16 @@ def the_target_comes_first_and_the_rest_has_a_heading():
     for told in (two_blocks().told(), two_blocks(APP).told("--tid", "11"), two_blocks(APP).told("--at", "100.005")):
         lacks(told, "stalled, for")
         lacks(told, "Elsewhere")
+
+
+@test
+def the_outcome_names_the_process_whose_time_it_gives_even_without_a_cause():
+    for own_ms, outcome in ((520, "stalled, for up to 822 ms."), (0, "was held up for 822 ms")):
+        trace = Recording(APP)
+        trace.know(OTHER, parent=APP, is_target=True)
+        block(trace, 1, own_ms, APP)
+        block(trace, 600, 822, OTHER, stack=None)
+        has(trace.told(), f"other (11), under app (10), {outcome}")
 
 
 @test

@@ -146,10 +146,21 @@ static const struct stall_group *longest(const struct stalls *stalls, bool is_ex
 	return found;
 }
 
+/* The one that the outcome tells of; NULL if there is none. */
+static const struct stall_group *main_group(const struct stalls *stalls)
+{
+	const struct stall_group *group = longest(stalls, true),
+				 *unexplained = longest(stalls, false);
+
+	if (group && (!unexplained || group->is_shift))
+		return group;
+	return group && group_length(group) >= group_length(unexplained) ? group : unexplained;
+}
+
 /* A server's workers speak for it, but another program under it does not. */
 static void name_subject(const struct trace *trace, const struct stalls *stalls, struct bytes *out)
 {
-	const struct stall_group *group = longest(stalls, true);
+	const struct stall_group *group = main_group(stalls);
 	const struct stall *stall = group ? &group->worst : NULL;
 	int32_t pid = stall ? pid_or_tid(stall->victim.pid, stall->victim.tid) : 0;
 	bool is_other = stall && pid != stalls->target.tid && trace->target_pids.count &&
@@ -170,12 +181,9 @@ static void name_subject(const struct trace *trace, const struct stalls *stalls,
 
 static void describe_stall(const struct stalls *stalls, struct bytes *out)
 {
-	const struct stall_group *group = longest(stalls, true),
-				 *unexplained = longest(stalls, false);
+	const struct stall_group *group = main_group(stalls);
 	const struct shift *shift = &group->worst.work.series->shift;
 
-	if (unexplained && group_length(unexplained) > group_length(group) && !group->is_shift)
-		group = unexplained;
 	if (group->is_shift)
 		bytes_printf(out, " became slower%s: a usual request went from %s to %s.",
 			     shift->has_ended ? " for a time" : "",
