@@ -263,6 +263,12 @@ void table_add_keyed(struct table *table, const void *key, const struct cell *ce
 	}
 }
 
+void table_omit(struct table *table, const struct cell *cells)
+{
+	fail_if_check_row(table->report->fail_if, table, cells);
+	table->omitted++;
+}
+
 bool table_wants(struct table *table, const void *key, int64_t value)
 {
 	if (table->report->options->sort || fail_if_is_armed(table->report->fail_if))

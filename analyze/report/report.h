@@ -93,6 +93,8 @@ bool table_wants(struct table *table, const void *key, int64_t value);
 /* False if nothing will look at its rows. */
 bool table_is_used(const struct table *table);
 void table_add(struct table *table, const struct cell *cells);
+/* For a row that only --limit 0 would show. --fail-if still tests it. */
+void table_omit(struct table *table, const struct cell *cells);
 /* KEY ties a row to the rows of a parent or child table. */
 void table_add_keyed(struct table *table, const void *key, const struct cell *cells);
 

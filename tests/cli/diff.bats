@@ -63,6 +63,20 @@ compare() {
 	[ "$(lrec-analyze diff calm unlucky | sed -n 1p)" = "Nothing changed by more than noise." ]
 }
 
+@test "people get only what changed beyond noise, but a gate and --limit 0 see every row" {
+	planned_trace --inversion plain 600000:2:rare 5000:20:gone 500000:1:brief >ill
+	planned_trace --inversion inherit 600000:4000:rare >cured
+	run -0 lrec-analyze diff ill cured
+	[[ $output == *"high "*"better"* && $output == *"gone "*"only before"* && $output == *"--limit 0"* ]]
+	[[ $output != *rare* && $output != *brief* && $output != *noise* ]]
+	for options in '--limit 0' '--table changes' '--sort p99_change'; do
+		# shellcheck disable=SC2086
+		[[ $(lrec-analyze diff $options ill cured) == *"rare "*"+199900.0%"*noise* ]]
+	done
+	run -3 lrec-analyze diff --fail-if 'change>1000' -o report ill cured
+	[[ $output == *comm=rare* ]]
+}
+
 @test "more work is a change, and so is a thread in one trace only" {
 	planned_trace 1000:0:db >calm
 	planned_trace 200:0:db >busy
@@ -77,7 +91,7 @@ for name, ms in (("slow", 2000), ("again", 2100), ("fixed", 1)): save(deploy(ms)
 	run -0 lrec-analyze diff slow fixed
 	[[ ${lines[0]} == "2.35 s to 0.35 s: faster"* && $output != *"per second"* ]]
 	[[ $(lrec-analyze diff fixed slow) == "0.35 s to 2.35 s: slower"* ]]
-	[[ $(lrec-analyze diff slow again) == "2.35 s to 2.45 s: the same"*"per second"* ]]
+	[[ $(lrec-analyze diff slow again) == "2.35 s to 2.45 s: the same"*"Nothing changed"* ]]
 	compare slow fixed | expect '.tables.changes | map([.comm, .kind, .what, .before_ns, .after_ns, .outcome]) ==
 		[["sleep", "path", "sleep", 2e9, 1e6, "better"]]'
 	run -3 lrec-analyze diff --fail-if 'elapsed>+4%' slow again

@@ -15,6 +15,7 @@ struct entry {
 	const char *kind, *what;
 	struct measure measure;
 	size_t serial;
+	bool is_omitted;
 };
 
 typedef VECTOR(struct entry) entry_list;
@@ -161,7 +162,7 @@ static void add_in_order(struct table *table, entry_list *list, const struct com
 		struct cell cells[MAX_COLUMNS] = { cell_text(list->at[i].subject->name) };
 
 		note_cells(&list->at[i], fill(comparison, &list->at[i], cells + 1));
-		table_add(table, cells);
+		(list->at[i].is_omitted ? table_omit : table_add)(table, cells);
 	}
 	free(list->at);
 }
@@ -402,6 +403,38 @@ static void report_elapsed(const struct change_tables *tables, const struct comp
 	table_add(tables->command, cells);
 }
 
+static void keep_to_changes(const struct change_tables *tables)
+{
+	tables->causes->spec.flags |= TABLE_NOT_IN_TEXT;
+	tables->latencies->spec.flags |= TABLE_NOT_IN_TEXT;
+	tables->states->spec.flags |= TABLE_NOT_IN_TEXT;
+}
+
+/* The total of a thread that one trace lacks is taken as 0 there. Its latency has no peer. */
+static bool is_news(const struct entry *entry)
+{
+	struct measure measure = entry->measure;
+
+	if (!measure_is_known(&measure) && strcmp(entry->kind, "latency") == 0)
+		return false;
+	for (enum side side = BEFORE; side < SIDES; side++)
+		measure.ns[side] = MAX(measure.ns[side], 0);
+	return outcome_of(&measure) != OUTCOME_NOISE;
+}
+
+/* Unless they ask for more, people get what changed beyond noise, and of the targets if any. */
+static void omit_noise(const struct change_tables *tables, entry_list *changes, bool has_targets)
+{
+	const struct report_options *options = tables->report->options;
+
+	if (!options->output->for_people || options->limit >= 0 || options->table || options->sort)
+		return;
+	for (struct entry *at = changes->at; at < vector_end(changes); at++)
+		at->is_omitted = !is_news(at) || (has_targets && !at->subject->is_target);
+	if (tables->of_threads)
+		keep_to_changes(tables);
+}
+
 /* A command's rates grow as it gets shorter, so its changes are those of its breakdown. */
 static void compare_paths(const struct change_tables *tables, const struct comparison *comparison,
 			  entry_list *changes)
@@ -425,9 +458,7 @@ static void compare_paths(const struct change_tables *tables, const struct compa
 		}
 	}
 	tables->changes->spec.title = "What changed on the critical path";
-	tables->causes->spec.flags |= TABLE_NOT_IN_TEXT;
-	tables->latencies->spec.flags |= TABLE_NOT_IN_TEXT;
-	tables->states->spec.flags |= TABLE_NOT_IN_TEXT;
+	keep_to_changes(tables);
 }
 
 /* An empty table passes a gate, which this one must not. */
@@ -472,6 +503,7 @@ void changes_report(const struct change_tables *tables, const struct comparison 
 	else
 		report_remark(tables->report, "No selected name is in both traces.");
 	report_traces(tables, comparison);
+	omit_noise(tables, &entries.changes, has_targets);
 	add_in_order(tables->changes, &entries.changes, comparison, change_cells);
 	add_in_order(tables->causes, &entries.causes, comparison, cause_cells);
 	add_in_order(tables->latencies, &entries.latencies, comparison, latency_cells);
@@ -497,10 +529,10 @@ static struct table *declare(const struct change_tables *tables, const char *nam
 void changes_declare(struct change_tables *tables)
 {
 	if (tables->of_threads) {
-		tables->changes =
-			declare(tables, "changes",
-				"Biggest changes (stalls and time are per second of trace)",
-				change_columns);
+		tables->changes = declare(
+			tables, "changes",
+			"Biggest changes (stalls and time are per second; latency is of wakeups)",
+			change_columns);
 		tables->causes = declare(tables, "causes", "Time stalled, per second of trace",
 					 cause_columns);
 		tables->latencies = declare(tables, "threads", "Wakeup latency", latency_columns);

@@ -4,12 +4,12 @@ const CHANGES = { drawn: 8, slight: 0.1 };
 
 const isReal = row => ["better", "worse"].includes(row.outcome);
 
-function describeChange({ kind, what }) {
+function describeChange({ comm, kind, what }) {
 	if (kind === "stalls")
 		return `stalled: ${what.replaceAll("_", " ")}`;
 	if (kind === "path")
 		return what.replaceAll("_", " ");
-	return kind === "time" ? `time ${STATES[what]}` : `${what} latency`;
+	return kind === "time" ? `time ${STATES[what]}` : `${what} ${comm === undefined ? "latency" : "wakeup latency"}`;
 }
 
 function changeRow(row, longest) {
@@ -19,11 +19,10 @@ function changeRow(row, longest) {
 	const amount = row.change === null ? (row.after_ns ? "new" : "gone") : `${row.change > 0 ? "+" : ""}${Math.round(100 * row.change)}%`;
 	// A fix often costs others a little, which must not look like the news.
 	const isSlight = Math.abs(row.delta_ns) < CHANGES.slight * longest;
-	const outcome = row.outcome ? `${isSlight ? "slightly " : ""}${row.outcome}` : amount;
 	return html("div", { class: `change ${isSlight ? "slight" : row.outcome ?? ""}` },
 		html("div", {}, html("b", {}, row.comm ?? row.name ?? "(unnamed)"), html("div", {}, describeChange(row))),
 		html("div", { class: "sides" }, side("before", row.before_ns), side("after", row.after_ns)),
-		html("div", {}, html("b", {}, outcome),
+		html("div", {}, html("b", {}, row.outcome ?? amount),
 			html("div", { class: "note" }, [isReal(row) && amount, row.note].filter(Boolean).join(", "))));
 }
 
