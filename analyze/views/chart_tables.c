@@ -7,6 +7,8 @@
 #include "analyze/model/timers.h"
 #include "analyze/views/heat_maps.h"
 
+#define OFF_CPU (STATE(TASK_RUNNABLE) | STATE(TASK_SLEEPING) | STATE(TASK_BLOCKED))
+
 enum {
 	MAX_STACKS = 1 << 16,
 	STACKS_SHOWN = 150, /* of each kind */
@@ -163,14 +165,13 @@ static void take_timer(void *context, const struct timer_wake *wake)
 		heat_maps_add(self->heat, TIMER_WAKES, wake->expiry.due_ns, wake->running_ns, 1);
 }
 
-static void take_wait(void *context, const struct interval *wait)
+/* Returns its kind. One that is not selected counts as idle. */
+static enum wait_kind add_wait(struct charts *self, const struct interval *wait)
 {
-	struct charts *self = context;
-
 	/* Not run_accepts(): the pass counts what is discarded. */
 	if (wait->damaged || !filter_selects(&self->run->filter, wait->task, wait->cpu,
 					     wait->start_ns, wait->end_ns))
-		return;
+		return WAITS_IDLE;
 
 	int64_t duration_ns = wait->end_ns - wait->start_ns;
 	const struct reason *reason =
@@ -186,8 +187,23 @@ static void take_wait(void *context, const struct interval *wait)
 			keep_if_long(stack, (struct long_wait){ wait->start_ns, duration_ns,
 								wait->task->tid });
 	}
+	return kind;
+}
+
+static void take_wait(void *context, const struct interval *wait)
+{
+	struct charts *self = context;
+	enum wait_kind kind = add_wait(self, wait);
+
 	if (kind != WAITS_IDLE)
 		heat_maps_add(self->heat, kind, wait->start_ns, wait->end_ns, 1);
+}
+
+/* A hang is a wait that never ends. It has no latency to put on a map. */
+static void take_open(void *context, const struct interval *interval)
+{
+	if (STATE(interval->state) & OFF_CPU && interval->end_ns > interval->start_ns)
+		add_wait(context, interval);
 }
 
 /* The stack is written outermost first, with semicolons between its frames. */
@@ -235,6 +251,9 @@ static void report_stacks(void *context)
 	struct charts *self = context;
 	size_t shown[WAIT_KINDS] = { 0 };
 
+	if (self->run->is_last)
+		model_visit_open(self->run->model, self->run->report->period_end_ns, take_open,
+				 self);
 	if (self->stacks.count)
 		qsort(self->stacks.at, self->stacks.count, sizeof(*self->stacks.at),
 		      targets_then_longest);
@@ -290,8 +309,7 @@ void charts_start(struct run *run)
 	run_add_reporter(run, (struct reporter){ self, report_stacks, reset, free_charts });
 	model_observe(run->model, &(struct observer){
 					  .self = self,
-					  .states = STATE(TASK_RUNNABLE) | STATE(TASK_SLEEPING) |
-						    STATE(TASK_BLOCKED),
+					  .states = OFF_CPU,
 					  .interval = take_wait,
 				  });
 }

@@ -84,10 +84,10 @@ page.open("diff.html")
 assert "priority inversion" in page.texts(".change")[0]
 assert page.texts(".lines p")[0].startswith("Better: high, stalled by priority_inversion, from")
 assert page.texts(".change.better") and not page.texts(".change.worse")
-assert not any("noise" in text for text in page.texts(".change"))
+assert "noise" not in page.texts("td")
 for report in ("info", "events", "sleep", "explain"):
     page.open(f"{report}.html")
-    assert page.texts("td")
+    assert page.texts("td, .stall")
 page.open("wakeup.html", scripts=False)
 assert "alpha" in page.texts("td")
 PYTHON
@@ -239,12 +239,18 @@ for trace in traces:
     for report in ("summary", "explain"):
         analyze(report, "--format", "html", "-o", "page.html", trace)
         page.open("page.html")
-        page.evaluate("document.querySelectorAll('details').forEach(folded => { folded.open = true; })")
+        # From the top, Tab and Enter open every card. The tables come last.
+        page.press("Tab")
+        while not page.focus_is_on("body, [data-table] *, summary:has(+ [data-table])"):
+            page.press(*["Enter"] * page.focus_is_on("details:not([open]) > summary"), "Tab")
         shown = lambda selector: page.evaluate(f"[...document.querySelectorAll('{selector}')].map(e => e.innerText)")
         by_rank = {words(text)[0]: text for text in shown(".stall")}
-        text = analyze(report, trace)
-        for block, rank in re.findall(r"^(#(\d+) .*\n(?: .*\n)*)", text, re.M):
-            assert not missing_words(block, by_rank[rank]), (trace, missing_words(block, by_rank[rank]))
+        text = re.sub(r"^\.\.\. and .*\n", "", analyze(report, trace), flags=re.M)
+        # Also the cards of the stalls that the terminal has no room for.
+        for rank, (headline, *_) in blocks(analyze("explain", "--limit", "0", trace)).items():
+            assert not missing_words(headline, by_rank[rank]), (trace, headline, by_rank[rank])
+        for rank, block in blocks(analyze(report, "--limit", "0", trace)).items():
+            assert not missing_words("\n".join(block), by_rank[rank]), (trace, block, by_rank[rank])
             cards += 1
         # A table has other columns on a page, and more rows.
         titles = shown("[data-table] h2")
@@ -264,7 +270,7 @@ own, = page.texts(".cards .stall[open] summary")
 assert "600 ms" in own and "10.0.0.7:5000" in own, own
 assert not page.texts(".apart .stall[open]") and "backup" in page.evaluate("document.querySelector('.apart').textContent")
 assert page.texts(".mark text") == ["1"]
-assert page.texts(".shares figcaption")[0] == "The slow ones" and "100.0%" in page.texts(".shares > div")[0]
+assert page.texts(".sums p")[0].startswith("A slow request took 500 ms") and shares(page)[0] == 100
 
 cause, = page.texts(".cards .cause")
 assert page.texts(".flame .stalled:not(.code)") == [f"{cause} · 1.00 s"] and "wait_for_row" in page.texts(".flame .code")
@@ -278,6 +284,44 @@ for key in ["ArrowUp"] * 15 + ["ArrowLeft"] * 3:
         page.press(key)
 page.press("Enter")
 assert page.focus_is_on(".cards .stall[open] summary")
+PYTHON
+}
+
+@test "the flame graph has a wait that never ends, and those that are too many to check" {
+	require_chromium
+	in_browser <<'PYTHON'
+from made_pages import *
+from recorded import Recording
+analyze("--format", "html", "-o", "page.html", save(locked_server(lengths=[200] * 12), "often"))
+page.open("page.html")
+assert page.texts(".flame > :is(.stalled, .like):not(.code)") == [
+    f"{page.texts('.cards .cause')[0]} · 1.60 s", "asleep at a stall's stack · 800 ms"]
+
+trace = Recording(SERVER)
+trace.run(0, SERVER)
+trace.block(100, SERVER, DISK)
+trace.end(3100)
+analyze("--format", "html", "-o", "page.html", save(trace, "hung"))
+page.open("page.html")
+assert page.texts(".bounds text") == ["≥ 3.00 s"] and page.texts(".flame .blocked")[0].endswith(" · 3.00 s")
+PYTHON
+}
+
+@test "charts tell the time by the verdict's clock, in the zone where the page was made" {
+	require_chromium
+	TZ=XST-5:30 lrec-analyze --format html -o page.html "$DATA/release-1.1.0/light"
+	in_browser <<'PYTHON'
+import re
+page.open("page.html")
+assert page.texts(".facts dd")[-1] == "2027-01-01 14:56 XST"
+told = float(re.search(r" at 14:56:([\d.]+),", page.texts(".stall summary")[0])[1])
+(x0, t0), (x1, t1), *_ = [(x, float(text[6:])) for x, text in page.evaluate(
+    "[...document.querySelectorAll('.heatmap .axis text')].map(e => [+e.getAttribute('x'), e.textContent])")
+    if text.startswith("14:56:")]
+x = page.evaluate("[...document.querySelectorAll('.mark text')].find(e => e.textContent == 1).getAttribute('x')")
+assert abs(t0 + (float(x) - x0) / (x1 - x0) * (t1 - t0) - told) < 0.001
+assert " from 14:56:49." in page.hover(".segment")[1] + page.hover(".interval.sleeping")[1]
+assert sorted(page.texts(".mark text")) == ["1", "2", "3"] and len(page.texts(".heatmap")) == 1
 PYTHON
 }
 
@@ -295,6 +339,7 @@ for report, helpers, lanes in (("summary", 0, []), ("breakdown", 50, ["true × 5
     (left, _, whole), _, (_, sleep, _), (_, gzip, _) = boxes(".process")[:4]
     path = [(round((x - left) / whole * 2350), y, round(width / whole * 2350)) for x, y, width in boxes(".on-path") if width > 1]
     assert path == [(0, sleep, 2000), (2000, gzip, 350)], path
+assert shares(page) == [85, 15]
 assert "2.00 s on the critical path, 85.1%" in page.hover(".processes > g:nth-of-type(4) .process")
 page.click(".flame .running:not(.code)")
 flame = page.texts(".flame:has(.running) > div")
@@ -327,6 +372,10 @@ for arguments in (["requests", server], ["timer", f"{os.environ['DATA']}/timer"]
     assert page.texts(".heat") and len(page.texts(".histograms")) == 1
 assert page.texts("[data-table=slowest] td:nth-child(2)")[:3] == ["600 ms", "400 ms", "100 us"]
 assert "twice as wide" in page.texts("section:has(.histograms) .note")[0]
+# Here both ends of 630 requests were traced.
+analyze("requests", "--format", "html", "-o", "page.html", f"{os.environ['DATA']}/release-1.1.0/light")
+page.open("page.html")
+assert page.texts(".histogram .note") == ["630 in all"] * 2
 
 analyze("requests", "--hist", "--step", "25ms", "--format", "html", "-o", "page.html", server)
 page.open("page.html")

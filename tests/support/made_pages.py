@@ -1,5 +1,6 @@
 """Made-up recordings for the tests of pages, comparisons and SQL, in which every time is known."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -39,12 +40,13 @@ def deploy(sleep_ms, helpers=0):
     return trace
 
 
-def locked_server():
+def locked_server(lengths=(600, 400)):
     """As in PostgreSQL, requests wait for a lock in epoll. Another program waits for a disk."""
     holder, other = Thread("server", 11, pid=10), Thread("backup", 30)
     trace, socket = warm_server(count=100)
     trace.run(0, holder, 1)
-    for start, length in ((1000, 600), (2000, 400)):
+    for start, length in zip(itertools.accumulate(lengths, lambda at, ms: at + ms + 400,
+                                                  initial=1000), lengths):
         trace.receive(start, SERVER, socket)
         trace.wait_stack(start, start + length, SERVER, "wait_for_row", "main")
         trace.sleep(start, SERVER, EPOLL)
@@ -57,6 +59,18 @@ def locked_server():
     trace.resume(3700, other, cpu=2)
     trace.serve(9000, SERVER, socket)
     return trace
+
+
+def blocks(text):
+    """The lines of each stall in a terminal's TEXT, by rank."""
+    return {rank: block.splitlines()
+            for block, rank in re.findall(r"^(#(\d+) .*\n(?: .*\n)*)", text, re.M)}
+
+
+def shares(page):
+    """How much of its track each bar of a breakdown fills, in percent."""
+    return page.evaluate("[...document.querySelectorAll('.share i')].map(bar => "
+                         "Math.round(100 * bar.offsetWidth / bar.parentNode.offsetWidth))")
 
 
 def words(text):

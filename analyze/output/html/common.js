@@ -33,6 +33,10 @@ function section(title, explanation, ...children) {
 		...children);
 }
 
+function folded(title, ...children) {
+	return html("details", { class: "folded", toggle: fitCharts }, html("summary", {}, title), ...children);
+}
+
 function groupBy(rows, keyOf) {
 	const groups = new Map();
 	for (const row of rows) {
@@ -63,10 +67,11 @@ function formatDuration(ns) {
 	return ns ? `${(ns / scale).toFixed(decimals)} ${unit}` : "0";
 }
 
-// The trace's own seconds, which --at and --begin take.
-function formatTime(period, ns) {
-	const micros = (period.origin + BigInt(Math.round(ns))) / 1000n;
-	return `${micros / 1000000n}.${String(micros % 1000000n).padStart(6, "0")}`;
+// As the terminal has it, and as --at takes it: the time of day beside verdicts, or else the trace's seconds.
+function formatTime(period, ns, decimals = 6) {
+	const time = (period.clock ?? period.origin) + BigInt(Math.round(ns)), seconds = time / 1000000000n;
+	const whole = period.clock === null ? seconds : new Date(Number(seconds) * 1000).toISOString().slice(11, 19);
+	return whole + (decimals ? "." : "") + String(time % 1000000000n).padStart(9, "0").slice(0, decimals);
 }
 
 // Grid lines and labels at round times. X maps a time to its place, and LABEL a time and the step to text.

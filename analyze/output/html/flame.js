@@ -1,8 +1,9 @@
 // Flame graphs: thread names on top, then why they waited, then their stacks.
 
-const FLAME = { row: 22, narrowest: 2 };
+const FLAME = { row: 22, narrowest: 2, named: 24 };
 const WAIT_KINDS = {
 	stalled: "asleep in a stall",
+	like: "asleep at a stall's stack",
 	runnable: STATES.runnable,
 	blocked: STATES.blocked,
 	lock: "on a lock or condition",
@@ -34,14 +35,12 @@ function flameTree(title, rows) {
 // FOCUS and its ancestors take the whole width.
 function drawFlame(root, focus, fullWidth, zoom) {
 	const graph = html("div", { class: "flame", style: `width:${fullWidth}px` });
-	const ancestors = [];
-	let deepest = 0;
-	const put = (frame, depth, left, width) => {
-		deepest = Math.max(deepest, depth);
+	const ancestors = [], boxes = [];
+	const put = ({ frame, depth, left, width }) => {
 		graph.append(withTooltip(html("div", {
 			class: frame.look, role: "button", click: () => zoom(frame),
 			style: `left:${left}px;width:${width - 1}px;top:${depth * FLAME.row}px`,
-		}, width > 24 && html("span", {}, frame.name, depth < 3 && width > 8 * frame.name.length + 80 && ` · ${formatDuration(frame.total)}`)),
+		}, width > FLAME.named && html("span", {}, frame.name, depth < 3 && width > 8 * frame.name.length + 80 && ` · ${formatDuration(frame.total)}`)),
 		() => [frame.name, formatDuration(frame.total) + (frame.count ? ` in ${plural(frame.count, "wait")}` : ""),
 			`${percent(frame.total / root.total)} of all that is shown`, frame.count > 0 && WAIT_KINDS[frame.look.split(" ")[0]]], frame));
 	};
@@ -49,7 +48,7 @@ function drawFlame(root, focus, fullWidth, zoom) {
 		const width = fullWidth * frame.total / focus.total;
 		if (!(width >= FLAME.narrowest))
 			return;
-		put(frame, depth, left, width);
+		boxes.push({ frame, depth, left, width });
 		for (const child of [...frame.children.values()].sort((a, b) => b.total - a.total)) {
 			descend(child, depth + 1, left);
 			left += fullWidth * child.total / focus.total;
@@ -57,13 +56,15 @@ function drawFlame(root, focus, fullWidth, zoom) {
 	};
 	for (let frame = focus.parent; frame; frame = frame.parent)
 		ancestors.unshift(frame);
-	ancestors.forEach((frame, depth) => put(frame, depth, 0, fullWidth));
+	ancestors.forEach((frame, depth) => boxes.push({ frame, depth, left: 0, width: fullWidth }));
 	descend(focus, ancestors.length, 0);
-	graph.style.height = `${(deepest + 1) * FLAME.row}px`;
+	// Slivers too thin for a name can hang down for screens. A zoom brings them out.
+	const deepest = most(boxes.filter(box => box.width > FLAME.named), "depth") + 1;
+	const drawn = boxes.filter(box => box.depth <= deepest);
+	drawn.forEach(put);
+	graph.style.height = `${(most(drawn, "depth") + 1) * FLAME.row}px`;
 	return graph;
 }
-
-const overlapOf = (a, b) => Math.min(endOf(a), endOf(b)) - Math.max(a.start_ns, b.start_ns);
 
 // Whose the lesser stalls of a group were is not known, so a wait must be most of one, at the worst's stack.
 function waitsOf(stall, waits) {
@@ -84,6 +85,9 @@ function withStalledWaits(period, stalls, isIdle) {
 			return [];
 		row.total_ns -= wait.duration_ns;
 		row.count--;
+		// Only the longest can be checked. The rest are shown too, if the group is long enough to hold them.
+		if (row.total_ns < stall.total_ns - stall.duration_ns)
+			Object.assign(row, { kind: "like", reason: null });
 		return { ...row, kind: "stalled", reason: stall.titles.cause_title, total_ns: wait.duration_ns, count: 1 };
 	});
 	return [...stalled, ...rows.filter(row => row.count > 0)];

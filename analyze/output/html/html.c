@@ -145,7 +145,8 @@ static void table_begin(void *self, const struct table *table)
 	html->for_script = (table->spec.flags & TABLE_ONLY_DRAWN) && !html->report->options->table;
 	html->table_limit = html->body.size + room_for_table(html);
 	html->overflow = html->rank = html->ranks = 0;
-	bytes_printf(&html->body, "<section data-table=\"%s\"%s>", table->spec.name,
+	bytes_printf(&html->body, "<section data-table=\"%s\"%s%s>", table->spec.name,
+		     table->spec.flags & TABLE_NOT_IN_TEXT ? " data-extra" : "",
 		     html->for_script ? " hidden" : "");
 	put_element(html, &html->body, "h2",
 		    table->spec.title ? table->spec.title : table->spec.name);
@@ -237,15 +238,25 @@ static void put_fact(struct html *html, struct bytes *out, const char *name, con
 	bytes_puts(out, "</div>");
 }
 
+static int64_t wall_start_ns(const struct trace *trace)
+{
+	return MAX(saturating_add(MAX(trace->start_ns, 0), trace->wall_clock_offset_ns), 0);
+}
+
+/* In the local zone, as verdicts have it. */
+static bool find_start_time(const struct trace *trace, struct tm *parts)
+{
+	return trace->has_wall_clock &&
+	       localtime_r(&(time_t){ (time_t)(wall_start_ns(trace) / NS_PER_S) }, parts);
+}
+
 static void put_facts(struct html *html, struct bytes *out, const struct trace *trace)
 {
-	time_t seconds =
-		(time_t)(trace->start_ns / NS_PER_S + trace->wall_clock_offset_ns / NS_PER_S);
 	const struct bytes *selection = &html->report->options->selection;
 	char date[48];
 	struct tm parts;
-	bool is_dated = trace->has_wall_clock && gmtime_r(&seconds, &parts) &&
-			strftime(date, sizeof(date), "%F %R UTC", &parts);
+	bool is_dated =
+		find_start_time(trace, &parts) && strftime(date, sizeof(date), "%F %R %Z", &parts);
 
 	bytes_puts(out, "<dl class=\"facts\">");
 	put_fact(html, out, "Format", trace->format);
@@ -312,6 +323,17 @@ static void put_totals_and_lines(struct html *html, struct bytes *out)
 	free(totals);
 }
 
+/* What the local clock showed at origin_ns(), counted from midnight. */
+static void put_clock(const struct html *html, struct bytes *out)
+{
+	struct tm parts;
+
+	if (!html->report->options->relative_times && find_start_time(html->report->trace, &parts))
+		bytes_printf(out, " data-clock=\"%" PRId64 "\"",
+			     ((parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec) * NS_PER_S +
+				     wall_start_ns(html->report->trace) % NS_PER_S);
+}
+
 static void put_period_start(struct html *html, struct bytes *out)
 {
 	const struct report *report = html->report;
@@ -320,11 +342,13 @@ static void put_period_start(struct html *html, struct bytes *out)
 
 	bytes_printf(out,
 		     "<article data-origin=\"%" PRId64 "\" data-start=\"%" PRId64
-		     "\" data-end=\"%" PRId64 "\" data-unit=\"%s\"%s>\n",
+		     "\" data-end=\"%" PRId64 "\" data-unit=\"%s\"%s",
 		     origin_ns(html), start_ns, report->period_end_ns - MAX(trace->start_ns, 0),
 		     trace->time_unit ? trace->time_unit : "",
 		     trace_has_targets(trace) && !report->options->selection.size ? " data-targets"
 										  : "");
+	put_clock(html, out);
+	bytes_puts(out, ">\n");
 	if (report->is_of_part)
 		bytes_printf(out, "<h2 class=\"period\">From %s to %s</h2>\n",
 			     format_seconds(origin_ns(html) + start_ns).text,

@@ -3,14 +3,13 @@
 const HEAT = { row: 11, left: 64, right: 24, top: 22, lowest: 10, histograms: 12, emptySteps: 10 };
 // Each map's title and what it counts. The minor ones are mostly waits by choice, and are drawn only for a stall.
 const HEAT_MAPS = {
-	request: { title: "Requests served, from arrival to answer", noun: "request" },
-	call: { title: "Requests made, until the answer", noun: "request", isMinor: true },
-	frame: { title: "Frames, from the start to the end of drawing", noun: "frame" },
+	request: { title: "Requests served, from arrival to answer", noun: "request", isWork: true },
+	call: { title: "Requests made, until the answer", noun: "request", isWork: true, isMinor: true },
+	frame: { title: "Frames, from the start to the end of drawing", noun: "frame", isWork: true },
 	timer: { title: "Timers, from expiry to the thread running", noun: "timer" },
 	runnable: { title: "Waits for a CPU", noun: "wait" },
 	blocked: { title: "Blocked in the kernel, as on a disk", noun: "wait" },
 	lock: { title: "Waits on a lock or condition", noun: "wait", isMinor: true },
-	other: { title: "Other stalls", noun: "stall", isMinor: true },
 };
 
 const octaveOf = ns => Math.log2(Math.max(ns, 1));
@@ -108,7 +107,7 @@ function drawStallMarks(view, stalls) {
 		...lowestFirst.map(stall => withTooltip(svg("g", { class: "mark worst", click: () => revealStall(stall) },
 			svg("circle", { ...place(stall), r: 8 }),
 			svg("text", { x: place(stall).cx, y: place(stall).cy + 3.5, "text-anchor": "middle" }, stall.rank)),
-		() => describeStall(view.period, stall), stall)),
+		() => describeStall(stall), stall)),
 	];
 }
 
@@ -128,44 +127,59 @@ function heatMap(period, { title, noun, cells, stalls }) {
 		period, noun, largest: most(cells, "count"), y: octave => HEAT.top + (topOctave - octave) * HEAT.row,
 	};
 	const gaps = period.rows("heatmap_gaps"), length = Math.max(period.end - period.start, 1);
-	const origin = Number(period.origin);
-	const seconds = (time, step) => (time / 1e9).toFixed(Math.max(9 - Math.floor(Math.log10(step)), 0));
+	// Ticks fall on the clock's round times.
+	const origin = Number((period.clock ?? period.origin) % 100000000000000n);
+	const label = (time, step) => formatTime(period, time - origin, Math.max(9 - Math.floor(Math.log10(step)), 0));
 	view.bottom = view.y(HEAT.lowest - 1);
 	const chart = fitted(`${title}, over time`, width => {
 		view.x = time => HEAT.left +
 			Math.min(Math.max((time - period.start) / length, 0), 1) * (width - HEAT.left - HEAT.right);
 		return svg("svg", { class: "heatmap", width, height: view.bottom + 24 },
 			timeAxis(origin + period.start, origin + period.start + length, time => view.x(time - origin),
-				HEAT.top, view.bottom, seconds),
+				HEAT.top, view.bottom, label),
 			latencyAxis(view, topOctave, width - HEAT.right),
 			gaps.map(gap => drawGap(view, gap)), cells.map(cell => drawHeatCell(view, cell)), drawStallMarks(view, stalls));
 	});
 	const key = [cells.length > 0 && ["few", plural(1, noun)], view.largest > 1 && ["many", plural(view.largest, noun)],
 		stalls.length > 0 && ["marked", "a stall, by its number"],
+		stalls.some(stall => stall.rowsOf("occurrences").length > 1) && ["dot", "a lesser one of its group"],
 		gaps.length > 0 && ["lost", "gap: events were lost"]];
 	return html("figure", {}, html("figcaption", { class: "titled" }, html("b", {}, title),
 		legend(...key.filter(Boolean))), chart);
 }
 
-const mapOf = stall => stall.titles.heatmap ?? (stall.kind in HEAT_MAPS ? stall.kind : "other");
+const HEAT_CAPTION = "Across is when each began. Higher is slower, and a stronger colour is more often.";
 
-// The map of the worst stall comes first. A report that has histograms of its own needs no others.
-function heatSections(period, listed) {
-	const rows = groupBy(period.rows("heatmap"), row => row.state), stalls = groupBy(listed, mapOf);
+function heatHistograms(maps) {
+	const figures = maps.filter(map => map.cells.length).map(map => heatHistogram(map.title, map.cells));
+	return figures.length > 0 && section("How long they took", "Each range is twice as wide as the one before.", histograms(figures));
+}
+
+// The map of the worst stall comes first. Stalls that are of no map's kind are marked on that one too.
+function heatMapsOf(period, listed) {
+	const rows = groupBy(period.rows("heatmap"), row => row.state), stalls = groupBy(listed, stall => stall.titles.heatmap);
 	const rankOf = map => map.stalls[0]?.rank ?? Number.MAX_SAFE_INTEGER;
-	// How long the rest of the machine waited says nothing about a command.
-	if (period.rows("path").length && !listed.length)
-		return [];
-	const isSummary = period.tables.has("stalls");
+	const isSummary = period.tables.has("stalls"), hasGaps = period.rows("heatmap_gaps").length > 0;
 	const maps = Object.entries(HEAT_MAPS)
-		.filter(([name, map]) => stalls.has(name) || !(map.isMinor && isSummary) && rows.has(name) ||
-			name === "runnable" && isSummary && period.rows("heatmap_gaps").length)
-		.map(([name, map]) => ({ ...map, cells: heatCells(rows.get(name) ?? []), stalls: stalls.get(name) ?? [] }))
-		.sort((a, b) => rankOf(a) - rankOf(b));
-	return !maps.length || !rows.size && !period.rows("heatmap_gaps").length ? [] : [
-		section("Latency over time", "Across is when each began, in the trace's seconds. Higher is slower, and stronger is more often.",
-			maps.map(map => heatMap(period, map))),
-		!period.tables.has("histogram") && section("How long they took", "Each range is twice as wide as the one before.",
-			histograms(maps.filter(map => map.cells.length).map(map => heatHistogram(map.title, map.cells)))),
-	];
+		.filter(([name, map]) => rows.size > 0 && stalls.has(name) || !(map.isMinor && isSummary) && rows.has(name) ||
+			name === "runnable" && isSummary && hasGaps)
+		.map(([name, map]) => ({
+			...map, cells: heatCells(rows.get(name) ?? []), stalls: stalls.get(name) ?? [],
+			title: map.title + (period.isAboutTargets && isSummary && !map.isWork ? ", in all programs" : ""),
+		})).sort((a, b) => rankOf(a) - rankOf(b));
+	maps[0]?.stalls.push(...listed.filter(stall => !stall.titles.heatmap));
+	return maps;
+}
+
+// Beside a verdict, the waits that it is not about start folded.
+function latencySections(period, listed) {
+	const maps = heatMapsOf(period, listed), groups = groupBy(period.rows("histogram"), row => row.group);
+	const isMain = map => map.stalls.length > 0 || map.isWork;
+	const main = maps.filter(map => isMain(map) || !maps.some(isMain) && !period.rows("path").length);
+	const rest = maps.filter(map => !main.includes(map));
+	// A report's one histogram would add up what its maps keep apart, as requests served and made.
+	const hasOwn = groups.size > 1 || !maps.length || period.tables.keys().next().value === "histogram";
+	const overTime = some => some.length > 0 && section("Latency over time", HEAT_CAPTION, some.map(map => heatMap(period, map)));
+	return [overTime(main), hasOwn ? histogramSection(period) : heatHistograms(main),
+		rest.length > 0 && folded("Other waits, over time", overTime(rest), heatHistograms(rest))];
 }

@@ -2,6 +2,7 @@
 
 const LANE = { height: 38, bar: 20, top: 26, labels: 200, right: 24, most: 10, above: 16, betweenHops: 12 };
 const endOf = row => row.start_ns + row.duration_ns;
+const overlapOf = (a, b) => Math.min(endOf(a), endOf(b)) - Math.max(a.start_ns, b.start_ns);
 const pathDuring = (segments, row) => segments.filter(segment =>
 	segment.tid === row.tid && segment.start_ns < endOf(row) && endOf(segment) > row.start_ns);
 
@@ -69,10 +70,16 @@ function labelOf(row) {
 }
 
 const lengthOf = row => (row.atEdge ? "≥ " : "") + formatDuration(row.duration_ns);
+const lengthOfStall = stall => lengthOf({ ...stall, atEdge: stall.titles.headline.includes(" at least ") });
 
-// Why the stalled thread slept. The path has only those that it waited for.
-const reasonOf = (view, row) => row.lane === "thread" && row.tid === view.stall.tid &&
-	view.tree.find(branch => !branch.depth && branch.duration_ns === row.duration_ns)?.text;
+// Why a thread slept. The path says that of the last in a chain, and the tree of the stalled one.
+function reasonOf(view, row) {
+	if (row.lane !== "thread")
+		return null;
+	const isAllOfIt = part => Math.abs(part.duration_ns / overlapOf(row, view.stall) - 1) < 0.01;
+	return row.tid === view.stall.tid ? view.tree.find(branch => !branch.depth && isAllOfIt(branch) && branch.text.startsWith(row.state))?.text
+		: pathDuring(view.segments, row).find(isAllOfIt)?.detail?.replace(/; awaited by .*/, "");
+}
 
 function describeInterval(view, row) {
 	const onPath = row.lane === "cpu" ? [] : pathDuring(view.segments, row);
@@ -83,7 +90,7 @@ function describeInterval(view, row) {
 			: `${threadName(row.comm, row.tid)}: ${labelOf(row)}`,
 		`${lengthOf(row)} from ${formatTime(view.period, row.start_ns)}` +
 			(row.lane !== "cpu" && row.cpu !== null ? `, CPU ${row.cpu}` : ""),
-		reasonOf(view, row) || waker && `Woken by ${waker}`,
+		!onPath.length && reasonOf(view, row) || waker && `Woken by ${waker}`,
 		onPath.length > 0 && "On the critical path",
 		...[...details].slice(0, 4),
 	];
@@ -163,7 +170,7 @@ function drawStallBounds(view, bottom) {
 		svg("rect", { x: left, y: LANE.top - 6, width: right - left, height: bottom - LANE.top + 6 }),
 		svg("path", { d: `M${left} ${bottom}V${LANE.top - 6}H${right}V${bottom}` }),
 		svg("text", { x: (left + right) / 2, y: LANE.top - 12, "text-anchor": "middle" },
-			formatDuration(stall.duration_ns)));
+			lengthOfStall(stall)));
 }
 
 function zoomOnDrag(picture, view, zoom) {
@@ -271,5 +278,5 @@ function timeline(period, stall, segments, intervals, tree) {
 	const isCut = sum(segments, "duration_ns") < stall.duration_ns;
 	return [chart, isCut && html("p", { class: "warning" }, "Not all of this path fitted in the page."), html("div", { class: "titled" },
 		legend(["critical", "critical path"], ...key),
-		html("span", { class: "note" }, view.crowded, `0 is ${formatTime(period, stall.start_ns)}. Drag to zoom. `, controls))];
+		html("span", { class: "note" }, view.crowded, "Drag to zoom. ", controls))];
 }

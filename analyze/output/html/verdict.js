@@ -1,13 +1,9 @@
-// The terminal's text, which the page keeps word for word, and the breakdown of requests.
-/* global bar, formatCount, formatDuration, groupBy, html, percent, section, withArrows,
-	withTooltip */
-/* eslint no-unused-vars: ["error", { "varsIgnorePattern": "^readText$|Section$" }] */
+// The terminal's text, which the page keeps word for word.
+/* global bar, html */
+/* eslint no-unused-vars: ["error", { "varsIgnorePattern": "^(readText|proseSection)$" }] */
 
-const BREAKDOWN = { rows: 8, least: 0.01 };
-// A row names the program that had the time, so these causes would read the wrong way round.
-const DOING = {
-	busy: "computing", preempted: "keeping the CPU from them", wakeup: "waking an idle CPU",
-};
+// A row of a breakdown, such as "  1.30 s  81%  sleep, sleeping". Its details line up below it.
+const SHARE = { row: /^ *([\d.]+(?: \w+)?) +(\d+)% {2}(.*)/, detail: /^ {17}\S/ };
 
 // A stall's lines are one that starts with its rank and the indented ones below. The rest is prose.
 function paragraphsOf(lines) {
@@ -16,7 +12,7 @@ function paragraphsOf(lines) {
 	for (const line of lines) {
 		const rank = Number(/^#(\d+) /.exec(line)?.[1]);
 		if (line && (!open || rank || open.rank && !line.startsWith(" ")))
-			paragraphs.push(open = { rank, lines: [], isAttached: Boolean(open) });
+			paragraphs.push(open = { rank, lines: [] });
 		if (line)
 			open.lines.push(line);
 		else
@@ -25,53 +21,50 @@ function paragraphsOf(lines) {
 	return paragraphs;
 }
 
-// Gives each of STALLS its `lines`, and what stood just `above` and `below` them. Returns the rest.
+// Gives each of STALLS its `lines` and `heading`. Returns the other paragraphs: those that come
+// before the cards, and those after.
 function readText(article, stalls) {
 	const lines = [...article.querySelectorAll(".lines p")].map(line => line.textContent);
-	const paragraphs = paragraphsOf(lines), prose = [];
+	const paragraphs = paragraphsOf(lines), before = [], after = [];
 	const stallOf = paragraph => stalls.find(stall => stall.rank === paragraph?.rank);
 	paragraphs.forEach((paragraph, i) => {
-		const [former, own, next] = [i - 1, i, i + 1].map(at => stallOf(paragraphs[at]));
+		const own = stallOf(paragraph), next = stallOf(paragraphs[i + 1]);
 		if (own)
 			own.lines = paragraph.lines;
-		else if (former && paragraph.isAttached)
-			former.below = paragraph.lines;
-		else if (next && i > 0 && paragraph.lines.length === 1)
-			[next.above] = paragraph.lines;
+		else if (next && paragraph.lines[0].endsWith(":") && paragraph.lines.length === 1)
+			next.heading = paragraph.lines[0].slice(0, -1);
 		else
-			prose.push(...prose.length ? [""] : [], ...paragraph.lines);
+			(stalls.some(stall => stall.lines) ? after : before).push(paragraph.lines);
 	});
-	return prose;
+	return [before, after];
 }
 
-// Indented lines have columns.
-function verdictSection(prose) {
-	return prose.length > 0 && html("div", { class: "lines told" },
-		prose.map(line => html("p", { class: line.startsWith(" ") && "columns" }, line)));
+function shareRow([, duration, share, text]) {
+	const [what, ...beside] = text.split(/ {2,}/);
+	return html("div", { class: "share" }, html("b", {}, duration), html("span", {}, `${share}%`),
+		bar(share / 100),
+		html("div", {}, what, beside.map(note => html("div", { class: "note" }, note))));
 }
 
-function breakdownRow(row) {
-	const source = row.file ? ` (${row.file.split("/").at(-1)}:${row.line})` : "";
-	const what = `${row.comm ?? "others"}: ${DOING[row.cause] ?? row.cause.replaceAll("_", " ")}`;
-	const text = html("span", {}, what, row.resource && `, ${row.resource}`,
-		row.function && [", in ", html("code", {}, row.function + source)]);
-	return withTooltip(html("div", {}, html("b", {}, percent(row.share)), bar(row.share), text),
-		() => [what, `${formatDuration(row.duration_ns)} in all`,
-			`Steps: ${formatCount(row.count)}`]);
+function proseLine(line) {
+	const [, indent, next, text] = /^( *)(next:)?(.*)/s.exec(line);
+	const style = `margin-left:${indent.length / 2}em`;
+	return html("p", { style }, next && html("b", {}, next), text);
 }
 
-function breakdownFigure([work, rows]) {
-	return html("figure", { class: "shares" },
-		html("figcaption", {}, html("b", {}, `The ${work} ones`)),
-		rows.filter(row => row.share >= BREAKDOWN.least).slice(0, BREAKDOWN.rows)
-			.map(breakdownRow));
+function proseParagraph(lines) {
+	const paragraph = html("div", { class: "paragraph" });
+	for (const line of lines) {
+		const share = SHARE.row.exec(line), above = paragraph.lastChild;
+		if (above?.matches(".share") && SHARE.detail.test(line))
+			above.lastChild.append(html("div", { class: "note" }, line.trim()));
+		else
+			paragraph.append(share ? shareRow(share) : proseLine(line));
+	}
+	return paragraph;
 }
 
-// A command's rows are in its text and its flame graph.
-function breakdownSection(period) {
-	const rows = period.rows("breakdown").filter(row => row.work !== "command");
-	const figures = [...groupBy(rows, row => row.work)].map(breakdownFigure);
-	return rows.length > 0 && section("Where the requests' time went",
-		"Summed along the critical path of each, by program and cause.",
-		withArrows(html("div", {}, figures), "Breakdown"));
+function proseSection(paragraphs, look) {
+	return paragraphs.length > 0 &&
+		html("div", { class: `lines ${look}` }, paragraphs.map(proseParagraph));
 }

@@ -165,19 +165,19 @@ static void report_stalls(struct stall_report *self, bool in_text)
 			tell_heading(report, groups->all.at[i], i ? groups->all.at[i - 1] : NULL);
 		report_group(self, groups->all.at[i], (int64_t)i + 1, i < told);
 	}
-	if (in_text && count > told)
+	if (in_text && count > told && !report->options->output->draws)
 		report_line(report, "... and %s of stall; --limit 0 shows all",
 			    format_counted((int64_t)(count - told), "more kind").text);
 	stall_tables_add_totals(&self->tables, self->stalls);
 }
 
-/* The sums speak for a server where no one cause and culprit does. */
+/* The sums speak for a server where no one cause and culprit does. A page has room. */
 static bool wants_sums(const struct stall_report *self)
 {
 	const struct groups *groups = &self->stalls->groups;
 	const struct stall_group *first = groups->all.count ? groups->all.at[0] : NULL;
 
-	return self->options->only_breakdown ||
+	return self->options->only_breakdown || self->run->report->options->output->draws ||
 	       (is_about_targets(&self->stalls->finder) &&
 		(!first || !first->worst.work.is_target || first->is_shift ||
 		 first->worst.verdict.cause == &cause_unknown || first->worst.verdict.one_of_many ||

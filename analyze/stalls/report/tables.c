@@ -92,9 +92,12 @@ static const struct column timeline_columns[] = {
 
 static const struct column title_columns[] = {
 	{ "rank", COLUMN_ID, SHOW_ALWAYS },
+	{ "headline", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "noun", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "cause_title", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "cause_meaning", COLUMN_TEXT, SHOW_ALWAYS },
 	{ "heatmap", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "involves_target", COLUMN_BOOL, SHOW_ALWAYS },
 	{ 0 },
 };
 
@@ -301,10 +304,14 @@ void stall_tables_add_group(const struct stall_tables *tables, const struct stal
 	for (size_t i = 0; i < code->all.count; i++)
 		add_code(tables, group, rank, &code->all.at[i]);
 	if (tables->titles)
-		table_add_keyed(tables->titles, group,
-				(struct cell[]){ cell_integer(rank), cell_text(cause->title),
-						 cell_text(cause->meaning),
-						 cell_text(group->worst.work.kind->heat_map) });
+		table_add_keyed(
+			tables->titles, group,
+			(struct cell[]){ cell_integer(rank),
+					 cell_text(bytes_text(&wording->headline)),
+					 cell_text(group->worst.work.kind->noun),
+					 cell_text(cause->title), cell_text(cause->meaning),
+					 cell_text(group->worst.work.kind->heat_map),
+					 cell_integer(stall_involves_target(&group->worst)) });
 	for (size_t i = 0; tables->occurrences && i < group->bursts.kept.count; i++)
 		table_add_keyed(
 			tables->occurrences, group,
