@@ -177,7 +177,7 @@ static void draw_request(const struct requests_report *self, const struct reques
 		return;
 	if (!request->former_end_ns)
 		heat_maps_add(self->heat, request_is_served(request), request->start_ns,
-			      request->end_ns, MAX(request->counted, 1));
+			      request->end_ns, request->counted);
 	if (!request->counted && listing_wants(self->slowest, request->end_ns - request->start_ns))
 		list_request(self->slowest, request);
 }

@@ -140,7 +140,7 @@ static void take_frame(void *context, const struct app_frame *frame)
 
 	if (task &&
 	    filter_selects(&self->run->filter, task, task->cpu, frame->start_ns, frame->end_ns))
-		heat_maps_add(self->heat, FRAMES, frame->start_ns, frame->end_ns, 1);
+		heat_maps_add(self->heat, FRAMES, frame->start_ns, frame->end_ns, 0);
 }
 
 static void take_request(void *context, const struct request *request)
@@ -153,7 +153,7 @@ static void take_request(void *context, const struct request *request)
 			   request->end_ns))
 		heat_maps_add(self->heat,
 			      request_is_served(request) ? REQUESTS_SERVED : REQUESTS_MADE,
-			      request->start_ns, request->end_ns, MAX(request->counted, 1));
+			      request->start_ns, request->end_ns, request->counted);
 }
 
 static void take_timer(void *context, const struct timer_wake *wake)
@@ -162,7 +162,7 @@ static void take_timer(void *context, const struct timer_wake *wake)
 
 	if (!wake->damaged && filter_selects(&self->run->filter, wake->task, wake->cpu,
 					     wake->expiry.due_ns, wake->running_ns))
-		heat_maps_add(self->heat, TIMER_WAKES, wake->expiry.due_ns, wake->running_ns, 1);
+		heat_maps_add(self->heat, TIMER_WAKES, wake->expiry.due_ns, wake->running_ns, 0);
 }
 
 /* Returns its kind. One that is not selected counts as idle. */
@@ -196,7 +196,7 @@ static void take_wait(void *context, const struct interval *wait)
 	enum wait_kind kind = add_wait(self, wait);
 
 	if (kind != WAITS_IDLE)
-		heat_maps_add(self->heat, kind, wait->start_ns, wait->end_ns, 1);
+		heat_maps_add(self->heat, kind, wait->start_ns, wait->end_ns, 0);
 }
 
 /* A hang is a wait that never ends. It has no latency to put on a map. */

@@ -21,13 +21,18 @@ struct heat_maps {
 	int column_shift;
 	struct {
 		int64_t columns[TIME_COLUMNS][LATENCY_ROWS];
+		bool has_batches;
 	} maps[];
 };
 
 static const struct column heat_columns[] = {
-	{ "state", COLUMN_TEXT, SHOW_ALWAYS },        { "start_ns", COLUMN_TIME, SHOW_ALWAYS },
-	{ "width_ns", COLUMN_DURATION, SHOW_ALWAYS }, { "below_ns", COLUMN_DURATION, SHOW_ALWAYS },
-	{ "count", COLUMN_COUNT, SHOW_ALWAYS },       { 0 },
+	{ "state", COLUMN_TEXT, SHOW_ALWAYS },
+	{ "start_ns", COLUMN_TIME, SHOW_ALWAYS },
+	{ "width_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "below_ns", COLUMN_DURATION, SHOW_ALWAYS },
+	{ "has_batches", COLUMN_BOOL, SHOW_ALWAYS },
+	{ "count", COLUMN_COUNT, SHOW_ALWAYS },
+	{ 0 },
 };
 
 static const struct column gap_columns[] = {
@@ -46,7 +51,7 @@ static void widen_columns(struct heat_maps *self)
 			for (size_t row = 0; row < LATENCY_ROWS; row++)
 				columns[column][row] =
 					columns[2 * column][row] + columns[2 * column + 1][row];
-		memset(columns + TIME_COLUMNS / 2, 0, sizeof(self->maps[map]) / 2);
+		memset(columns + TIME_COLUMNS / 2, 0, sizeof(self->maps[map].columns) / 2);
 	}
 	self->column_shift++;
 }
@@ -92,13 +97,14 @@ static void take_gap(void *context, int64_t time_ns, const struct event *event)
 }
 
 void heat_maps_add(struct heat_maps *self, size_t map, int64_t start_ns, int64_t end_ns,
-		   int64_t count)
+		   int64_t batch)
 {
 	size_t column = column_at(self, start_ns);
 
 	self->maps[map]
 		.columns[column][64 - __builtin_clzll((uint64_t)MAX(end_ns - start_ns, 1))] +=
-		count;
+		MAX(batch, 1);
+	self->maps[map].has_batches |= batch > 0;
 }
 
 static void report_heat(struct heat_maps *self, int64_t column, size_t map)
@@ -115,6 +121,7 @@ static void report_heat(struct heat_maps *self, int64_t column, size_t map)
 						       column * width_ns),
 					  cell_integer(width_ns),
 					  cell_integer(row < 63 ? INT64_C(1) << row : INT64_MAX),
+					  cell_integer(self->maps[map].has_batches),
 					  cell_integer(counts[row]),
 				  });
 }

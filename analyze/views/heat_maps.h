@@ -10,9 +10,12 @@ struct heat_maps;
  * reports and frees them.
  */
 struct heat_maps *heat_maps_new(struct run *run, const char *const *names, size_t count);
-/* COUNT of them that each took from START_NS to END_NS. MAP is an index of the names. */
+/*
+ * One that took from START_NS to END_NS. MAP is an index of the names. BATCH is 0, or else how many
+ * of that length a light recording had counted by START_NS.
+ */
 void heat_maps_add(struct heat_maps *maps, size_t map, int64_t start_ns, int64_t end_ns,
-		   int64_t count);
+		   int64_t batch);
 
 /* A table that only a page's script reads. */
 struct table *drawn_table_declare(struct run *run, const char *name, const struct column *columns);

@@ -369,13 +369,14 @@ for arguments in (["requests", server], ["timer", f"{os.environ['DATA']}/timer"]
     analyze(*arguments, "--format", "html", "-o", "page.html")
     page.open("page.html")
     assert titles()[:2] == ["Latency over time", "How long they took"] and "The slowest" in titles(), titles()
-    assert page.texts(".heat") and len(page.texts(".histograms")) == 1
+    assert page.texts(".heat") and len(page.texts(".histograms")) == 1 and not page.texts("figure > .note")
 assert page.texts("[data-table=slowest] td:nth-child(2)")[:3] == ["600 ms", "400 ms", "100 us"]
 assert "twice as wide" in page.texts("section:has(.histograms) .note")[0]
 # Here both ends of 630 requests were traced.
 analyze("requests", "--format", "html", "-o", "page.html", f"{os.environ['DATA']}/release-1.1.0/light")
 page.open("page.html")
 assert page.texts(".histogram .note") == ["630 in all"] * 2
+assert "in batches" in page.texts("figure:has(.heatmap) > .note")[0]
 
 analyze("requests", "--hist", "--step", "25ms", "--format", "html", "-o", "page.html", server)
 page.open("page.html")

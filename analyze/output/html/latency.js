@@ -78,7 +78,7 @@ function drawHeatCell(view, cell) {
 		width: Math.max(view.x(cell.start_ns + cell.width_ns) - left - 1, 1),
 		"fill-opacity": 0.28 + 0.72 * Math.log(cell.count) / Math.log(Math.max(view.largest, 2)),
 	}), () => [`${plural(cell.count, view.noun)} of ${formatDuration(from_ns)} – ${formatDuration(below_ns)}`,
-		`began in the ${formatDuration(cell.width_ns)} from ${formatTime(view.period, cell.start_ns)}`]);
+		`${cell.has_batches ? "began, or were counted," : "began"} in the ${formatDuration(cell.width_ns)} from ${formatTime(view.period, cell.start_ns)}`]);
 }
 
 function drawGap(view, gap) {
@@ -145,7 +145,8 @@ function heatMap(period, { title, noun, cells, stalls }) {
 		stalls.some(stall => stall.rowsOf("occurrences").length > 1) && ["dot", "a lesser one of its group"],
 		gaps.length > 0 && ["lost", "gap: events were lost"]];
 	return html("figure", {}, html("figcaption", { class: "titled" }, html("b", {}, title),
-		legend(...key.filter(Boolean))), chart);
+		legend(...key.filter(Boolean))), chart, cells[0]?.has_batches === 1 && html("p", { class: "note" },
+		"This light recording counted fast requests in batches. Each is drawn where it ends, so a blank before it need not be a lull."));
 }
 
 const HEAT_CAPTION = "Across is when each began. Higher is slower, and a stronger colour is more often.";

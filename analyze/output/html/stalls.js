@@ -96,7 +96,7 @@ const countTold = stalls => stalls.findLastIndex(stall => stall.lines) + 1;
 function stallSections(period, stalls) {
 	const shown = Math.max(countTold(stalls), STALLS.listed), open = Math.min(countTold(stalls), STALLS.open);
 	return !stalls.length ? [] : [
-		stalls.length > 1 && section("Worst stalls", "A stall is work that took far longer than usual, or a wait that " +
+		(stalls.length > 1 || !open) && section("Worst stalls", "A stall is work that took far longer than usual, or a wait that " +
 			"nobody chose. Like stalls are grouped.", verdictList(stalls.slice(0, STALLS.listed))),
 		html("section", { class: "cards" }, stallCards(period, stalls, shown, open)),
 	];

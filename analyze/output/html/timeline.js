@@ -59,7 +59,7 @@ function lookOf(row, stall) {
 	if (isIdle(row))
 		return "sleeping";
 	if (row.lane === "cpu" && row.state === "running")
-		return row.tid === stall.culprit_tid ? "running" : "other";
+		return [stall.tid, stall.culprit_tid].includes(row.tid) ? "running" : "other";
 	return row.state in STATES ? row.state : "unknown";
 }
 

@@ -49,7 +49,7 @@ function shareRow([, duration, share, text]) {
 function proseLine(line) {
 	const [, indent, next, text] = /^( *)(next:)?(.*)/s.exec(line);
 	const style = `margin-left:${indent.length / 2}em`;
-	return html("p", { style }, next && html("b", {}, next), text);
+	return html("p", { style, class: Boolean(next) && "next" }, next && html("b", {}, next), text);
 }
 
 function proseParagraph(lines) {
@@ -58,6 +58,8 @@ function proseParagraph(lines) {
 		const share = SHARE.row.exec(line), above = paragraph.lastChild;
 		if (above?.matches(".share") && SHARE.detail.test(line))
 			above.lastChild.append(html("div", { class: "note" }, line.trim()));
+		else if (above?.matches(".next") && line.startsWith(" "))
+			above.append(" ", line.trim());
 		else
 			paragraph.append(share ? shareRow(share) : proseLine(line));
 	}

@@ -113,7 +113,7 @@ static void take_wake(void *context, const struct timer_wake *wake)
 					     .cpu = wake->cpu }))
 		return;
 	if (self->heat)
-		heat_maps_add(self->heat, 0, start_ns, end_ns, 1);
+		heat_maps_add(self->heat, 0, start_ns, end_ns, 0);
 	if (listing_wants(self->slowest, end_ns - start_ns))
 		list_wake(self->slowest, wake);
 	if (self->listing) {
