@@ -1,8 +1,10 @@
 #include "record/bpf/output.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 
 #include "common/units.h"
+#include "record/system/files.h"
 
 #define ASK_FOR_SKIPS_NS (200 * NS_PER_MS)
 
@@ -21,18 +23,21 @@ size_t output_ring_size(const struct cpuset *cpus)
 	return size;
 }
 
+static int open_event(int cpu, struct perf_event_attr wakeups)
+{
+	wakeups.type = PERF_TYPE_SOFTWARE;
+	wakeups.config = PERF_COUNT_SW_BPF_OUTPUT;
+	wakeups.sample_type = PERF_SAMPLE_RAW;
+	wakeups.sample_period = 1;
+	return perf_event_open_on(cpu, wakeups);
+}
+
 bool output_ring_open(struct output_ring *self, const struct ring_ops *ops, struct program *program,
 		      const char *name, int cpu, size_t size)
 {
 	size_t wake_at = size / 4;
-	int fd = perf_event_open_on(cpu, (struct perf_event_attr){
-						 .type = PERF_TYPE_SOFTWARE,
-						 .config = PERF_COUNT_SW_BPF_OUTPUT,
-						 .sample_type = PERF_SAMPLE_RAW,
-						 .sample_period = 1,
-						 .watermark = true,
-						 .wakeup_watermark = (uint32_t)wake_at,
-					 });
+	int fd = open_event(cpu, (struct perf_event_attr){ .watermark = true,
+							   .wakeup_watermark = (uint32_t)wake_at });
 	bool is_offline = fd < 0 && errno == ENODEV;
 
 	self->ring = (struct ring){ ops, fd, cpu, (int64_t)size, (int64_t)wake_at, .name = name };
@@ -47,6 +52,22 @@ bool output_ring_open(struct output_ring *self, const struct ring_ops *ops, stru
 	self->program = program->has_ring ? NULL : program;
 	program->has_ring = true;
 	return (is_mapped && program_send_to(program, name, cpu, fd)) || is_offline;
+}
+
+/* The program's map keeps the event. */
+bool output_ring_add_urgent(struct output_ring *self, struct program *program)
+{
+	if (self->ring.fd < 0)
+		return true;
+
+	int fd = open_event(self->ring.cpu, (struct perf_event_attr){ .wakeup_events = 1 });
+	char *name = xasprintf("%s_urgent", self->ring.name);
+	bool is_added = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, self->ring.fd) == 0 &&
+			program_send_to(program, name, self->ring.cpu, fd);
+
+	free(name);
+	close_fd(&fd);
+	return is_added;
 }
 
 void output_ring_lose(struct output_ring *self, uint64_t count)

@@ -23,6 +23,8 @@ size_t output_ring_size(const struct cpuset *cpus);
 /* NAME is the program's map. The ring of an offline CPU stays empty. Close it in any case. */
 bool output_ring_open(struct output_ring *self, const struct ring_ops *ops, struct program *program,
 		      const char *name, int cpu, size_t size);
+/* What the program sends to its map NAME_urgent goes to this ring too, and wakes the writer. */
+bool output_ring_add_urgent(struct output_ring *self, struct program *program);
 /* The next record, which is not aligned; or NULL. It stays valid until the next call. */
 const uint8_t *output_ring_next(struct output_ring *self, uint32_t *size);
 void output_ring_lose(struct output_ring *self, uint64_t count);
