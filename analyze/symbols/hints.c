@@ -9,12 +9,13 @@ static const struct runtime {
 	bool interprets; /* without the flag, nothing on the stack shows the program's code */
 } runtimes[] = {
 	{ JAVA_MODULES,
-	  "To name Java methods, run java with -XX:+PreserveFramePointer, and 'jcmd PID "
-	  "Compiler.perfmap' before the recording ends.",
+	  "Java methods are named in HotSpot 11 to 25 on x86-64, once lrec has seen it run. "
+	  "Run any other with -XX:+PreserveFramePointer, and 'jcmd PID Compiler.perfmap' before "
+	  "the recording ends.",
 	  false },
 	{ "node libnode.",
-	  "To name JavaScript functions, run node with --perf-basic-prof "
-	  "--interpreted-frames-native-stack.",
+	  "JavaScript functions are named in Node 18 to 26 on x86-64, once lrec has seen it run. "
+	  "Run any other with --perf-basic-prof --interpreted-frames-native-stack.",
 	  false },
 	{ "python libpython",
 	  "Python functions are named in CPython 3.9 to 3.14 with the GIL, on x86-64 with glibc. "
@@ -43,7 +44,7 @@ const char *jit_hint(const place_list *places)
 		has_script |= place->frame->module->is_jit && place->file;
 		lacks_name |= place->frame->module->is_jit && !place->function;
 	}
-	if (runtime && runtime->interprets && has_script)
+	if (has_script)
 		return NULL;
 	if (runtime && (lacks_name || runtime->interprets))
 		return runtime->hint;

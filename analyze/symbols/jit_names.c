@@ -48,6 +48,11 @@ static const char *skip_tier(const char *name)
 	return name + signs + (signs && name[signs] == '\'');
 }
 
+static bool is_own_script(const char *file)
+{
+	return file && !text_starts_with_any(file, "node:");
+}
+
 /* "*NAME FILE:LINE:COLUMN", after a tag. The line is the function's first. */
 static struct place node_place(struct trace *trace, const char *name)
 {
@@ -62,8 +67,15 @@ static struct place node_place(struct trace *trace, const char *name)
 	const char *file = space ? interned(trace, space + 1, end) : NULL;
 
 	return (struct place){ function ? function : trace_string(trace, "(anonymous)"), file,
-			       line ? line : last,
-			       .is_own = file && strncmp(file, "node:", strlen("node:")) != 0 };
+			       line ? line : last, .is_own = is_own_script(file) };
+}
+
+/* The class of a lambda only passes the call on. */
+static bool is_own_method(const char *name)
+{
+	return !text_starts_with_any(
+		       name, "java. javax. jdk. sun. com.sun. kotlin. scala. System. Microsoft.") &&
+	       !strstr(name, "$$Lambda");
 }
 
 /* "RESULT CLASS.METHOD(PARAMETERS)", or an agent's "LCLASS;::METHOD". .NET's are alike. */
@@ -82,18 +94,29 @@ static struct place java_place(struct trace *trace, const char *name)
 	const char *function = trace_string(trace, bytes_text(&method));
 
 	bytes_free(&method);
-	return (struct place){
-		function,
-		.is_own = !text_starts_with_any(
-			function,
-			"java. javax. jdk. sun. com.sun. kotlin. scala. System. Microsoft.")
-	};
+	return (struct place){ function, .is_own = is_own_method(function) };
+}
+
+/* "NAME\tFILE:LINE", as the unwinder read it from a virtual machine. */
+static struct place vm_place(struct trace *trace, const char *name, bool is_java)
+{
+	const char *tab = strchrnul(name, '\t'), *file = tab + (*tab == '\t');
+	const char *end = strchr(file, '\0');
+	int64_t line = take_number(file, &end);
+	struct place place = { interned(trace, name, tab), interned(trace, file, end),
+			       .line = line };
+
+	place.function = place.function ? place.function : trace_string(trace, "(anonymous)");
+	place.is_own = is_java ? is_own_method(place.function) : is_own_script(place.file);
+	return place;
 }
 
 struct place jit_place(struct trace *trace, const char *name, bool has_stubs)
 {
 	if (text_starts_with_any(name, "py::"))
 		return python_place(trace, name + strlen("py::"));
+	if (text_starts_with_any(name, "java:: js::"))
+		return vm_place(trace, strchr(name, ':') + 2, name[1] == 'a');
 	if (text_starts_with_any(name,
 				 "JS: LazyCompile: Function: InterpretedFunction: Script: Eval:"))
 		return node_place(trace, strchr(name, ':') + 1);

@@ -1,4 +1,4 @@
-/* What Node, the JVM, .NET and Python write in their perf maps. */
+/* What Node, the JVM, .NET and Python write in their perf maps, and the unwinder for them. */
 #pragma once
 
 #include "analyze/symbols/debug_info.h"

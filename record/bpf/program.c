@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -176,6 +177,11 @@ void *program_memory(struct program *program, const char *name)
 		return NULL;
 	*vector_push(&program->memories) = (struct mapped_memory){ map, start, size };
 	return start;
+}
+
+int program_open_map(const struct program *program, const char *name)
+{
+	return fcntl(bpf_object__find_map_fd_by_name(program->object, name), F_DUPFD_CLOEXEC, 0);
 }
 
 bool program_send_to(struct program *program, const char *name, int cpu, int fd)

@@ -49,6 +49,8 @@ bool program_attach_kprobe(struct program *program, const char *name, const char
 bool program_attach_event(struct program *program, const char *name, int fd);
 /* All elements of an array, which the program shares. Its variables are the array ".bss". */
 void *program_memory(struct program *program, const char *name);
+/* A new descriptor of an array, for another process to map. */
+int program_open_map(const struct program *program, const char *name);
 /* FD is a perf event of that CPU. */
 bool program_send_to(struct program *program, const char *name, int cpu, int fd);
 

@@ -36,6 +36,12 @@ void *program_memory(struct program *program, const char *name)
 	return NULL;
 }
 
+int program_open_map(const struct program *program, const char *name)
+{
+	(void)program, (void)name;
+	return -1;
+}
+
 bool program_send_to(struct program *program, const char *name, int cpu, int fd)
 {
 	(void)program, (void)name, (void)cpu, (void)fd;

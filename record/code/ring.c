@@ -162,6 +162,7 @@ struct ring *code_ring_open(struct program *program, struct unwinder *unwinder, 
 	self->budget = budget;
 	self->channel.fd = self->looks.fd = -1;
 	if (output_ring_open(&self->output, &ops, program, name, cpu, size) &&
+	    output_ring_add_urgent(&self->output, program) &&
 	    unwinder_add_channel(unwinder, &self->channel, ARGUMENT_SOCKET, 2 * size))
 		return &self->output.ring;
 

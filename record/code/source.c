@@ -85,6 +85,7 @@ static char *attach(struct code *self)
 	    !program_attach(program, "lrec_fork") || !program_attach(program, "lrec_waiting"))
 		return xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
 	self->shared->pid_namespace = own_pid_namespace();
+	unwinder_add_plans(&self->unwinder, program_open_map(program, "plans"));
 	self->shared->saved_words = SAVED_WORDS;
 	self->shared->sp_at = SAVED_AT(REGISTER_SP);
 	self->shared->pc_at = SAVED_AT(REGISTER_PC);

@@ -1,15 +1,8 @@
 /* Copies the user stacks of long waits, of their wakers, and of what runs. See docs/code.md. */
 #include "record/bpf/local_ids.bpf.h"
 #include "record/code/shared.h"
-#include "record/unwind/stack_copy.h"
-
-static __always_inline bool read_target(void *to, __u32 size, __u64 address)
-{
-	return !bpf_probe_read_user(to, size, (const void *)address);
-}
-
-#define PYTHON_STEP __noinline int
 #include "record/unwind/python_copy.h"
+#include "record/unwind/vm/scan.bpf.h"
 
 /* Each budget allows this many stacks at once, and then one in each period. */
 #define BURST 24
@@ -52,6 +45,7 @@ struct {
 
 OUTPUT_RINGS(waits);
 OUTPUT_RINGS(samples);
+struct output_rings waits_urgent SEC(".maps"), samples_urgent SEC(".maps");
 
 static __always_inline bool takes(const struct task_struct *task)
 {
@@ -152,23 +146,30 @@ static __always_inline struct stack_copy *take_stack(__u32 role)
 		return NULL;
 	copy->thread.role = role;
 	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
+	copy->witness_count = copy->has_young_code = 0;
 	describe(&copy->thread, task);
 	if (task->mm && copy->thread.pid) {
 		copy_pages(copy, saved_register(task, shared.sp_at), task->mm->start_stack);
 		follow_frame_pointers(copy, saved_register(task, shared.fp_at));
 		python_copy(copy);
+		vm_add_witnesses(copy, saved_register(task, shared.sp_at),
+				 saved_register(task, shared.pc_at));
 	}
+	copy->copying_ns = (__u32)(bpf_ktime_get_ns() - copy->thread.time_ns);
 	return copy;
 }
 
 static __always_inline void send(void *context, bool is_sample, struct stack_copy *copy)
 {
-	__u64 size =
-		offsetof(struct stack_copy, stack) + (__u64)copy->stack_size + copy->script_size;
+	__u64 size = offsetof(struct stack_copy, stack) + (__u64)copy->stack_size +
+		     copy->script_size + copy->witness_count * sizeof(struct witness);
 
 	if (size > sizeof(*copy))
 		return;
-	if (is_sample)
+	if (copy->has_young_code)
+		output_or_count(context, is_sample ? &samples_urgent : &waits_urgent,
+				is_sample ? &samples_lost : &waits_lost, copy, size);
+	else if (is_sample)
 		output(context, samples, copy, size);
 	else
 		output(context, waits, copy, size);

@@ -34,6 +34,11 @@ bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, ch
 	return true;
 }
 
+void unwinder_add_plans(struct unwinder *unwinder, int fd)
+{
+	add_argument(unwinder, ARGUMENT_PLANS, fd);
+}
+
 /* The ring is mapped here too, since the kernel drops what it has no ring for. */
 bool unwinder_watch_cpu(struct unwinder *unwinder, int cpu)
 {

@@ -37,6 +37,8 @@ struct unwinder {
 bool unwinder_add_channel(struct unwinder *unwinder, struct channel *channel, char letter,
 			  size_t queue_size);
 bool unwinder_watch_cpu(struct unwinder *unwinder, int cpu);
+/* Takes over FD, and comes before the start. */
+void unwinder_add_plans(struct unwinder *unwinder, int fd);
 /* NULL, or why it does not run, which the caller frees. */
 char *unwinder_start(struct unwinder *unwinder);
 /* Replaces it if it has died. Returns when to call again, or INT64_MAX. */

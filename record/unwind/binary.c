@@ -104,6 +104,7 @@ static struct binary *binary_new(Elf *elf, int fd)
 	if (!elf_symbols_read_full(&binary->symbols, elf) && !read_debug_file(binary))
 		elf_symbols_read_stripped(&binary->symbols, elf);
 	binary->interpreter = interpreter_of(&binary->symbols, &binary->interpreter_version);
+	binary->vm = vm_of(elf, &binary->symbols, &binary->exports);
 	binary->memory += binary->symbols.memory + binary->go.size;
 	elf_cntl(elf, ELF_C_FDDONE);
 	return binary;
@@ -149,6 +150,7 @@ void binary_free(void *pointer)
 	map_clear(&binary->sites, free_site);
 	elf_symbols_free(&binary->symbols);
 	free(binary->segments.at);
+	free(binary->exports.all.at);
 	dwarf_cfi_end(binary->eh_frame);
 	dwarf_end(binary->debug_frame);
 	elf_end(binary->debug_elf);

@@ -9,6 +9,7 @@
 #include "common/map.h"
 #include "record/unwind/epilogue.h"
 #include "record/unwind/interpreter.h"
+#include "record/unwind/vm/vm.h"
 
 /* What holds at one address. */
 struct code_site {
@@ -38,6 +39,8 @@ struct binary {
 	struct go_table go;
 	const struct interpreter *interpreter; /* that it has, or NULL */
 	unsigned interpreter_version;
+	const struct vm *vm; /* that it has, or NULL */
+	struct exports exports;
 	struct map sites;
 };
 

@@ -12,9 +12,9 @@ const struct interpreter *interpreter_of(const struct elf_symbols *symbols, unsi
 	return NULL;
 }
 
-void interpreters_copy(struct stack_copy *copy, target_reader *read, void *target)
+void interpreters_copy(struct stack_copy *copy)
 {
 	copy->script_size = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(interpreters) && !copy->script_size; i++)
-		interpreters[i]->copy(copy, read, target);
+		interpreters[i]->copy(copy);
 }

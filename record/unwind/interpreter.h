@@ -5,9 +5,6 @@
 #include "common/elf_symbols.h"
 #include "record/unwind/stack_copy.h"
 
-/* Reads the memory of a thread that waits. False if it fails. */
-typedef bool target_reader(void *target, void *to, size_t size, uint64_t address);
-
 /* The frame that the native walk has just left. */
 struct native_frame {
 	const struct elf_symbols *symbols; /* of the interpreter's binary, if it is in that */
@@ -28,7 +25,7 @@ struct interpreter {
 	/* 0 unless the binary has this interpreter, in a version that is known. */
 	unsigned (*version_of)(const struct elf_symbols *symbols);
 	/* Does what the BPF program does for a thread on a CPU. */
-	void (*copy)(struct stack_copy *copy, target_reader *read, void *target);
+	int (*copy)(struct stack_copy *copy);
 	/* Makes due the frames that NATIVE was running; if it is NULL, all that are left. */
 	void (*reach)(struct script *script, const struct native_frame *native);
 	/* Appends the name of the next that is due, unless it failed a check. False if none is. */
@@ -37,4 +34,4 @@ struct interpreter {
 
 /* A binary's interpreter, or NULL. */
 const struct interpreter *interpreter_of(const struct elf_symbols *symbols, unsigned *version);
-void interpreters_copy(struct stack_copy *copy, target_reader *read, void *target);
+void interpreters_copy(struct stack_copy *copy);

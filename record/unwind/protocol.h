@@ -9,6 +9,7 @@
 #define UNWINDER_NAME "lrec-unwinder"
 
 /* Each of its arguments is one of these letters, and the number of a descriptor. */
+#define ARGUMENT_PLANS 'p' /* the BPF program's array of struct vm_plan */
 #define ARGUMENT_SOCKET 's'
 #define ARGUMENT_MAPPINGS 'm'   /* a perf event that tells of mmap(), fork(), exec() and exit() */
 #define ARGUMENT_SUSPECTS 'x'   /* a file for a struct suspects */
@@ -32,7 +33,8 @@ struct job {
 	int32_t pid, kernel_pid, unused; /* as in struct thread_state */
 };
 
-/* For the looks at goroutines. It lies in memory that both share. */
+/* For the looks at goroutines, and the cost of all run-time systems. It lies in memory that both
+ * share. */
 struct look_control {
 	_Atomic double share; /* of a CPU that they may take; 0 for no looks */
 	_Atomic int64_t stuck_until_ns;

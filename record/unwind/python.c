@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "common/pattern.h"
+#include "record/unwind/python_copy.h"
 #include "record/unwind/python_lines.h"
+#include "record/unwind/wide_text.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
@@ -11,25 +13,6 @@ enum {
 	FIRST_MINOR = 9,
 	LONGEST_PROLOGUE = 384,
 };
-
-/* The BPF program's helper has no argument for these. */
-static target_reader *reader;
-static void *reader_target;
-
-static bool read_target(void *to, uint32_t size, uint64_t address)
-{
-	return reader(reader_target, to, size, address);
-}
-
-#define PYTHON_STEP static int
-#include "record/unwind/python_copy.h"
-
-static void copy_frames(struct stack_copy *copy, target_reader *read, void *target)
-{
-	reader = read;
-	reader_target = target;
-	python_copy(copy);
-}
 
 /* Each version has added one of these to the stable ABI. The last is too new to have a layout. */
 static const char *const additions[PYTHON_LAYOUTS + 1] = {
@@ -106,27 +89,9 @@ static void reach(struct script *script, const struct native_frame *native)
 	}
 }
 
-/* As UTF-8. False if it is no text. */
 static bool add_text(const uint8_t *data, struct python_text text, struct bytes *out)
 {
-	if (!text.size || (text.width != 1 && text.width != 2 && text.width != 4))
-		return false;
-	for (size_t at = 0; at + text.width <= text.size; at += text.width) {
-		uint32_t point = 0;
-
-		memcpy(&point, data + at, text.width);
-		if (!point || point > 0x10ffff)
-			return false;
-		/* A surrogate stands for a byte of a path that could not be decoded. */
-		point = point >= 0xd800 && point < 0xe000 ? 0xfffd : point;
-
-		int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-		*bytes_extend(out, 1) = (uint8_t)((more ? 0xff80U >> more : 0) | point >> 6 * more);
-		while (more--)
-			*bytes_extend(out, 1) = (uint8_t)(0x80 | (point >> 6 * more & 0x3f));
-	}
-	return true;
+	return text.size && wide_text_append(out, data, text.size, text.width);
 }
 
 static bool next(struct script *script, struct bytes *name)
@@ -154,4 +119,4 @@ static bool next(struct script *script, struct bytes *name)
 	return true;
 }
 
-const struct interpreter python_interpreter = { version_of, copy_frames, reach, next };
+const struct interpreter python_interpreter = { version_of, python_copy, reach, next };

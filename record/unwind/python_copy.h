@@ -3,19 +3,13 @@
  * copy. A moment later they may be gone, and other code may lie at their addresses, so nothing is
  * left to be looked up. The BPF program does it for the thread on its CPU, and the unwinder for one
  * that still waits.
- *
- * Define PYTHON_STEP, which begins a function that the verifier checks on its own, and
- * read_target(), which is false if it fails.
  */
 #pragma once
 
 #include "record/unwind/python_frame.h"
 #include "record/unwind/python_layouts.h"
 #include "record/unwind/stack_copy.h"
-
-#define PYTHON_INLINE static inline __attribute__((always_inline))
-/* Keeps the compiler from checking one copy of a value and using another. */
-#define PYTHON_PIN(value) __asm__ volatile("" : "+r"(value))
+#include "record/unwind/target.h"
 
 enum {
 	/* On x86-64, glibc has the values of pthread_getspecific() at the thread pointer. */
@@ -26,33 +20,20 @@ enum {
 	PYTHON_LINES_END = SCRIPT_BYTES * 3 / 4,
 };
 
-/* 0 if it cannot be read. */
-PYTHON_INLINE __u64 number_at(__u64 address, __u32 size)
-{
-	__u64 value = 0;
-
-	return address >= COPY_STEP && read_target(&value, size, address) ? value : 0;
-}
-
-PYTHON_INLINE __u64 word_at(__u64 address)
-{
-	return number_at(address, sizeof(__u64));
-}
-
 /* From 3.14 on, the lowest bits say how the reference is counted. */
-PYTHON_INLINE __u64 code_of(const struct python_layout *layout, __u64 frame)
+TARGET_INLINE __u64 code_of(const struct python_layout *layout, __u64 frame)
 {
 	return word_at(frame + layout->code) & ~3ULL;
 }
 
 /* From 3.12 on, each call of the interpreter puts a frame without code on the C stack. */
-PYTHON_INLINE bool is_entry_frame(const struct python_layout *layout, __u64 frame)
+TARGET_INLINE bool is_entry_frame(const struct python_layout *layout, __u64 frame)
 {
 	return layout->minor >= 12 && number_at(frame + layout->owner, 1) >= PY_OWNED_BY_C;
 }
 
 /* Whether STATE is this thread's PyThreadState, in that layout. If so, it sets the cursor. */
-PYTHON_STEP python_begin(struct stack_copy *copy, __u64 state, __u64 row)
+TARGET_STEP int python_begin(struct stack_copy *copy, __u64 state, __u64 row)
 {
 	if (!copy || row >= PYTHON_LAYOUTS)
 		return false;
@@ -77,24 +58,24 @@ PYTHON_STEP python_begin(struct stack_copy *copy, __u64 state, __u64 row)
 }
 
 /* Returns SIZE, or 0 if it was not copied. */
-PYTHON_STEP python_append(struct stack_copy *copy, __u64 address, __u64 size)
+TARGET_STEP int python_append(struct stack_copy *copy, __u64 address, __u64 size)
 {
 	if (!copy)
 		return 0;
 
 	__u64 at = (__u64)copy->stack_size + copy->script_size;
 
-	PYTHON_PIN(at);
-	PYTHON_PIN(size);
+	TARGET_PIN(at);
+	TARGET_PIN(size);
 	if (size > PYTHON_LONGEST_LINES || at > sizeof(copy->stack) - PYTHON_LONGEST_LINES ||
-	    !read_target(copy->stack + at, (__u32)size, address))
+	    !target_read(copy->stack + at, (__u32)size, address))
 		return 0;
 	copy->script_size += (__u32)size;
 	return (int)size;
 }
 
 /* Returns the `size` of a struct python_text, with its `width` above it; or 0. */
-PYTHON_STEP python_append_text(struct stack_copy *copy, __u64 string, __u64 header_size)
+TARGET_STEP int python_append_text(struct stack_copy *copy, __u64 string, __u64 header_size)
 {
 	__u64 state = number_at(string + PY_STRING_STATE, 1), width = state >> 2 & 7;
 	__u64 length = word_at(string + PY_OBJECT_SIZE);
@@ -108,7 +89,7 @@ PYTHON_STEP python_append_text(struct stack_copy *copy, __u64 string, __u64 head
 	return python_append(copy, string + header_size, length * width) | (int)width << 16;
 }
 
-PYTHON_INLINE struct python_text copy_text(struct stack_copy *copy,
+TARGET_INLINE struct python_text copy_text(struct stack_copy *copy,
 					   const struct python_layout *layout, __u64 string)
 {
 	int packed = python_append_text(copy, string, layout->ascii);
@@ -116,7 +97,7 @@ PYTHON_INLINE struct python_text copy_text(struct stack_copy *copy,
 	return (struct python_text){ (__u16)packed, (__u16)(packed >> 16) };
 }
 
-PYTHON_INLINE void copy_code(struct stack_copy *copy, const struct python_layout *layout,
+TARGET_INLINE void copy_code(struct stack_copy *copy, const struct python_layout *layout,
 			     __u64 frame, struct python_frame *out)
 {
 	__u64 code = code_of(layout, frame), position = word_at(frame + layout->position);
@@ -147,7 +128,7 @@ PYTHON_INLINE void copy_code(struct stack_copy *copy, const struct python_layout
 }
 
 /* Copies the frame at the cursor, and moves on. False at the end. */
-PYTHON_STEP python_step(struct stack_copy *copy)
+TARGET_STEP int python_step(struct stack_copy *copy)
 {
 	if (!copy)
 		return false;
@@ -157,7 +138,7 @@ PYTHON_STEP python_step(struct stack_copy *copy)
 	__u64 at = (__u64)copy->stack_size + copy->script_size;
 	struct python_frame out = { 0 };
 
-	PYTHON_PIN(row);
+	TARGET_PIN(row);
 	if (!frame || row >= PYTHON_LAYOUTS || copy->script_size > SCRIPT_BYTES)
 		return false;
 
@@ -175,14 +156,14 @@ PYTHON_STEP python_step(struct stack_copy *copy)
 		out.anchor = cursor->cframe;
 		cursor->cframe = word_at(cursor->cframe + layout->caller);
 	}
-	PYTHON_PIN(at);
+	TARGET_PIN(at);
 	if (at > sizeof(copy->stack) - sizeof(out))
 		return false;
 	*(struct python_frame *)(copy->stack + at) = out;
 	return true;
 }
 
-PYTHON_STEP python_try_key(struct stack_copy *copy, __u64 key)
+TARGET_STEP int python_try_key(struct stack_copy *copy, __u64 key)
 {
 	__u64 state =
 		copy ? word_at(copy->thread.thread_pointer + FIRST_KEY_VALUE + key * KEY_SIZE) : 0;
@@ -194,7 +175,7 @@ PYTHON_STEP python_try_key(struct stack_copy *copy, __u64 key)
 }
 
 /* A thread that has no Python frames gets a `script_size` of 0. */
-PYTHON_STEP python_copy(struct stack_copy *copy)
+TARGET_STEP int python_copy(struct stack_copy *copy)
 {
 	if (!copy)
 		return 0;

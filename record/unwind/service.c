@@ -1,19 +1,19 @@
 #include "record/unwind/service.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/child.h"
 #include "common/reorder_buffer.h"
+#include "record/system/clocks.h"
 #include "record/system/files.h"
 #include "record/system/perf_ring.h"
 #include "record/system/registers.h"
 #include "record/unwind/go/looks.h"
+#include "record/unwind/target.h"
 #include "record/unwind/walk.h"
 
 #define EXPIRE_EVERY_NS NS_PER_S
@@ -56,28 +56,32 @@ static void take_mappings(struct service *self)
 			       &self->walker.spaces);
 }
 
-static bool read_memory(void *fd, void *to, size_t size, uint64_t address)
-{
-	return pread(*(int *)fd, to, size, (off_t)address) == (ssize_t)size;
-}
-
 static void read_stack_in_place(struct service *self)
 {
 	struct stack_copy *copy = &self->copy;
-	char path[32];
 
 	copy->stack_address = copy->thread.registers[SAVED_AT(REGISTER_SP)];
 	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
+	copy->copying_ns = copy->witness_count = 0;
 	if (!suspects_admit(self->walker.binaries.suspects, (uint64_t)copy->thread.pid))
 		return;
-	snprintf(path, sizeof(path), "/proc/%d/mem", copy->thread.local_tid);
+	copy->stack_size = (uint32_t)memory_read(copy->thread.local_tid, copy->stack, STACK_BYTES,
+						 copy->stack_address);
+	target_choose(copy->thread.local_tid);
+	interpreters_copy(copy);
+}
 
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = pread(fd, copy->stack, STACK_BYTES, (off_t)copy->stack_address);
+/* A stack of a run-time system costs far more than other events, so it is charged on its own. */
+static void unwind(struct service *self)
+{
+	const struct stack_copy *copy = &self->copy;
+	bool is_charged = copy->script_size || copy->witness_count;
+	int64_t before_ns = is_charged ? time_by(CLOCK_THREAD_CPUTIME_ID) : 0;
 
-	copy->stack_size = (uint32_t)MAX(size, 0);
-	interpreters_copy(copy, read_memory, &fd);
-	close_fd(&fd);
+	walk_stack(&self->walker, copy, &self->answer);
+	if (is_charged)
+		self->looks.control->spent_ns +=
+			time_by(CLOCK_THREAD_CPUTIME_ID) - before_ns + copy->copying_ns;
 }
 
 static void do_job(struct service *self, const struct job *job)
@@ -91,11 +95,11 @@ static void do_job(struct service *self, const struct job *job)
 	} else if (job->kind == JOB_UNWIND) {
 		if (self->copy.thread.role == STACK_WAITING)
 			read_stack_in_place(self);
-		walk_stack(walker, &self->copy, &self->answer);
+		unwind(self);
 		looks_consider(&self->looks, self->copy.thread.pid, self->copy.thread.kernel_pid,
 			       self->mappings_ns);
 	} else if (suspects_admit(walker->binaries.suspects, (uint64_t)job->pid)) {
-		address_spaces_find(&walker->spaces, job->pid, self->mappings_ns);
+		stack_walker_prepare(walker, job->pid, self->mappings_ns);
 		looks_consider(&self->looks, job->pid, job->kernel_pid, self->mappings_ns);
 	}
 	walker->binaries.suspects->current = 0;
@@ -146,6 +150,8 @@ static bool take_argument(struct service *self, const char *argument)
 		return (self->looks.control = map_shared(fd, sizeof(struct look_control)));
 	if (*argument == ARGUMENT_GOROUTINES)
 		return (self->looks.fd = fd) >= 0;
+	if (*argument == ARGUMENT_PLANS)
+		return (self->walker.vms.plans = map_shared(fd, VM_PLANS * sizeof(struct vm_plan)));
 	*vector_push(&self->files) = (struct pollfd){ fd, POLLIN, 0 };
 	self->socket_count += *argument == ARGUMENT_SOCKET;
 	return *argument == ARGUMENT_SOCKET ||

@@ -45,11 +45,12 @@ struct stack_copy {
 	__u64 stack_address;
 	__u32 stack_size, script_size;
 	struct python_cursor python;
-	__u16 kernel_depth, link_count;
+	__u32 copying_ns;
+	__u16 kernel_depth, link_count, witness_count;
+	__u16 has_young_code;
 	__u64 kernel_frames[COPIED_KERNEL_FRAMES];
 	/* They reach beyond the copy, and from one stack to another. */
 	struct frame_link links[COPIED_FRAME_LINKS];
-	/* After `stack_size` come `script_size` bytes of interpreted frames, and the record's end.
-	 */
+	/* After `stack_size` come `script_size` bytes of interpreted frames, and the witnesses. */
 	__u8 stack[STACK_BYTES + SCRIPT_ROOM];
 };

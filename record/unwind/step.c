@@ -45,7 +45,7 @@ static bool read_within(const struct stack_copy *copy, const void *bytes, uint64
 	return true;
 }
 
-static bool read_word(const struct stack_copy *copy, uint64_t address, uint64_t *word)
+bool stack_word(const struct stack_copy *copy, uint64_t address, uint64_t *word)
 {
 	bool is_read = read_within(copy, copy->stack, copy->stack_size,
 				   address - copy->stack_address, word);
@@ -117,7 +117,7 @@ static bool apply(struct evaluation *state, const Dwarf_Op *op)
 	uint64_t *top = &state->stack[state->depth - 1];
 
 	if (op->atom == DW_OP_deref)
-		return read_word(state->copy, *top, top);
+		return stack_word(state->copy, *top, top);
 	if (op->atom == DW_OP_plus_uconst)
 		return combine(DW_OP_plus, top, op->number);
 	return op->atom == DW_OP_stack_value ||
@@ -155,7 +155,7 @@ static enum recovery recover(struct evaluation *state, Dwarf_Frame *rules, int n
 	if (!evaluate(state, ops, count, &result))
 		return UNREADABLE;
 	if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
-		return read_word(state->copy, result, value) ? RECOVERED : UNREADABLE;
+		return stack_word(state->copy, result, value) ? RECOVERED : UNREADABLE;
 	*value = result;
 	return RECOVERED;
 }
@@ -205,9 +205,9 @@ enum step_result step_by_epilogue(const struct stack_copy *copy, const struct ep
 	uint64_t address = address_of(epilogue->return_address, registers), pc;
 	uint64_t fp = registers->at[REGISTER_FP];
 
-	if (!epilogue->return_address.base || !read_word(copy, address, &pc) ||
+	if (!epilogue->return_address.base || !stack_word(copy, address, &pc) ||
 	    (epilogue->saved_fp.base &&
-	     !read_word(copy, address_of(epilogue->saved_fp, registers), &fp)))
+	     !stack_word(copy, address_of(epilogue->saved_fp, registers), &fp)))
 		return STEP_FAILED;
 	registers->at[REGISTER_FP] = fp;
 	registers->at[REGISTER_SP] = address + word_size(copy);
@@ -227,7 +227,7 @@ enum step_result step_without_frame(const struct stack_copy *copy, uint64_t size
 				    struct registers *registers)
 {
 #ifdef __x86_64__
-	if (!read_word(copy, registers->at[REGISTER_SP] + size, &registers->at[REGISTER_PC]))
+	if (!stack_word(copy, registers->at[REGISTER_SP] + size, &registers->at[REGISTER_PC]))
 		return STEP_FAILED;
 	size += word_size(copy);
 #else

@@ -14,6 +14,9 @@ enum step_result {
 	STEP_TO_INTERRUPTED, /* out of a signal handler: the pc is the next instruction */
 };
 
+/* False unless that word was copied. */
+bool stack_word(const struct stack_copy *copy, uint64_t address, uint64_t *word);
+
 /* These change REGISTERS only if there is a caller. */
 enum step_result step_by_rules(const struct stack_copy *copy, Dwarf_Frame *rules,
 			       struct registers *registers);

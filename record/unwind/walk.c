@@ -31,6 +31,7 @@ struct walk {
 	struct bytes *payload;
 	struct script script;
 	struct native_frame native;
+	struct vm_walk vm; /* it has no process unless its frames can be named */
 };
 
 static bool is_32_bit(const struct walk *walk)
@@ -73,6 +74,19 @@ static void note_interpreted_frames(struct walk *walk, const struct native_frame
 	     name.size = 0)
 		note_jit_frame(walk, 0, bytes_text(&name));
 	bytes_free(&name);
+}
+
+/* False if it has none. */
+static bool note_vm_names(struct walk *walk)
+{
+	struct bytes *names = &walk->vm.names;
+	bool has_any = names->size;
+
+	for (size_t at = 0; at < names->size && walk->payload->size < FULL_PAYLOAD;
+	     at += strlen((char *)names->data + at) + 1)
+		note_jit_frame(walk, 0, (char *)names->data + at);
+	names->size = 0;
+	return has_any;
 }
 
 /* A stack grows down, so a frame pointer below it is only an ordinary register. */
@@ -148,6 +162,14 @@ static enum step_result take_binary_frame(struct walk *walk, const struct mappin
 		walk->native.symbols = &binary->symbols;
 		walk->native.address = address;
 	}
+	if (binary->vm)
+		vm_processes_meet(&walk->walker->vms, walk->space, mapping, binary);
+	/* V8's interpreter and built-in functions lie in its binary. */
+	if (binary->vm && !site->rules && walk->vm.process &&
+	    vm_step(&walk->vm, &walk->registers) != STEP_FAILED) {
+		note_vm_names(walk);
+		return STEP_TO_CALLER;
+	}
 	if (site->is_go)
 		return step_in_go(walk, site);
 	if (site->rules)
@@ -195,8 +217,25 @@ static const char *jit_name(struct walk *walk, uint64_t pc)
 	return perf_map_name(map, pc, walk->time_ns);
 }
 
+/* Code that cannot be read any more may still have frame pointers, and a perf map. */
+static enum step_result take_vm_frame(struct walk *walk, uint64_t pc)
+{
+	enum step_result result = vm_step(&walk->vm, &walk->registers);
+
+	if (!note_vm_names(walk))
+		note_jit_frame(walk, pc, jit_name(walk, pc));
+	if (result != STEP_FAILED || (walk->vm.left != CALLEE_NATIVE && !walk->space->until_ns))
+		return result;
+	walk->vm.process = NULL;
+	walk->vm.left = CALLEE_NATIVE;
+	return step_if_frame_pointer(walk);
+}
+
 static enum step_result take_jit_frame(struct walk *walk, uint64_t pc)
 {
+	if (walk->vm.process)
+		return take_vm_frame(walk, pc);
+
 	const char *name = jit_name(walk, pc);
 	const uint64_t *at = walk->registers.at;
 	bool is_trampoline = text_starts_with_any(name, "py::");
@@ -245,7 +284,7 @@ static enum step_result take_frame(struct walk *walk)
 	uint64_t pc = walk->registers.at[REGISTER_PC] - !walk->is_exact;
 	struct mapping *mapping = address_space_mapping(walk->space, pc, walk->time_ns);
 
-	if (!mapping)
+	if (!mapping || (mapping->file && walk->vm.callee == CALLEE_MANAGED))
 		return STEP_FAILED;
 	if (mapping_is_vdso(mapping) && is_32_bit(walk))
 		return take_32_bit_vdso_frame(walk, mapping, pc);
@@ -291,13 +330,20 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 			     (int64_t)thread->time_ns,
 			     .is_exact = true,
 			     .payload = payload,
-			     .script = { copy } };
+			     .script = { copy },
+			     .vm = { copy } };
 	enum step_result result = STEP_TO_CALLER;
 
 	note_thread(copy, payload);
 	if (!copy->stack_size || !suspects_admit(walker->binaries.suspects, (uint64_t)thread->pid))
 		return;
 	walk.space = address_spaces_find(&walker->spaces, thread->pid, walk.time_ns);
+
+	struct vm_process *process =
+		vm_processes_find(&walker->vms, &walker->binaries, walk.space, walk.time_ns);
+
+	if (copy->witness_count || thread->role == STACK_WAITING)
+		walk.vm.process = process;
 	for (size_t number = 0; number < REGISTER_COUNT; number++)
 		walk.registers.at[number] = thread->registers[SAVED_AT(number)];
 	for (int depth = 0;
@@ -306,6 +352,8 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 		struct registers before = walk.registers;
 
 		walk.native = (struct native_frame){ .was_interrupted = walk.is_exact };
+		walk.vm.callee = walk.is_exact ? CALLEE_NONE : walk.vm.left;
+		walk.vm.left = CALLEE_NATIVE;
 		result = take_frame(&walk);
 		walk.native.top = walk.registers.at[REGISTER_SP];
 		note_interpreted_frames(&walk, &walk.native);
@@ -317,6 +365,13 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 	note_interpreted_frames(&walk, NULL);
 	if (result == STEP_OUTERMOST)
 		bytes_puts(payload, "outermost\n");
+	bytes_free(&walk.vm.names);
+}
+
+void stack_walker_prepare(struct stack_walker *walker, int32_t pid, int64_t now_ns)
+{
+	vm_processes_find(&walker->vms, &walker->binaries,
+			  address_spaces_find(&walker->spaces, pid, now_ns), now_ns);
 }
 
 void stack_walker_note_late_names(struct stack_walker *walker, struct bytes *notes)
@@ -334,6 +389,7 @@ void stack_walker_expire(struct stack_walker *walker, int64_t now_ns)
 	struct map old = walker->perf_maps;
 
 	address_spaces_expire(&walker->spaces, now_ns - KEEP_SPACES_NS);
+	vm_processes_expire(&walker->vms, &walker->spaces, now_ns - KEEP_FILES_NS);
 	binaries_expire(&walker->binaries, now_ns - KEEP_FILES_NS);
 	walker->perf_maps = (struct map){ 0 };
 	for (size_t i = 0; i < old.capacity; i++) {

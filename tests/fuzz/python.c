@@ -1,6 +1,7 @@
 /* The bytes are the memory of a thread that runs CPython, from its thread pointer on. */
 #include "record/unwind/python.h"
 #include "record/unwind/python_layouts.h"
+#include "record/unwind/target.h"
 
 #define BASE 0x10000
 
@@ -26,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	copy->thread.thread_pointer = BASE;
 	copy->stack_size = STACK_BYTES;
-	interpreters_copy(copy, read_memory, &(struct memory){ data, size });
+	target_choose_reader(read_memory, &(struct memory){ data, size });
+	interpreters_copy(copy);
 	if (copy->script_size > SCRIPT_ROOM)
 		abort();
 

@@ -6,10 +6,6 @@ load ../support/recorder
 load ../support/flight
 load ../support/code
 
-require() {
-	command -v "$1" >/dev/null || skip "$1 is not installed"
-}
-
 @test "C: where the victim waited, inlined or not, what the holder ran, and where it let go" {
 	lrec record -- "$SHOP"
 	check_shop shop.c
@@ -58,19 +54,45 @@ remove_perf_map() {
 	rm -f "/tmp/perf-$(notes target).map"
 }
 
-@test "Node: the function, or else the flag" {
+# disguised FILE NAME COMMAND...: runs it with that name changed in the file, as in an unknown version.
+disguised() {
+	NAME=$2 perl -0777 -pe 's/\Q$ENV{NAME}\E/uc $&/ge' "$1" >disguised
+	chmod +x disguised
+	unshare -m sh -c 'mount --bind disguised "$0" && exec "$@"' "$1" "${@:3}"
+}
+
+@test "Node, with no flag" {
+	require_x86
 	require node
-	lrec record -- node --perf-basic-prof --interpreted-frames-native-stack "$PROGRAMS/shop.js"
+	lrec record -- node "$PROGRAMS/shop.js"
+	stacks busy | expect '.stall.code | startswith("ran rebuild_index (shop.js:4)")'
+}
+
+@test "an unknown Node: the function from its map, or else the flag" {
+	require node
+	file=$(node -p 'fs.readFileSync("/proc/self/maps", "utf8").match(/\/.*libnode.*/)?.[0] ?? process.execPath')
+	disguised "$file" idx_first_vars lrec record -- node --perf-basic-prof --interpreted-frames-native-stack "$PROGRAMS/shop.js"
 	remove_perf_map
 	stacks busy | expect '.stall.code | startswith("ran rebuild_index (shop.js:4)")'
-	lrec record -- node "$PROGRAMS/shop.js"
+	disguised "$file" idx_first_vars lrec record -- node "$PROGRAMS/shop.js"
 	lrec analyze explain | grep -F -- --perf-basic-prof
 }
 
-@test "the JVM: the method, from a map that is written only at its exit" {
+@test "the JVM, with no flag" {
+	require_x86
 	require javac
 	javac -d . "$PROGRAMS/Shop.java"
-	lrec record -- java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Shop
+	lrec record -- java Shop
+	stacks busy --comm api | expect '.stall.code | startswith("ran Shop.rebuild_index (Shop.java")'
+}
+
+@test "an unknown JVM: the method, from a map that is written only at its exit, or else the flag" {
+	require javac
+	javac -d . "$PROGRAMS/Shop.java"
+	file=$(dirname "$(realpath "$(command -v java)")")/../lib/server/libjvm.so
+	disguised "$file" _vm_major_version lrec record -- java Shop
+	lrec analyze explain --comm api | grep -F "HotSpot 11 to 25"
+	disguised "$file" _vm_major_version lrec record -- java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Shop
 	remove_perf_map
 	stacks busy --comm api | expect '.stall.code | startswith("ran Shop.rebuild_index")'
 }

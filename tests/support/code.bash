@@ -45,6 +45,10 @@ share_complete() {
 		END { print all ? int(100 * complete / all) : 0 }'
 }
 
+require() {
+	command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
 require_x86() {
 	[ "$(uname -m)" = x86_64 ] || skip "it needs x86-64"
 }

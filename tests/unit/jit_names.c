@@ -45,12 +45,24 @@ static void dotnet_methods(void **state)
 	      false, "System.Threading.Monitor::Enter", false);
 }
 
+static void names_that_the_unwinder_read(void **state)
+{
+	(void)state;
+	check("java::com.shop.Till.open\tTill.java:4", true, "com.shop.Till.open", true);
+	check("java::com.shop.Till$$Lambda/0x80.run\t:0", true, "com.shop.Till$$Lambda/0x80.run",
+	      false);
+	check("java::java.lang.Thread.run\tThread.java:840", true, "java.lang.Thread.run", false);
+	check("js::get day:total\t/my shop/till.js:9", false, "get day:total", true);
+	check("js::\tnode:internal/timers:438", false, "(anonymous)", false);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_function_has_one_name_in_all_of_v8s_tiers),
 		cmocka_unit_test(only_the_jvm_has_stubs_with_plain_names),
 		cmocka_unit_test(dotnet_methods),
+		cmocka_unit_test(names_that_the_unwinder_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

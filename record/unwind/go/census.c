@@ -1,6 +1,7 @@
 #include "record/unwind/go/census.h"
 
 #include "record/unwind/go/memory.h"
+#include "record/unwind/target.h"
 
 enum {
 	STATUS_IN_CALL = 3,

@@ -1,6 +1,6 @@
 #include "record/unwind/go/layout.h"
 
-#include "record/unwind/go/memory.h"
+#include "record/unwind/target.h"
 
 enum {
 	CHUNK = 64 << 10,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/format/notes.h"
+#include "record/system/clocks.h"
 #include "record/system/files.h"
 #include "record/unwind/go/census.h"
 
@@ -36,13 +37,6 @@ struct go_process {
 	int64_t failures, looks, ended_ns, cost_ns;
 	struct census census;
 };
-
-static int64_t time_by(clockid_t clock)
-{
-	struct timespec time;
-
-	return clock_gettime(clock, &time) < 0 ? -1 : time.tv_sec * NS_PER_S + time.tv_nsec;
-}
 
 /* A reader notices by its number if one does not fit. */
 static void send_payload(void *context, const struct bytes *payload)

@@ -5,14 +5,6 @@
 /* Copying this much costs less than starting another piece. It is too small to hide a page. */
 #define WIDEST_GAP 2048
 
-size_t memory_read(int32_t pid, void *to, size_t size, uint64_t address)
-{
-	ssize_t got = process_vm_readv(pid, &(struct iovec){ to, size }, 1,
-				       &(struct iovec){ (void *)(uintptr_t)address, size }, 1, 0);
-
-	return (size_t)MAX(got, 0);
-}
-
 /* The kernel stops at a piece that fails. Those are left with no length. */
 static void read_pieces(int32_t pid, struct iovec *pieces, size_t count, struct bytes *buffer)
 {

@@ -13,5 +13,3 @@ struct span {
 
 /* Sets each span's `data`, which lies in BUFFER. */
 void memory_gather(int32_t pid, struct span *spans, size_t count, struct bytes *buffer);
-/* Returns how much of it could be read. */
-size_t memory_read(int32_t pid, void *to, size_t size, uint64_t address);

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Java's and JavaScript's frames are named with no flag. $LREC_JAVAS and $LREC_NODES list what to try,
+# $LREC_VM_MODES may add `recompile` to `variety`, and $LREC_VM_SECONDS says for how long.
+# shellcheck disable=SC2016
+load ../support/common
+load ../support/recorder
+load ../support/flight
+load ../support/code
+
+# These only make the JVM's own account complete, and keep `work` a frame of its own.
+TRUTHFUL=(-XX:+UnlockDiagnosticVMOptions -XX:+ShowHiddenFrames -XX:CompileCommand=quiet
+	'-XX:CompileCommand=dontinline,Stacks::work')
+
+build_stacks() {
+	require_x86
+	require javac
+	[ -e "$BATS_FILE_TMPDIR/Stacks.class" ] ||
+		javac --release 11 -encoding UTF-8 -d "$BATS_FILE_TMPDIR" "$PROGRAMS/Stacks.java" "$PROGRAMS/Made0000.java"
+	cp "$BATS_FILE_TMPDIR"/*.class .
+}
+
+# start_stacks COMMAND...: it runs until descriptor 4 is closed.
+start_stacks() {
+	rm -f input truth
+	mkfifo input
+	background sh -c 'exec "$@" <input >truth' sh "$@"
+	exec 4>input
+	eventually test -s truth
+}
+
+# compare PERCENT COMMAND...: that many of its stacks agree with its own, and none is wrong.
+compare() {
+	local all agree lack wrong
+
+	start_stacks "${@:2}"
+	lrec record -P sched,code -p "$PID" -d "${LREC_VM_SECONDS:-1}s"
+	exec 4>&-
+	wait "$PID"
+	payloads >all
+	read -r all agree lack wrong < <("$ROOT/tests/support/vm_stacks.py" truth <all)
+	echo "# $2 ${*: -1}: of $all stacks, $agree agree, $lack lack frames and $wrong are wrong" >&3
+	[ "$all" -ge 5 ]
+	[ "$wrong" = 0 ]
+	[ $((100 * (agree + 1))) -ge $(($1 * all)) ]
+	run -1 grep hunter2 all
+}
+
+@test "Java's stacks agree with its own, interpreted, compiled and inlined, and hold no value" {
+	build_stacks
+	for java in ${LREC_JAVAS:-java}; do
+		for mode in ${LREC_VM_MODES:-variety}; do
+			compare 98 "$java" "${TRUTHFUL[@]}" -Xmx32m Stacks "$mode"
+		done
+	done
+}
+
+@test "a Java method is not named after the twin that takes its memory" {
+	build_stacks
+	for java in ${LREC_JAVAS:-java}; do
+		compare 0 "$java" "${TRUTHFUL[@]}" -Xbatch -Xmx32m Stacks churn
+	done
+}
+
+@test "Java threads that have waited since before the recording agree with jstack" {
+	build_stacks
+	for java in ${LREC_JAVAS:-java}; do
+		start_stacks "$java" Stacks variety
+		"$(dirname "$(realpath "$(command -v "$java")")")/jstack" "$PID" >dump
+		lrec record -P sched,code -p "$PID" -d 100ms
+		exec 4>&-
+		"$TOOLS/record_notes" lrec.data/notes | sed -n 's/^waiting\t[0-9]*\t//p' >waiting
+		for thread in blocked reader; do
+			expected=$(sed -n "/^\"$thread\"/,/^\$/s/^\tat //p" dump | grep -v Lambda |
+				sed -E 's/\(.*Native Method\)/:0/; s/\(.*:([0-9]+)\)/:\1/' | xargs)
+			found=$(grep -F "${expected%%:*}" waiting | grep -oP 'java::.*?:\d+' | grep -v 'Lambda' |
+				sed -E 's/^java::([^\\]*).*:/\1:/' | xargs)
+			[ -n "$expected" ]
+			[ "$found" = "$expected" ]
+		done
+	done
+}
+
+@test "JavaScript's stacks agree with V8's profile, and hold no value" {
+	require_x86
+	require node
+	for node in ${LREC_NODES:-node}; do
+		for mode in ${LREC_VM_MODES:-variety}; do
+			compare 98 "$node" --expose-gc --allow-natives-syntax "$PROGRAMS/stacks.js" "$mode"
+		done
+	done
+}
+
+@test "a JavaScript function is not named after the twin that takes its memory" {
+	require_x86
+	require node
+	for node in ${LREC_NODES:-node}; do
+		compare 0 "$node" --expose-gc "$PROGRAMS/stacks.js" churn
+	done
+}
