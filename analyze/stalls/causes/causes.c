@@ -23,6 +23,7 @@ const struct cause *const causes[] = {
 	&cause_queued,
 	&cause_network,
 	&cause_gc,
+	&cause_safepoint,
 	&cause_block_io,
 	&cause_late_timer,
 	&cause_steal,

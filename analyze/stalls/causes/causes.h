@@ -7,7 +7,7 @@ extern const struct cause *const causes[];
 extern const size_t cause_count;
 
 extern const struct cause cause_unknown, cause_priority_inversion, cause_waiting_on_task,
-	cause_lock, cause_gc, cause_busy, cause_deadlock;
+	cause_lock, cause_gc, cause_safepoint, cause_busy, cause_deadlock;
 extern const struct cause cause_preempted, cause_remote, cause_block_io, cause_backpressure,
 	cause_sleep, cause_input, cause_parked, cause_wakeup;
 

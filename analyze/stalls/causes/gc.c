@@ -1,9 +1,8 @@
 /* A garbage collector, known by its threads or its functions, kept a thread from its work. */
 #include "analyze/model/spans/spans.h"
 #include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/causes/vm_operation.h"
 #include "common/pattern.h"
-
-#define SAFEPOINT_THREAD "VM Thread"
 
 /* Of HotSpot, OpenJ9, ART, .NET and Mono. The kernel keeps 15 bytes of a name. */
 static const char *const prefixes[] = {
@@ -238,6 +237,12 @@ static bool is_first_of_its_thread(const segment_list *path, const struct segmen
 	return true;
 }
 
+static void refine(void *self, struct walker *walker, struct verdict *verdict)
+{
+	(void)self;
+	vm_operation_note(walker, verdict);
+}
+
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const segment_list *path = finding->path;
@@ -266,7 +271,13 @@ static void describe(const struct finding *finding, struct explanation *out)
 		describe_segment(finding->main, &out->verdict);
 		return;
 	}
-	bytes_puts(&out->verdict, "garbage collection: it was paused by ");
+
+	struct vm_operation operation = vm_operation_noted(finding->verdict);
+
+	bytes_puts(&out->verdict, "garbage collection: it was paused ");
+	if (operation.collects)
+		bytes_printf(&out->verdict, "for %s, ", operation.name);
+	bytes_puts(&out->verdict, "by ");
 	describe_thread(culprit, &out->verdict);
 	for (const struct segment *at = path->at; at < vector_end(path); at++) {
 		if (is_collector(&at->thread) && at->thread.tid != culprit->tid &&
@@ -275,6 +286,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 			describe_thread(&at->thread, &out->verdict);
 		}
 	}
+	if (operation.collects)
+		return;
 	out->inferred =
 		strcmp(culprit->comm.text, SAFEPOINT_THREAD) == 0
 			? "a collection, from the thread's name; it also runs other safepoints"
@@ -292,5 +305,6 @@ const struct cause cause_gc = {
 	.android_advice =
 		"allocate less there; Android Studio's memory profiler shows what is allocated",
 	.claim = claim,
+	.refine = refine,
 	.describe = describe,
 };

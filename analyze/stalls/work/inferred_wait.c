@@ -159,7 +159,8 @@ static bool path_shows_stall(const struct finder *finder, struct task *task, str
 	     verdict->cause != &cause_gc && !finder->is_given && !finder->run->filter.by_identity))
 		return false;
 	/* The futexes of a pause have any arguments, but an idle thread has slept for longer. */
-	if (verdict->cause == &cause_gc && !is_collector(&walker->path.at[0].thread) &&
+	if ((verdict->cause == &cause_gc || verdict->cause == &cause_safepoint) &&
+	    !is_collector(&walker->path.at[0].thread) &&
 	    idle_ns(&walker->path) < work_length(work) / IDLE_HOLDER_DIVISOR) {
 		work->kind = &work_block;
 		return true;
