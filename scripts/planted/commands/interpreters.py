@@ -1,7 +1,5 @@
 """Programs in Python and Node."""
 
-from pathlib import Path
-
 from ..catalog import case
 from ..software import python
 from ..stage import Stage, program
@@ -76,8 +74,7 @@ def node_dns(stage: Stage) -> Step:
 def node_hot_function(stage: Stage) -> Step:
     """Most of its time goes to one function."""
     watch = prepare(stage, "bundle.js")
-    run = watch.run("node --perf-basic-prof --interpreted-frames-native-stack bundle.js")
-    hot_s, cpu_s, pid = watch.read()
-    Path(f"/tmp/perf-{pid:.0f}.map").unlink()
+    run = watch.run("node bundle.js")
+    hot_s, cpu_s = watch.read()
     return Step(run.seconds, ["node"], ["busy"], cpu_s, function="minifyNames",
                 function_share=hot_s / cpu_s)

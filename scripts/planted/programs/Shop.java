@@ -1,11 +1,14 @@
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import javax.management.JMException;
+import javax.management.ObjectName;
 
 /** Shop PORT LIVE_OBJECTS */
 public class Shop {
@@ -25,6 +28,16 @@ public class Shop {
         }
     }
 
+    static void diagnose(String command, String... options) {
+        try {
+            ManagementFactory.getPlatformMBeanServer().invoke(
+                    new ObjectName("com.sun.management:type=DiagnosticCommand"), command,
+                    new Object[] {options}, new String[] {String[].class.getName()});
+        } catch (JMException error) {
+            throw new IllegalStateException(error);
+        }
+    }
+
     static void later(Runnable work) {
         housekeeping.schedule(work, 20, TimeUnit.MILLISECONDS);
     }
@@ -33,6 +46,7 @@ public class Shop {
         String query = exchange.getRequestURI().getQuery();
         switch (exchange.getRequestURI().getPath()) {
             case "/collect" -> later(System::gc);
+            case "/histogram" -> later(() -> diagnose("gcClassHistogram", "-all"));
             case "/reload" -> later(() -> reload(Double.parseDouble(query)));
             case "/garbage" -> garbage = new byte[64 << 10];
             case "/sleep" -> LockSupport.parkNanos((long) (Double.parseDouble(query) * 1e9));
@@ -52,6 +66,8 @@ public class Shop {
         for (int i = 0; i < live.length; i++) {
             live[i] = new Object[] {new int[1]};
         }
+        // The first command loads many classes.
+        diagnose("vmUptime");
         // What lives goes to the old generation now, so that young collections stay short.
         System.gc();
         var address = new InetSocketAddress("127.0.0.1", Integer.parseInt(arguments[0]));

@@ -7,14 +7,14 @@ from .. import procfs
 from ..catalog import case
 from ..client import Server
 from ..protocols import Http
-from ..stage import DELAY_S, Stage, program
+from ..stage import CONTAINED, DELAY_S, Stage, program
 from ..truth import ASLEEP, HEALTHY, SATURATED, Culprit, Symptom
 
 
-def start(stage: Stage, live_objects: int = 0, options: str = "") -> Server:
+def start(stage: Stage, live_objects: int = 0, options: str = "", prefix: str = "") -> Server:
     classes, port = stage.make("classes", f"javac -d {{}} {program('Shop.java')}"), stage.port()
-    process = stage.start(f"java -XX:+UseG1GC -XX:-UsePerfData -Xms1g -Xmx1g -Xlog:gc {options} "
-                          f"-Dsun.net.httpserver.nodelay=true -cp {classes} "
+    process = stage.start(f"{prefix} java -XX:+UseG1GC -XX:-UsePerfData -Xms1g -Xmx1g -Xlog:gc "
+                          f"{options} -Dsun.net.httpserver.nodelay=true -cp {classes} "
                           f"Shop {port} {live_objects}")
     return stage.wait_for(Server(process.pid, port, Http()), "/")
 
@@ -26,7 +26,19 @@ def java_full_gc(stage: Stage) -> Culprit:
     stage.record(server, "/")
     stage.connect(server).ask("/collect")
     time.sleep(DELAY_S)
-    return Culprit(["gc"], tids=procfs.threads(server.pid, "GC Thread|G1 |VM Thread"))
+    return Culprit(["gc"], tids=procfs.threads(server.pid, "GC Thread|G1 |VM Thread"),
+                   words=["G1CollectFull"])
+
+
+@case("incident", "busy", Symptom(slow_s=0.1))
+def java_class_histogram(stage: Stage) -> Culprit:
+    """A monitor counts the objects of a large heap, which takes a safepoint and collects nothing."""
+    server = start(stage, live_objects=12_000_000)
+    stage.record(server, "/")
+    stage.connect(server).ask("/histogram")
+    time.sleep(DELAY_S)
+    return Culprit(["safepoint"], tids=procfs.threads(server.pid, "GC Thread|VM Thread"),
+                   words=["GC_HeapInspection"])
 
 
 @case("incident", "loaded")
@@ -36,7 +48,18 @@ def java_monitor(stage: Stage) -> Culprit:
     stage.record(server, "/")
     stage.connect(server).ask(f"/reload?{DELAY_S}")
     time.sleep(DELAY_S)
-    return Culprit(["lock"], tids=procfs.threads(server.pid, "housekeeping"))
+    return Culprit(["lock"], tids=procfs.threads(server.pid, "housekeeping"),
+                   victim="Shop.handle", function="holder ran Shop.reload")
+
+
+@case("incident")
+def java_monitor_contained(stage: Stage) -> Culprit:
+    """The same, in namespaces of its own."""
+    server = start(stage, prefix=CONTAINED)
+    stage.record(server, "/")
+    stage.connect(server).ask(f"/reload?{DELAY_S}")
+    time.sleep(DELAY_S)
+    return Culprit(["lock"], victim="Shop.handle", function="holder ran Shop.reload")
 
 
 @case("control", "busy")

@@ -3,7 +3,6 @@
 import contextlib
 import subprocess
 import time
-from pathlib import Path
 from typing import IO
 
 from ..catalog import case
@@ -22,11 +21,9 @@ def start(stage: Stage, tls: bool = False, log: IO[bytes] | int = subprocess.DEV
 
 
 def start_pages(stage: Stage, protocol: str = "http") -> Server:
-    """With names for its functions, and without a log."""
+    """Without a log."""
     port = stage.port()
-    process = stage.start("node --perf-basic-prof --interpreted-frames-native-stack "
-                          f"{program('pages.js')} {protocol} {port}")
-    stage.resources.callback(Path(f"/tmp/perf-{process.pid}.map").unlink, missing_ok=True)
+    process = stage.start(f"node {program('pages.js')} {protocol} {port}")
     server = Server(process.pid, port, Http())
     return stage.wait_for(server, "/") if protocol == "http" else server
 

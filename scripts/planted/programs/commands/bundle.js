@@ -1,4 +1,4 @@
-// Notes the CPU time of its hot function, its own, and its pid.
+// Notes the CPU time of its hot function, and its own.
 const fs = require("fs");
 
 function cpuSeconds() {
@@ -23,4 +23,4 @@ function minifyNames(hash) {
 const parsed = parseModules(1);
 const start = cpuSeconds();
 fs.writeSync(1, `${minifyNames(parsed)}\n`);
-fs.writeFileSync("clock", `${cpuSeconds() - start} ${cpuSeconds()} ${process.pid}`);
+fs.writeFileSync("clock", `${cpuSeconds() - start} ${cpuSeconds()}`);
