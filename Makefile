@@ -60,7 +60,7 @@ TESTS ?= $(UNIT_TESTS) $(EXPLAIN_TESTS) $(wildcard tests/cli/*.bats tests/live/*
 all: recorder analyzer
 recorder: versions $(BUILD)/lrec
 # A toolchain for a target often has only the recorder's libraries.
-HAS_ANALYZER = $(shell $(PKG_CONFIG) --exists $(ANALYZE_PACKAGES) && echo yes)
+HAS_ANALYZER = $(shell $(PKG_CONFIG) --exists $(ANALYZE_PACKAGES) 2>/dev/null && echo yes)
 static: versions $(BUILD)/static/lrec $(if $(HAS_ANALYZER),$(BUILD)/static/lrec-analyze)
 	@$(if $(HAS_ANALYZER),,echo "Only the recorder was built: the analyzer needs $(ANALYZE_PACKAGES)." >&2)
 analyzer: $(BUILD)/lrec-analyze $(BUILD)/ft2csv
