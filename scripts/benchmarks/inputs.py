@@ -19,10 +19,14 @@ step-%:
 """
 
 
-def recorded(name: str, arguments: str) -> str:
+def made(name: str, command: str) -> str:
     if not Path(name).exists():
-        run(f"lrec record -o {name} {arguments}")
+        run(command)
     return name
+
+
+def recorded(name: str, arguments: str) -> str:
+    return made(name, f"lrec record -o {name} {arguments}")
 
 
 def saturated_redis(seconds: float) -> str:

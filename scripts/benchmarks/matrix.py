@@ -65,10 +65,15 @@ def measure(kind: str, small: str, large: str, chosen: list[str], rounds: int) -
     times_the_events = lrec_events(large) / lrec_events(small)
     cells = []
     for command in chosen:
-        few, many = least_cost(command, small, rounds), least_cost(command, large, rounds)
-        if few and many:
+        # Noise only adds time, so more rounds are spent on the cells that seem to grow too fast.
+        for times in (1, rounds):
+            few, many = least_cost(command, small, times), least_cost(command, large, times)
+            if not (few and many):
+                break
             growth = many[0] / few[0] * 10 / times_the_events
-            cells.append(Cell(command, kind, many[0], many[0] / summary[0], growth, many[1]))
+            if growth <= MOST_GROWTH or times == rounds:
+                cells.append(Cell(command, kind, many[0], many[0] / summary[0], growth, many[1]))
+                break
     return cells
 
 
