@@ -6,10 +6,10 @@ write_dat() {
 	"$ROOT/tests/support/write_tracedat.py" "$@" >t.dat
 }
 
-# These print "TIME_NS CPU TID NAME" for every event, sorted.
+# These print "TIME_NS CPU TID NAME" for every event, sorted. A newer trace-cmd has flags after the CPU.
 trace_cmd_events() {
 	trace-cmd report -t "$1" |
-		sed -nE 's/^.*-([0-9]+) +\[0*([0-9]+)\] +([0-9]+)\.([0-9]{9}): (\w+):.*/\3\4 \2 \1 \5/p' | sort
+		sed -nE 's/^.*-([0-9]+) +\[0*([0-9]+)\]( [^ ]+)? +([0-9]+)\.([0-9]{9}): (\w+):.*/\4\5 \2 \1 \6/p' | sort
 }
 
 lrec_events() {
