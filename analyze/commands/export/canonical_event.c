@@ -1,7 +1,5 @@
 #include "analyze/commands/export/canonical_event.h"
 
-#include <ctype.h>
-
 #include "analyze/trace/fields.h"
 
 enum {
@@ -46,16 +44,27 @@ static size_t add_string(struct canonical_event *canonical, const char *text, si
 	return offset;
 }
 
+static inline uint8_t *copy_identifier(uint8_t *to, const char *from)
+{
+	for (size_t left = MAX_NAME; *from && left; from++, left--) {
+		bool is_kept = (uint8_t)((*from | 0x20) - 'a') < 26 || (uint8_t)(*from - '0') < 10;
+
+		*to++ = is_kept ? (uint8_t)*from : '_';
+	}
+	return to;
+}
+
 /* Every format wants names that C would accept. */
 static size_t add_name(struct canonical_event *canonical, const char *prefix, const char *name)
 {
 	size_t offset = canonical->strings.size;
+	uint8_t *at = copy_identifier(bytes_extend(&canonical->strings, 2 * MAX_NAME + 1), prefix);
 
-	bytes_puts(&canonical->strings,
-		   *prefix || (*name && !isdigit((unsigned char)*name)) ? prefix : "_");
-	add_string(canonical, name, MAX_NAME);
-	for (char *at = (char *)canonical->strings.data + offset; *at; at++)
-		*at = isalnum((unsigned char)*at) ? *at : '_';
+	if (!*prefix && (!*name || (uint8_t)(*name - '0') < 10))
+		*at++ = '_';
+	at = copy_identifier(at, name);
+	*at++ = '\0';
+	canonical->strings.size = (size_t)(at - canonical->strings.data);
 	return offset;
 }
 
@@ -203,26 +212,38 @@ static void add_wakeup(struct canonical_event *canonical, const struct event *ev
 	add_int(canonical, "target_cpu", event->wakeup.target_cpu, 4);
 }
 
+struct listed_names {
+	struct canonical_event *canonical;
+	size_t count, at[1 + SYSCALL_ARGS];
+};
+
+static void list_name(void *context, const struct field *field)
+{
+	struct listed_names *names = context;
+
+	if (names->count < ARRAY_SIZE(names->at))
+		names->at[names->count++] = add_name(names->canonical, "", field->name);
+}
+
 /* The arguments keep their names if the event lists them all, between its number and its path. */
 static void add_arguments(struct canonical_event *canonical, const struct event *event)
 {
-	struct canonical_event own = { 0 };
+	struct listed_names own = { .canonical = canonical };
 
 	if (event->syscall.name)
-		event->type->visit_fields(event, add_own_field, &own);
+		event->type->visit_fields(event, list_name, &own);
 
 	size_t skipped = event->syscall.number >= 0;
-	bool keeps_names = own.fields.count >= skipped + event->syscall.arg_count;
+	bool keeps_names = own.count >= skipped + event->syscall.arg_count;
 
 	for (size_t i = 0; i < event->syscall.arg_count; i++) {
 		char numbered[] = { 'a', 'r', 'g', (char)('0' + i), '\0' };
-		const char *name = keeps_names
-					   ? canonical_text(&own, own.fields.at[skipped + i].name)
-					   : numbered;
+		size_t name = keeps_names ? own.at[skipped + i] : add_name(canonical, "", numbered);
 
-		add_int(canonical, name, (int64_t)event->syscall.args[i], 8);
+		*vector_push(&canonical->fields) =
+			(struct canonical_field){ name, .kind = FIELD_SIGNED, .size = 8,
+						  .number = event->syscall.args[i] };
 	}
-	canonical_free(&own);
 	if (event->syscall.path)
 		add_text(canonical, "__filename_val", event->syscall.path,
 			 event->syscall.path_length, 0);

@@ -105,15 +105,16 @@ struct writer {
 	struct perfetto_stacks stacks;
 	struct payload_cache messages;
 	/* Messages under construction, outermost first, and a string. */
-	struct bytes packet, event, payload, field, text;
+	struct bytes packet, event, payload, text;
 };
 
 static void write_packet(struct writer *writer)
 {
 	put_number(&writer->packet, PACKET_SEQUENCE_ID, 1);
-	put_bytes(&writer->text, TRACE_PACKET, &writer->packet);
+	put_length(&writer->text, TRACE_PACKET, writer->packet.size);
 	fwrite(writer->text.data, 1, writer->text.size, writer->run->file);
-	writer->text.size = 0;
+	fwrite(writer->packet.data, 1, writer->packet.size, writer->run->file);
+	writer->text.size = writer->packet.size = 0;
 }
 
 static void write_bundle(struct writer *writer, int cpu)
@@ -125,10 +126,11 @@ static void write_bundle(struct writer *writer, int cpu)
 	put_number(&writer->event, BUNDLE_CPU, (uint64_t)cpu);
 	if (bundle->follows_loss)
 		put_number(&writer->event, BUNDLE_LOST_EVENTS, true);
-	bytes_append(&writer->event, bundle->events.data, bundle->events.size);
-	bundle->events.size = 0;
+	put_length(&writer->packet, PACKET_BUNDLE, writer->event.size + bundle->events.size);
+	bytes_append(&writer->packet, writer->event.data, writer->event.size);
+	bytes_append(&writer->packet, bundle->events.data, bundle->events.size);
+	writer->event.size = bundle->events.size = 0;
 	bundle->follows_loss = false;
-	put_bytes(&writer->packet, PACKET_BUNDLE, &writer->event);
 	write_packet(writer);
 }
 
@@ -192,17 +194,22 @@ static void put_known_field(struct writer *writer, unsigned number, const char *
 		put_number(&writer->payload, number, field->number);
 }
 
+/* NAME needs no escapes. */
 static void put_generic_field(struct writer *writer, const char *name, enum field_kind kind,
 			      uint64_t number, const char *text)
 {
-	put_text(&writer->field, GENERIC_FIELD_NAME, name);
+	struct bytes *out = &writer->payload;
+	size_t start = begin_message(out, GENERIC_FIELD), length = strlen(name);
+
+	put_length(out, GENERIC_FIELD_NAME, length);
+	bytes_append(out, name, length);
 	if (kind == FIELD_TEXT)
-		put_text(&writer->field, GENERIC_FIELD_TEXT, text);
+		put_text(out, GENERIC_FIELD_TEXT, text);
 	else
-		put_number(&writer->field,
+		put_number(out,
 			   kind == FIELD_SIGNED ? GENERIC_FIELD_SIGNED : GENERIC_FIELD_UNSIGNED,
 			   number);
-	put_bytes(&writer->payload, GENERIC_FIELD, &writer->field);
+	end_message(out, start);
 }
 
 /* Returns the number of the message. */
@@ -216,8 +223,11 @@ static unsigned put_payload(struct writer *writer, const struct event *event)
 
 	if (event->kind == EVENT_MARKER)
 		return put_marker(writer, canonical_text(canonical, canonical->fields.at[0].text));
-	for (const struct message *message = messages; message < messages + ARRAY_SIZE(messages);
-	     message++) {
+
+	bool is_call = event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_EXIT;
+
+	for (const struct message *message = messages;
+	     !is_call && message < messages + ARRAY_SIZE(messages); message++) {
 		if (strcmp(message->name, name) != 0)
 			continue;
 		for (unsigned i = 0; i < ARRAY_SIZE(message->fields) && message->fields[i]; i++)
@@ -417,7 +427,6 @@ static void free_writer(void *context)
 	bytes_free(&writer->packet);
 	bytes_free(&writer->event);
 	bytes_free(&writer->payload);
-	bytes_free(&writer->field);
 	bytes_free(&writer->text);
 	free(writer);
 }
