@@ -1,14 +1,16 @@
 #include "common/lazy_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
+
+#pragma weak _DYNAMIC
 
 const char *lazy_library_load(const char *soname, const struct lazy_function *functions,
 			      size_t count, void *table)
 {
 	/* Without a loader of its own, a program could only run a library of the same glibc. */
-	if (!getauxval(AT_BASE))
+	if (!_DYNAMIC)
 		return "this lrec is static, and loads no library";
 
 	void *library = dlopen(soname, RTLD_LAZY);
