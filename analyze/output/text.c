@@ -76,7 +76,7 @@ static char *break_of(char *line, size_t indent, size_t width)
 		space = last + 1;
 	else if (quoted && quoted < space && strchrnul(quoted + 2, '\'') > space)
 		space = quoted;
-	return space && space > line + indent ? space : NULL;
+	return space && space > line + indent ? space : strchr(line + width, ' ');
 }
 
 static void put_wrapped(struct text *text, const char *line)

@@ -46,7 +46,7 @@ void code_remarks_report(struct code_remarks *remarks, struct report *report)
 			      "program of Go 1.19 or later, whose run-time system lrec knows, and "
 			      "access to its memory.",
 			      code->unknown_go);
-	for (size_t i = 0; i < MOST_HINTS && remarks->hints[i]; i++)
+	for (size_t i = 0; i < (report->is_brief ? 1 : MOST_HINTS) && remarks->hints[i]; i++)
 		report_remark(report, "%s", remarks->hints[i]);
 	*remarks = (struct code_remarks){ 0 };
 }

@@ -53,11 +53,18 @@ static void tell_of_series(struct report *report, const struct series *series)
 			    address);
 		return;
 	}
-	report_line(report, "%s%s%s: p50 %s, p99 %s, max %s",
+
+	struct bytes open = { 0 };
+
+	if (series_count(series) > stats->count && !series->parked)
+		bytes_printf(&open, "; %s more open",
+			     format_count(series_count(series) - stats->count).text);
+	report_line(report, "%s%s%s: p50 %s, p99 %s, max %s%s",
 		    format_counted(stats->count, "request").text, to, address,
 		    format_duration(stats_percentile(stats, 500)).text,
 		    format_duration(stats_percentile(stats, 990)).text,
-		    format_duration(stats->max_ns).text);
+		    format_duration(stats->max_ns).text, bytes_text(&open));
+	bytes_free(&open);
 	if (series->parked)
 		report_line(
 			report,

@@ -22,7 +22,8 @@ static bool are_alike(const struct segment *a, const struct segment *b)
 {
 	return a->type == b->type && a->state == b->state && a->thread.tid == b->thread.tid &&
 	       a->other.tid == b->other.tid && a->label == b->label && a->queue == b->queue &&
-	       a->spans == b->spans && (a->cpu == b->cpu || a->type->ignores_cpu);
+	       a->awaited == b->awaited && a->spans == b->spans &&
+	       (a->cpu == b->cpu || a->type->ignores_cpu);
 }
 
 static int32_t node_for(struct tree_builder *builder, const struct segment *segment, int32_t parent)
@@ -71,8 +72,13 @@ static void describe_with_state(const struct segment *segment, struct bytes *out
 	bytes_free(&detail);
 }
 
-/* In a convoy each thread waits as the next does. Hides those in between, and returns their count.
- */
+static bool are_of_one_program(const struct thread_snapshot *a, const struct thread_snapshot *b)
+{
+	return pid_or_tid(a->pid, a->tid) == pid_or_tid(b->pid, b->tid) ||
+	       strcmp(a->comm.text, b->comm.text) == 0;
+}
+
+/* In a convoy each thread waits as the next does. Hides those in between, and counts them. */
 static int skip_convoy(struct tree_builder *builder, struct node **node)
 {
 	struct node *last = *node, *next;
@@ -80,7 +86,7 @@ static int skip_convoy(struct tree_builder *builder, struct node **node)
 
 	while ((next = longest(builder, true, (int32_t)(last - builder->nodes.at))) &&
 	       next->first->type == last->first->type && next->first->label == last->first->label &&
-	       strcmp(next->first->thread.comm.text, last->first->thread.comm.text) == 0) {
+	       are_of_one_program(&next->first->thread, &last->first->thread)) {
 		last = next;
 		count++;
 	}

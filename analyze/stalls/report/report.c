@@ -43,7 +43,8 @@ static void tell_group(struct report *report, int64_t rank, const char *spans,
 	if (spans)
 		report_line(report, "   %-15s %s", "inside", spans);
 	for (struct code_line *line = code->all.at; line < vector_end(&code->all); line++)
-		if (line->text.size)
+		if (line->text.size && !(report->is_brief && code->culprit_place.size &&
+					 strcmp(line->role, "waker") == 0))
 			report_line(report, "   %-15s %s", line->label, bytes_text(&line->text));
 	for (const struct branch *branch = tree->at; branch < vector_end(tree); branch++)
 		report_line(report, "%*s  %s", 10 + 2 * MIN(branch->depth, DEEPEST_INDENT),

@@ -1,5 +1,6 @@
 #include "analyze/stalls/report/requests.h"
 
+#include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/report/breakdown.h"
 #include "analyze/stalls/work/kinds.h"
 #include "common/units.h"
@@ -12,7 +13,8 @@ static int64_t sum_requests(const struct series_set *set, bool slow, struct brea
 	for (size_t i = 0; i < set->all.count; i++) {
 		const struct series *series = set->all.at[i];
 
-		if (series->kind != &work_request || (set->main && !series->is_targets))
+		if (series->kind != &work_request || series->is_multiplexed ||
+		    (set->main && !series->is_targets))
 			continue;
 		for (int number = 0; number < LEVELS; number++) {
 			const struct level *level = series->levels[number];
@@ -27,6 +29,19 @@ static int64_t sum_requests(const struct series_set *set, bool slow, struct brea
 	return count;
 }
 
+/* A brief report has room only for those that bear on its outcome. */
+static bool is_beside_the_point(const struct report *report, const struct series_set *set,
+				const struct breakdown *sums, bool slow)
+{
+	bool has_stalled = strcmp(report->outcome, "stalled") == 0;
+
+	if (!report->is_brief)
+		return false;
+	if (slow)
+		return !has_stalled && sums->rows.count && sums->rows.at[0].cause == &cause_parked;
+	return has_stalled && !(set->main && set->main->shift.start_ns && !set->main->is_held_up);
+}
+
 void report_request_sums(struct report *report, struct table *table, struct debug_info *info,
 			 const struct series_set *set, bool in_text)
 {
@@ -37,7 +52,7 @@ void report_request_sums(struct report *report, struct table *table, struct debu
 
 		if (table)
 			breakdown_table_add(table, info, work, &sums);
-		if (in_text && count) {
+		if (in_text && count && !is_beside_the_point(report, set, &sums, slow)) {
 			report_line(report, "%s", "");
 			report_line(report, "A %s request took %s on average (%s of them):", work,
 				    format_duration(sums.total_ns / count).text,

@@ -109,7 +109,7 @@ static void write_origin(struct trace *trace, const struct thread_snapshot *thre
 	if (origin->title && strchr(origin->title, ' '))
 		bytes_printf(&facts, ", last seen as \"%s\"", origin->title);
 	if (with_parent && origin->inner_pid != 1 && origin->parent.tid > LAST_ROOT_PID &&
-	    !origin->parent.is_lrec)
+	    !origin->parent.is_lrec && strcmp(origin->parent.comm.text, thread->comm.text) != 0)
 		bytes_printf(&facts, ", under %s (%d)", thread_name(&origin->parent),
 			     origin->parent.tid);
 	describe_cgroup(trace, origin->cgroup, &cgroup);
@@ -129,11 +129,15 @@ static void write_origin(struct trace *trace, const struct thread_snapshot *thre
 static void write_who(struct trace *trace, const struct stall *stall, struct bytes *out)
 {
 	const struct thread_snapshot *culprit = &stall->verdict.culprit;
+	struct origin other = stall->culprit_origin;
 
+	if (other.title && stall->victim_origin.title &&
+	    strcmp(other.title, stall->victim_origin.title) == 0)
+		other.title = NULL;
 	write_origin(trace, &stall->victim, &stall->victim_origin, !stall->work.is_target, out);
 	if (pid_or_tid(culprit->pid, culprit->tid) !=
 	    pid_or_tid(stall->victim.pid, stall->victim.tid))
-		write_origin(trace, culprit, &stall->culprit_origin, true, out);
+		write_origin(trace, culprit, &other, true, out);
 }
 
 /* The culprit's container in words, which lie in OUT, unless it has none or the victim's. */

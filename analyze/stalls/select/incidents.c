@@ -48,6 +48,11 @@ static bool is_part_of(const struct stall_group *part, const struct stall_group 
 	    are_of_one_server(a, b) && a->work.kind->directness < b->work.kind->directness &&
 	    verdicts_are_alike(&a->verdict, &b->verdict))
 		return true;
+	/* The recording ended amid its next round, before a wakeup could show the cause. */
+	if (bursts_count(&whole->bursts) > 1 && a->work.series == b->work.series &&
+	    a->work.unfinished && a->verdict.may_be_chosen &&
+	    group_length(part) <= group_length(whole))
+		return true;
 	return is_during(part, whole) &&
 	       (a->work.series == b->work.series || times_better(whole, part) ||
 		is_on_path(whole, a->victim.tid) || is_on_path(whole, a->verdict.culprit.tid) ||
