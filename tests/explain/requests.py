@@ -577,7 +577,8 @@ def converse(script, role="in"):
 def a_connection_whose_requests_overlap_is_multiplexed_and_has_no_times():
     for role, script in itertools.product(("in", "out"), ("30 a 36 30 a 30 a 30 a a 30 a", "30 30 a a " * 5 + "30 a",
                                                           "142 142 a51 a38 142 a51 " * 5,
-                                                          "75 a44 225 a22 a44 75 a27 150 a66 a27 " * 4)):
+                                                          "75 a44 225 a22 a44 75 a27 150 a66 a27 " * 4,
+                                                          "154 a30 a64 17 " * 6, "176 a52 a86 39 " * 6)):
         same(endpoint(converse(script, role), "multiplexed", "p50_ns", "p99_ns", "max_ns"), [True, None, None, None], (role, script))
 
 
@@ -590,7 +591,8 @@ def nor_are_its_requests_listed_with_the_times_between_messages():
 def one_that_takes_turns_is_not():
     for role, script in itertools.product(("in", "out"), ("150 20 a a " * 9, "1448 1448 1448 a a " * 9, "30 30 a " * 9, "30 a a a " * 9,
                                                           "9 9 50 a a " * 9, "95 95 a140 a61 66 a124 " * 9, "30 a " * 9,
-                                                          "75 a22 225 a66 150 a44 " * 9, "50 a140 a61 100 a140 a300 " * 9)):
+                                                          "75 a22 225 a66 150 a44 " * 9, "50 a140 a61 100 a140 a300 " * 9,
+                                                          "154 a30 17 a30 " * 9)):
         same(endpoint(converse(script, role), "multiplexed"), [False], (role, script))
 
 

@@ -586,6 +586,35 @@ def a_long_poll_that_is_older_than_the_recording_is_parked():
 
 
 @test
+def a_summary_counts_open_requests_and_calls_no_long_poll_slow():
+    trace, socket = warm_server()
+    trace.run(0, HOLDER, 1)
+    for start in range(100, 1700, 302):
+        trace.receive(start, SERVER, socket)
+        if start > 1600:
+            trace.idle(start + 0.1, SERVER)
+            continue
+        trace.futex_wait(start + 0.1, start + 300, SERVER, by=HOLDER)
+        trace.answer(start + 300, SERVER, socket)
+    trace.end(1810)
+    text = trace.output("summary")
+    has(text, "25 requests to")
+    has(text, "; 1 more open")
+    same(len(summary(trace).tables["stalls"]), 1)
+
+    trace, _ = warm_server()
+    poller = trace.socket(SERVER, 6)
+    for start in range(100, 1000, 301):
+        trace.receive(start, SERVER, poller)
+        trace.idle(start, SERVER)
+        trace.resume(start + 300, SERVER)
+        trace.stir(start + 300, SERVER)
+        trace.answer(start + 300, SERVER, poller)
+    same([word in trace.output("summary") for word in ("3 parked", "A slow", "A usual")],
+         [True, False, True])
+
+
+@test
 def whoever_passes_on_a_busy_mutex_did_not_hold_it_while_idle():
     trace, socket = warm_server()
     other, own = Thread("other", 12, pid=10), trace.socket(SERVER, 6)

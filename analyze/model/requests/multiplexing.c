@@ -26,9 +26,11 @@ enum {
 	OPENING_QUESTIONS = 3,
 	/* gRPC adds this frame to the first answer after a request. */
 	WINDOW_UPDATE_BYTES = 13,
+	PING_BYTES = 17,
 	/* The opening under TLS 1.3. */
 	CLIENT_HELLO_BYTES = 200,
-	TLS_BARE_FRAME_BYTES = BARE_FRAME_BYTES + 22,
+	TLS_RECORD_BYTES = 22,
+	TLS_BARE_FRAME_BYTES = BARE_FRAME_BYTES + TLS_RECORD_BYTES,
 	TLS_OPENING_QUESTIONS = 6,
 	/* MySQL's greeting is longer. */
 	MOST_SETTINGS_BYTES = 64,
@@ -40,6 +42,13 @@ static void mark(struct overlaps *self, struct endpoint *endpoint)
 {
 	self->is_multiplexed = endpoint->is_multiplexed = true;
 	self->is_opening = false;
+}
+
+static void add_evidence(struct overlaps *self, struct endpoint *endpoint)
+{
+	endpoint->overlaps = (uint8_t)MIN(endpoint->overlaps + ALIKE_WEIGHT, ENOUGH_WEIGHT);
+	if (endpoint->overlaps == ENOUGH_WEIGHT)
+		mark(self, endpoint);
 }
 
 static bool are_alike(uint32_t a, uint32_t b)
@@ -92,10 +101,20 @@ static void follow_opening(struct overlaps *self, struct endpoint *endpoint, uin
 	self->is_opening &= self->has_acknowledged || self->questions < TLS_OPENING_QUESTIONS;
 }
 
+/* gRPC pings as soon as a request comes, to size its window. Nothing answers the echo. */
+static bool was_echo(const struct overlaps *self)
+{
+	return (self->latest.size == PING_BYTES ||
+		self->latest.size == PING_BYTES + TLS_RECORD_BYTES) &&
+	       self->first_sizes[0] == self->latest.size + WINDOW_UPDATE_BYTES;
+}
+
 void overlaps_add_question(struct overlaps *self, struct endpoint *endpoint, struct message message)
 {
 	if (unlikely(self->is_opening))
 		follow_opening(self, endpoint, message.size);
+	if (unlikely(was_echo(self)) && message.size != self->latest.size)
+		add_evidence(self, endpoint);
 	compare_questions(self);
 	self->in_row = are_alike(self->latest.size, message.size) ? self->in_row + 1 : 0;
 	if (!self->in_row)
@@ -156,8 +175,8 @@ static void add_further_answer(struct overlaps *self, struct endpoint *endpoint,
 		self->batched--;
 	else
 		return;
-	endpoint->overlaps = (uint8_t)MIN(endpoint->overlaps + ALIKE_WEIGHT, ENOUGH_WEIGHT);
-	if (endpoint->overlaps == ENOUGH_WEIGHT || is_late)
+	add_evidence(self, endpoint);
+	if (is_late)
 		mark(self, endpoint);
 }
 

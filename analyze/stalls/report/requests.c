@@ -1,6 +1,5 @@
 #include "analyze/stalls/report/requests.h"
 
-#include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/report/breakdown.h"
 #include "analyze/stalls/work/kinds.h"
 #include "common/units.h"
@@ -31,14 +30,14 @@ static int64_t sum_requests(const struct series_set *set, bool slow, struct brea
 
 /* A brief report has room only for those that bear on its outcome. */
 static bool is_beside_the_point(const struct report *report, const struct series_set *set,
-				const struct breakdown *sums, bool slow)
+				bool slow)
 {
 	bool has_stalled = strcmp(report->outcome, "stalled") == 0;
 
 	if (!report->is_brief)
 		return false;
 	if (slow)
-		return !has_stalled && sums->rows.count && sums->rows.at[0].cause == &cause_parked;
+		return !has_stalled && set->main && set->main->parked;
 	return has_stalled && !(set->main && set->main->shift.start_ns && !set->main->is_held_up);
 }
 
@@ -52,7 +51,7 @@ void report_request_sums(struct report *report, struct table *table, struct debu
 
 		if (table)
 			breakdown_table_add(table, info, work, &sums);
-		if (in_text && count && !is_beside_the_point(report, set, &sums, slow)) {
+		if (in_text && count && !is_beside_the_point(report, set, slow)) {
 			report_line(report, "%s", "");
 			report_line(report, "A %s request took %s on average (%s of them):", work,
 				    format_duration(sums.total_ns / count).text,
