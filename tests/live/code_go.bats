@@ -39,8 +39,7 @@ plain() {
 				grep -qF "$part" found
 			done
 			run -1 grep -vxFf truth found
-			payloads >all
-			run -1 grep -a 'hunter2\|32327265746e7568' all
+			check_no_secret
 		done
 	done
 }

@@ -34,7 +34,7 @@ callers() {
 		grep -q '^made' running
 		grep -q '价格.*größe' waiting
 		run -1 grep -vxFf truth running waiting
-		run -1 grep hunter2 all
+		check_no_secret
 		# sorted() is native code between the two.
 		grep -A1 'py::.*<lambda>' all | grep -q '^module'
 	done

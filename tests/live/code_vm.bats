@@ -42,7 +42,7 @@ compare() {
 	[ "$all" -ge 5 ]
 	[ "$wrong" = 0 ]
 	[ $((100 * (agree + 1))) -ge $(($1 * all)) ]
-	run -1 grep hunter2 all
+	check_no_secret
 }
 
 @test "Java's stacks agree with its own, interpreted, compiled and inlined, and hold no value" {

@@ -36,6 +36,12 @@ payloads() {
 	"$TOOLS/code_payloads" lrec.data/events.*
 }
 
+# check_no_secret: the programs keep "hunter2..." in variables. It is in no stack and in no note.
+check_no_secret() {
+	{ payloads && "$TOOLS/record_notes" lrec.data/notes; } >stored
+	run -1 grep -a 'hunter2\|32327265746e7568' stored
+}
+
 # share_complete FUNCTION: the percentage of the stacks through it that reach their outermost frame.
 share_complete() {
 	payloads | awk -F '\t' -v name="$1" '
