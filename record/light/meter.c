@@ -13,7 +13,7 @@
  */
 enum {
 	UNITS_PER_EVENT = 18, /* in the kernel and in the writers, on average */
-	UNITS_PER_HOOK = 6,
+	UNITS_PER_HOOK = 7,
 };
 
 int64_t own_cpu_time_ns(void)

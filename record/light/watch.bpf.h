@@ -20,20 +20,25 @@ enum {
 	TCP_LISTEN = 10,
 };
 
-/* It lives and dies with its socket. */
+/*
+ * It lives and dies with its socket. Arrival and answer often run on different CPUs, so what each
+ * request writes comes first, in one cache line.
+ */
 struct connection {
 	__u64 since_ns;  /* of the open request, or 0 */
 	__u64 former_ns; /* of one that was read before that, and is unanswered; or 0 */
-	__u64 endpoint;  /* a hash of the server's address */
-	__u32 received;  /* TCP's sequence number after its first piece, or Unix's further pieces */
-	__u64 asked_ns,
-		answered_ns; /* of the latest that was answered, as it has been told; or 0 */
-	__u64 written_ns;    /* when that was last written to */
-	__u32 retransmits;   /* since */
+	/* Of the latest that was answered, as it has been told; or 0. */
+	__u64 asked_ns, answered_ns;
+	__u32 received; /* TCP's sequence number after its first piece, or Unix's further pieces */
+	__u32 sends, answers;
+	__s32 owner;
 	/* The writes of that answer and of the one before, and how many before that had as many. */
 	__u8 parts, former_parts, parts_alike, usual_parts;
-	__s32 owner;
-	__u32 sends, answers, long_answers;
+	__u32 retransmits; /* of that answer */
+
+	__u64 written_ns; /* when it was last written to, if it had any */
+	__u64 endpoint;   /* a hash of the server's address */
+	__u32 long_answers;
 	__u32 long_silences; /* messages that another followed much later, with no answer between */
 	__u32 id;            /* random */
 	struct light_ends ends __attribute__((aligned(8)));
@@ -131,6 +136,22 @@ static __always_inline bool has_unread(struct sock *socket)
 	return *(volatile __u32 *)&socket->sk_receive_queue.qlen;
 }
 
+/* Seldom, since other CPUs read it. The number of answers is only right to within an eighth. */
+static __always_inline void update_slot(struct open_request *open,
+					const struct connection *connection)
+{
+	__u32 long_answers = connection->long_answers + connection->long_silences;
+
+	if (!open->is_answered && open->request.owner == connection->owner &&
+	    open->request.long_answers == long_answers &&
+	    connection->answers - open->request.answers <= connection->answers / 8)
+		return;
+	open->is_answered = false;
+	open->request.owner = connection->owner;
+	open->request.answers = connection->answers;
+	open->request.long_answers = long_answers;
+}
+
 /* Sockets share slots, and the older request keeps its own. It is a barrier, as end() is. */
 static __always_inline void begin(struct sock *socket, struct connection *connection, __u64 now_ns)
 {
@@ -138,7 +159,8 @@ static __always_inline void begin(struct sock *socket, struct connection *connec
 	struct open_request *open = &shared.open[connection->id % OPEN_SLOTS];
 	__u64 before_ns = connection->since_ns;
 
-	connection->long_silences += before_ns && now_ns >= before_ns + LONG_ANSWER_NS;
+	if (before_ns && now_ns >= before_ns + LONG_ANSWER_NS)
+		connection->long_silences++;
 	if (open->id != connection->id && (!*since_ns || *since_ns + FORGOTTEN_NS < now_ns)) {
 		open->id = connection->id;
 		open->cookie = bpf_get_socket_cookie(socket);
@@ -146,10 +168,7 @@ static __always_inline void begin(struct sock *socket, struct connection *connec
 		open->request.skaddr = (__u64)socket;
 	}
 	if (open->id == connection->id) {
-		open->is_answered = false;
-		open->request.owner = connection->owner;
-		open->request.answers = connection->answers;
-		open->request.long_answers = connection->long_answers + connection->long_silences;
+		update_slot(open, connection);
 		*since_ns = is_usually_long(connection) ? 0 : now_ns;
 	}
 	__sync_lock_test_and_set(&connection->since_ns, now_ns);
@@ -179,7 +198,8 @@ static __always_inline void tell(void *context, struct sock *socket, struct conn
 	if (!since_ns)
 		return;
 	connection->answers++;
-	connection->long_answers += duration_ns >= LONG_ANSWER_NS;
+	if (duration_ns >= LONG_ANSWER_NS)
+		connection->long_answers++;
 	if (duration_ns < shared.slow_ns &&
 	    (outcome != LIGHT_ANSWERED || since_ns < shared.watched_since_ns ||
 	     since_ns >= shared.watched_until_ns ||
@@ -281,14 +301,14 @@ static __always_inline void prolong(void *context, struct sock *socket,
 {
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (!is_retransmit)
-		connection->written_ns = now_ns;
 	if (now_ns < connection->answered_ns + least_ns)
 		return;
 
 	struct light_request request = request_of(socket, connection, connection->asked_ns, now_ns);
 
 	request.former_until = connection->answered_ns;
+	if (!is_retransmit || !connection->retransmits)
+		connection->written_ns = is_retransmit ? connection->answered_ns : now_ns;
 	request.written = connection->written_ns;
 	request.retransmits = connection->retransmits += is_retransmit;
 	connection->answered_ns = now_ns;
@@ -309,7 +329,7 @@ static __always_inline void expect_parts(struct connection *connection, __u64 si
 	connection->former_parts = connection->parts;
 	connection->parts = 1;
 	connection->asked_ns = since_ns;
-	connection->answered_ns = connection->written_ns = now_ns;
+	connection->answered_ns = now_ns;
 	connection->retransmits = 0;
 	if (connection->usual_parts > 1 && !connection->since_ns && open->id == connection->id) {
 		open->is_answered = true;

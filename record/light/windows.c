@@ -252,7 +252,8 @@ static int64_t measuring_period_ns(const struct windows *self, int64_t now_ns)
 		return PAUSE_IN_WINDOW * self->meter.reading_ns;
 	if (self->governor.phase == PHASE_COMPLETE && now_ns - self->started_ns < MEASURE_EVERY_NS)
 		return MEASURE_FIRST_NS;
-	return MAX(PAUSE_PER_MEASUREMENT * self->meter.reading_ns, MEASURE_EVERY_NS);
+	return MAX(PAUSE_PER_MEASUREMENT * self->meter.reading_ns,
+		   self->detail.shed & DETAIL_SCHEDULER ? MEASURE_WHEN_QUIET_NS : MEASURE_EVERY_NS);
 }
 
 /* It looks again when the oldest request would count as stuck. */
