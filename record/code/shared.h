@@ -33,6 +33,7 @@ struct shared {
 
 struct cpu_budget {
 	__u64 is_recorded;
+	__u64 stacks; /* sent so far, samples too */
 	__u64 left_out, longest_left_out_ns;
 	/* For waits and wakers, new and habitual: when all that was taken is paid for. */
 	__u64 paid_ns[2][2][WAIT_CLASSES];

@@ -278,6 +278,14 @@ static void shed(void *source, unsigned parts, bool is_shed)
 	self->shared->wanted.start_ns = (uint64_t)monotonic_ns();
 }
 
+static void count(void *source, int cpu, struct event_counts *counts)
+{
+	const struct code *self = source;
+
+	if (!self->absence)
+		counts->user_stacks = (int64_t)self->budgets[cpu].stacks;
+}
+
 static int64_t poll_targets(void *source, int64_t stuck_ns)
 {
 	struct code *self = source;
@@ -323,6 +331,7 @@ const struct source code_source = {
 	.tend = tend,
 	.note_unfinished = note_unfinished,
 	.shed = shed,
+	.count = count,
 	.poll = poll_targets,
 	.stop = stop,
 	.close = close_source,

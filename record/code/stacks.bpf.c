@@ -159,11 +159,22 @@ static __always_inline struct stack_copy *take_stack(__u32 role)
 	return copy;
 }
 
+static __always_inline struct cpu_budget *budget_here(void)
+{
+	struct cpu_budget *budget =
+		bpf_map_lookup_elem(&budgets, &(__u32){ bpf_get_smp_processor_id() });
+
+	return budget && budget->is_recorded ? budget : NULL;
+}
+
 static __always_inline void send(void *context, bool is_sample, struct stack_copy *copy)
 {
 	__u64 size = offsetof(struct stack_copy, stack) + (__u64)copy->stack_size +
 		     copy->script_size + copy->witness_count * sizeof(struct witness);
+	struct cpu_budget *budget = budget_here();
 
+	if (budget)
+		budget->stacks++;
 	if (size > sizeof(*copy))
 		return;
 	if (copy->has_young_code)
@@ -173,14 +184,6 @@ static __always_inline void send(void *context, bool is_sample, struct stack_cop
 		output(context, samples, copy, size);
 	else
 		output(context, waits, copy, size);
-}
-
-static __always_inline struct cpu_budget *budget_here(void)
-{
-	struct cpu_budget *budget =
-		bpf_map_lookup_elem(&budgets, &(__u32){ bpf_get_smp_processor_id() });
-
-	return budget && budget->is_recorded ? budget : NULL;
 }
 
 static __always_inline __u64 class_of(__u64 wait_ns)

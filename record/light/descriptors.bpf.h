@@ -19,13 +19,17 @@ struct {
 	__type(value, struct scratch);
 } scratches SEC(".maps");
 
-/* Once in each window, at the first call whose first argument may be that descriptor. */
+/*
+ * Once in each window, at the first call whose first argument may be that descriptor. It counts for
+ * the meter too: every process's calls pay for the tracepoint, also those that leave no event.
+ */
 SEC("raw_tp/sys_enter")
 int lrec_descriptor(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!is_wanted(&shared.wanted, (__u32)task->tgid))
+	shared.cpus[bpf_get_smp_processor_id() % COUNTED_CPUS].calls++;
+	if (!shared.window_ns || !is_wanted(&shared.wanted, (__u32)task->tgid))
 		return 0;
 
 	__u64 fd = argument(task, 0);

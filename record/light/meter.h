@@ -7,7 +7,7 @@
 
 struct cpu_counts {
 	struct event_counts events;
-	uint64_t hooks;
+	int64_t hooks, calls;
 };
 
 struct meter {

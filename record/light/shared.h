@@ -42,13 +42,13 @@ struct light_shared {
 	__u64 doubted_socket, doubted_cookie; /* for lrec_is_closed() */
 	/* A listing has the stacks and calls of the waits that began after this. */
 	__u64 recent_ns;
-	__u64 window_ns;       /* when calls last came back */
+	__u64 window_ns;       /* when calls last came back, or 0 */
 	__u64 clock_offset_ns; /* 0 before a listing */
 	/* When each slot's request began, or 0. These lie apart, as they are looked at often. */
 	__u64 open_since_ns[OPEN_SLOTS];
 	struct open_request open[OPEN_SLOTS];
 	struct {
-		__u64 runs;
+		__u64 runs, calls; /* of the watch's hooks; system calls, while any are traced */
 	} __attribute__((aligned(64))) cpus[COUNTED_CPUS];
 	struct histogram_table histograms;
 };

@@ -38,6 +38,8 @@ char *watch_open(struct watch *self, bool has_targets)
 	    !program_attach(program, "lrec_threads") || !program_attach(program, "lrec_light_fork"))
 		return xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
 	self->sees_requests = has_targets && attach_to_sockets(program, is_old);
+	if (has_targets)
+		program_attach(program, "lrec_descriptor");
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct source_context {
 /* Since the start, on one CPU. */
 struct event_counts {
 	int64_t calls, system; /* of the targets' instance, and of the other */
+	int64_t user_stacks;
 };
 
 /*
