@@ -211,6 +211,19 @@ def a_sync_whose_call_is_missing_is_known_by_its_stack():
 
 
 @test
+def and_its_computing_by_the_samples():
+    trace = Command("journal")
+    for start in range(0, 1000, 100):
+        trace.samples(start, start + 20, trace.main, "encode", "main")
+        trace.samples(start + 20, start + 80, trace.main, "kernel:submit_bio", "kernel:do_fsync", "main")
+        trace.block(start + 80, trace.main, f"{DISK} do_fsync __x64_sys_fsync")
+        trace.go_on(start + 100, trace.main)
+    trace.exit(1000, trace.main)
+    same(trace.sums(), [("journal", "block_io", 800), ("journal", "busy", 200)])
+    same(trace.first("call"), ["fsync"])
+
+
+@test
 def lost_events_do_not_leave_a_thread_in_its_sync():
     trace = Command("journal")
     trace.call(10, None, trace.main, "fsync", fd=3)

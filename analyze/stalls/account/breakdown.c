@@ -193,3 +193,23 @@ void breakdown_clear(struct breakdown *breakdown)
 	free(breakdown->rows.at);
 	*breakdown = (struct breakdown){ 0 };
 }
+
+int64_t breakdown_move(struct breakdown_row *into, struct breakdown_row *from,
+		       bool (*is_wanted)(const void *context, const struct code_stack *stack),
+		       const void *context)
+{
+	size_t before = from->samples.kept.count;
+
+	samples_move(&into->samples, &from->samples, is_wanted, context);
+
+	double share = (double)(before - from->samples.kept.count) / (double)MAX(before, 1);
+	int64_t moved_ns = scaled(from->duration_ns, share);
+
+	from->duration_ns -= moved_ns;
+	into->duration_ns += moved_ns;
+	vote_merge(&into->details[DETAIL_LINEAGE],
+		   scaled_vote(from->details[DETAIL_LINEAGE], share));
+	into->run.had_ns +=
+		into->run.choice == from->run.choice ? MIN(from->run.had_ns, moved_ns) : 0;
+	return moved_ns;
+}

@@ -57,6 +57,10 @@ void breakdown_add_path(struct breakdown *breakdown, const struct attribution *a
 			int64_t weight);
 /* Adds FROM, with its sums multiplied by SCALE. */
 void breakdown_merge(struct breakdown *into, const struct breakdown *from, double scale);
+/* Moves the samples that IS_WANTED picks, and their share of the time, which it returns. */
+int64_t breakdown_move(struct breakdown_row *into, struct breakdown_row *from,
+		       bool (*is_wanted)(const void *context, const struct code_stack *stack),
+		       const void *context);
 /* The largest first. */
 void breakdown_sort(struct breakdown *breakdown);
 /* How much sooner a command would end without ROW. */

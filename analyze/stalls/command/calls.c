@@ -3,6 +3,7 @@
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
+#include "analyze/trace/symbolizer.h"
 #include "common/pattern.h"
 
 #include <fcntl.h>
@@ -64,13 +65,35 @@ static void begin_sync(struct command *command, const struct call *call)
 	member->sync_fd = call->fd;
 }
 
+static bool is_sync_function(const char *name)
+{
+	return strstr(name, "sync_file") || strstr(name, "fsync") || strstr(name, "write_sync");
+}
+
 static bool is_within_sync(const struct reason *reason)
 {
 	for (uint32_t i = 0; i < reason->depth; i++)
-		if (strstr(reason->frames[i], "sync_file") || strstr(reason->frames[i], "fsync") ||
-		    strstr(reason->frames[i], "write_sync"))
+		if (is_sync_function(reason->frames[i]))
 			return true;
 	return false;
+}
+
+static bool is_syncing(const void *context, const struct code_stack *sample)
+{
+	(void)context;
+	for (uint32_t i = 0; i < sample->kernel_depth; i++)
+		if (is_sync_function(frame_locate(sample->frames[i]).name))
+			return true;
+	return false;
+}
+
+void calls_claim_syncing(struct breakdown_row *disk, struct breakdown_row *busy)
+{
+	const char *call = breakdown_detail(disk, DETAIL_CALL), *file = breakdown_resource(disk);
+	int64_t moved_ns = breakdown_move(disk, busy, is_syncing, NULL);
+
+	vote_cast(&disk->details[DETAIL_CALL], call, moved_ns);
+	vote_cast(&disk->details[DETAIL_RESOURCE], file, moved_ns);
 }
 
 /* A reason begins with its call. A sync waits several times, as the known ones did. */

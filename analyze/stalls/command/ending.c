@@ -11,6 +11,29 @@
  * does. */
 #define LONGEST_CLEANUP_NS (10 * NS_PER_S)
 
+/* The row in which ROW's program computes, or NULL. */
+static struct breakdown_row *computing_beside(const struct breakdown *breakdown,
+					      const struct breakdown_row *row)
+{
+	for (struct breakdown_row *at = breakdown->rows.at; at < vector_end(&breakdown->rows); at++)
+		if (at->cause == &cause_busy && strcmp(at->program.text, row->program.text) == 0)
+			return at;
+	return NULL;
+}
+
+static void claim_computing(struct breakdown *breakdown)
+{
+	for (struct breakdown_row *row = breakdown->rows.at; row < vector_end(&breakdown->rows);
+	     row++) {
+		struct breakdown_row *busy = computing_beside(breakdown, row);
+
+		if (busy && row->cause == &cause_lock)
+			locks_claim_held_code(row, busy);
+		else if (busy && row->cause == &cause_block_io)
+			calls_claim_syncing(row, busy);
+	}
+}
+
 static void conclude(struct command *command, struct task *last, int64_t end_ns,
 		     enum command_end end)
 {
@@ -18,7 +41,7 @@ static void conclude(struct command *command, struct task *last, int64_t end_ns,
 
 	steps_advance(command, last, end_ns);
 	trail_sum(member_of(command, last)->trail, &result->path);
-	locks_claim_held_code(&result->path.breakdown);
+	claim_computing(&result->path.breakdown);
 	breakdown_sort(&result->path.breakdown);
 	result->end_ns = member_of(command, last)->accounted_ns;
 	result->end = end;

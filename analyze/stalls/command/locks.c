@@ -167,8 +167,8 @@ static bool is_at_site(const void *site, const struct code_stack *stack)
 	return site_of(stack) == *(const uint64_t *)site;
 }
 
-/* The site of most of the row's samples, and its *SHARE. 0 if none has half. */
-static uint64_t main_site(const struct breakdown_row *row, double *share)
+/* The site of most of the row's samples. 0 if none has half. */
+static uint64_t main_site(const struct breakdown_row *row)
 {
 	const struct samples *samples = &row->samples;
 	uint64_t site = 0;
@@ -180,36 +180,14 @@ static uint64_t main_site(const struct breakdown_row *row, double *share)
 	}
 	for (size_t i = 0; i < samples->kept.count; i++)
 		count += is_at_site(&site, samples->kept.at[i]);
-	*share = (double)count / (double)MAX(samples->kept.count, 1);
-	return count >= FEWEST_SAMPLES && *share > 0.5 ? site : 0;
+	return count >= FEWEST_SAMPLES && 2 * count > samples->kept.count ? site : 0;
 }
 
-static void claim_held_code(struct breakdown_row *lock, struct breakdown_row *busy)
+void locks_claim_held_code(struct breakdown_row *lock, struct breakdown_row *busy)
 {
-	double share;
-	uint64_t site = main_site(lock, &share);
+	uint64_t site = main_site(lock);
 
-	if (!site || main_site(busy, &share) != site ||
-	    lock->duration_ns < busy->duration_ns / CONTENDED_DIVISOR)
-		return;
-
-	int64_t moved_ns = (int64_t)(share * (double)busy->duration_ns);
-
-	samples_move(&lock->samples, &busy->samples, is_at_site, &site);
-	busy->duration_ns -= moved_ns;
-	lock->duration_ns += moved_ns;
-	lock->details[DETAIL_LINEAGE] = busy->details[DETAIL_LINEAGE];
-	lock->run.had_ns +=
-		lock->run.choice == busy->run.choice ? MIN(busy->run.had_ns, moved_ns) : 0;
-}
-
-void locks_claim_held_code(struct breakdown *breakdown)
-{
-	for (struct breakdown_row *lock = breakdown->rows.at; lock < vector_end(&breakdown->rows);
-	     lock++)
-		for (struct breakdown_row *busy = breakdown->rows.at;
-		     lock->cause == &cause_lock && busy < vector_end(&breakdown->rows); busy++)
-			if (busy->cause == &cause_busy &&
-			    strcmp(busy->program.text, lock->program.text) == 0)
-				claim_held_code(lock, busy);
+	if (site && main_site(busy) == site &&
+	    lock->duration_ns >= busy->duration_ns / CONTENDED_DIVISOR)
+		breakdown_move(lock, busy, is_at_site, &site);
 }

@@ -179,7 +179,7 @@ bool locks_take_sleep(struct command *command, const struct interval *sleep, enu
  * While a woken waiter has no CPU, the holder takes the lock again and again with nobody to wake.
  * So what mostly ran under a contended lock is taken to be under it wherever it ran from that call.
  */
-void locks_claim_held_code(struct breakdown *breakdown);
+void locks_claim_held_code(struct breakdown_row *lock, struct breakdown_row *busy);
 
 /* calls.c */
 void calls_observe(struct command *command);
@@ -187,6 +187,8 @@ void calls_observe(struct command *command);
 bool calls_await_answer(const struct command *command, const struct task *task);
 /* Notes what TASK's calls say of the sleep that it is in, or has just ended. */
 void calls_explain_sleep(struct command *command, struct task *task, const struct reason *reason);
+/* Where calls are missing, only its samples show that a thread computed within a sync. */
+void calls_claim_syncing(struct breakdown_row *disk, struct breakdown_row *busy);
 /* CALL may be NULL. */
 bool calls_poll_input(const struct call *call);
 bool calls_show_server(const struct command *command);

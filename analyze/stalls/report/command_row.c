@@ -106,6 +106,11 @@ void command_row_free(struct command_row *row)
 	bytes_free(&row->caller);
 }
 
+static bool lacks_calls(const struct program *program)
+{
+	return program->watched_ns < program->running_ns - program->running_ns / 20;
+}
+
 static void describe_computing(const struct command_row *row, struct bytes *out)
 {
 	const struct breakdown_row *sums = row->sums;
@@ -155,7 +160,9 @@ static void describe_waiting(const struct command_row *row, struct bytes *out)
 		bytes_printf(out, cause == &cause_remote ? " (%s)" : ", behind %s", behind);
 	if (sums->count > 1 &&
 	    (cause == &cause_remote || cause == &cause_sleep || cause == &cause_block_io))
-		bytes_printf(out, ", %s times", format_count(sums->count).text);
+		bytes_printf(out, ", %s%s times",
+			     cause != &cause_sleep && lacks_calls(row->program) ? "about " : "",
+			     format_count(sums->count).text);
 }
 
 void command_row_describe(const struct command_row *row, struct bytes *out)
@@ -178,7 +185,7 @@ static void add_calls(const struct command_row *row, struct bytes *out)
 			bytes_printf(out, "mostly %s\n", row->code.activity);
 		return;
 	}
-	if (row->program->watched_ns < row->program->running_ns - row->program->running_ns / 20)
+	if (lacks_calls(row->program))
 		bytes_puts(out, "at least ");
 	bytes_printf(out, "%s of %s", format_counted(call->count, "call").text, call->name);
 	if (call->error)
