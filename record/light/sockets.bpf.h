@@ -65,6 +65,12 @@ struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
 	__u32 sk_max_ack_backlog;
+	int sk_sndbuf, sk_wmem_queued;
+	struct {
+		struct {
+			int counter;
+		} refs;
+	} sk_wmem_alloc;
 	__u16 sk_type, sk_protocol;
 	struct socket_wq *sk_wq;
 	struct bpf_local_storage *sk_bpf_storage;

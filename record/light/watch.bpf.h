@@ -10,10 +10,13 @@
 #define LONG_ANSWER_NS 20000000
 #define HABIT_ANSWERS 3
 #define MOST_PARTS 32
+#define SMALLEST_REST_BYTES 4096
+#define ANSWERING_SLOTS 16384
 #define SOCKET_IS_DEAD 1
 
 enum {
 	TCP_ESTABLISHED = 1,
+	TCP_SYN_RECV = 3,
 	TCP_FIN_WAIT1 = 4,
 	TCP_CLOSE = 7,
 	TCP_LAST_ACK = 9,
@@ -35,6 +38,8 @@ struct connection {
 	/* The writes of that answer and of the one before, and how many before that had as many. */
 	__u8 parts, former_parts, parts_alike, usual_parts;
 	__u32 retransmits; /* of that answer */
+	bool is_full;      /* it has filled the socket */
+	bool is_silent;    /* neither end has spoken since `answered_ns`, when it was established */
 
 	__u64 written_ns; /* when it was last written to, if it had any */
 	__u64 endpoint;   /* a hash of the server's address */
@@ -47,11 +52,14 @@ struct connection {
 struct listener {
 	__u64 key;
 	__s32 owner;
+	__u32 greetings; /* in a row. The first shows that it speaks first, the rest were prompt */
 };
 
 /* NOLINTBEGIN(misc-definitions-in-headers): the program is one file */
 /* The targets' own, and any on whose connections a target has answered. */
 struct listener listeners[1 << LISTENER_BITS];
+/* By thread: the id of the connection that it last answered on, plus its sleeps up to then. */
+__u32 answering[ANSWERING_SLOTS];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
@@ -66,11 +74,13 @@ static __always_inline struct listener *listener_at(__u64 key)
 	return &listeners[key * HASH_FACTOR >> (64 - LISTENER_BITS)];
 }
 
-static __always_inline void learn_listener(struct sock *socket, __s32 owner)
+static __always_inline struct listener *learn_listener(struct sock *socket, __s32 owner)
 {
 	__u64 key = listener_of(socket, socket->__sk_common.skc_rcv_saddr);
+	struct listener *listener = listener_at(key);
 
-	*listener_at(key) = (struct listener){ key, owner };
+	*listener = (struct listener){ key, owner, listener->key == key ? listener->greetings : 0 };
+	return listener;
 }
 
 static __always_inline __u32 bucket_of(__u64 ns)
@@ -254,6 +264,10 @@ static __always_inline void take_question(struct sock *socket, struct connection
 
 	if (is_unix && !has_unread(socket))
 		return;
+	if (connection->is_silent) {
+		connection->is_silent = false;
+		end(connection);
+	}
 	if (connection->since_ns && (tcp ? (__s32)(tcp->copied_seq - connection->received) < 0
 					 : socket->sk_receive_queue.qlen > 1)) {
 		connection->received += !tcp;
@@ -337,14 +351,17 @@ static __always_inline void expect_parts(struct connection *connection, __u64 si
 	}
 }
 
-static __always_inline void take_part(void *context, struct sock *socket,
-				      struct connection *connection)
+/* False for a push. GOES_ON says that it is none, although the usual parts may be over. */
+static __always_inline bool take_part(void *context, struct sock *socket,
+				      struct connection *connection, bool goes_on)
 {
 	connection->parts += connection->parts <= MOST_PARTS;
 	if (connection->parts == connection->usual_parts)
 		show_open(connection, 0);
-	if (connection->parts <= connection->usual_parts)
-		prolong(context, socket, connection, shared.slow_ns, false);
+	if (connection->parts > connection->usual_parts && !goes_on)
+		return false;
+	prolong(context, socket, connection, shared.slow_ns, false);
+	return true;
 }
 
 static __always_inline void take_answer(void *context, struct sock *socket,
@@ -368,8 +385,71 @@ static __always_inline void take_answer(void *context, struct sock *socket,
 	tell(context, socket, connection, since_ns, now_ns, LIGHT_ANSWERED);
 }
 
-static __always_inline int take_sending(void *context, struct sock *socket)
+/* TCP counts in the first and Unix in the second. From two thirds, poll() has a writer wait. */
+static __always_inline bool is_full(const struct sock *socket)
 {
+	return (__u64)(socket->sk_wmem_queued ?: socket->sk_wmem_alloc.refs.counter) * 3 >
+	       (__u64)socket->sk_sndbuf * 2;
+}
+
+/*
+ * An answer goes on after a full socket, and while its thread neither sleeps nor answers another.
+ * A loop that polls without sleeping may push too, so the second needs a client that keeps asking.
+ */
+static __always_inline void take_write(void *context, struct sock *socket,
+				       struct connection *connection, int size)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	/* Neighbours get different cache lines. */
+	__u32 *latest = &answering[(__u32)task->pid * 17 % ANSWERING_SLOTS];
+	__u32 mark = connection->id + (__u32)task->nvcsw;
+	bool is_answer = connection->since_ns;
+
+	if (is_answer)
+		take_answer(context, socket, connection);
+	else if (connection->asked_ns)
+		is_answer =
+			take_part(context, socket, connection,
+				  (connection->is_full && size >= SMALLEST_REST_BYTES) ||
+					  (*latest == mark && connection->answers > HABIT_ANSWERS));
+	*latest = is_answer ? mark : 0;
+	connection->is_full = is_answer && is_full(socket);
+}
+
+/* Where greetings are usually prompt, a client waits for one as for an answer. */
+static __always_inline void await_greeting(struct sock *socket)
+{
+	__u64 key = listener_of(socket, socket->__sk_common.skc_rcv_saddr);
+	const struct listener *listener = listener_at(key);
+	struct connection *connection =
+		listener->key == key && listener->greetings ? add(socket, listener->owner) : NULL;
+
+	if (!connection || connection->ends.role != LIGHT_ROLE_IN)
+		return;
+	connection->is_silent = true;
+	connection->answered_ns = bpf_ktime_get_ns();
+	if (listener->greetings > HABIT_ANSWERS)
+		begin(socket, connection, connection->answered_ns);
+}
+
+/* A prompt greeting is no request. */
+static __always_inline void judge_first_write(struct connection *connection,
+					      struct listener *listener)
+{
+	if (!connection->is_silent) {
+		listener->greetings = connection->since_ns ? 0 : listener->greetings ?: 1;
+	} else if (bpf_ktime_get_ns() - connection->answered_ns < LONG_ANSWER_NS) {
+		listener->greetings += listener->greetings <= HABIT_ANSWERS;
+		end(connection);
+	}
+	connection->is_silent = false;
+}
+
+static __always_inline int take_sending(void *context, struct sock *socket, int size)
+{
+	if (size <= 0)
+		return 0;
+
 	struct connection *connection = find(socket);
 	const struct task_struct *task = bpf_get_current_task_btf();
 
@@ -383,18 +463,16 @@ static __always_inline int take_sending(void *context, struct sock *socket)
 	if (!connection || !connection->ends.role)
 		return 0;
 
-	if (connection->ends.role == LIGHT_ROLE_IN && !connection->answers) {
-		learn_listener(socket, task->pid);
+	if (connection->ends.role == LIGHT_ROLE_IN && !connection->sends) {
+		judge_first_write(connection, learn_listener(socket, task->pid));
 		shared.has_served = true;
 	}
 	connection->owner = task->pid;
 	__sync_fetch_and_add(&connection->sends, 1);
 	if (connection->ends.role == LIGHT_ROLE_OUT)
 		take_call(context, socket, connection);
-	else if (connection->since_ns)
-		take_answer(context, socket, connection);
-	else if (connection->asked_ns)
-		take_part(context, socket, connection);
+	else
+		take_write(context, socket, connection, size);
 	return 0;
 }
 
@@ -408,7 +486,7 @@ int BPF_PROG(lrec_ready_new, struct sock *socket)
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(lrec_sent_new, struct sock *socket, int result)
 {
-	return result > 0 ? take_sending(ctx, socket) : 0;
+	return take_sending(ctx, socket, result);
 }
 
 /* Linux has had those two tracepoints since 6.3. */
@@ -418,18 +496,18 @@ int BPF_PROG(lrec_ready_old, struct sock *socket)
 	return take_arrival(ctx, socket);
 }
 
-SEC("fentry/tcp_sendmsg")
-int BPF_PROG(lrec_tcp_old, struct sock *socket)
+SEC("fexit/tcp_sendmsg")
+int BPF_PROG(lrec_tcp_old, struct sock *socket, void *message, size_t size, int result)
 {
-	return take_sending(ctx, socket);
+	return take_sending(ctx, socket, result);
 }
 
-SEC("fentry/unix_stream_sendmsg")
-int BPF_PROG(lrec_unix_old, struct socket *outer)
+SEC("fexit/unix_stream_sendmsg")
+int BPF_PROG(lrec_unix_old, struct socket *outer, void *message, size_t size, int result)
 {
 	struct sock *socket = outer->sk;
 
-	return socket ? take_sending(ctx, socket) : 0;
+	return socket ? take_sending(ctx, socket, result) : 0;
 }
 
 /* A probe for a lost tail comes within milliseconds, and is often needless. */
@@ -453,6 +531,8 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 
 	if (to == TCP_LISTEN && is_wanted(&shared.wanted, (__u32)(ids >> 32)))
 		learn_listener(socket, (__s32)ids);
+	if (from == TCP_SYN_RECV && to == TCP_ESTABLISHED)
+		await_greeting(socket);
 	if (!connection)
 		return 0;
 	if (!connection->long_silences &&

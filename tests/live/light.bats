@@ -60,6 +60,27 @@ check_shed() {
 	check_shed tcp hang hang busy server
 }
 
+@test "beyond the budget: an answer with extra writes and a late greeting are whole, and a push is no answer" {
+	local shape address waited
+	lrec record -P light --overhead 0.1% -- sh -c 'timeout 0.5 dd if=/dev/zero of=/dev/null bs=1
+		for shape in computed-body download greeting push; do echo $shape "$("$0" $shape)"; done' \
+		"$ROOT/tests/support/talk.py" >truth
+	[ "$(wc -l <truth)" = 4 ]
+	while read -r shape address waited; do
+		report requests --direction in | expect '.tables.endpoints[] | select(.address == $address) |
+			.count >= 10 and .max_ns < $waited + 50e6 and (.max_ns > 250e6) == ($shape != "push")' \
+			--arg shape "$shape" --arg address "$address" --argjson waited "$waited"
+	done <truth
+}
+
+@test "calls that leave no event count towards the budget too" {
+	run -0 lrec record -P light --overhead 1% -- python3 -c 'import os, time
+end = time.monotonic() + 0.6
+while time.monotonic() < end:
+    os.getppid()'
+	[[ $output == *"it shed system calls"* ]]
+}
+
 @test "lrec why names the files that are opened meanwhile, also by a child, and warns of nothing" {
 	run -0 lrec why -- sh -c 'flock "$0/a lock" sleep 0.4 & sleep 0.1; flock "$0/a lock" dd if=/dev/zero of="$0/synced" count=1 conv=fsync' "$PWD"
 	[[ $output == *"a lock"* && $output != *warning* ]]

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Usage: talk.py SHAPE. A server on loopback and its client make 10 requests, of which the 8th
-takes 300 ms or more. Prints the server's address, and the client's longest wait in ns."""
+takes 300 ms or more, or is followed by a push. Prints the server's address, and the client's
+longest wait in ns."""
 
 import os
 import select
@@ -11,7 +12,8 @@ import tempfile
 import threading
 import time
 
-SHAPES = "plain late-body download one-write greeting no-answer gives-up mptcp splice child".split()
+SHAPES = ("plain late-body computed-body push download one-write greeting no-answer gives-up mptcp "
+          "splice child").split()
 COUNT, SLOW, MIB = 10, 7, 1 << 20
 shape = sys.argv[1]
 assert shape in SHAPES
@@ -48,6 +50,17 @@ def serve(c, i):
         worker.start()
         worker.join()
         c.send(b"k")
+    elif shape == "computed-body" and i == SLOW:
+        c.send(b"o")
+        end = time.monotonic() + 0.3
+        while time.monotonic() < end:
+            pass
+        c.send(b"k")
+    elif shape == "push" and i == SLOW:
+        c.send(b"ok")
+        select.select([c], [], [], 0.3)
+        c.send(b"ne")
+        c.send(b"ws")
     elif shape in ("download", "one-write"):
         c.send(b"ok")
         c.setblocking(shape == "one-write")
@@ -85,6 +98,8 @@ def ask(c, i):
             pass
         return
     c.recv(2, socket.MSG_WAITALL)
+    if (shape, i) == ("push", SLOW):
+        c.recv(4, socket.MSG_WAITALL)
     for _ in range(32 if shape in ("download", "one-write") and i == SLOW else 0):
         c.recv(MIB, socket.MSG_WAITALL)
         time.sleep(0.012)
