@@ -44,9 +44,9 @@ def around_nothing(bench: Bench) -> None:
 
 
 def around_a_build(bench: Bench) -> None:
-    command = clocked(compile_command(bench, "librecord.a"))
+    command = clocked(compile_command(bench, "lrec", "lrec-analyze"))
     got = bench.in_turns(alone=partial(alone, command), why=partial(under_why, command))
-    row("a build of `record/` under `lrec why`, s", got["why.own"], "alone", got["alone.own"])
+    row("a build of lrec under `lrec why`, s", got["why.own"], "alone", got["alone.own"])
     row("from its end to the verdict, s", got["why.after"])
 
 

@@ -39,9 +39,10 @@ def saturated_redis(seconds: float) -> str:
     return name
 
 
-def compile_command(bench: Bench, target: str) -> str:
+def compile_command(bench: Bench, *targets: str) -> str:
     objects = Path("objects").resolve()
-    return f"make -s -B -j{os.cpu_count()} -C {bench.root} BUILD={objects} {objects}/{target}"
+    files = " ".join(f"{objects}/{target}" for target in targets)
+    return f"make -s -B -j{os.cpu_count()} -C {bench.root} BUILD={objects} {files}"
 
 
 def builds(bench: Bench, times: int) -> str:
