@@ -23,6 +23,7 @@ static inline bool may_have_missed(const struct model *model, const struct task 
 
 static COLD void note_hole(struct model *model, int cpu, int64_t start_ns, int64_t end_ns)
 {
+	model->trace->lacks_switches = true;
 	model->holes.count++;
 	model->holes.total_ns = saturating_add(model->holes.total_ns, MAX(end_ns - start_ns, 0));
 	cpuset_add(&model->holes.cpus, cpu);

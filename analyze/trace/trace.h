@@ -84,6 +84,7 @@ struct trace {
 	int cpu_count;            /* raised to the number of CPUs seen */
 	bool complete;            /* false if it was cut short or is damaged */
 	bool has_uncounted_loss;  /* a gap of unknown size */
+	bool lacks_switches;      /* although no loss was reported */
 	int64_t unparsed_lines;
 
 	/* Kinds that were enabled, if `declares_kinds`, or else that were seen so far. */

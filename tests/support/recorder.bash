@@ -11,13 +11,20 @@ setup() {
 	STARTED=()
 }
 
+switches_are_missing() {
+	local recording
+	for recording in *.data; do
+		lrec analyze explain "$recording" 2>&1 | grep -q '^Switches are missing' && return
+	done
+}
+
 teardown() {
 	local pid
 	for pid in "${STARTED[@]}"; do
 		if [ "$(ps -o ppid= -p "$pid")" -eq $$ ] 2>/dev/null; then kill -KILL "$pid" || true; fi
 	done
 	# Some kernels emit no switches for a few threads. If one took a planted delay's CPU, plant it again.
-	if [ -z "${BATS_TEST_COMPLETED:-}" ] && lrec analyze explain 2>&1 | grep -q '^Switches are missing'; then
+	if [ -z "${BATS_TEST_COMPLETED:-}" ] && switches_are_missing; then
 		export BATS_TEST_RETRIES=2
 		[ "$BATS_TEST_TRY_NUMBER" -gt 1 ] || echo "# retried: $BATS_TEST_DESCRIPTION" >&3
 	fi

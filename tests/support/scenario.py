@@ -66,9 +66,9 @@ class Trace:
         self._line(cpu, "<stack trace>")
         self.lines += [f" => {function}" for function in functions]
 
-    def running_unseen(self, thread, cpu):
-        """It was there before the trace began."""
-        self._at(-1, lambda: self.current.update({cpu: thread}))
+    def running_unseen(self, thread, cpu, ms=-1):
+        """It came there without a switch, by default before the trace began."""
+        self._at(ms, lambda: self.current.update({cpu: thread}))
 
     def run(self, ms, thread, cpu=0):
         """Whoever had the CPU stays runnable."""

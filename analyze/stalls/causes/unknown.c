@@ -38,8 +38,9 @@ static void describe_gap(const struct trace *trace, struct explanation *out)
 	bytes_puts(&out->next_step,
 		   trace->lost_events || trace->has_uncounted_loss
 			   ? "'lrec analyze info' shows whether events were lost; a larger -b helps"
-		   : trace->shed.count
-			   ? "detail was shed then; '--overhead none' keeps it all"
+		   : trace->shed.count ? "detail was shed then; '--overhead none' keeps it all"
+		   : trace->lacks_switches
+			   ? "record again: a filter or the kernel left switches out of this trace"
 			   : "start recording earlier: this began before the trace knew what was "
 			     "going on");
 }

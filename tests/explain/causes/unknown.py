@@ -70,6 +70,16 @@ def a_waker_from_before_the_trace_knew_it():
 
 
 @test
+def a_waker_whose_switch_is_missing():
+    trace = blocked()
+    trace.run(0, Thread("third", 12), 1)
+    trace.running_unseen(OTHER, 1, 30)
+    trace.resume(31, APP, by=OTHER)
+    trace.sleep(32, OTHER)
+    has(trace.explain().words()[2], "left switches out")
+
+
+@test
 def near_miss_most_of_the_time_has_a_cause():
     for known, expected in ((15, ("unknown", None)), (15.001, ("waiting_on_task", "other"))):
         trace = blocked()
