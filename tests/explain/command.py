@@ -215,7 +215,8 @@ def and_its_computing_by_the_samples():
     trace = Command("journal")
     for start in range(0, 1000, 100):
         trace.samples(start, start + 20, trace.main, "encode", "main")
-        trace.samples(start + 20, start + 80, trace.main, "kernel:submit_bio", "kernel:do_fsync", "main")
+        trace.samples(start + 20, start + 80, trace.main, "kernel:submit_bio", "kernel:do_fsync",
+                      "main")
         trace.block(start + 80, trace.main, f"{DISK} do_fsync __x64_sys_fsync")
         trace.go_on(start + 100, trace.main)
     trace.exit(1000, trace.main)
