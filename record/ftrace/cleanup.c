@@ -88,6 +88,11 @@ static int list_instance(const char *name, void *tags)
 	return 0;
 }
 
+static int list_target_instance(const char *name, void *tags)
+{
+	return strstr(name, "-target") ? list_instance(name, tags) : 0;
+}
+
 static bool is_repeat(const tag_list *tags, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
@@ -101,15 +106,20 @@ struct cleanup_counts cleanup_dead_recorders(void)
 	struct cleanup_counts counts = { 0 };
 	tag_list tags = { 0 };
 
-	tracefs_instances_walk(list_instance, &tags);
+	tracefs_instances_walk(list_target_instance, &tags);
 	probes_list_tags(&tags);
+
+	/* Those were made under the lock. Any other recorder may still be making its instance. */
+	size_t once_locked = tags.count;
+
+	tracefs_instances_walk(list_instance, &tags);
 	for (size_t i = 0; i < tags.count; i++) {
 		if (is_repeat(&tags, i))
 			continue;
 
 		int lock = instance_lock(&tags.at[i]);
 
-		if (lock < 0 && errno != ENOENT)
+		if (lock < 0 && (errno != ENOENT || i >= once_locked))
 			counts.alive++;
 		else if (cleanup_remove(&tags.at[i]))
 			counts.removed++;

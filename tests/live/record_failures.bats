@@ -67,6 +67,16 @@ readable_but_incomplete() {
 	report info alive | expect '.trace.complete and .trace.lost_events == 0'
 }
 
+@test "recorders that start together, beside cleaners, all keep their instances" {
+	for _ in 1 2; do
+		background sh -c 'while :; do lrec clean 2>/dev/null; done'
+	done
+	seq 16 | xargs -P 4 -I {} lrec record -q -P sched,syscalls -b 64K -o {} -- true
+	for name in {1..16}; do
+		report info "./$name" | expect '.trace.complete and .trace.events > 0'
+	done
+}
+
 @test "whichever write fails, the recorder says so and the rest is readable" {
 	for fault in $(size full "full once"); do
 		for ((n = 1; ; n++)); do
