@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +38,8 @@ static int run_summary(const struct record_options *options, const char *last_wo
 		log_error("cannot run " ANALYZER_PROGRAM ": %m");
 		return STATUS_FAILED;
 	}
+	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGINT && WTERMSIG(status) != SIGPIPE)
+		log_error(ANALYZER_PROGRAM " died: %s", strsignal(WTERMSIG(status)));
 	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
 }
 

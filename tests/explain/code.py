@@ -120,6 +120,7 @@ def busy_says_what_the_kernel_was_doing():
         has(report.words()[0], f"own work{words}, after a request")
         same(report.words()[2], "look at save in app")
         same("in the kernel copy_page_range < copy_process" in report.first("code")[0], words == ", in fork")
+        same("in the kernel " in trace.output("summary"), bool(frames))
 
 
 @test

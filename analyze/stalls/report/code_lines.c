@@ -69,7 +69,8 @@ static void add_samples(struct code_lines *lines, struct debug_info *info,
 	if (profile.activity)
 		describe_kernel(
 			&profile.places,
-			&add_line(lines, (struct code_line){ .label = "in the kernel" })->text);
+			&add_line(lines, (struct code_line){ "in the kernel", .role = "culprit" })
+				 ->text);
 }
 
 /* CPython's other locks are semaphores. A stripped one has no name for take_gil(). */
