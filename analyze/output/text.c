@@ -72,6 +72,8 @@ static char *break_of(char *line, size_t indent, size_t width)
 
 	if (strncmp(line + strspn(line, " "), "lrec ", strlen("lrec ")) == 0)
 		return NULL;
+	if (quoted && quoted < line + indent)
+		return strchr(strchrnul(quoted + 2, '\''), ' ');
 	if (last && last < space)
 		space = last + 1;
 	else if (quoted && quoted < space && strchrnul(quoted + 2, '\'') > space)

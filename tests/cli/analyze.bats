@@ -103,7 +103,7 @@ total_of() {
 
 @test "a narrow terminal does not break a command that is to be pasted" {
 	lrec analyze explain "$DATA/format-1" | grep -o "lrec analyze [^']*" >whole
-	for width in 50 60 70 80; do
+	for width in {40..80..5}; do
 		COLUMNS=$width lrec analyze explain "$DATA/format-1" | grep -o "lrec analyze [^']*" | diff - whole
 	done
 }
