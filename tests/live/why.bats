@@ -25,7 +25,8 @@ as_user() {
 	[ "$1" != failed ] || return "$2"
 }
 
-# on_terminal: types a line and Ctrl-C twice, for a COMMAND that outlives the first.
+# on_terminal: types a line and Ctrl-C twice, for a COMMAND that outlives the first. bash loses
+# a signal that comes just before its exec, so another program asks for the second.
 on_terminal() {
 	"$@" "$(command -v -p python3)" -c '
 import os, pty, re, sys
@@ -33,7 +34,8 @@ pid, terminal = pty.fork()
 if not pid:
     os.execvp("lrec", ["lrec", "why", "--", "bash", "-c",
               """trap "trap - INT; echo caught" INT; echo ready; read -r line; test -t 0 -a -t 1 && echo got $line
-              while [ -n "$(trap -p INT)" ]; do sleep 0.05; done; sleep 1.3; echo alive; exec sleep 20"""])
+              while [ -n "$(trap -p INT)" ]; do sleep 0.05; done; sleep 1.3
+              exec perl -le "syswrite STDOUT, q(alive); sleep 20" """])
 seen = b""
 for awaited, typed in (b"ready", b"words\n"), (b"got words", b"\3"), (b"alive", b"\3"), (b"recording is in", b""):
     while awaited not in seen:

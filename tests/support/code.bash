@@ -38,7 +38,8 @@ payloads() {
 
 # check_no_secret: the programs keep "hunter2..." in variables. It is in no stack and in no note.
 check_no_secret() {
-	{ payloads && "$TOOLS/record_notes" lrec.data/notes; } >stored
+	payloads >stored
+	"$TOOLS/record_notes" lrec.data/notes >>stored
 	run -1 grep -a 'hunter2\|32327265746e7568' stored
 }
 
