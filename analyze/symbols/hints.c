@@ -49,9 +49,8 @@ const char *jit_hint(const place_list *places)
 	if (runtime && (lacks_name || runtime->interprets))
 		return runtime->hint;
 	return lacks_name ? "Code that was made at run time gets its names from /tmp/perf-PID.map: "
-			    "see "
-			    "node's --perf-basic-prof, java's 'jcmd PID Compiler.perfmap', or "
-			    "python's -X perf."
+			    "see node's --perf-basic-prof, java's -XX:+PreserveFramePointer and "
+			    "'jcmd PID Compiler.perfmap', or python's -X perf."
 			  : NULL;
 }
 

@@ -91,7 +91,7 @@ disguised() {
 	javac -d . "$PROGRAMS/Shop.java"
 	file=$(dirname "$(realpath "$(command -v java)")")/../lib/server/libjvm.so
 	disguised "$file" _vm_major_version lrec record -- java Shop
-	lrec analyze explain --comm api | grep -F "HotSpot 11 to 25"
+	lrec analyze explain --comm api | grep -F -- -XX:+PreserveFramePointer
 	disguised "$file" _vm_major_version lrec record -- java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Shop
 	remove_perf_map
 	stacks busy --comm api | expect '.stall.code | startswith("ran Shop.rebuild_index")'

@@ -66,16 +66,19 @@ compare() {
 	for java in ${LREC_JAVAS:-java}; do
 		start_stacks "$java" Stacks variety
 		"$(dirname "$(realpath "$(command -v "$java")")")/jstack" "$PID" >dump
-		lrec record -P sched,code -p "$PID" -d 100ms
+		# A blocked thread tries its monitor now and then, and has no wait at that moment.
+		for _ in 1 2; do
+			lrec record -P sched,code -p "$PID" -d 50ms
+			"$TOOLS/record_notes" lrec.data/notes | sed -n 's/^waiting\t[0-9]*\t//p'
+		done >waiting
 		exec 4>&-
-		"$TOOLS/record_notes" lrec.data/notes | sed -n 's/^waiting\t[0-9]*\t//p' >waiting
 		for thread in blocked reader; do
 			expected=$(sed -n "/^\"$thread\"/,/^\$/s/^\tat //p" dump | grep -v Lambda |
 				sed -E 's/\(.*Native Method\)/:0/; s/\(.*:([0-9]+)\)/:\1/' | xargs)
-			found=$(grep -F "${expected%%:*}" waiting | grep -oP 'java::.*?:\d+' | grep -v 'Lambda' |
+			found=$(grep -m 1 -F "${expected%%:*}" waiting | grep -oP 'java::.*?:\d+' | grep -v 'Lambda' |
 				sed -E 's/^java::([^\\]*).*:/\1:/' | xargs)
 			[ -n "$expected" ]
-			[ "$found" = "$expected" ]
+			diff <(echo "$found") <(echo "$expected")
 		done
 	done
 }
