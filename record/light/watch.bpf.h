@@ -38,9 +38,11 @@ struct connection {
 	/* The writes of that answer and of the one before, and how many before that had as many. */
 	__u8 parts, former_parts, parts_alike, usual_parts;
 	__u32 retransmits; /* of that answer */
+	__u32 usual_sends; /* what `sends` is once that answer has had its usual parts */
 	bool is_full;      /* it has filled the socket */
 	bool is_silent;    /* neither end has spoken since `answered_ns`, when it was established */
 
+	__u64 early_ns;   /* when the hook of a piece ran that had been read by then; or 0 */
 	__u64 written_ns; /* when it was last written to, if it had any */
 	__u64 endpoint;   /* a hash of the server's address */
 	__u32 long_answers;
@@ -253,17 +255,47 @@ static __always_inline struct connection *add_if_served(struct sock *socket)
 }
 
 /*
+ * A request was read before its hook ran. It is not opened, as it may be the last piece of one that
+ * has been answered. It counts with the write that nothing else explains, before or after this.
+ */
+static __always_inline void take_early(void *context, struct sock *socket,
+				       struct connection *connection)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	__sync_lock_test_and_set(&connection->early_ns, now_ns);
+	if ((__s32)(*(volatile __u32 *)&connection->sends - connection->usual_sends) > 0 &&
+	    __sync_lock_test_and_set(&connection->early_ns, 0)) {
+		connection->usual_sends++;
+		tell(context, socket, connection, now_ns, now_ns, LIGHT_ANSWERED);
+	}
+}
+
+/* A much later write may be a push. */
+static __always_inline void open_early(struct sock *socket, struct connection *connection)
+{
+	__u64 early_ns = __sync_lock_test_and_set(&connection->early_ns, 0);
+
+	if (early_ns > connection->answered_ns && bpf_ktime_get_ns() < early_ns + shared.slow_ns)
+		begin(socket, connection, early_ns);
+}
+
+/*
  * A request has arrived when its last piece has, so a slow client does not count. A Unix socket is
  * not locked meanwhile, so its data may be read, and even answered, at any point of this.
  */
-static __always_inline void take_question(struct sock *socket, struct connection *connection)
+static __always_inline void take_question(void *context, struct sock *socket,
+					  struct connection *connection)
 {
 	const struct tcp_sock *tcp = (void *)bpf_skc_to_tcp_sock(socket);
 	bool is_unix = socket->__sk_common.skc_family == FAMILY_UNIX;
 	__u32 sends = *(volatile __u32 *)&connection->sends;
 
-	if (is_unix && !has_unread(socket))
+	if (is_unix && !has_unread(socket)) {
+		if (!connection->since_ns)
+			take_early(context, socket, connection);
 		return;
+	}
 	if (connection->is_silent) {
 		connection->is_silent = false;
 		end(connection);
@@ -277,7 +309,8 @@ static __always_inline void take_question(struct sock *socket, struct connection
 	connection->received = tcp ? tcp->rcv_nxt : 0;
 	begin(socket, connection, bpf_ktime_get_ns());
 	if (is_unix && sends != *(volatile __u32 *)&connection->sends && !has_unread(socket))
-		end(connection);
+		tell(context, socket, connection, end(connection), bpf_ktime_get_ns(),
+		     LIGHT_ANSWERED);
 }
 
 static __always_inline int take_arrival(void *context, struct sock *socket)
@@ -289,7 +322,7 @@ static __always_inline int take_arrival(void *context, struct sock *socket)
 	if (!connection)
 		connection = add_if_served(socket);
 	if (connection && connection->ends.role == LIGHT_ROLE_IN) {
-		take_question(socket, connection);
+		take_question(context, socket, connection);
 	} else if (connection && connection->since_ns) {
 		tell(context, socket, connection, end(connection), bpf_ktime_get_ns(),
 		     LIGHT_ANSWERED);
@@ -340,6 +373,7 @@ static __always_inline void expect_parts(struct connection *connection, __u64 si
 	else if (connection->parts_alike < HABIT_ANSWERS)
 		connection->parts_alike++;
 	connection->usual_parts = connection->parts_alike == HABIT_ANSWERS ? connection->parts : 1;
+	connection->usual_sends = connection->sends + connection->usual_parts - 1;
 	connection->former_parts = connection->parts;
 	connection->parts = 1;
 	connection->asked_ns = since_ns;
@@ -403,6 +437,10 @@ static __always_inline void take_write(void *context, struct sock *socket,
 	/* Neighbours get different cache lines. */
 	__u32 *latest = &answering[(__u32)task->pid * 17 % ANSWERING_SLOTS];
 	__u32 mark = connection->id + (__u32)task->nvcsw;
+
+	if (!connection->since_ns && connection->early_ns)
+		open_early(socket, connection);
+
 	bool is_answer = connection->since_ns;
 
 	if (is_answer)

@@ -115,6 +115,26 @@ time.sleep(0.2)'
 	report events -e light:request | expect 'any(.tables.events[]; .fields.outcome == 2) | not'
 }
 
+@test "requests that a busy-polling server reads before their hook runs are counted" {
+	lrec record -P light -- python3 -c 'import os, socket
+listener = socket.socket(socket.AF_UNIX)
+listener.bind("socket")
+listener.listen()
+if not os.fork():
+    served = listener.accept()[0]
+    while True:
+        try:
+            served.send(served.recv(1, socket.MSG_DONTWAIT) or os._exit(0))
+        except BlockingIOError:
+            pass
+client = socket.socket(socket.AF_UNIX)
+client.connect("socket")
+for _ in range(100000):
+    client.send(b"?")
+    client.recv(1)'
+	report requests --direction in | expect '.tables.endpoints | map(.count) | add | . > 99980 and . <= 100000'
+}
+
 @test "a loop that polls without sleeping, and a question that is dropped, are no stall" {
 	lrec record -P light --overhead 1% -d 2500ms -- "$ROOT/tests/support/restless_loop.py"
 	report explain | expect 'all(.tables.stalls[]; .kind | IN("run", "hang", "request") | not)'
