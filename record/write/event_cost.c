@@ -8,8 +8,7 @@
 #define PERIOD_NS (900 * NS_PER_MS)
 
 enum {
-	/* What the kernel takes for one, on average over the default profiles. See
-	 * docs/performance.md. */
+	/* What the kernel takes for one, on average over the default profiles. */
 	NS_PER_EVENT = 400,
 	NOTABLE_PERCENT = 5,
 };
