@@ -14,8 +14,9 @@ threads = {number: (int(tid), int(largest))
            for number, tid, largest in re.findall(r"^T: *(\d+) \( *(\d+)\).*Max: *(\d+)", text, re.M)}
 spikes = [(threads[number][0], int(late), int(time))
           for number, late, time in re.findall(r"^T: *(\d+) Spike: *(\d+): TS: *(\d+)", text, re.M)]
-rows = json.loads(subprocess.check_output(
-    ["lrec", "analyze", "timer", "--log", "--comm", "cyclictest", "--format", "json", recording]))["tables"]["timers"]
+report = json.loads(subprocess.check_output(
+    ["lrec", "analyze", "timer", "--log", "--comm", "cyclictest", "--format", "json", recording]))
+rows = report["tables"]["timers"]
 by_thread = {tid: [row for row in rows if row["tid"] == tid] for tid, _ in threads.values()}
 
 
@@ -28,6 +29,11 @@ def latest_before(tid, time_us):
     return own[bisect.bisect(own, (time_us + 1) * 1000, key=lambda row: row["end_ns"]) - 1]
 
 
+# Where the kernel left out a switch, lrec has no row, and says how many it discarded.
+seen = [(tid, late, time) for tid, late, time in spikes
+        if latest_before(tid, time)["end_ns"] >= (time - late) * 1000]
+if len(spikes) - len(seen) <= report["quality"]["discarded_intervals"]:
+    spikes = seen
 missed = [(late, latest_before(tid, time)) for tid, late, time in spikes
           if not agree(late, latest_before(tid, time)["duration_ns"])]
 maxima = [(largest, max(row["duration_ns"] for row in by_thread[tid])) for tid, largest in threads.values()]

@@ -14,7 +14,7 @@ setup() {
 switches_are_missing() {
 	local recording
 	for recording in *.data; do
-		lrec analyze explain "$recording" 2>&1 | grep -q '^Switches are missing' && return
+		lrec analyze wakeup --comm '*' "$recording" 2>&1 | grep -q '^Switches are missing' && return
 	done
 }
 
