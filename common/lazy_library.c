@@ -4,7 +4,8 @@
 #include <link.h>
 #include <string.h>
 
-#pragma weak _DYNAMIC
+/* NOLINTNEXTLINE: the linker's name, which only glibc declares */
+extern ElfW(Dyn) _DYNAMIC[] __attribute__((weak));
 
 const char *lazy_library_load(const char *soname, const struct lazy_function *functions,
 			      size_t count, void *table)
