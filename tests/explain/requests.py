@@ -178,9 +178,11 @@ def an_accepted_connection_counts_its_time_in_the_queue_and_a_reused_number_star
 
 @test
 def a_descriptor_that_was_passed_is_known_by_its_port():
-    for local, direction in ((SERVER_ADDRESS, "in"), ("10.0.0.1:999", "out")):
+    for local, peer_port, direction in ((SERVER_ADDRESS, 1, "in"), ("10.0.0.1:999", 1, "out"),
+                                        ("10.0.0.1:999", 40000, "in"),
+                                        ("10.0.0.1:50000", 40000, "out")):
         trace, _ = running("listener")
-        socket = Socket(9, local, "10.0.0.7:1", 0x9000)
+        socket = Socket(9, local, f"10.0.0.7:{peer_port}", 0x9000)
         for ms in (10, 20):
             exchange(trace, socket, ms, ms, ms + 2)
         same({row[2] for row in trace.requests()}, {direction})

@@ -13,6 +13,7 @@ enum {
 	KEPT_CLOSED = 2048,
 	MAX_HANDED_OVER = 1024,
 	PROTOCOL_MPTCP = 262,
+	FIRST_EPHEMERAL_PORT = 32768, /* by default */
 };
 
 struct thread_sockets {
@@ -307,14 +308,17 @@ struct address address_of_event(const struct event *event, bool is_local, uint16
 static void learn_addresses(struct connections *self, struct connection *connection,
 			    const struct event *event)
 {
-	uint16_t port = 0;
+	uint16_t port = 0, peer_port = 0;
 
 	forget_ends(self, connection);
 	connection->inbox.is_tcp = true;
-	connection->peer = address_of_event(event, false, &port);
+	connection->peer = address_of_event(event, false, &peer_port);
 	connection->local = address_of_event(event, true, &port);
 	if (connection->role == ROLE_UNKNOWN || connection->role_is_guessed) {
-		connection->role = self->listens[port] ? ROLE_IN : ROLE_OUT;
+		/* A process may have begun to listen before it became a target. */
+		bool is_called = port < FIRST_EPHEMERAL_PORT && peer_port >= FIRST_EPHEMERAL_PORT;
+
+		connection->role = self->listens[port] || is_called ? ROLE_IN : ROLE_OUT;
 		connection->role_is_guessed = connection->exchange.is_open = false;
 	}
 	if (!*connection->peer.text)
