@@ -28,9 +28,11 @@ static void plan_restart(struct trigger_process *process, const char *what_happe
 			? FIRST_PAUSE_NS
 			: MIN(MAX(2 * process->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
 	process->restart_ns = now_ns + process->pause_ns;
-	log_warning("the process that applies the triggers %s. Recording goes on, and it starts "
-		    "again in %s.",
-		    what_happened, format_duration(process->pause_ns).text);
+	if (what_happened)
+		log_warning("the process that applies the triggers %s. Recording goes on, and it "
+			    "starts "
+			    "again in %s.",
+			    what_happened, format_duration(process->pause_ns).text);
 }
 
 static pid_t spawn(const struct trigger_process *process, int output)
@@ -164,7 +166,8 @@ static void reap(struct trigger_process *process, bool recording)
 	char *what = WIFSIGNALED(status) ? xasprintf("died (%s)", strsignal(WTERMSIG(status)))
 					 : xasprintf("ended with status %d", WEXITSTATUS(status));
 
-	plan_restart(process, what);
+	/* It ends well on a signal for the whole cgroup, which the recorder is about to get too. */
+	plan_restart(process, status ? what : NULL);
 	free(what);
 }
 
