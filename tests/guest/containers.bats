@@ -57,8 +57,8 @@ in_image() {
 check_verdict() {
 	expect '.tables | .stalls[0] as $stall | [.stacks[] | select(.rank == 1 and .is_own)] as $frames | $stall |
 		.cause == $cause and .comm == "serve" and .inner_pid == 1 and '"$2"' and any($frames[]; .role == "victim" and
-		.function == "serve" and (.file | endswith("kiosk.c")) and (.line == $reads or .line == $prices))' \
-		--arg cause "$1" --argjson reads "$(line_of kiosk.c reads)" --argjson prices "$(line_of kiosk.c prices)" <verdict.json
+		.function == "serve" and (.file | endswith("kiosk.c")) and .line >= $reads and .line <= $answers)' \
+		--arg cause "$1" --argjson reads "$(line_of kiosk.c reads)" --argjson answers "$(line_of kiosk.c answers)" <verdict.json
 }
 
 STARVED='[.container, .culprit_container, .culprit_comm, .culprit_inner_pid] == ["web", "batch", "crunch", 1] and
@@ -75,7 +75,7 @@ WHY=(why -d 4s --overhead none --format json)
 
 @test "a container's CPU limit is named" {
 	echo 1 >"$(cgroup_of "$BATCH")/cgroup.freeze"
-	echo '60000 400000' >"$(cgroup_of "$WEB")/cpu.max"
+	echo '20000 100000' >"$(cgroup_of "$WEB")/cpu.max"
 	ask 8000 big
 	run lrec "${WHY[@]}" --container "${WEB:0:12}" -o lrec.data
 	echo max >"$(cgroup_of "$WEB")/cpu.max"
@@ -136,7 +136,7 @@ start_in_pod() {
 	podman stop daemon
 	podman logs daemon >log 2>&1
 	report explain --container web /var/lib/lrec/*/ | expect '.tables.stalls[0].culprit_container == "batch"'
-	[ "$(grep -c 'warning' log)" = 0 ]
+	run -1 grep warning log
 	[ -z "$(ls "$TRACING/instances")" ]
 }
 

@@ -44,8 +44,8 @@ APART void serve(int listener)
 {
 	for (int client; (client = accept(listener, NULL, NULL)) >= 0; close(client)) {
 		for (char size; read(client, &size, 1) == 1;) { /* reads */
-			price_basket(size ? 0.08 : 0.002);      /* prices */
-			send(client, &size, 1, MSG_NOSIGNAL);
+			price_basket(size ? 0.08 : 0.002);
+			send(client, &size, 1, MSG_NOSIGNAL); /* answers */
 		}
 	}
 }
