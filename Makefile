@@ -109,6 +109,8 @@ $(BUILD)/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
 	$(LINK) $^ $(RECORD_LIBS) -o $@
 
 $(BUILD)/static/lrec: $(BUILD)/record/main.o $(RECORD) $(COMMON)
+	@! $(PKG_CONFIG) --exact-version=0.192 libdw || { echo "The static libdw of elfutils 0.192" \
+		"lacks some of its own functions. Build with another version, as on Debian 12." >&2; exit 1; }
 	@mkdir -p $(@D)
 	$(LINK) -static -s $^ -Wl,--start-group $(call package_libs,--static $(RECORD_PACKAGES)) -Wl,--end-group -o $@
 

@@ -7,6 +7,7 @@ load ../support/code
 
 @test "the static recorder works in a root that holds nothing else" {
 	! ldd "$BUILD/lrec" | grep -q 'lib[at]san' || skip "sanitizers need their libraries"
+	! pkg-config --exact-version=0.192 libdw || skip "this libdw cannot be linked statically"
 	env -u MAKEFLAGS make -s -C "$ROOT" BUILD="$BUILD" -o "$BUILD/record/main.o" -o "$BUILD/librecord.a" \
 		-o "$BUILD/libcommon.a" static
 	mkdir -p root/{proc,sys/kernel/tracing}
