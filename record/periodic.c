@@ -183,8 +183,7 @@ int64_t periodic_run(struct periodic *periodic)
 		note_owners(periodic);
 	if (now_ns >= periodic->queues_ns)
 		note_queues(periodic);
-	/* A new container is traced, and then has its files noted, so that nothing falls between.
-	 */
+	/* A new container is traced before its files are noted, so that nothing falls between. */
 	if (container_choice_is_given(&periodic->state_dump->targets->choice))
 		periodic->members_ns = periodic->containers_ns =
 			MIN(periodic->members_ns, periodic->containers_ns);

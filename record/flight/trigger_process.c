@@ -30,8 +30,7 @@ static void plan_restart(struct trigger_process *process, const char *what_happe
 	process->restart_ns = now_ns + process->pause_ns;
 	if (what_happened)
 		log_warning("the process that applies the triggers %s. Recording goes on, and it "
-			    "starts "
-			    "again in %s.",
+			    "starts again in %s.",
 			    what_happened, format_duration(process->pause_ns).text);
 }
 
