@@ -33,8 +33,8 @@ import os, pty, re, sys
 pid, terminal = pty.fork()
 if not pid:
     os.execvp("lrec", ["lrec", "why", "--", "bash", "-c",
-              """trap "trap - INT; echo caught" INT; echo ready; read -r line; test -t 0 -a -t 1 && echo got $line
-              while [ -n "$(trap -p INT)" ]; do sleep 0.05; done; sleep 1.3
+              """trap "trap - INT; echo caught; caught=1" INT; echo ready; read -r line; test -t 0 -a -t 1 && echo got $line
+              until [ "$caught" ]; do sleep 0.05; done; sleep 1.3
               exec perl -le "syswrite STDOUT, q(alive); sleep 20" """])
 seen = b""
 for awaited, typed in (b"ready", b"words\n"), (b"got words", b"\3"), (b"alive", b"\3"), (b"recording is in", b""):
