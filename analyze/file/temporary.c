@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,14 +67,17 @@ static pid_t start_remover(const char *path, const int lifeline[2])
 bool temporary_folder_new(struct temporary_folder *folder, const char *purpose)
 {
 	int lifeline[2];
+	uint64_t name[2];
 
-	folder->path = xasprintf("%s/lrec-XXXXXX", temporary_root());
-	if (!mkdtemp(folder->path) || pipe2(lifeline, O_CLOEXEC) < 0)
+	if (getentropy(name, sizeof(name)) < 0 || pipe2(lifeline, O_CLOEXEC) < 0)
 		return fail_to_keep(purpose);
+	folder->path =
+		xasprintf("%s/lrec-%016" PRIx64 "%016" PRIx64, temporary_root(), name[0], name[1]);
+	/* The remover comes first, so that no kill finds the folder without one. */
 	folder->remover = start_remover(folder->path, lifeline);
 	folder->lifeline = lifeline[1];
 	close(lifeline[0]);
-	return folder->remover > 0 || fail_to_keep(purpose);
+	return (folder->remover > 0 && mkdir(folder->path, 0700) == 0) || fail_to_keep(purpose);
 }
 
 void temporary_folder_free(struct temporary_folder *folder)

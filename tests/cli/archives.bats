@@ -125,10 +125,15 @@ gives_expected() {
 	[ ! -e escaped ]
 	[ ! -e linked ]
 	mkfifo blocked
-	lrec analyze events --limit 0 odd.tar 1<>blocked 3>&- &
-	until [ -n "$(ls -A scratch)" ]; do sleep 0.01; done
-	kill -KILL $!
-	timeout 10 sh -c 'until rmdir scratch; do sleep 0.01; done'
+	# The first kills come in the instant that the folder appears.
+	for pause in 0 0 0 0 0 0 0 0 0.01 0.1; do
+		lrec analyze events --limit 0 odd.tar 1<>blocked 3>&- &
+		until compgen -G 'scratch/*' >/dev/null; do kill -0 $!; done
+		[ $pause = 0 ] || sleep $pause
+		kill -KILL $!
+		timeout 10 sh -c 'until rmdir scratch 2>/dev/null; do sleep 0.01; done'
+		mkdir scratch
+	done
 }
 
 @test "a bomb is refused, in little memory and disk" {
