@@ -13,14 +13,9 @@ lrec-analyze - say where the time went in a kernel trace, and why
 *lrec analyze* replays a trace and prints a report, by default *summary*. It
 needs no privileges. It may also be run as *lrec-analyze*.
 
-_INPUT_ is _lrec.data_ by default, and *-* is stdin. Its format is recognised by
-content: an lrec recording, trace.dat, perf.data, Perfetto, LTTng, Feather-Trace, or
-the text of ftrace, *trace-cmd report*, *perf script* or systrace. It may be packed, or
+_INPUT_ is _lrec.data_ by default, and *-* is stdin. It may be an lrec recording,
+trace.dat, perf.data, Perfetto, LTTng, Feather-Trace or a tracer's text, also packed or
 in an archive.
-
-Percentiles are within 1%, and other figures are exact. An interval that lost
-events could have changed is discarded and counted. In JSON, times are
-nanoseconds and what is unknown is null.
 
 # REPORTS
 

@@ -13,7 +13,7 @@ lrec-record - record what the kernel does
 # DESCRIPTION
 
 *lrec record* copies tracepoints from private ftrace instances into a directory
-of compressed files. It needs root. It changes no global trace setting, so it
+of compressed files. It needs root, and mounts tracefs if necessary. It changes no global trace setting, so it
 can run beside other tracers.
 
 _COMMAND_, the processes of *-p*, *--cgroup*, *--container* or *--pod*, and their
@@ -129,7 +129,7 @@ they need.
 
 A trigger is _KIND_*>*_TIME_ or _KIND_*>=*_TIME_, and then conditions that must all hold,
 separated by commas. Every kind takes *comm=*, *tid=*, *pid=*, *cpu=* and *rt*. Names may be
-globs.
+globs. An example is *io>200ms,syscall=fsync,path=/var/lib/db/\**.
 
 *wakeup*, *timer*
 	The wait for a CPU after a wakeup; from a timer's expiry to its thread running.
@@ -149,9 +149,6 @@ globs.
 	One that is served, or with *out* a call to another server. Takes *address=*.
 
 Without a target, *io* and *request* record the I/O calls of every process.
-
-The systemd unit _lrec.service_ runs a light flight recorder. It takes its options from
-*LREC_OPTIONS* in _/etc/default/lrec_, and saves snapshots in _/var/lib/lrec_.
 
 # METRICS
 

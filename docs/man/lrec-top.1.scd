@@ -51,7 +51,8 @@ lower half shows why the selected thread slept, and its worst stall.
 # ENVIRONMENT
 
 *TMPDIR*
-	Where the temporary recording goes. It holds 30 seconds, or 256 MiB.
+	Where the temporary recording goes. It holds 30 seconds, or 256 MiB, and is
+	removed even after SIGKILL.
 
 # EXIT STATUS
 

@@ -38,5 +38,5 @@ As for *lrec-record*(1). Where that would be 0, it is 3 if a row meets *--fail-i
 
 # SEE ALSO
 
-*lrec*(1), *lrec-record*(1), *lrec-analyze*(1), and _docs/light.md_ and
-_docs/code.md_ in the manual.
+*lrec*(1), *lrec-record*(1), *lrec-analyze*(1), and _docs/slow-server.md_,
+_docs/slow-command.md_ and _docs/light.md_ in the manual.

@@ -2,7 +2,7 @@ lrec(1) "@VERSION@" "lrec manual"
 
 # NAME
 
-lrec - find out why a Linux machine stalled
+lrec - find out why a server or a command was slow
 
 # SYNOPSIS
 
@@ -12,7 +12,7 @@ lrec - find out why a Linux machine stalled
 
 *lrec record* copies kernel tracepoints into compressed files, and needs root.
 *lrec analyze* reads them on any machine, as any user, and reports the worst
-stalls with their cause and culprit. *lrec why* does both, and keeps detail only for what was slow.
+stalls with their cause and culprit. *lrec why* does both, within a budget for its overhead.
 
 Results go to stdout. Statistics, progress and warnings go to stderr. Durations
 and sizes take units: *500us*, *10ms*, *2s*, *8M*.
@@ -47,4 +47,4 @@ See *lrec-record*(1) for the status of a recording with a command.
 *lrec-why*(1), *lrec-record*(1), *lrec-analyze*(1), *lrec-top*(1)
 
 The full manual is in _share/doc/lrec_ under the prefix that lrec is installed
-in. Start with _docs/slow-server.md_.
+in. Start with _docs/slow-server.md_ or _docs/slow-command.md_.
