@@ -5,14 +5,18 @@
 /* Of a CPU, for what is stuck. A window costs the same under any budget; repaying takes longer. */
 #define BORROWED_NS (500 * NS_PER_MS)
 
-/* Within these bounds, samples of usual work take this share of the budget. */
-#define SAMPLES_SHARE 0.1
+/*
+ * Within these bounds, samples of usual work take this share of the budget. Dear ones must cover
+ * well under a hundredth of the time, or they would be the server's 99th percentile.
+ */
+#define SAMPLES_SHARE 0.03
 #define SAMPLE_EVERY_NS (2 * NS_PER_S)
 #define SAMPLE_AT_LEAST_EVERY_NS (10 * NS_PER_S)
 #define SAMPLE_NS (20 * NS_PER_MS)
 #define SETTLED_NS NS_PER_S
 #define JUDGED_NS (100 * NS_PER_MS)
 #define OUTAGE_NS (40 * NS_PER_MS)
+#define SPARING_PAUSE_NS (30 * NS_PER_MS)
 
 /* What stays on may take this much of the budget. Windows always have the rest. */
 #define BASE_SHARE 0.75
@@ -146,4 +150,13 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 		self->base++;
 		self->recent = (struct usage){ 0 };
 	}
+}
+
+/* Until the oldest request would count as stuck. Each look costs a wakeup. */
+int64_t governor_pause_ns(const struct governor *self, struct signs signs)
+{
+	int64_t left_ns = STUCK_NS - signs.stuck_ns % STUCK_NS;
+	bool is_spent = self->recent.other_ns > budget_for(self, self->recent.time_ns);
+
+	return is_spent && signs.stuck_ns < STUCK_NS / 2 ? SPARING_PAUSE_NS : left_ns;
 }

@@ -170,17 +170,27 @@ static __always_inline bool take_part(void *context, struct sock *socket,
 	return true;
 }
 
+/*
+ * The hook runs once the peer has been woken, and may even have had its turn. TCP has read the
+ * clock as it began to transmit, unless it holds some data back.
+ */
+static __always_inline __u64 time_of_sending(const struct tcp_sock *tcp, __u64 since_ns)
+{
+	return tcp && tcp->snd_nxt == tcp->write_seq && tcp->tcp_clock_cache > since_ns
+		       ? tcp->tcp_clock_cache
+		       : bpf_ktime_get_ns();
+}
+
 static __always_inline void take_answer(void *context, struct sock *socket,
 					struct connection *connection)
 {
+	const struct tcp_sock *tcp = (void *)bpf_skc_to_tcp_sock(socket);
 	__u32 received = connection->received;
 	__u64 since_ns = end(connection), former_ns = connection->former_ns,
-	      now_ns = bpf_ktime_get_ns();
+	      now_ns = time_of_sending(tcp, since_ns);
 
 	connection->former_ns = 0;
 	if (since_ns && has_unread(socket)) {
-		const struct tcp_sock *tcp = (void *)bpf_skc_to_tcp_sock(socket);
-
 		/* The unread rest of a request is no new one. */
 		if (former_ns || (tcp ? tcp->rcv_nxt != received : received))
 			begin(socket, connection, former_ns ? since_ns : now_ns);

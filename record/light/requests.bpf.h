@@ -105,7 +105,8 @@ static __always_inline struct light_request
 request_of(struct sock *socket, const struct connection *connection, __u64 since_ns, __u64 now_ns)
 {
 	return (struct light_request){ HEADER(struct light_request, LIGHT_REQUEST,
-					      (__s32)bpf_get_current_pid_tgid(), now_ns),
+					      (__s32)bpf_get_current_pid_tgid(),
+					      bpf_ktime_get_ns()),
 				       connection->ends,
 				       since_ns,
 				       now_ns,

@@ -94,7 +94,8 @@ struct inet_connection_sock {
 };
 
 struct tcp_sock {
-	__u32 rcv_nxt, copied_seq;
+	__u32 rcv_nxt, copied_seq, snd_nxt, write_seq;
+	__u64 tcp_clock_cache;
 };
 
 struct tcp_sock___multipath {

@@ -70,12 +70,13 @@ void watch_take_stacks(struct watch *self, bool takes)
 	}
 }
 
-void watch_name_descriptors(struct watch *self, bool names)
+int64_t watch_name_descriptors(struct watch *self, bool names)
 {
-	self->shared->window_ns = (uint64_t)monotonic_ns();
+	self->shared->window_ns = 0;
 	program_detach(&self->program, "lrec_descriptor");
 	if (names)
 		program_attach(&self->program, "lrec_descriptor");
+	return (int64_t)(self->shared->window_ns = (uint64_t)monotonic_ns());
 }
 
 int64_t watch_oldest(const struct watch *self, int64_t now_ns)

@@ -19,8 +19,11 @@ void watch_close(struct watch *self);
 void watch_find_listeners(struct watch *self);
 /* Whether the kernel stacks of long sleeps are taken. */
 void watch_take_stacks(struct watch *self, bool takes);
-/* Turn it on after ftrace's calls, so that a name follows its call's entry, and off before them. */
-void watch_name_descriptors(struct watch *self, bool names);
+/*
+ * Turn it on after ftrace's calls, so that a name follows its call's entry, and off before them.
+ * Returns from when that holds.
+ */
+int64_t watch_name_descriptors(struct watch *self, bool names);
 /* The age of the oldest request that is open, or 0. */
 int64_t watch_oldest(const struct watch *self, int64_t now_ns);
 

@@ -105,10 +105,9 @@ static void bring_back(struct windows *self, unsigned parts)
 	if (parts & DETAIL_SCHEDULER)
 		watch_take_stacks(self->watch, true);
 
-	int64_t start_ns = monotonic_ns();
+	int64_t start_ns =
+		parts & DETAIL_CALLS ? watch_name_descriptors(self->watch, true) : monotonic_ns();
 
-	if (parts & DETAIL_CALLS)
-		watch_name_descriptors(self->watch, true);
 	watch_list_threads(self->watch, start_ns - RECENT_NS, &threads);
 	pthread_mutex_lock(&queue->lock);
 	self->detail.shed &= ~parts;
@@ -256,18 +255,16 @@ static int64_t measuring_period_ns(const struct windows *self, int64_t now_ns)
 		   self->detail.shed & DETAIL_SCHEDULER ? MEASURE_WHEN_QUIET_NS : MEASURE_EVERY_NS);
 }
 
-/* It looks again when the oldest request would count as stuck. */
 static int64_t pause_after(const struct windows *self, struct signs signs, int64_t now_ns)
 {
 	const struct governor *governor = &self->governor;
-	int64_t left_ns = STUCK_NS - signs.stuck_ns % STUCK_NS;
 
 	if (governor->phase == PHASE_COMPLETE)
 		return governor->fitted_ns >= NS_PER_S ? MEASURE_WHEN_QUIET_NS
 						       : measuring_period_ns(self, now_ns);
 	if (governor->phase == PHASE_WINDOW)
 		return STUCK_NS;
-	return self->watch->sees_requests ? left_ns : MEASURE_EVERY_NS;
+	return self->watch->sees_requests ? governor_pause_ns(governor, signs) : MEASURE_EVERY_NS;
 }
 
 static int64_t step(struct windows *self)

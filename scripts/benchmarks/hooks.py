@@ -18,8 +18,7 @@ WINDOW_S, ROUNDS_PER_ROUND = 0.1, 10
 
 SETS = {
     "every system call": "sys_enter sys_exit",
-    "the fewest that show each request and sleep":
-        "sched_switch sched_waking sched_exit_tp sk_data_ready sock_recv_length sock_send_length",
+    "the watch's two tracepoints": "sk_data_ready sock_send_length",
 }
 
 

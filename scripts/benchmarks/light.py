@@ -19,6 +19,8 @@ SET = "redis-benchmark -q -t set -n 2000000000"
 SELECT = f"taskset -c 0 {PGBENCH} -n -S -M prepared -c 4 -T {LONGEST_LOAD_S}"
 # The longer one has room for a sample of usual work. lrec estimates its cost in each half second.
 UNTRACED_S, SETTLE_S, LIGHT_S = 0.3, 0.5, 3
+# Samples of usual work come at least this often, so it has its true share of them.
+TAIL_S = 10
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Turn:
         return 100 - 200 * self.during.rate() / (self.before.rate() + self.after.rate())
 
 
-def take_turns(bench: Bench, *commands: str, untraced_s: float = UNTRACED_S) -> list[list[Turn]]:
+def take_turns(bench: Bench, *commands: str, untraced_s: float = UNTRACED_S,
+               light_s: float = LIGHT_S) -> list[list[Turn]]:
     """Each untraced window serves the traced ones on both sides of it."""
     turns: list[list[Turn]] = [[] for _ in commands]
     after = window(untraced_s)
@@ -40,7 +43,7 @@ def take_turns(bench: Bench, *commands: str, untraced_s: float = UNTRACED_S) -> 
         for command, its_turns in zip(commands, turns):
             before = after
             with tracing(command, SETTLE_S, "messages"):
-                during = window(LIGHT_S if "lrec" in command else UNTRACED_S)
+                during = window(light_s if "lrec" in command else UNTRACED_S)
             time.sleep(0.1)
             after = window(untraced_s)
             estimates = re.findall(r"took about ([\d.]+)%", Path("messages").read_text())[1:-1]
@@ -120,7 +123,7 @@ def on_the_tail(bench: Bench) -> None:
             saturated = window(1).rate()
         with started(f"{SELECT} -R {saturated / 2} -l --log-prefix=paced") as load:
             time.sleep(0.3)
-            turns, = take_turns(bench, light(pid), untraced_s=1.5)
+            turns, = take_turns(bench, light(pid), untraced_s=TAIL_S / 2, light_s=TAIL_S)
             time.sleep(0.1)
     lines = map(str.split, Path(f"paced.{load.pid}").read_text().splitlines())
     log = [(int(word[4]) + int(word[5]) / 1e6, int(word[2])) for word in lines if len(word) == 7]

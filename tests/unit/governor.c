@@ -80,7 +80,9 @@ static void saturation_stays_within_the_budget_and_is_sampled(void **state)
 
 	(void)state;
 	assert_true(outcome.cost < 0.05);
-	assert_true(simulate(saturated, 10 * NS_PER_S).detail > 0.005);
+	outcome = simulate(saturated, 60 * NS_PER_S);
+	assert_true(outcome.detail > 0.0015 && outcome.detail < 0.005);
+	assert_int_equal(governor_pause_ns(&governor, (struct signs){ 0 }), STUCK_NS);
 }
 
 static void only_what_does_not_fit_is_shed(void **state)
@@ -140,6 +142,9 @@ static void a_watch_that_exceeds_the_budget_leaves_some_for_stalls(void **state)
 	stalled.stalls = true;
 	governor = governor_new(0.01, false, now_ns);
 	assert_true(simulate(saturated, 120 * NS_PER_S).cost < saturated.watch + 0.005);
+	simulate(saturated, NS_PER_S);
+	assert_in_range(governor_pause_ns(&governor, (struct signs){ 0 }), 2 * STUCK_NS,
+			4 * STUCK_NS);
 	assert_in_range(simulate(stalled, NS_PER_S).opened_ns, 0, 20 * NS_PER_MS);
 }
 
