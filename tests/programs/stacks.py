@@ -22,11 +22,14 @@ def rest(seconds=0.03):
     time.sleep(seconds)
 
 
-def work(rounds=400000):
+def work(seconds=0.012):
+    """By CPU time, so that a fast machine takes as many samples."""
     tell()
     secret = "hunter" + str(2) * 8
-    for _ in range(rounds):
-        secret.isdigit()
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        for _ in range(1000):
+            secret.isdigit()
 
 
 def both():
@@ -65,7 +68,7 @@ def churn():
     """Each function dies at once, and the next takes its memory. Its name tells its line."""
     for number in range(2, 600):
         scope = {"work": work}
-        source = "\n" * (number - 2) + f"def made{number}():\n work(9000)"
+        source = "\n" * (number - 2) + f"def made{number}():\n work(0.0002)"
         exec(compile(source, f"made{number}.py", "exec"), scope)
         scope.pop(f"made{number}")()
 
