@@ -116,6 +116,10 @@ class Browser:
             // The page hears of the scrolling at its next frame.
             new Promise(done => requestAnimationFrame(() => done(place))) }}""")
 
+    def settle(self):
+        """The page hears of a fold that has opened, and draws its chart, only after the next frame."""
+        self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
     def mouse(self, kind, selector, across=0.5):
         x, y = self.place(selector, across)
         button = {} if kind == "mouseMoved" else {"button": "left", "clickCount": 1}
@@ -132,6 +136,7 @@ class Browser:
             x, y = self.place(selector, (start + min(end, 1)) / 2)
             self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y, button="left", buttons=1)
         self.mouse("mouseReleased", selector, end)
+        self.settle()
 
     def click(self, selector):
         self.drag(selector, 0.5, 0.5)
@@ -149,6 +154,7 @@ class Browser:
             text = "\r" if key == "Enter" else key * (len(key) == 1)
             self.call("Input.dispatchKeyEvent", type="keyDown" if text else "rawKeyDown", text=text, **event)
             self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+            self.settle()
 
     def swipe(self, selector, start, end):
         """With a finger."""
