@@ -62,7 +62,8 @@ make_everything() {
 
 @test "a title has the program, and the arguments that name files where it runs" {
 	mkdir folder
-	echo 'sleep 0.3; true' >folder/step.sh
+	# lrec may take 250 ms to read a title.
+	echo 'sleep 1; true' >folder/step.sh
 	touch input
 	lrec record -P sched -- sh -c 'cd folder; sh -e step.sh input ../input; true' -x input absent input
 	[ "$(notes command)" = "sh ... input ..." ]

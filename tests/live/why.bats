@@ -25,17 +25,19 @@ as_user() {
 	[ "$1" != failed ] || return "$2"
 }
 
-# on_terminal: types a line and Ctrl-C twice, for a COMMAND that outlives the first. bash loses
-# a signal that comes just before its exec, so another program asks for the second.
+# on_terminal: types a line and Ctrl-C twice, for a COMMAND that outlives the first. That is no
+# shell, which can lose a signal around a fork or an exec.
 on_terminal() {
 	"$@" "$(command -v -p python3)" -c '
-import os, pty, re, sys
+import os, pty, signal
 pid, terminal = pty.fork()
 if not pid:
-    os.execvp("lrec", ["lrec", "why", "--", "bash", "-c",
-              """trap "trap - INT; echo caught; caught=1" INT; echo ready; read -r line; test -t 0 -a -t 1 && echo got $line
-              until [ "$caught" ]; do sleep 0.05; done; sleep 1.3
-              exec perl -le "syswrite STDOUT, q(alive); sleep 20" """])
+    os.execvp("lrec", ["lrec", "why", "--", "perl", "-le", """
+        $| = 1; $SIG{INT} = sub { print "caught"; $caught = 1 };
+        print "ready"; $line = <STDIN>; print "got $line" if -t STDIN && -t STDOUT;
+        select undef, undef, undef, 0.05 until $caught; select undef, undef, undef, 1.3;
+        $SIG{INT} = "DEFAULT"; print "alive"; sleep 20"""])
+signal.alarm(60)
 seen = b""
 for awaited, typed in (b"ready", b"words\n"), (b"got words", b"\3"), (b"alive", b"\3"), (b"recording is in", b""):
     while awaited not in seen:
@@ -106,7 +108,8 @@ assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 130'
 
 @test "without root, only the recorder runs under sudo" {
 	echo fifth >five
-	script='id -u; id -G; echo "$MINE"; cat - /dev/fd/5; sleep 0.1; exit 7'
+	# lrec may take 250 ms to read a title.
+	script='id -u; id -G; echo "$MINE"; cat - /dev/fd/5; sleep 1; exit 7'
 	echo typed | MINE=kept as_user lrec why -- sh -c "$script" five -phidden 5<five >out 2>report || [ $? = 7 ]
 	[ "$(xargs <out)" = "65534 65534 4321 kept typed fifth" ]
 	grep -x 'The recording is in lrec.data' report

@@ -1,11 +1,10 @@
 /*
  * secretive --password=SECRET: has it in its title, on its stack and in what it writes to a file
- * and a socket, and meanwhile waits 200 ms for a mutex.
+ * and a socket, and meanwhile waits 500 ms for a mutex.
  */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -31,16 +30,15 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	void *failure;
 
-	if (argc != 2)
+	/* lrec reads a title within 250 ms of an exec, and could miss one that is set later. */
+	if (argc == 2) {
+		snprintf(title, sizeof(title), "worker %s", argv[1]);
+		execl(argv[0], title, NULL);
 		return 2;
-
-	size_t room = strlen(argv[0]) + strlen(argv[1]) + 2;
-
-	snprintf(title, sizeof(title), "worker %s", argv[1]);
-	strncpy(argv[0], title, room);
+	}
 	pthread_mutex_lock(&lock);
-	pthread_create(&thread, NULL, wait_with, title);
-	usleep(200000);
+	pthread_create(&thread, NULL, wait_with, argv[0]);
+	usleep(500000);
 	pthread_mutex_unlock(&lock);
 	pthread_join(thread, &failure);
 	return failure != NULL;
