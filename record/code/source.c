@@ -185,11 +185,12 @@ static void describe(const void *source, struct bytes *header)
 			 note_int(NS_PER_S / SAMPLE_HZ), note_int(SHORTEST_WAIT_NS));
 }
 
-/* False if it was one already. */
-static bool make_exception(struct code *self, int32_t pid)
+/* Returns the kernel's id of PID; or 0 if it was one already, or ended before its id was known. */
+static int32_t make_exception(struct code *self, int32_t pid)
 {
-	return wanted_except(&self->shared->wanted,
-			     (uint32_t)kernel_id_of(self->context->targets->ids, pid));
+	int32_t id = kernel_id_of(self->context->targets->ids, pid);
+
+	return id && wanted_except(&self->shared->wanted, (uint32_t)id) ? id : 0;
 }
 
 static void add_targets(void *source)
@@ -203,15 +204,13 @@ static void add_targets(void *source)
 
 	kernel_ids_update(self->context->targets->ids);
 	pthread_mutex_lock(&self->questions_lock);
-	for (size_t i = 0; i < pids.count; i++)
-		if (make_exception(self, pids.at[i]))
-			channel_send(&self->questions,
-				     (struct job){ .kind = JOB_READ_MAPS,
-						   .pid = pids.at[i],
-						   .kernel_pid =
-							   kernel_id_of(self->context->targets->ids,
-									pids.at[i]) },
-				     NULL, 0);
+	for (size_t i = 0; i < pids.count; i++) {
+		struct job job = { .kind = JOB_READ_MAPS, .pid = pids.at[i] };
+
+		job.kernel_pid = make_exception(self, job.pid);
+		if (job.kernel_pid)
+			channel_send(&self->questions, job, NULL, 0);
+	}
 	pthread_mutex_unlock(&self->questions_lock);
 	free(pids.at);
 }
@@ -256,8 +255,7 @@ static void note_unfinished(void *source, struct bytes *notes, address_list *add
 	pthread_mutex_unlock(&self->questions_lock);
 }
 
-/* What the slots say is stale after a pause, so every wait is then taken to begin with the window.
- */
+/* The slots are stale after a pause, so every wait is then taken to begin with the window. */
 static void shed(void *source, unsigned parts, bool is_shed)
 {
 	struct code *self = source;
