@@ -251,8 +251,7 @@ static bool start_background_work(struct session *session)
 	struct flight *flight = NULL;
 	struct bytes notes = { 0 };
 
-	/* Reading the kernel's symbols takes 80 ms, which a short COMMAND's verdict would wait for.
-	 */
+	/* Or a short COMMAND's verdict would wait 80 ms for the kernel's symbols to be read. */
 	if (options->tells_verdict)
 		notes_writer_want_symbols(recording->context.notes_writer,
 					  &(address_list){ (uint64_t[]){ 0 }, .count = 1 });

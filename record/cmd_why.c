@@ -1,5 +1,4 @@
-/* Records lightly, and prints the verdict. Around a COMMAND it keeps out of the way, as time does.
- */
+/* Records lightly, and prints the verdict. It keeps out of a COMMAND's way, as time does. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>

@@ -55,6 +55,14 @@ static void show_stats(struct periodic *periodic, int64_t now_ns)
 	periodic->stats_ns = context->start_ns + (periods + 1) * context->stats_period_ns;
 }
 
+/* Frees NOTES. */
+static void hand_over(const struct periodic *periodic, struct bytes *notes)
+{
+	if (notes->size)
+		notes_writer_add(periodic->context->notes_writer, notes);
+	bytes_free(notes);
+}
+
 static void note_affinities(struct periodic *periodic)
 {
 	struct bytes notes = { 0 };
@@ -64,8 +72,7 @@ static void note_affinities(struct periodic *periodic)
 		return;
 	}
 	periodic->affinities_ns = affinity_scan(&periodic->affinities, &notes);
-	notes_writer_add(periodic->context->notes_writer, &notes);
-	bytes_free(&notes);
+	hand_over(periodic, &notes);
 }
 
 /* When to repeat a scan that began at START_NS, so that many threads cost no more than a few. */
@@ -84,9 +91,7 @@ static int64_t scan(struct periodic *periodic, int64_t pause_per_scan,
 
 	if (notes_writer_keeps_up(periodic->context->notes_writer))
 		note(periodic->state_dump, start_ns, &notes);
-	if (notes.size)
-		notes_writer_add(periodic->context->notes_writer, &notes);
-	bytes_free(&notes);
+	hand_over(periodic, &notes);
 	return next_scan_ns(start_ns, pause_per_scan);
 }
 
@@ -119,9 +124,7 @@ static void note_containers(struct periodic *periodic)
 		!notes_writer_keeps_up(periodic->context->notes_writer) ||
 		container_watch_scan(&periodic->containers, periodic->state_dump, start_ns, &notes);
 
-	if (notes.size)
-		notes_writer_add(periodic->context->notes_writer, &notes);
-	bytes_free(&notes);
+	hand_over(periodic, &notes);
 	periodic->containers_ns = next_scan_ns(
 		start_ns, has_any ? PAUSE_PER_CONTAINER_SCAN : PAUSE_PER_SCAN_WITHOUT_CONTAINERS);
 }
@@ -165,8 +168,7 @@ static int64_t keep_guardian(struct periodic *periodic, int64_t now_ns)
 
 	if (cleanup_process_revive(periodic->guardian)) {
 		note_add(&notes, "own", note_int(periodic->guardian->pid));
-		notes_writer_add(periodic->context->notes_writer, &notes);
-		bytes_free(&notes);
+		hand_over(periodic, &notes);
 	}
 	return periodic->guardian->pid ? NEVER : now_ns + NS_PER_S;
 }

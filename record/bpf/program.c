@@ -75,13 +75,12 @@ static bool load(struct program *program, const char *start, const char *end, co
 		bpf_object__open_mem(start, (size_t)((uintptr_t)end - (uintptr_t)start), &options);
 	if (!program->object)
 		return false;
-	bpf_object__for_each_map(map,
-				 program->object) if (!bpf_map__max_entries(map) &&
-						      bpf_map__type(map) != BPF_MAP_TYPE_SK_STORAGE)
-		bpf_map__set_max_entries(map, (uint32_t)program_cpu_count());
-	bpf_object__for_each_program(
-		function, program->object) if (word && strstr(bpf_program__name(function), word))
-		bpf_program__set_autoload(function, false);
+	bpf_object__for_each_map(map, program->object)
+		if (!bpf_map__max_entries(map) && bpf_map__type(map) != BPF_MAP_TYPE_SK_STORAGE)
+			bpf_map__set_max_entries(map, (uint32_t)program_cpu_count());
+	bpf_object__for_each_program(function, program->object)
+		if (word && strstr(bpf_program__name(function), word))
+			bpf_program__set_autoload(function, false);
 	return bpf_object__load(program->object) == 0;
 }
 
@@ -171,11 +170,10 @@ void *program_memory(struct program *program, const char *name)
 		if (program->memories.at[i].map == map)
 			return program->memories.at[i].start;
 
-	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	void *start = map_shared(bpf_map__fd(map), size);
 
-	if (start == MAP_FAILED)
-		return NULL;
-	*vector_push(&program->memories) = (struct mapped_memory){ map, start, size };
+	if (start)
+		*vector_push(&program->memories) = (struct mapped_memory){ map, start, size };
 	return start;
 }
 
@@ -195,8 +193,7 @@ uint64_t program_skipped_runs(const struct program *program)
 	struct bpf_program *function;
 	uint64_t count = 0;
 
-	bpf_object__for_each_program(function, program->object)
-	{
+	bpf_object__for_each_program(function, program->object) {
 		struct bpf_prog_info info = { 0 };
 
 		bpf_obj_get_info_by_fd(bpf_program__fd(function), &info,

@@ -1,13 +1,12 @@
 #include "record/flight/flight.h"
 
-#include <time.h>
-
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "common/units.h"
 #include "record/flight/spawn_analyzer.h"
 #include "record/system/allowed_cpus.h"
 #include "record/system/clock.h"
+#include "record/system/clocks.h"
 
 /* A snapshot is saved as it is, rather than wait longer for a writer or for the last summary. */
 #define TIMEOUT_NS (10 * NS_PER_S)
@@ -20,14 +19,6 @@ enum {
 	PAUSE_PER_SCAN = 50,
 };
 
-static int64_t thread_time_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 static void note_trigger_process(const struct flight *flight, struct bytes *notes)
 {
 	if (flight->trigger_process.pid)
@@ -37,7 +28,7 @@ static void note_trigger_process(const struct flight *flight, struct bytes *note
 /* Each segment says again all that is needed to read on from it. */
 static void note_segment(struct flight *flight, const struct segment *segment)
 {
-	int64_t before_ns = thread_time_ns();
+	int64_t before_ns = time_by(CLOCK_THREAD_CPUTIME_ID);
 	struct affinity_scanner affinities = { 0 };
 	struct bytes notes = { 0 };
 
@@ -51,7 +42,7 @@ static void note_segment(struct flight *flight, const struct segment *segment)
 	notes_writer_repeat_symbols(flight->notes_writer);
 	affinity_scanner_free(&affinities);
 	bytes_free(&notes);
-	flight->scan_ns = thread_time_ns() - before_ns;
+	flight->scan_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	flight->no_scan_before_ns = segment->start_ns + PAUSE_PER_SCAN * flight->scan_ns;
 }
 

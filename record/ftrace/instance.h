@@ -44,8 +44,7 @@ struct tracefs_instance *instance_create(const struct tag *tag, enum scope scope
 
 /* Writes a file of the instance; on failure, says so. */
 bool instance_set(struct tracefs_instance *instance, const char *file, const char *value);
-/* These take an event's FILE. INSTANCE may be NULL, for the top level. They set errno if they fail.
- */
+/* These take an event's FILE. INSTANCE may be NULL, for the top level. Failure sets errno. */
 char *event_file_read(struct tracefs_instance *instance, const char *system, const char *name,
 		      const char *file);
 /* It appends, since truncating a trigger's file would remove the others. */

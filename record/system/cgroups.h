@@ -6,8 +6,7 @@
 struct cgroup_hierarchy {
 	char *mount;          /* NULL if none is mounted */
 	int number;           /* as in /proc/PID/cgroup and in events; 0 for version 2 */
-	char *namespace_root; /* in a cgroup namespace, the path of that within the mount; or NULL
-			       */
+	char *namespace_root; /* the cgroup namespace's path within the mount; or NULL */
 };
 
 /* The host's mount, where a container can reach it. */

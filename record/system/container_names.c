@@ -198,8 +198,7 @@ static char *home_of(const char *root, long user)
 	return home;
 }
 
-/* Without root, an engine keeps its files in its user's home, and its cgroups in that one's slice.
- */
+/* Without root, an engine has its files in its user's home, and its cgroups in the user's slice. */
 static bool ask_users_engines(const char *root, const char *cgroup, struct container *container)
 {
 	long user = number_after(cgroup, "/user.slice/user-", 10);

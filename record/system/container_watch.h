@@ -5,8 +5,8 @@
 
 /* Starts as { 0 }. */
 struct container_watch {
-	struct map
-		seen; /* by container and process, at the last scan; process 0 is the container */
+	/* By container and process, at the last scan. Process 0 is the container. */
+	struct map seen;
 	bool has_scanned;
 };
 

@@ -27,8 +27,7 @@ void containers_free(struct containers *containers)
 	free(containers);
 }
 
-/* The kubelet's file appears only after the start, so one without a name is tried ever less often.
- */
+/* The kubelet's file appears after the start, so one without a name is tried ever less often. */
 static void look_up(const struct containers *containers, const char *cgroup, struct known *known)
 {
 	bool found = container_look_up("", cgroup, &known->container) ||

@@ -1,10 +1,10 @@
 #include "record/system/exec_watch.h"
 
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/format/notes.h"
+#include "record/system/clocks.h"
 #include "record/system/files.h"
 #include "record/system/titles.h"
 
@@ -120,17 +120,9 @@ static bool has_just_joined(const struct targets *targets, int32_t pid)
 	return has_joined;
 }
 
-static int64_t thread_cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 static void note_pending(struct exec_watch *watch, int64_t now_ns, struct bytes *notes)
 {
-	int64_t used_ns = thread_cpu_ns();
+	int64_t used_ns = time_by(CLOCK_THREAD_CPUTIME_ID);
 	size_t kept = 0;
 
 	drain(watch, now_ns);
@@ -143,8 +135,8 @@ static void note_pending(struct exec_watch *watch, int64_t now_ns, struct bytes 
 			watch->pending.at[kept++] = exec;
 	}
 	watch->pending.count = kept;
-	watch->rested_ns =
-		now_ns + MIN(PAUSE_PER_WORK * (thread_cpu_ns() - used_ns), LONGEST_PAUSE_NS);
+	used_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+	watch->rested_ns = now_ns + MIN(PAUSE_PER_WORK * used_ns, LONGEST_PAUSE_NS);
 }
 
 int64_t exec_watch_run(struct exec_watch *watch, struct bytes *notes)

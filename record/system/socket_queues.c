@@ -45,8 +45,7 @@ struct scan {
 
 typedef void socket_visitor(struct scan *scan, const struct nlmsghdr *message);
 
-/* Copies the attribute TYPE of MESSAGE, whose fixed part has FIXED bytes. Returns its size, or 0.
- */
+/* Copies the attribute TYPE, which follows FIXED bytes of MESSAGE. Returns its size, or 0. */
 static size_t attribute(const struct nlmsghdr *message, size_t fixed, unsigned type, void *out,
 			size_t size)
 {

@@ -149,8 +149,7 @@ void state_dump_note(const struct state_dump *state_dump, struct bytes *notes)
 		note_queues(state_dump, true, &queues);
 	note_tasks(notes);
 	note_processes(state_dump, notes);
-	if (queues.size)
-		bytes_append(notes, queues.data, queues.size);
+	bytes_append(notes, queues.data, queues.size);
 	bytes_free(&queues);
 	note_cgroup_quotas(&targets->hierarchy, notes);
 	if (state_dump->with_locks)
