@@ -6,12 +6,11 @@
 #define BORROWED_NS (500 * NS_PER_MS)
 
 /*
- * Within these bounds, samples of usual work take this share of the budget. Dear ones must cover
- * well under a hundredth of the time, or they would be the server's 99th percentile.
+ * Samples of usual work must cover well under a hundredth of the time, or they would be the
+ * server's 99th percentile. One comes sooner after any other window.
  */
-#define SAMPLES_SHARE 0.03
-#define SAMPLE_EVERY_NS (2 * NS_PER_S)
-#define SAMPLE_AT_LEAST_EVERY_NS (10 * NS_PER_S)
+#define FIRST_SAMPLE_NS (2 * NS_PER_S)
+#define SAMPLE_EVERY_NS (10 * NS_PER_S)
 #define SAMPLE_NS (20 * NS_PER_MS)
 #define SETTLED_NS NS_PER_S
 #define JUDGED_NS (100 * NS_PER_MS)
@@ -43,8 +42,6 @@ void governor_charge(struct governor *self, struct usage usage, int64_t own_ns)
 
 	self->fitted_ns = cost_ns <= allowed_ns ? self->fitted_ns + usage.time_ns : 0;
 	cost_ns += own_ns;
-	if (self->phase == PHASE_WINDOW && self->base != LEVEL_ALL && !self->is_for_stall)
-		self->sample_ns += cost_ns;
 	if (self->phase == PHASE_SHED)
 		cost_ns = MIN(cost_ns, (int64_t)(BASE_SHARE * (double)allowed_ns));
 	self->credit_ns = MIN(self->credit_ns + allowed_ns - cost_ns, budget_for(self, SAVED_NS));
@@ -83,14 +80,11 @@ static bool is_stuck(const struct governor *self, struct signs signs)
 
 static bool should_open(const struct governor *self, struct signs signs, int64_t elapsed_ns)
 {
-	bool is_due =
-		self->credit_ns > 0 &&
-		(SAMPLES_SHARE * (double)budget_for(self, elapsed_ns) >= (double)self->sample_ns ||
-		 elapsed_ns >= SAMPLE_AT_LEAST_EVERY_NS);
+	bool is_due = self->credit_ns > 0 && (!self->was_sample || elapsed_ns >= SAMPLE_EVERY_NS);
 
 	return (is_stuck(self, signs) && self->credit_ns > -BORROWED_NS / 2) ||
 	       (signs.is_calm && signs.stuck_ns >= OUTAGE_NS) ||
-	       (elapsed_ns >= SAMPLE_EVERY_NS && (is_due || signs.is_calm));
+	       (elapsed_ns >= FIRST_SAMPLE_NS && (is_due || signs.is_calm));
 }
 
 static bool should_close(const struct governor *self, struct signs signs, int64_t elapsed_ns)
@@ -109,7 +103,6 @@ void governor_note_opening(struct governor *self, int64_t now_ns)
 static void enter(struct governor *self, enum phase phase, int64_t now_ns)
 {
 	self->phase = phase;
-	self->sample_ns = phase == PHASE_WINDOW ? 0 : self->sample_ns;
 	governor_note_opening(self, now_ns);
 }
 
@@ -126,6 +119,7 @@ static void decide_in_window(struct governor *self, struct signs signs, int64_t 
 		/* After a stall, the traffic is only just back. */
 		enum level least = self->is_for_stall ? self->base : LEVEL_ALL;
 
+		self->was_sample = self->base != LEVEL_ALL && !self->is_for_stall;
 		self->base = MIN(MAX(choose_base(self), least), signs.deepest);
 		self->lacks_calls = false;
 		enter(self, PHASE_SHED, now_ns);

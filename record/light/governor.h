@@ -37,9 +37,9 @@ struct governor {
 	enum level base; /* while it is not in a window */
 	/* Of the window. A sample has the calls only once the rest fits. */
 	bool is_for_stall, lacks_calls;
+	bool was_sample;   /* the latest window that has closed */
 	int64_t credit_ns; /* of a CPU; negative for a debt */
 	int64_t phase_ns;  /* when that began */
-	int64_t sample_ns; /* what the latest window has cost, if it was a sample */
 	struct usage recent;
 	int64_t fitted_ns; /* for how long all detail has been within the budget */
 };

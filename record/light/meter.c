@@ -1,8 +1,7 @@
 #include "record/light/meter.h"
 
-#include <time.h>
-
 #include "record/source/source_set.h"
+#include "record/system/clocks.h"
 
 /* A virtual machine's speed changes with its neighbours. */
 #define CALIBRATE_EVERY_NS NS_PER_S
@@ -19,14 +18,6 @@ enum {
 	/* Sparse events find the caches cold, so those up to this share of a CPU cost double. */
 	COLD_PERCENT = 3,
 };
-
-int64_t own_cpu_time_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
 
 struct meter meter_new(struct watch *watch, const struct source_context *context, int64_t now_ns)
 {
@@ -60,7 +51,7 @@ struct usage meter_read(struct meter *self, int64_t now_ns)
 	}
 
 	const struct light_shared *shared = self->watch->shared;
-	int64_t before_ns = own_cpu_time_ns();
+	int64_t before_ns = time_by(CLOCK_THREAD_CPUTIME_ID);
 	struct usage most = { .time_ns = now_ns - self->read_ns };
 
 	cpuset_for_each(cpu, self->context->recorded) {
@@ -73,6 +64,6 @@ struct usage meter_read(struct meter *self, int64_t now_ns)
 		self->counts[cpu] = now;
 	}
 	self->read_ns = now_ns;
-	self->reading_ns = own_cpu_time_ns() - before_ns;
+	self->reading_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	return most;
 }

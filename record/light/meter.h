@@ -21,5 +21,3 @@ struct meter {
 struct meter meter_new(struct watch *watch, const struct source_context *context, int64_t now_ns);
 /* Since the last reading. */
 struct usage meter_read(struct meter *self, int64_t now_ns);
-
-int64_t own_cpu_time_ns(void);

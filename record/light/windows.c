@@ -10,6 +10,7 @@
 #include "record/config/profiles.h"
 #include "record/light/meter.h"
 #include "record/source/source_set.h"
+#include "record/system/clocks.h"
 #include "record/system/files.h"
 
 #define MEASURE_FIRST_NS (20 * NS_PER_MS)
@@ -53,7 +54,7 @@ struct windows {
 static void charge(struct windows *self, int64_t now_ns)
 {
 	struct usage usage = meter_read(&self->meter, now_ns);
-	int64_t own_ns = own_cpu_time_ns() - self->own_cpu_ns;
+	int64_t own_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - self->own_cpu_ns;
 
 	self->own_cpu_ns += own_ns;
 	own_ns += source_set_poll(self->context->sources, watch_oldest(self->watch, now_ns));

@@ -243,7 +243,7 @@ time.sleep(20)'
 
 @test "without BPF it sheds nothing, and says so" {
 	run -0 setpriv --bounding-set -bpf,-sys_admin,-perfmon lrec record -P light -- \
-		sh -c '(sleep 0.2; kill -CONT $$) & kill -STOP $$'
+		sh -c '(until grep -q "^State:.T" /proc/$$/status; do sleep 0.01; done; sleep 0.2; kill -CONT $$) & kill -STOP $$'
 	[[ $output == *"the light profile will cost as much as the default"* ]]
 	report explain | expect '.tables.stalls[0].cause == "stopped"'
 }
