@@ -4,8 +4,8 @@
 import json
 
 from recorded import (CONDITION, DISK, EAGAIN, FULL_PIPE, PI_FUTEX, PIPE, SERVER, SOCKET,
-                      TIMED_LOCK, TIMER, Recording, Report, Thread, has, main, nanoseconds, note,
-                      same, test, warm_server)
+                      TIMED_LOCK, TIMER, Recording, Report, Thread, has, lacks, main, nanoseconds,
+                      note, same, test, warm_server)
 
 HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
 PEER = "10.0.0.9:5432"
@@ -583,6 +583,24 @@ def a_long_poll_that_is_older_than_the_recording_is_parked():
     trace.write(810, SERVER, old, 100)
     same(outcome(trace), "clear")
     has(trace.told(), "1 parked")
+
+
+@test
+def one_that_was_given_up_or_retransmitted_is_not_open():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.call(400, 400, SERVER, "close", fd=socket.fd)
+    trace.end(500)
+    text = trace.output("summary")
+    has(text, "closed without an answer")
+    lacks(text, "more open")
+
+    trace, socket = warm_server()
+    trace.run(0, HOLDER, 1)
+    trace.fire(320, HOLDER, "tcp_retransmit_skb", state=1, **socket.fields())
+    trace.end(2000)
+    lacks(trace.output("summary"), "more open")
+    same(summary(trace).first("cause", "out_of"), ["network", 20])
 
 
 @test

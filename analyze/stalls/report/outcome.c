@@ -56,9 +56,8 @@ static void tell_of_series(struct report *report, const struct series *series)
 
 	struct bytes open = { 0 };
 
-	if (series_count(series) > stats->count && !series->parked)
-		bytes_printf(&open, "; %s more open",
-			     format_count(series_count(series) - stats->count).text);
+	if (series->open && !series->parked)
+		bytes_printf(&open, "; %s more open", format_count(series->open).text);
 	report_line(report, "%s%s%s: p50 %s, p99 %s, max %s%s",
 		    format_counted(stats->count, "request").text, to, address,
 		    format_duration(stats_percentile(stats, 500)).text,

@@ -185,6 +185,8 @@ static void take_request(void *context, const struct request *request)
 		work.request.others_waited = others_waited(series, work_length(&work));
 		note_parking(&work, request);
 		work.request.is_stuck = is_served && work.unfinished && !work.parked;
+		series->open += work.unfinished;
+		series->abandoned += request->outcome == REQUEST_ABANDONED;
 		finder_push(finder, &work);
 	}
 	count_request(finder, series, request);

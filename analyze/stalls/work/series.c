@@ -55,15 +55,6 @@ void series_add(struct series *series, int64_t count, int64_t start_ns, int64_t 
 		trend_add(series->trend, count, start_ns, end_ns);
 }
 
-int64_t series_count(const struct series *series)
-{
-	int64_t offered = 0;
-
-	for (int number = 0; number < LEVELS; number++)
-		offered += series->levels[number] ? series->levels[number]->count : 0;
-	return MAX(offered, series->in_period.count);
-}
-
 bool series_samples(struct series *series, const struct work *work)
 {
 	int64_t length_ns = work_length(work);
@@ -126,6 +117,7 @@ static void clear_period(struct series *series)
 		series->levels[number] = NULL;
 	}
 	stats_clear(&series->in_period);
+	series->open = series->abandoned = 0;
 }
 
 static void free_series(void *context)

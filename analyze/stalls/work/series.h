@@ -29,6 +29,7 @@ struct series {
 	const char *address; /* NULL if unknown */
 	bool is_targets, is_multiplexed;
 	struct stats all, in_period; /* of those that ended */
+	int64_t open, abandoned;     /* in this period, of those that were offered */
 	struct trend *trend;         /* may be NULL */
 	int64_t latest_ns[4];        /* lengths */
 	int64_t latest_end_ns;
@@ -59,8 +60,6 @@ int64_t level_start_ns(int level);
 struct series *series_get(struct series_set *set, const struct work_kind *kind, uint64_t key);
 /* Counts COUNT pieces that have ended. */
 void series_add(struct series *series, int64_t count, int64_t start_ns, int64_t end_ns);
-/* In this period, with those that have not ended. */
-int64_t series_count(const struct series *series);
 /* False if another is to stand for WORK. */
 bool series_samples(struct series *series, const struct work *work);
 /* Hands on a piece that was sampled. The listener sets its level's `usual_steps`. */
@@ -71,3 +70,9 @@ void series_follow_rest(struct series_set *set, work_listener *listener, void *c
 void series_begin_period(struct series_set *set);
 void series_mark(const struct series_set *set, struct string_table *strings);
 void series_free(struct series_set *set);
+
+/* In this period, with those that had no answer. */
+static inline int64_t series_count(const struct series *series)
+{
+	return series->in_period.count + series->open + series->abandoned;
+}
