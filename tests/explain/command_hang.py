@@ -158,12 +158,13 @@ def work_beside_a_long_wait_is_no_standstill():
 
 
 @test
-def a_name_in_advice_is_one_word_for_a_shell():
+def advice_names_the_recording_and_a_name_is_one_word_for_a_shell():
     trace = Command("a';id;'")
     trace.wait(10, 900, trace.main, "unheard_of")
     trace.exit(1000, trace.main)
     words = shlex.split(trace.verdict().split("look closer: ")[1].splitlines()[0])
-    same(words[-2:], ["--comm", "a';id;'"])
+    same(words[:3] + words[4:], ["lrec", "analyze", "explain", "--comm", "a';id;'"])
+    has(words[3], "/")
 
 
 @test

@@ -3,6 +3,7 @@
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/report/breakdown.h"
 #include "analyze/stalls/report/command_advice.h"
+#include "analyze/trace/advice.h"
 #include "common/units.h"
 
 enum {
@@ -217,6 +218,7 @@ static void tell_advice(struct report *report, struct debug_info *info,
 	const char *hint;
 
 	advise_on_row(&row, &text);
+	advice_name_trace(report->trace, &text);
 	report_line(report, "next: %s", bytes_text(&text));
 	if (command->end == COMMAND_EXITED && row.sums->cause != &cause_unknown) {
 		text.size = 0;
