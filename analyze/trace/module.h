@@ -20,3 +20,4 @@ struct module {
 
 /* NULL if no symbol holds the offset. It does not wait. */
 const struct symbol *module_find(struct module *module, uint64_t offset);
+bool is_shared_library(const char *path);

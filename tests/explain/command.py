@@ -62,6 +62,16 @@ def one_large_file_is_named_among_many_runs():
 
 
 @test
+def a_programs_input_is_the_first_file_that_is_no_library():
+    trace = Command("solc")
+    for fd, path in enumerate(["/app/libz.so.1", "/app/plugin.so", "/src/Token.sol"], 3):
+        trace.open(fd, trace.main, fd, path)
+        trace.call(fd, fd, trace.main, "read", 100, fd=fd)
+    trace.exit(500, trace.main)
+    has(trace.verdict(), "solc (Token.sol), computing")
+
+
+@test
 def a_build_that_leaves_cores_idle_is_told_to_use_them():
     trace = Command("make")
     trace.stranger("other", 3)

@@ -141,7 +141,7 @@ static void put_main_mapping(struct writer *writer)
 			const struct module *module = sum->site.code->frames[depth]->module;
 
 			if (module && module->path && *module->path == '/' &&
-			    !strstr(basename(module->path), ".so")) {
+			    !is_shared_library(module->path)) {
 				program = module;
 				longest_ns = sum->total_ns;
 			}

@@ -3,6 +3,7 @@
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
+#include "analyze/trace/module.h"
 #include "analyze/trace/symbolizer.h"
 #include "common/pattern.h"
 
@@ -153,7 +154,7 @@ static bool may_be_input(const struct file *file)
 				     "/usr/ /lib /etc/ /opt/ /nix/ /run/ /bin/ /sbin/") &&
 	       !strstr(file->path, "/.") &&
 	       (*file->path != '.' || file->path[1] == '/' || file->path[1] == '.') &&
-	       !strstr(file->path, ".so");
+	       !is_shared_library(file->path);
 }
 
 static void hold_file(struct file **holder, struct file *file)
