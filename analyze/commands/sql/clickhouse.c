@@ -138,14 +138,21 @@ static bool begin_file(struct destination *destination, const char *path,
 	return true;
 }
 
+static bool make_folder(const char *path)
+{
+	if (mkdir(path, S_IRWXU) < 0)
+		return errno == EEXIST || fail("cannot make the folder %s: %m", path);
+	destination_give_to_caller(path);
+	return true;
+}
+
 enum exit_status clickhouse_write_rows(const char *folder, const struct load_request *request)
 {
 	struct row_files self = { .tables = xcalloc(sql_table_count, sizeof(*self.tables)) };
 	char **paths = xcalloc(sql_table_count, sizeof(*paths));
 	span_list loaded = { 0 };
 	bool ok = (!request->loaded_path || spans_read(&loaded, request->loaded_path)) &&
-		  (mkdir(folder, S_IRWXU) == 0 || errno == EEXIST ||
-		   fail("cannot make the folder %s: %m", folder));
+		  make_folder(folder);
 
 	for (size_t i = 0; ok && i < sql_table_count; i++) {
 		paths[i] = xasprintf("%s/%s.tsv", folder, sql_tables[i].name);

@@ -20,7 +20,7 @@ static bool check_usage(const struct run_options *options, const char *output)
 		return fail("name %s with -o", output);
 	return !(filter->begin.given || filter->end.given || filter->min_ns ||
 		 filter->max_ns != INT64_MAX || selector_has_identity(&filter->selector) ||
-		 filter->selector.real_time || cpuset_count(&filter->selector.cpus)) ||
+		 selector_has_prio(&filter->selector) || cpuset_count(&filter->selector.cpus)) ||
 	       fail("a database takes whole recordings, without filters. --tables makes it "
 		    "smaller.");
 }
