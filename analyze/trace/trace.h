@@ -107,7 +107,6 @@ struct trace {
 	bool has_hidden_target;   /* the recorder was denied its files in /proc */
 	bool has_command;         /* the first target is COMMAND */
 	const char *command_line; /* its program and the arguments that were kept */
-	int64_t command_start_ns; /* when it was let go, just before its exec; or 0 */
 	/* When the recorder noticed Ctrl-C or the like, which may have reached COMMAND first; or 0.
 	 */
 	int64_t interrupted_ns;

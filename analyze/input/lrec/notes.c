@@ -215,11 +215,6 @@ static void take_command(struct input_recording *recording, const char *const *f
 	recording->trace->command_line = trace_string(recording->trace, field[0]);
 }
 
-static void take_command_start(struct input_recording *recording, const char *const *field)
-{
-	recording->trace->command_start_ns = MAX(number(field[0]), 0);
-}
-
 static void take_interrupted(struct input_recording *recording, const char *const *field)
 {
 	recording->trace->interrupted_ns = MAX(number(field[0]), 0);
@@ -426,7 +421,6 @@ static const struct note_kind later_kinds[] = {
 	{ "end", take_end },
 	{ "segment", take_segment },
 	{ "snapshot", take_snapshot },
-	{ "command_start", take_command_start },
 	{ "interrupted", take_interrupted },
 	{ "target_end", take_target_end },
 	{ 0 },

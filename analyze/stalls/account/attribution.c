@@ -27,8 +27,8 @@ struct attribution *attribution_new(struct walker *walker)
 
 	attribution->walker = walker;
 	for (size_t row = 0; row < cause_count; row++) {
-		if (causes[row]->start)
-			attribution->causes[row].self = causes[row]->start(walker);
+		attribution->causes[row].self =
+			causes[row]->start ? causes[row]->start(walker) : walker;
 		if (causes[row]->includes_servers)
 			attribution->served_waits |= causes[row]->waits;
 	}

@@ -80,7 +80,7 @@ struct cause {
 
 	/*
 	 * Subscribes to events, and adds tracks or rules. What it returns is SELF below, and an
-	 * observer of its own frees that. May be NULL.
+	 * observer of its own frees that. If it is NULL, SELF is the walker.
 	 */
 	void *(*start)(struct walker *walker);
 	/* True if the segment, which has no children, is this cause's. */

@@ -1,11 +1,6 @@
 /* A request waited inside the program, while its thread served others, idled or never woke. */
 #include "analyze/stalls/causes/causes.h"
 
-static void *start(struct walker *walker)
-{
-	return walker;
-}
-
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
@@ -26,6 +21,5 @@ const struct cause cause_parked = {
 	.doing = "parked inside the program",
 	.told_as = &cause_busy,
 	.is_imposed = true,
-	.start = start,
 	.claim = claim,
 };

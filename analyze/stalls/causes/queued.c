@@ -7,11 +7,6 @@ enum {
 	LAST_STEPS = 64,
 };
 
-static void *start(struct walker *walker)
-{
-	return walker;
-}
-
 static bool is_behind_sibling(const struct walker *walker, const struct segment *wait)
 {
 	if (wait->type != &segment_queued || wait->parent >= 0 ||
@@ -141,7 +136,6 @@ const struct cause cause_queued = {
 	.title = "Queued",
 	.meaning = "It waited its turn behind other requests.",
 	.is_imposed = true,
-	.start = start,
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

@@ -2,11 +2,6 @@
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/causes/vm_operation.h"
 
-static void *start(struct walker *walker)
-{
-	return walker;
-}
-
 static bool claim(void *walker, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
@@ -42,7 +37,6 @@ const struct cause cause_safepoint = {
 	.title = "Safepoint",
 	.meaning = "The JVM paused all its threads, and not to collect garbage.",
 	.is_process_wide = true,
-	.start = start,
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

@@ -85,7 +85,7 @@ static void write_evidence(const struct report *report, const struct stall_group
 		     stall->rests_on_doubted_waker ? "seemingly" : "observed",
 		     100.0 * (double)stall->verdict.cause_ns / (double)group_length(group));
 	if (kind->add_evidence)
-		kind->add_evidence(&stall->work, &stall->verdict, out);
+		kind->add_evidence(&stall->work, out);
 	if (stall->work.began_earlier && kind->has_baseline)
 		bytes_puts(out, "; it began before the recording did");
 	if (kind->has_baseline)

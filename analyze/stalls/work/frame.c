@@ -13,9 +13,8 @@ static void walk(struct walker *walker, struct task *task, struct work *work)
 		critical_path_add(walker, renderer, -1, handed_on_ns, work->end_ns);
 }
 
-static void add_evidence(const struct work *work, const struct verdict *verdict, struct bytes *out)
+static void add_evidence(const struct work *work, struct bytes *out)
 {
-	(void)verdict;
 	bytes_printf(out, "; a frame has %s", format_duration(work->frame.budget_ns).text);
 }
 

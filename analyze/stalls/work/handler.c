@@ -13,9 +13,9 @@ static void walk(struct walker *walker, struct task *task, struct work *work)
 	goroutine_path_add(walker, task, work->series->key);
 }
 
-static void add_evidence(const struct work *work, const struct verdict *verdict, struct bytes *out)
+static void add_evidence(const struct work *work, struct bytes *out)
 {
-	(void)work, (void)verdict;
+	(void)work;
 	bytes_puts(out, "; its length is from the first look that found it to the last");
 }
 

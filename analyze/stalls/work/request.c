@@ -28,9 +28,8 @@ static void describe(const struct work *work, struct bytes *out)
 		bytes_printf(out, " to %s", work->series->address);
 }
 
-static void add_evidence(const struct work *work, const struct verdict *verdict, struct bytes *out)
+static void add_evidence(const struct work *work, struct bytes *out)
 {
-	(void)verdict;
 	if (work->request.is_abandoned)
 		bytes_puts(out, "; the connection was closed without an answer");
 	else if (work->unfinished && work->kind == &work_request && !work->request.read_ns)

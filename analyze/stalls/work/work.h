@@ -69,8 +69,7 @@ struct work_kind {
 	void (*walk)(struct walker *walker, struct task *task, struct work *work);
 	/* These append to the headline and to the evidence. Each may be NULL. */
 	void (*describe)(const struct work *work, struct bytes *out);
-	void (*add_evidence)(const struct work *work, const struct verdict *verdict,
-			     struct bytes *out);
+	void (*add_evidence)(const struct work *work, struct bytes *out);
 	/* For a bare wait. May be NULL. */
 	struct usual (*usual)(const struct finder *finder, const struct task *task,
 			      const struct work *work);
