@@ -41,6 +41,14 @@ char *xstrdup(const char *text)
 	return checked(strdup(text));
 }
 
+void text_replace(char **kept, const char *text)
+{
+	if (!text || (*kept && strcmp(*kept, text) == 0))
+		return;
+	free(*kept);
+	*kept = xstrdup(text);
+}
+
 char *xstrndup(const char *text, size_t length)
 {
 	return checked(strndup(text, length));

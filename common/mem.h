@@ -16,6 +16,8 @@ void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
+/* Frees *KEPT and makes it a copy of TEXT, unless that is NULL. */
+void text_replace(char **kept, const char *text);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnull));
 

@@ -73,14 +73,6 @@ static void take_interval(void *context, const struct interval *interval)
 	*sum_ns = saturating_add(*sum_ns, interval->end_ns - interval->start_ns);
 }
 
-static void keep_text(char **kept, const char *text)
-{
-	if (!text)
-		return;
-	free(*kept);
-	*kept = xstrdup(text);
-}
-
 static void add_thread(void *context, struct task *task)
 {
 	struct process_lives *self = context;
@@ -96,8 +88,8 @@ static void add_thread(void *context, struct task *task)
 	if (!life->threads++ || task->tid == process->pid)
 		life->comm = task->comm;
 	life->parent_pid = process->parent ? process->parent->pid : TID_UNKNOWN;
-	keep_text(&life->title, process->title);
-	keep_text(&life->cgroup, process->cgroup);
+	text_replace(&life->title, process->title);
+	text_replace(&life->cgroup, process->cgroup);
 	life->is_target = process_is_target(process);
 	life->has_ended = !process->living;
 	life->start_ns = MIN(life->start_ns, member->start_ns);

@@ -28,8 +28,8 @@ struct sql_options {
 static const char *opt_name(void *field, const char *text)
 {
 	*(const char **)field = text;
-	return *text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012"
-					   "3456789_-.{}")]
+	return *text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-.{}"
+					   "ABCDEFGHIJKLMNOPQRSTUVWXYZ")]
 		       ? NULL
 		       : "a name of letters, digits and _ - . { }";
 }
@@ -99,39 +99,40 @@ static void add_up_recordings(sqlite3 *database, struct trace *all)
 	sqlite3_finalize(sums);
 }
 
-/* Of a database of 1.1.0, the query fails and this says nothing. */
+/* Of all recordings. 0 in a database of 1.1.0, which lacks these columns. */
+static int64_t largest(sqlite3 *database, const char *column)
+{
+	char *query = xasprintf("SELECT max(%s) FROM recordings", column);
+	sqlite3_stmt *statement = NULL;
+	int64_t found = 0;
+
+	if (sqlite3_prepare_v2(database, query, -1, &statement, NULL) == SQLITE_OK &&
+	    sqlite3_step(statement) == SQLITE_ROW)
+		found = sqlite3_column_int64(statement, 0);
+	sqlite3_finalize(statement);
+	free(query);
+	return found;
+}
+
 static void remark_on_light(sqlite3 *database, table_set tables, struct report *report)
 {
-	static const char *const thinned[] = { "calls", "irqs" };
+	static const char *const thinned[][2] = { { "calls", "calls_from_ns" },
+						  { "irqs", "irqs_from_ns" } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(thinned); i++) {
-		char *query = xasprintf("SELECT max(%s_from_ns) FROM recordings", thinned[i]);
-		sqlite3_stmt *least = NULL;
+		int64_t from_ns = largest(database, thinned[i][1]);
 
-		if ((tables & tables_named_in(thinned[i])) &&
-		    sqlite3_prepare_v2(database, query, -1, &least, NULL) == SQLITE_OK &&
-		    sqlite3_step(least) == SQLITE_ROW && sqlite3_column_int64(least, 0) > 0)
+		if ((tables & tables_named_in(thinned[i][0])) && from_ns > 0)
 			report_remark(
 				report,
 				"Of a light recording, '%s' has only those from %s, but for a few.",
-				thinned[i], format_duration(sqlite3_column_int64(least, 0)).text);
-		sqlite3_finalize(least);
-		free(query);
+				thinned[i][0], format_duration(from_ns).text);
 	}
-}
-
-static void remark_on_shedding(sqlite3 *database, table_set tables, struct report *report)
-{
-	sqlite3_stmt *shed = NULL;
-
 	if ((tables & ~tables_named_in("recordings requests stalls segments stacks")) &&
-	    sqlite3_prepare_v2(database, "SELECT max(shed_ns) FROM recordings", -1, &shed, NULL) ==
-		    SQLITE_OK &&
-	    sqlite3_step(shed) == SQLITE_ROW && sqlite3_column_int64(shed, 0) > 0)
-		report_remark(report, "A light recording has shed detail, so rows other than "
-				      "requests may be from "
-				      "only a part of the time. See recordings.shed_ns.");
-	sqlite3_finalize(shed);
+	    largest(database, "shed_ns") > 0)
+		report_remark(report,
+			      "A light recording has shed detail, so rows other than requests may "
+			      "be from only a part of the time. See recordings.shed_ns.");
 }
 
 /* The query is checked before any trace is read. */
@@ -170,7 +171,6 @@ static enum exit_status answer(const char *query, const struct load_request *req
 	if (status == STATUS_OK) {
 		add_up_recordings(database, all);
 		remark_on_light(database, request->tables, request->report);
-		remark_on_shedding(database, request->tables, request->report);
 		status = query_report(statement, request->report);
 	}
 	sqlite3_finalize(statement);

@@ -1,38 +1,21 @@
 #include "analyze/input/text/chain_context.h"
 
+#include "common/pattern.h"
+
 /* Each is the start of a function's name. */
-static const char *const softirqs[] = { "__do_softirq", "handle_softirqs",
-					"__softirqentry_text_start", NULL };
-
-static const char *const interrupts[] = {
-	"hrtimer_interrupt", "handle_irq_event",
+static const char softirqs[] = "__do_softirq handle_softirqs __softirqentry_text_start";
+static const char interrupts[] =
+	"hrtimer_interrupt handle_irq_event "
 	/* x86, from Linux 5.8 and before */
-	"sysvec_", "asm_sysvec_", "fred_sysvec_", "common_interrupt", "asm_common_interrupt",
-	"do_IRQ", "ret_from_intr", "smp_apic_timer_interrupt", "smp_call_function_interrupt",
-	"smp_call_function_single_interrupt", "smp_irq_work_interrupt", "smp_reschedule_interrupt",
+	"sysvec_ asm_sysvec_ fred_sysvec_ common_interrupt asm_common_interrupt do_IRQ "
+	"ret_from_intr smp_apic_timer_interrupt smp_call_function_interrupt "
+	"smp_call_function_single_interrupt smp_irq_work_interrupt smp_reschedule_interrupt "
 	/* ARM and RISC-V */
-	"gic_handle_irq", "el1_interrupt", "el0_interrupt", "el1_irq", "el0_irq", "__irq_svc",
-	"__irq_usr", "handle_riscv_irq", NULL
-};
-
+	"gic_handle_irq el1_interrupt el0_interrupt el1_irq el0_irq __irq_svc __irq_usr "
+	"handle_riscv_irq";
 /* A thread also does work of its own on its way back from an interrupt, such as exiting. */
-static const char *const threads[] = { "do_syscall_64",
-				       "entry_SYSCALL",
-				       "el0_svc",
-				       "ret_from_fork",
-				       "irqentry_exit",
-				       "exit_to_user_mode",
-				       "prepare_exit_to_usermode",
-				       "do_notify_resume",
-				       NULL };
-
-static bool is_among(const struct frame *frame, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (strncmp(frame->location.name, *prefixes, strlen(*prefixes)) == 0)
-			return true;
-	return false;
-}
+static const char threads[] = "do_syscall_64 entry_SYSCALL el0_svc ret_from_fork irqentry_exit "
+			      "exit_to_user_mode prepare_exit_to_usermode do_notify_resume";
 
 enum context chain_context(const struct frames *frames)
 {
@@ -43,11 +26,11 @@ enum context chain_context(const struct frames *frames)
 
 		if (frame->module || !frame->location.has_function)
 			continue;
-		in_softirq |= is_among(frame, softirqs);
-		if (is_among(frame, interrupts))
+		in_softirq |= text_starts_with_any(frame->location.name, softirqs);
+		if (text_starts_with_any(frame->location.name, interrupts))
 			return in_softirq ? CONTEXT_SOFTIRQ : CONTEXT_HARDIRQ;
 		/* A softirq that a thread runs may be for its own packet, or for anyone's. */
-		if (is_among(frame, threads))
+		if (text_starts_with_any(frame->location.name, threads))
 			return in_softirq ? CONTEXT_UNKNOWN : CONTEXT_TASK;
 	}
 	return CONTEXT_UNKNOWN;

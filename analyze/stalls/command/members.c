@@ -145,20 +145,12 @@ void member_add_activity(struct command *command, struct member *member, int64_t
 	own->before_ns = saturating_add(own->before_ns, MAX(time_ns, 0));
 }
 
-static void replace_text(char **text, const char *with)
-{
-	if (!with || (*text && strcmp(*text, with) == 0))
-		return;
-	free(*text);
-	*text = xstrdup(with);
-}
-
 void member_describe_run(struct command *command, const struct task *task)
 {
 	const struct job *job = member_of(command, task)->job;
 
-	replace_text(&job->run->title, task->process->title);
-	replace_text(&job->run->input, file_path(job->input));
+	text_replace(&job->run->title, task->process->title);
+	text_replace(&job->run->input, file_path(job->input));
 }
 
 void member_mark(const struct member *member, struct string_table *strings)

@@ -4,9 +4,7 @@
 #include "common/units.h"
 
 enum {
-	/* Text leaves out rows under this part of the time. */
-	SMALLEST_TOLD_DIVISOR = 20,
-	MOST_TOLD = 4,
+	MOST_TOLD = 4
 };
 
 static const struct column columns[] = {
@@ -74,6 +72,13 @@ void breakdown_table_add(struct table *table, struct debug_info *info, const cha
 	}
 }
 
+void tell_share(struct report *report, int64_t part_ns, int64_t total_ns, int64_t pieces,
+		const char *text)
+{
+	report_line(report, "%10s %3.0f%%  %s", format_duration(part_ns / pieces).text,
+		    100 * (double)part_ns / (double)MAX(total_ns, 1), text);
+}
+
 void breakdown_tell(struct report *report, struct debug_info *info,
 		    const struct breakdown *breakdown, int64_t pieces)
 {
@@ -94,10 +99,8 @@ void breakdown_tell(struct report *report, struct debug_info *info,
 			bytes_puts(&text, ", in ");
 			place_describe(&place, &text);
 		}
-		report_line(report, "%10s %3.0f%%  %s",
-			    format_duration(row->duration_ns / MAX(pieces, 1)).text,
-			    100 * (double)row->duration_ns / (double)MAX(breakdown->total_ns, 1),
-			    bytes_text(&text));
+		tell_share(report, row->duration_ns, breakdown->total_ns, pieces,
+			   bytes_text(&text));
 		bytes_free(&text);
 	}
 }

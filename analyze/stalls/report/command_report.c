@@ -7,7 +7,6 @@
 #include "common/units.h"
 
 enum {
-	SMALLEST_TOLD_DIVISOR = 20,
 	MOST_TOLD = 6,
 	MOST_WAITS_TOLD = 10,
 	LONGEST_COMMAND_LINE = 60,
@@ -149,13 +148,6 @@ static void tell_waits(struct report *report, struct debug_info *info,
 	report_line(report, "%s", "");
 }
 
-static void tell_share(struct report *report, const struct breakdown *breakdown,
-		       int64_t duration_ns, const char *text)
-{
-	report_line(report, "%10s %3.0f%%  %s", format_duration(duration_ns).text,
-		    100 * (double)duration_ns / (double)breakdown->total_ns, text);
-}
-
 static void tell_row(struct report *report, const struct command_row *row)
 {
 	const char *lineage = breakdown_detail(row->sums, DETAIL_LINEAGE);
@@ -169,7 +161,7 @@ static void tell_row(struct report *report, const struct command_row *row)
 
 	if (is_beside)
 		bytes_printf(&text, "%*s%s", (int)(column - ROW_INDENT - text.size), "", lineage);
-	tell_share(report, &row->command->path.breakdown, row->sums->duration_ns,
+	tell_share(report, row->sums->duration_ns, row->command->path.breakdown.total_ns, 1,
 		   bytes_text(&text));
 	if (has_lineage && !is_beside)
 		report_line(report, "%*srun as %s", ROW_INDENT, "", lineage);
@@ -199,7 +191,7 @@ static void tell_rows(struct report *report, struct debug_info *info,
 		rest_ns -= sums->duration_ns;
 	}
 	if (rest_ns >= breakdown->total_ns / 100)
-		tell_share(report, breakdown, rest_ns, "the rest");
+		tell_share(report, rest_ns, breakdown->total_ns, 1, "the rest");
 	report_line(report, "%s", "");
 }
 
@@ -256,14 +248,13 @@ static bool lead(void *context, struct table *breakdown)
 {
 	struct command_report *self = context;
 	struct report *report = self->run->report;
-	const struct report_options *options = report->options;
 	const struct command_result *command = whole_command_finish(self->run, self->command);
 	struct debug_info *info = self->code_log ? code_log_debug_info(self->code_log) : NULL;
 
 	if (!command)
 		return false;
 	/* Reading debug information takes time, and text has no line for most rows. */
-	if (!options->output->is_text || options->table || options->fail_if.count)
+	if (table_is_used(breakdown))
 		breakdown_table_add(breakdown, info, "command", &command->path.breakdown);
 	if (command->is_server)
 		return false;

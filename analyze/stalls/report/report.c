@@ -187,8 +187,7 @@ static bool wants_sums(const struct stall_report *self)
 
 static void report_sums(struct stall_report *self, bool in_text)
 {
-	const struct report_options *options = self->run->report->options;
-	bool in_table = !options->output->is_text || options->table || options->fail_if.count;
+	bool in_table = table_is_used(self->breakdown);
 
 	if (in_text || in_table)
 		report_request_sums(self->run->report, in_table ? self->breakdown : NULL,
