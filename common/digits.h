@@ -1,5 +1,4 @@
-/* Integers as text, for outputs that write several for each event: printf takes ten times as long.
- */
+/* Integers as text, for outputs that write many: printf takes ten times as long. */
 #pragma once
 
 #include "common/bytes.h"

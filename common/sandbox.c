@@ -54,9 +54,8 @@ int sandbox_drop_privileges(void)
 
 /* A name that this architecture lacks is passed over. */
 static const char allowed[] =
-	"read readv pread64 process_vm_readv lseek _llseek close getdents64 getcwd readlink "
-	"readlinkat "
-	"stat lstat fstat newfstatat statx stat64 fstat64 fstatat64 fstatfs "
+	"read readv pread64 process_vm_readv lseek _llseek close getdents64 getcwd "
+	"readlink readlinkat stat lstat fstat newfstatat statx stat64 fstat64 fstatat64 fstatfs "
 	"poll ppoll recv recvfrom recvmsg send sendto sendmsg "
 	"mmap mmap2 munmap mremap mprotect madvise brk futex getrandom sysinfo "
 	"clock_gettime clock_gettime64 clock_getres clock_getres_time64 alarm setitimer "

@@ -1,5 +1,4 @@
-/* For a process with one thread that parses files which others control. Both return an errno or 0.
- */
+/* For a process with one thread that parses files of others. Both return an errno or 0. */
 #pragma once
 
 /* Root becomes another user, and keeps only the capabilities that reach any process's files. */

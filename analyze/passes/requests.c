@@ -244,11 +244,9 @@ static void conclude(void *context)
 					   "counted the requests under 5 ms.");
 	self->has_unlisted = false;
 	if (self->without_arrival)
-		report_remark(
-			run->report,
-			"Where there is no address, the trace does not say when requests arrived, "
-			"so they "
-			"count from their reading. The net profile of lrec record adds both.");
+		report_remark(run->report, "Where there is no address, the trace does not say when "
+					   "requests arrived, so they count from their reading. "
+					   "The net profile of lrec record adds both.");
 	report_count(run->report, "began_earlier", self->began_earlier);
 	if (self->began_earlier)
 		report_remark(run->report, "Requests that began before the recording took at least "

@@ -23,8 +23,7 @@ const char *opt_time(void *field, const char *text)
 				       : parse_duration(text + option->from_start, &option->ns))
 		       ? NULL
 		       : "a time: 07:59:00.250 by the local clock, +2s from the trace's start, or "
-			 "its "
-			 "own seconds, such as 453.07";
+			 "its own seconds, such as 453.07";
 }
 
 int64_t time_option_resolve(const struct time_option *option, const struct trace *trace,
@@ -41,8 +40,7 @@ bool time_option_check(const struct time_option *option, const struct trace *tra
 {
 	return !option->is_time_of_day || trace->has_wall_clock ||
 	       fail("%s does not say what time of day it was. Give its own seconds, or +2s from "
-		    "its "
-		    "start.",
+		    "its start.",
 		    trace->path);
 }
 

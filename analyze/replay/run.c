@@ -89,9 +89,8 @@ static bool remark_on_windows(const struct run *run)
 			      100 * share);
 	else
 		report_remark(report, "To stay within its budget, this light recording has system "
-				      "calls, and perhaps "
-				      "interrupts and timers, for only a part of the time. For "
-				      "all: --overhead none");
+				      "calls, and perhaps interrupts and timers, for only a part "
+				      "of the time. For all: --overhead none");
 	return true;
 }
 

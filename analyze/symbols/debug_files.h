@@ -29,6 +29,5 @@ struct module_files {
 struct module_files debug_files_open(struct debug_files *files, const char *build_id,
 				     const char *path, int32_t pid, bool with_lines);
 
-/* libdw opens NAME, in the folder of the file BESIDE if it is relative, even if that would block.
- */
+/* libdw opens NAME, which may be relative to the file BESIDE, even if that would block. */
 bool is_special_file(const char *beside, const char *name);

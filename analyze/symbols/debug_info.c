@@ -96,8 +96,7 @@ static void take_answer(struct debug_info *info, const struct frame *frame, bool
 	if (!module->is_damaged && !ask(info, frame, with_lines)) {
 		if (!info->lacks_sandbox)
 			log_warning("cannot read the debug information of %s, which may be "
-				    "damaged; going "
-				    "on without it",
+				    "damaged; going on without it",
 				    frame->module->path);
 		module->is_damaged = true;
 	}

@@ -8,10 +8,9 @@
 static const char libraries[] =
 	"runtime. runtime/ internal/ syscall. sync. sync/ os. os/ time. net. net/ archive/ bufio. "
 	"bytes. compress/ container/ context. crypto. crypto/ database/ encoding/ errors. fmt. "
-	"hash/ "
-	"html/ io. io/ iter. log. log/ maps. math. math/ mime/ path/ reflect. regexp. regexp/ "
-	"slices. "
-	"sort. strconv. strings. text/ unicode/ vendor/ golang.org/x/sys/ golang.org/x/net/ "
+	"hash/ html/ io. io/ iter. log. log/ maps. math. math/ mime/ path/ reflect. regexp. "
+	"regexp/ slices. sort. strconv. strings. text/ unicode/ vendor/ "
+	"golang.org/x/sys/ golang.org/x/net/ "
 	"golang.org/x/sync/ google.golang.org/grpc. google.golang.org/grpc/";
 
 bool go_is_library(const char *function)

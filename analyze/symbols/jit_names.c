@@ -37,8 +37,7 @@ static struct place python_place(struct trace *trace, const char *name)
 			       .is_own = !is_standard };
 }
 
-/* V8 marks the compiler's tier with a sign, after an `o` for a loop or before a `'` for a closure.
- */
+/* V8 marks the tier with a sign, after an `o` for a loop or before a `'` for a closure. */
 static const char *skip_tier(const char *name)
 {
 	name += text_starts_with_any(name, "o* o+");

@@ -56,8 +56,7 @@ struct shed_time {
 /* COMMAND or a -p process ended. */
 struct target_end {
 	int32_t pid;
-	int64_t time_ns; /* when the recorder noticed, so after its exit; 0 if it had ended already
-			  */
+	int64_t time_ns; /* when the recorder noticed; 0 if it had ended already */
 	int status;      /* as waitpid() gives it, or -1 */
 };
 
@@ -107,8 +106,7 @@ struct trace {
 	bool has_hidden_target;   /* the recorder was denied its files in /proc */
 	bool has_command;         /* the first target is COMMAND */
 	const char *command_line; /* its program and the arguments that were kept */
-	/* When the recorder noticed Ctrl-C or the like, which may have reached COMMAND first; or 0.
-	 */
+	/* When the recorder noticed Ctrl-C or the like, which COMMAND may have got first; or 0. */
 	int64_t interrupted_ns;
 	VECTOR(struct target_end) target_ends; /* none for one that outlived the recording */
 	int64_t quota_scans, cgroup_hierarchy;

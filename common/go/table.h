@@ -12,8 +12,7 @@ struct go_table {
 	const uint8_t *data;
 	size_t size;
 	uint64_t text, count, names, value_tables, functions;
-	/* Of its moduledata. One is the address of the inline trees, but versions differ in which.
-	 */
+	/* Of its moduledata. Versions differ in which is the address of the inline trees. */
 	uint64_t later_words[GO_LATER_WORDS];
 	const uint8_t *trees; /* NULL until they are found */
 	size_t trees_size;

@@ -83,9 +83,9 @@ bool clickhouse_print_schema(const char *cluster, FILE *columns, FILE *file)
 	bool is_distributed = exists(text, "recordings_local", ID_COLUMN), ok = true;
 
 	if (has_tables && !exists(text, "recordings", ID_COLUMN))
-		ok = fail("--upgrade found no table of lrec's on standard input. Give it the "
-			  "output of: "
-			  "SELECT table, name FROM system.columns WHERE database = 'lrec'");
+		ok = fail(
+			"--upgrade found no table of lrec's on standard input. Give it the output "
+			"of: SELECT table, name FROM system.columns WHERE database = 'lrec'");
 	else if (has_tables && is_distributed != (cluster != NULL))
 		ok = fail("these tables were made %s --cluster, so upgrade them that way",
 			  is_distributed ? "with" : "without");

@@ -68,8 +68,7 @@ static void begin_table(void *context, const struct table *table)
 				       .is_loaded;
 }
 
-/* An interval counts in the period where it ends. The other snapshot lacks one that began earlier.
- */
+/* An interval counts in the period where it ends. The other snapshot lacks one begun earlier. */
 static bool is_loaded(const struct copier *self, const struct cell *cells)
 {
 	int64_t start_ns = self->report->period_start_ns;

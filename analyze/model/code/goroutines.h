@@ -1,5 +1,4 @@
-/* The waits of goroutines that the recorder's looks found: those that go on, and the latest others.
- */
+/* The waits of goroutines that the recorder's looks found: all open ones, and the latest others. */
 #pragma once
 
 #include "analyze/model/code/parking.h"
@@ -31,8 +30,7 @@ void goroutines_free(struct goroutines *self);
 /* Takes over STACK, which belongs to the trace's latest `look`. */
 void goroutines_take(struct goroutines *self, struct code_stack *stack);
 
-/* Visits the waits in process PID that may have lasted until SINCE_NS or later. Returns how many.
- */
+/* Visits the waits in process PID that may have lasted until SINCE_NS. Returns how many. */
 int64_t goroutines_visit(struct goroutines *self, int32_t pid, int64_t since_ns,
 			 goroutine_listener *visit, void *context);
 /* The one listener gets each wait after the replay has passed its end. */

@@ -16,8 +16,7 @@ struct verdict {
 	struct thread_snapshot culprit; /* its tid is unknown when no thread is to blame */
 	int32_t main_segment;           /* the index of the longest with this cause and culprit */
 	bool one_of_many;               /* stalls with another culprit are alike all the same */
-	/* Most of it is what any shared machine has: turns with equals, steal, or what is unknown.
-	 */
+	/* Most of it is what any shared machine has: turns with equals, steal, or the unknown. */
 	bool is_ordinary;
 	bool may_be_chosen;    /* the program waited for itself, as it also does in a long poll */
 	const char *resource;  /* transient: the file, device, address or cgroup; may be NULL */

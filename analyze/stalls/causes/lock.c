@@ -132,8 +132,7 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	(void)self;
 	verdict->resource = link ? link->resource : main->resource;
 	note_awaited_client(walker, verdict);
-	/* A long poll looks so if it waits on a condition, for a thread that sleeps between events.
-	 */
+	/* A long poll looks so if it waits on a condition, for a thread that mostly sleeps. */
 	verdict->may_be_chosen =
 		link && !is_surely_lock(link) && link->class == WAIT_FUTEX &&
 		(main->state == TASK_SLEEPING || main->type == &segment_unfollowed);

@@ -47,8 +47,7 @@ static const char *queue_of(const struct walker *walker, const struct segment *s
 		return NULL;
 	if (call_in_pool(path, segment))
 		return "for a pooled connection";
-	/* Whatever a lock's holder does, the queue before the workers only follows from the lock.
-	 */
+	/* Whatever a lock's holder does, the queue before the workers follows from the lock. */
 	for (const struct segment *at = segment; segment->queue && at;
 	     at = segment_parent(path, at))
 		if (at->type->has_children ? looks_locked(at) : is_surely_lock(at))

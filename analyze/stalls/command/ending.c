@@ -130,6 +130,7 @@ static void describe_computing(struct command_result *result)
 
 	for (struct breakdown_row *row = breakdown->rows.at; row < vector_end(&breakdown->rows);
 	     row++) {
+		/* The report then finds one for every row, even for that of all the others. */
 		const struct program *program = programs_get(&result->programs, &row->program);
 		const struct call_sum *call = program_main_call(program);
 

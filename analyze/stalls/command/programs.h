@@ -23,8 +23,7 @@ struct program {
 	const char *sync_call;         /* interned: the latest; or NULL */
 	int64_t syncs, waits_in_syncs; /* in that part */
 	int64_t lock_waits, lock_wait_ns;
-	int64_t lock_lead; /* of its latest waits on futexes, how many more were for locks than not
-			    */
+	int64_t lock_lead; /* of its latest waits on futexes: those for locks, less the others */
 	int64_t locks_by_code; /* likewise, of those that have a stack */
 	int64_t pipe_wakeups;  /* of another stage of a pipeline */
 	struct activity activity;

@@ -30,8 +30,7 @@ struct past_interval history_of_task(const struct history *history, struct task 
 /* As lane_sum(). */
 size_t history_sum(const struct history *history, const struct task *task, int64_t start_ns,
 		   int64_t end_ns, struct past_interval sums[MOST_SUMS]);
-/* What covers TIME_NS. *CURSOR starts as 0; passing it again for the next slice saves the search.
- */
+/* What covers TIME_NS. *CURSOR starts as 0, and saves the search for the next slice. */
 struct cpu_slice history_of_cpu(const struct history *history, int cpu, int64_t time_ns,
 				uint32_t *cursor);
 /* When TASK last came out of a sleep before TIME_NS, looking back a few intervals at most. */

@@ -129,8 +129,7 @@ static void add_sleep(struct walker *walker, struct task *task, struct past_inte
 		walker_add(walker, template, &segment_sleep);
 }
 
-/* Adds the first stretch of TEMPLATE's time, which PAST covers, and cuts the template down to it.
- */
+/* Adds the first stretch of TEMPLATE's time, which PAST covers, and cuts the template to it. */
 static void add_first_stretch(struct walker *walker, struct task *task,
 			      const struct past_interval *past, struct segment *template)
 {

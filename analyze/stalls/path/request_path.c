@@ -3,14 +3,11 @@
 #include "analyze/stalls/path/critical_path.h"
 
 enum {
-	/* Another thread's work is a request's if the answer follows within this part of its
-	 * length. */
+	/* Another thread's work is a request's if the answer follows within this part. */
 	PROMPT_DIVISOR = 5,
-	/* After this many polls, and reads of other connections, a thread's time is not the
-	 * request's. */
+	/* After so many polls and reads of other connections, a thread's time is for others. */
 	TURNS_OF_BUSY_LOOP = 16,
-	/* It waited behind one delay, and not in a queue, if that was so many times its own time.
-	 */
+	/* It waited behind one delay, not in a queue, if that was so many times its own time. */
 	HALT_FACTOR = 3,
 	/* So many calls are one step, if they take this part of the time that they span. */
 	MANY_CALLS = 16,
@@ -201,8 +198,7 @@ static bool was_never_idle(struct walker *walker, const struct stretch *stretch)
 			  stretch->end_ns - stretch->start_ns - asleep_ns(walker, stretch));
 }
 
-/* As in Go, where any thread may answer: what this one did meanwhile says nothing of the request.
- */
+/* As in Go, where any thread may answer: what this one did says nothing of the request. */
 static bool came_by_chance(struct walker *walker, const struct stretch *stretch)
 {
 	const struct request_facts *facts = stretch->facts;

@@ -1,6 +1,7 @@
 #include "analyze/stalls/report/goroutine_words.h"
 
 #include "analyze/stalls/causes/causes.h"
+#include "analyze/stalls/work/kinds.h"
 #include "common/units.h"
 
 /* "sync.(*Mutex).Lock < main.handle (shop.go:40)": the program's own place, and what it called. */
@@ -46,7 +47,7 @@ void describe_goroutines(const struct stall_group *group, struct code_lines *cod
 			 struct explanation *out)
 {
 	const struct verdict *verdict = &group->worst.verdict;
-	bool is_request = group->worst.work.kind->heat_map;
+	bool is_request = group->worst.work.kind == &work_request;
 
 	bytes_printf(&out->verdict, "%s: %s waited in ", verdict->cause->name,
 		     format_counted(group->code.goroutines, "goroutine").text);

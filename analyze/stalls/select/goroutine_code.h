@@ -3,6 +3,5 @@
 
 #include "analyze/stalls/select/stall.h"
 
-/* For the walker's `goroutine`. Unless the verdict rests on that, it only adds the victim's stack.
- */
+/* For the walker's `goroutine`. Unless that DECIDES the verdict, only its stack is added. */
 void goroutine_code_capture(struct stall_code *code, bool decides, const struct walker *walker);

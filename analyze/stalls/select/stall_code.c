@@ -176,8 +176,7 @@ void stall_code_capture(struct stall_group *group, const struct stall *stall, bo
 	}
 	if (is_worst) {
 		code->goroutines = 0;
-		/* A request that waits inside a program, as a goroutine does, waits for any thread.
-		 */
+		/* A request that waits inside a program may wait for any of its threads. */
 		code->is_of_process =
 			stall->verdict.cause->is_process_wide
 				? stall->verdict.cause == &cause_gc &&

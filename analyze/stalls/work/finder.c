@@ -4,9 +4,8 @@
 
 /* Shorter waits are the ordinary price of sharing a machine. --min replaces these. */
 #define SHORTEST_WAIT_NS (5 * NS_PER_MS)
-#define SHORTEST_CHOSEN_WAIT_NS                                                                    \
-	NS_PER_MS /* of real-time threads, and those that a filter names                           \
-		   */
+/* Of real-time threads, and of those that a filter names. */
+#define SHORTEST_CHOSEN_WAIT_NS NS_PER_MS
 /* Work waits this long, for what is only told afterwards: an interrupt's end, an exit. */
 #define SETTLE_NS (2 * NS_PER_MS)
 

@@ -152,8 +152,7 @@ static bool path_shows_stall(const struct finder *finder, struct task *task, str
 {
 	const struct walker *walker = finder->walker;
 
-	/* A phone has many threads that wait for each other at leisure. Frames show what matters.
-	 */
+	/* A phone's threads wait for each other at leisure. Frames show what matters. */
 	if (walker->path.at[0].type != &segment_link ||
 	    (walker->model->trace->is_android && !verdict->cause->is_external &&
 	     verdict->cause != &cause_gc && !finder->is_given && !finder->run->filter.by_identity))

@@ -1,5 +1,4 @@
-/* Connections that a full listen queue dropped. The server never sees how long their clients wait.
- */
+/* Connections that a full listen queue dropped. The server never sees how long they wait. */
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/work/kinds.h"

@@ -123,8 +123,7 @@ static void note_parking(struct work *work, const struct request *request)
 {
 	const struct connection *connection = request->connection;
 
-	/* Nothing tells it from a long poll that is older than the trace (control: node-healthy).
-	 */
+	/* It looks just like a long poll that is older than the trace (control: node-healthy). */
 	bool was_read_earlier = !work->unfinished && request->began_earlier &&
 				request->read_ns <= request->start_ns;
 
