@@ -160,6 +160,8 @@ struct event_type {
 	/* Visits only the fields of this name, for speed. May be NULL. */
 	void (*visit_field)(const struct event *event, const char *name, field_visitor *visit,
 			    void *context);
+	/* Likewise for event_number(). False if NAME is no plain number. May be NULL. */
+	bool (*read_number)(const struct event *event, const char *name, uint64_t *number);
 	/* Appends the fields as the kernel would print them. May be NULL. */
 	void (*describe)(const struct event *event, struct bytes *out);
 };

@@ -109,7 +109,8 @@ static size_t find_field(const struct event *event, struct wanted_field wanted)
 
 bool event_number(const struct event *event, const char *name, uint64_t *number)
 {
-	return find_field(event, (struct wanted_field){ name, .number = number });
+	return (event->type->read_number && event->type->read_number(event, name, number)) ||
+	       find_field(event, (struct wanted_field){ name, .number = number });
 }
 
 size_t event_bytes(const struct event *event, const char *name, void *out, size_t size)

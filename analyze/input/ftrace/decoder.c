@@ -18,6 +18,7 @@ static struct ftrace_format *new_format(struct ftrace_decoder *decoder, const ch
 		.name = trace_string(decoder->trace, name),
 		.visit_fields = ftrace_visit_fields,
 		.visit_field = ftrace_visit_field,
+		.read_number = ftrace_read_number,
 		.describe = ftrace_describe,
 	};
 	trace_add_type(decoder->trace, &format->type);

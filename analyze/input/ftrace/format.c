@@ -223,6 +223,34 @@ void ftrace_visit_field(const struct event *event, const char *name, field_visit
 	}
 }
 
+/* Names are short, and mostly differ at once, so a call of strcmp() costs more than it saves. */
+static inline bool is_named(const struct ftrace_field *field, const char *name)
+{
+	for (const char *own = field->name; *own == *name; own++)
+		if (!*name++)
+			return true;
+	return false;
+}
+
+bool ftrace_read_number(const struct event *event, const char *name, uint64_t *number)
+{
+	const struct ftrace_format *format = (const struct ftrace_format *)event->type;
+	const struct ftrace_field *field = format->fields.at, *end = vector_end(&format->fields);
+
+	while (field < end && !is_named(field, name))
+		field++;
+	if (field == end || event->kind == EVENT_STACK)
+		return false;
+
+	struct value value =
+		ftrace_value(format->decoder->trace, field, event->raw, event->raw_size);
+
+	if (!value.present || value.text)
+		return false;
+	*number = (uint64_t)value.number;
+	return true;
+}
+
 void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *context)
 {
 	ftrace_visit_field(event, NULL, visit, context);

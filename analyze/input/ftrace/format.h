@@ -88,6 +88,7 @@ struct value ftrace_value(const struct trace *trace, const struct ftrace_field *
 /* NAME may be NULL for all. */
 void ftrace_visit_field(const struct event *event, const char *name, field_visitor *visit,
 			void *context);
+bool ftrace_read_number(const struct event *event, const char *name, uint64_t *number);
 void ftrace_visit_fields(const struct event *event, field_visitor *visit, void *context);
 
 /* printer.c */

@@ -435,8 +435,8 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 void request_facts_of(const struct walker *walker, const struct request *request,
 		      struct request_facts *facts)
 {
-	*facts = (struct request_facts){ request->connection->peer,
-					 .is_abandoned = request->is_abandoned };
+	facts->peer = request->connection->peer;
+	facts->is_abandoned = request->outcome == REQUEST_ABANDONED;
 	if (!request_is_served(request))
 		return;
 	facts->is_served = true;

@@ -17,7 +17,7 @@ struct request_facts {
 	bool others_waited;   /* those that were answered just before it took long too */
 };
 
-/* As the request is told. It leaves the last two false. */
+/* As the request is told. FACTS starts as zeros, and the last two stay so. */
 void request_facts_of(const struct walker *walker, const struct request *request,
 		      struct request_facts *facts);
 void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
