@@ -84,7 +84,7 @@ static COLD void take_unknown(struct history *history, const struct interval *in
 static inline void add_slice(struct history *history, int cpu, const struct task *task,
 			     int64_t start_ns, int64_t end_ns)
 {
-	*lane_push(&history->pool, &history->slices[cpu], NULL) = (struct past_interval){
+	*lane_push(&history->pool, &history->slices[cpu], false) = (struct past_interval){
 		end_ns,
 		start_ns,
 		.tid = task ? task->tid : 0,
@@ -112,7 +112,7 @@ static void take_interval(void *context, const struct interval *interval)
 	}
 
 	struct past_interval *past =
-		lane_push(&history->pool, &thread_of(history, task)->intervals, task);
+		lane_push(&history->pool, &thread_of(history, task)->intervals, true);
 
 	fill_interval(past, interval);
 	if (past->state == TASK_RUNNING)
@@ -167,7 +167,7 @@ static void retire(void *context, struct task *task)
 {
 	struct history *history = context;
 
-	lane_free(&history->pool, &thread_of(history, task)->intervals, task);
+	lane_free(&history->pool, &thread_of(history, task)->intervals);
 }
 
 static void mark_thread(void *context, struct task *task)
@@ -190,7 +190,7 @@ static void free_history(void *context)
 	struct history *history = context;
 
 	for (int cpu = 0; cpu < history->model->cpu_limit; cpu++)
-		lane_free(&history->pool, &history->slices[cpu], NULL);
+		lane_free(&history->pool, &history->slices[cpu]);
 	sparse_free(history->slices, MAX_CPUS * sizeof(*history->slices));
 	free(history);
 }
@@ -216,7 +216,6 @@ struct history *history_new(struct model *model, const struct futex_waits *futex
 			     });
 	model_observe(model, &(struct observer){ history, KIND(EVENT_TASK_INFO),
 						 .event = take_listed_state });
-	model_extend_arena(model, FIRST_LANE_INTERVALS * sizeof(struct past_interval));
 	model_add_prefetcher(model, prefetch_thread, history);
 	return history;
 }

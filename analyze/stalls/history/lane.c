@@ -1,8 +1,7 @@
 #include "analyze/stalls/history/lane.h"
 
-#include "analyze/model/prefetch.h"
-
 enum {
+	FIRST_INTERVALS = 8,
 	SHARED_INTERVALS = 1 << 17,
 	SMALLEST_SHARE = 32,
 	QUIET_SHARE = 1 << 8, /* of a lane that took seconds to fill */
@@ -127,29 +126,19 @@ static void coarsen(struct lane *lane, int64_t divisor)
 	lane->count = (uint32_t)(out - lane->at);
 }
 
-void lane_free(struct lane_pool *pool, struct lane *lane, const struct task *owner)
+void lane_free(struct lane_pool *pool, struct lane *lane)
 {
 	pool->lanes -= lane->capacity > 0;
 	pool->intervals -= lane->capacity;
-	if (owner)
-		task_free(owner, lane->at);
-	else
-		free(lane->at);
+	free(lane->at);
 	*lane = (struct lane){ 0 };
 }
 
-static void resize(struct lane_pool *pool, struct lane *lane, uint32_t capacity, struct task *owner)
+static void resize(struct lane_pool *pool, struct lane *lane, uint32_t capacity)
 {
-	size_t size = capacity * sizeof(*lane->at);
-	struct lane resized = { owner ? task_alloc(owner, size) : xmalloc(size), lane->count,
-				capacity };
-
-	if (lane->count)
-		memcpy(resized.at, lane->at, lane->count * sizeof(*lane->at));
-	lane_free(pool, lane, owner);
-	*lane = resized;
-	pool->lanes++;
-	pool->intervals += capacity;
+	pool->lanes += !lane->capacity;
+	pool->intervals += (int64_t)capacity - lane->capacity;
+	lane->at = xrealloc(lane->at, lane->capacity = capacity, sizeof(*lane->at));
 }
 
 static bool is_crowded(const struct lane *lane)
@@ -169,18 +158,21 @@ static int64_t share_of(const struct lane_pool *pool, const struct lane *lane, b
 	return is_quiet ? MIN(share, MAX(lane->capacity, QUIET_SHARE)) : share;
 }
 
-void lane_make_room(struct lane_pool *pool, struct lane *lane, struct task *owner)
+void lane_make_room(struct lane_pool *pool, struct lane *lane, bool is_threads)
 {
-	int64_t share = share_of(pool, lane, owner);
+	int64_t share = share_of(pool, lane, is_threads);
 	int64_t divisor = MAX(MIN(lane->capacity, share) / INTERVALS_PER_DIVISOR, COARSEST_DIVISOR);
 
 	for (; lane->capacity >= share && is_crowded(lane) && divisor >= COARSEST_DIVISOR;
 	     divisor /= 2)
 		coarsen(lane, divisor);
+	/* Past its share it grows by little, since among many threads few intervals are alike. */
 	if (is_crowded(lane))
-		resize(pool, lane, MAX(lane->capacity * 2, FIRST_LANE_INTERVALS), owner);
+		resize(pool, lane,
+		       lane->capacity >= share ? lane->capacity + lane->capacity / 4
+					       : MAX(lane->capacity * 2, FIRST_INTERVALS));
 	else if (lane->capacity / 2 >= share && lane->count < lane->capacity / 4)
-		resize(pool, lane, lane->capacity / 2, owner);
+		resize(pool, lane, lane->capacity / 2);
 }
 
 uint32_t lane_search(const struct lane *lane, int64_t time_ns)

@@ -7,7 +7,6 @@
 
 #include "analyze/model/model.h"
 
-#define FIRST_LANE_INTERVALS 8
 #define MOST_SUMS 16
 
 /* What a sleep turned out to wait for, from what the thread read next. */
@@ -47,9 +46,9 @@ struct lane {
 	uint32_t count, capacity;
 };
 
-/* For lane_push(). The first intervals lie in OWNER's arena, unless it is NULL. */
-void lane_make_room(struct lane_pool *pool, struct lane *lane, struct task *owner);
-void lane_free(struct lane_pool *pool, struct lane *lane, const struct task *owner);
+/* For lane_push(). */
+void lane_make_room(struct lane_pool *pool, struct lane *lane, bool is_threads);
+void lane_free(struct lane_pool *pool, struct lane *lane);
 /* The index of the first interval that ends after TIME_NS, or else the count. */
 uint32_t lane_search(const struct lane *lane, int64_t time_ns);
 /*
@@ -61,10 +60,10 @@ size_t lane_sum(const struct lane *lane, int64_t start_ns, int64_t end_ns,
 
 /* Returns the interval to fill. */
 static inline struct past_interval *lane_push(struct lane_pool *pool, struct lane *lane,
-					      struct task *owner)
+					      bool is_threads)
 {
 	if (unlikely(lane->count == lane->capacity))
-		lane_make_room(pool, lane, owner);
+		lane_make_room(pool, lane, is_threads);
 	return &lane->at[lane->count++];
 }
 
