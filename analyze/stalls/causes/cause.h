@@ -16,8 +16,7 @@ struct verdict {
 	struct thread_snapshot culprit; /* its tid is unknown when no thread is to blame */
 	int32_t main_segment;           /* the index of the longest with this cause and culprit */
 	bool one_of_many;               /* stalls with another culprit are alike all the same */
-	/* Most of it is what any shared machine has: turns with equals, steal, or what is unknown.
-	 */
+	/* Most of it is what any shared machine has: turns with equals, steal, or the unknown. */
 	bool is_ordinary;
 	bool may_be_chosen;    /* the program waited for itself, as it also does in a long poll */
 	const char *resource;  /* transient: the file, device, address or cgroup; may be NULL */
@@ -80,7 +79,7 @@ struct cause {
 
 	/*
 	 * Subscribes to events, and adds tracks or rules. What it returns is SELF below, and an
-	 * observer of its own frees that. May be NULL.
+	 * observer of its own frees that. If it is NULL, SELF is the walker.
 	 */
 	void *(*start)(struct walker *walker);
 	/* True if the segment, which has no children, is this cause's. */

@@ -7,11 +7,6 @@ enum {
 	LAST_STEPS = 64,
 };
 
-static void *start(struct walker *walker)
-{
-	return walker;
-}
-
 static bool is_behind_sibling(const struct walker *walker, const struct segment *wait)
 {
 	if (wait->type != &segment_queued || wait->parent >= 0 ||
@@ -52,8 +47,7 @@ static const char *queue_of(const struct walker *walker, const struct segment *s
 		return NULL;
 	if (call_in_pool(path, segment))
 		return "for a pooled connection";
-	/* Whatever a lock's holder does, the queue before the workers only follows from the lock.
-	 */
+	/* Whatever a lock's holder does, the queue before the workers follows from the lock. */
 	for (const struct segment *at = segment; segment->queue && at;
 	     at = segment_parent(path, at))
 		if (at->type->has_children ? looks_locked(at) : is_surely_lock(at))
@@ -141,7 +135,6 @@ const struct cause cause_queued = {
 	.title = "Queued",
 	.meaning = "It waited its turn behind other requests.",
 	.is_imposed = true,
-	.start = start,
 	.claim = claim,
 	.refine = refine,
 	.describe = describe,

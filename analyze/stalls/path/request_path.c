@@ -3,14 +3,11 @@
 #include "analyze/stalls/path/critical_path.h"
 
 enum {
-	/* Another thread's work is a request's if the answer follows within this part of its
-	 * length. */
+	/* Another thread's work is a request's if the answer follows within this part. */
 	PROMPT_DIVISOR = 5,
-	/* After this many polls, and reads of other connections, a thread's time is not the
-	 * request's. */
+	/* After so many polls and reads of other connections, a thread's time is for others. */
 	TURNS_OF_BUSY_LOOP = 16,
-	/* It waited behind one delay, and not in a queue, if that was so many times its own time.
-	 */
+	/* It waited behind one delay, not in a queue, if that was so many times its own time. */
 	HALT_FACTOR = 3,
 	/* So many calls are one step, if they take this part of the time that they span. */
 	MANY_CALLS = 16,
@@ -201,8 +198,7 @@ static bool was_never_idle(struct walker *walker, const struct stretch *stretch)
 			  stretch->end_ns - stretch->start_ns - asleep_ns(walker, stretch));
 }
 
-/* As in Go, where any thread may answer: what this one did meanwhile says nothing of the request.
- */
+/* As in Go, where any thread may answer: what this one did says nothing of the request. */
 static bool came_by_chance(struct walker *walker, const struct stretch *stretch)
 {
 	const struct request_facts *facts = stretch->facts;
@@ -439,8 +435,8 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 void request_facts_of(const struct walker *walker, const struct request *request,
 		      struct request_facts *facts)
 {
-	*facts = (struct request_facts){ request->connection->peer,
-					 .is_abandoned = request->is_abandoned };
+	facts->peer = request->connection->peer;
+	facts->is_abandoned = request->outcome == REQUEST_ABANDONED;
 	if (!request_is_served(request))
 		return;
 	facts->is_served = true;

@@ -28,9 +28,8 @@ static void describe(const struct work *work, struct bytes *out)
 		bytes_printf(out, " to %s", work->series->address);
 }
 
-static void add_evidence(const struct work *work, const struct verdict *verdict, struct bytes *out)
+static void add_evidence(const struct work *work, struct bytes *out)
 {
-	(void)verdict;
 	if (work->request.is_abandoned)
 		bytes_puts(out, "; the connection was closed without an answer");
 	else if (work->unfinished && work->kind == &work_request && !work->request.read_ns)
@@ -124,8 +123,7 @@ static void note_parking(struct work *work, const struct request *request)
 {
 	const struct connection *connection = request->connection;
 
-	/* Nothing tells it from a long poll that is older than the trace (control: node-healthy).
-	 */
+	/* It looks just like a long poll that is older than the trace (control: node-healthy). */
 	bool was_read_earlier = !work->unfinished && request->began_earlier &&
 				request->read_ns <= request->start_ns;
 
@@ -185,6 +183,8 @@ static void take_request(void *context, const struct request *request)
 		work.request.others_waited = others_waited(series, work_length(&work));
 		note_parking(&work, request);
 		work.request.is_stuck = is_served && work.unfinished && !work.parked;
+		series->open += work.unfinished;
+		series->abandoned += request->outcome == REQUEST_ABANDONED;
 		finder_push(finder, &work);
 	}
 	count_request(finder, series, request);
