@@ -1,10 +1,6 @@
 /* Hard and soft interrupts on each CPU. */
 #include "analyze/model/internal.h"
 
-enum {
-	NET_RX_SOFTIRQ = 3
-};
-
 const char *softirq_name(int32_t vector)
 {
 	static const char *const names[] = {

@@ -40,6 +40,7 @@ struct open_interval {
 };
 
 #define SOFTIRQ_VECTORS 16
+#define NET_RX_SOFTIRQ 3
 
 struct cpu {
 	struct task *current; /* NULL if unknown or idle */

@@ -359,6 +359,14 @@ def a_stall_that_recurs_says_how_often():
 
 
 @test
+def times_that_were_missed_do_not_multiply_the_period():
+    trace, socket = warm_server()
+    for start in (10000, 18000, 22000, 30000, 38000):
+        trace.serve(start, SERVER, socket, 400)
+    has(trace.explain().words()[1], "it happened 5 times, about every 4.00 s")
+
+
+@test
 def a_wait_for_a_client_is_idleness():
     same(after_usual(1).explain("--tid", "10", "--at", "109").words()[0], "idle: it waited for a client's next request")
 

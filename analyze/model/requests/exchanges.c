@@ -64,7 +64,6 @@ void exchange_finish(struct requests *self, struct connection *connection, struc
 	exchange_drop(connection);
 	request.connection = connection;
 	request.start_ns = exchange->start_ns;
-	request.is_abandoned = request.outcome == REQUEST_ABANDONED;
 	request.began_earlier = exchange->began_earlier;
 	request.is_multiplexed = exchange_is_multiplexed(self, connection);
 	request.former_end_ns = exchange->former_end_ns;

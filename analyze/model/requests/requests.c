@@ -1,6 +1,5 @@
 /* Hands each system call, sleep and retransmission to the rules for its connection. */
 #include <errno.h>
-#include <linux/futex.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
@@ -8,6 +7,7 @@
 #include "analyze/model/requests/slow_requests.h"
 #include "analyze/model/requests/tracker.h"
 #include "analyze/model/subscriptions.h"
+#include "analyze/model/syscalls/futex_args.h"
 
 /* Linux waits at least this long before it sends a SYN again. */
 #define SYN_TIMEOUT_NS NS_PER_S
@@ -33,20 +33,12 @@ static void take_close(void *context, struct task *task, struct connection *conn
 	}
 }
 
-static bool futex_waits(const struct call *call)
-{
-	uint64_t command = call->args[1] & (uint64_t)FUTEX_CMD_MASK;
-
-	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
-	       command == FUTEX_WAIT_REQUEUE_PI;
-}
-
 static void take_wait(struct requests *self, const struct call *call)
 {
 	struct thread_requests *thread = thread_of(self, call->task);
 
 	if (call->type->wait == WAITS_ON_FUTEX) {
-		if (futex_waits(call))
+		if (futex_call_of(call).does == FUTEX_DOES_WAIT)
 			answer_pause(self, call->task, false);
 		return;
 	}

@@ -26,7 +26,6 @@ struct request {
 	struct other_work other;        /* of TASK, between reading it and answering */
 	struct wake answerer;           /* of an outgoing one */
 	struct retransmits retransmits; /* on its connection meanwhile, by either end if seen */
-	bool is_abandoned;              /* the outcome is REQUEST_ABANDONED */
 	bool began_earlier;             /* than `start_ns`, so it took at least this long */
 	/* Its connection carries several at once, so the start and the end may be of different
 	 * ones. */

@@ -10,7 +10,6 @@ enum {
 	FAST_BUCKETS = 240,
 	FAST_STEPS = 16,
 	FAST_UNIT_NS = 64,
-	NET_RX_SOFTIRQ = 3,
 };
 
 struct told {
@@ -132,7 +131,6 @@ static void take_request(void *context, int64_t time_ns, struct task *task,
 	told.connection.answers = event_amount(event, "answers");
 	told.connection.long_answers = MIN(event_amount(event, "long_answers"), UINT32_MAX);
 	told.connection.exchange.drained = event_amount(event, "drained");
-	told.request.is_abandoned = told.request.outcome == REQUEST_ABANDONED;
 	if (self->watched && !take_from_watch(self, event, &told))
 		return;
 	if (told.request.outcome == REQUEST_UNFINISHED) {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "analyze/stalls/causes/causes.h"
 #include "analyze/symbols/demangle.h"
 #include "common/pattern.h"
 
@@ -54,14 +55,33 @@ static struct vm_operation operation_named(const char *symbol)
 	return operation;
 }
 
+static bool is_safepoint_thread(const struct segment *segment)
+{
+	return strcmp(segment->thread.comm.text, SAFEPOINT_THREAD) == 0;
+}
+
+/* If that thread slept while the collector's did its work, the path has it only after them. */
+static const struct segment *conductor_of(const segment_list *path, const struct segment *worker)
+{
+	for (const struct segment *at = worker; at; at = segment_parent(path, at))
+		if (is_safepoint_thread(at))
+			return at;
+	if (!is_collector(&worker->thread))
+		return NULL;
+	for (size_t i = path->count; i-- > 0;)
+		if (is_safepoint_thread(&path->at[i]) &&
+		    path->at[i].thread.pid == worker->thread.pid)
+			return &path->at[i];
+	return NULL;
+}
+
 struct vm_operation vm_operation_of(const struct walker *walker, const segment_list *path,
 				    const struct segment *segment)
 {
 	int64_t period_ns = walker->model->trace->code.sample_period_ns;
 	struct search search = { segment->start_ns, segment->end_ns, .period_ns = period_ns };
 
-	while (segment && strcmp(segment->thread.comm.text, SAFEPOINT_THREAD) != 0)
-		segment = segment_parent(path, segment);
+	segment = conductor_of(path, segment);
 	if (segment && walker->code_log) {
 		code_log_visit(walker->code_log, CODE_SAMPLE, segment->thread.tid,
 			       search.start_ns - period_ns, search.end_ns + period_ns, vote,

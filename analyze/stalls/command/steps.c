@@ -6,8 +6,6 @@
 #include "analyze/stalls/command/members.h"
 #include "analyze/stalls/path/critical_path.h"
 
-#define NET_RX 3
-
 struct advance {
 	struct command *command;
 	struct member *member;
@@ -76,7 +74,7 @@ static const struct cause *cause_of_sleep(const struct advance *advance,
 		return &cause_input;
 	if (own->is_for == FOR_PEER || cause == &cause_parked || sleep->class == WAIT_ACCEPT ||
 	    (sleep->class == WAIT_POLL && sleep->wake.source == WAKE_SOFTIRQ &&
-	     (sleep->wake.id == NET_RX || sleep->wake.id == IRQ_UNKNOWN)))
+	     (sleep->wake.id == NET_RX_SOFTIRQ || sleep->wake.id == IRQ_UNKNOWN)))
 		return &cause_remote;
 	if (sleep->class == WAIT_POLL && sleep->type->has_children && own->resource)
 		return &cause_remote;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyze/stalls/history/futex_args.h"
+#include "analyze/model/syscalls/futex_args.h"
 #include "analyze/stalls/history/tracks.h"
 
 struct futex_waits;

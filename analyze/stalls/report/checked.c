@@ -124,6 +124,8 @@ struct checked checked_by(const struct finder *finder)
 		checked.blind_spot = "without BPF, most stalls do not show";
 	else if (run->model->windows.has_untraced_request)
 		checked.blind_spot = "a request that came while detail was shed has no answer";
+	else if (main && main->parked && main->has_unseen_polls)
+		checked.blind_spot = "what may be long polls came while detail was shed";
 	/* Only requests are watched all the time. */
 	else if (!main &&
 		 trace_detail_share(run->trace, report->period_start_ns, report->period_end_ns) < 1)

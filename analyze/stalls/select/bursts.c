@@ -1,6 +1,7 @@
 #include "analyze/stalls/select/bursts.h"
 
 #define MOST_KEPT 200
+#define MOST_MISSED 2
 
 static void remove_at(struct bursts *bursts, struct burst *burst)
 {
@@ -69,6 +70,16 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* Some times may be missing, as when they fell between a light recording's windows. */
+static bool are_multiples(const int64_t *gaps_ns, size_t count, int64_t period_ns)
+{
+	for (size_t i = 0; i < count; i++)
+		if (llabs((gaps_ns[i] + period_ns / 2) % period_ns - period_ns / 2) >
+		    period_ns / 10)
+			return false;
+	return true;
+}
+
 int64_t bursts_period_ns(const struct bursts *bursts)
 {
 	int64_t gaps_ns[MOST_KEPT];
@@ -83,6 +94,9 @@ int64_t bursts_period_ns(const struct bursts *bursts)
 	int64_t median_ns = gaps_ns[(count - 1) / 2];
 	size_t near = 0;
 
+	if (gaps_ns[0] && median_ns / gaps_ns[0] <= MOST_MISSED + 1 &&
+	    median_ns - gaps_ns[0] > gaps_ns[0] / 2 && are_multiples(gaps_ns, count, gaps_ns[0]))
+		return gaps_ns[0];
 	for (size_t i = 0; i < count; i++)
 		near += llabs(gaps_ns[i] - median_ns) <= median_ns / 4;
 	return 2 * near > count ? median_ns : 0;

@@ -2,6 +2,7 @@
 
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/path/critical_path.h"
+#include "analyze/stalls/select/rule.h"
 #include "analyze/stalls/select/stall_code.h"
 #include "analyze/stalls/select/timeline.h"
 #include "analyze/stalls/work/kinds.h"
@@ -54,6 +55,24 @@ static const char *victims_spans(const struct walker *walker, const struct verdi
 	return walker_spans_of(walker, segment);
 }
 
+/* On a connection that often waits, that takes evidence for most of the time. */
+static bool is_no_long_poll(const struct walker *walker, const struct stall *stall)
+{
+	const struct work *work = &stall->work;
+
+	/* A caller cannot tell what its peer waits for. */
+	if (stall->verdict.may_be_chosen || !work->request.is_served)
+		return false;
+	if (work->parked < PARKED_IF_COMMON || work->unfinished || stall->verdict.cause->is_imposed)
+		return true;
+	if (trace_detail_ns(walker->model->trace, work->start_ns, work->end_ns) <
+	    work_length(work) - ALARMING_NS) {
+		work->series->has_unseen_polls = true;
+		return false;
+	}
+	return stall->verdict.cause_ns >= work_length(work) / 2;
+}
+
 static void complete_stall(const struct walker *walker, const struct task *task,
 			   struct stall *stall)
 {
@@ -70,8 +89,7 @@ static void complete_stall(const struct walker *walker, const struct task *task,
 		origin_of(walker->model, model_find(walker->model, verdict->culprit.tid));
 	stall->process_serves = task->process->served;
 	stall->by_target = is_by_target(walker, stall);
-	/* A caller cannot tell what its peer waits for. */
-	if (work->parked && !verdict->may_be_chosen && work->request.is_served)
+	if (work->parked && is_no_long_poll(walker, stall))
 		stall->work.parked = PARKED_NEVER;
 	stall->score = stall_score(stall);
 }

@@ -118,6 +118,7 @@ static void clear_period(struct series *series)
 	}
 	stats_clear(&series->in_period);
 	series->open = series->abandoned = 0;
+	series->has_unseen_polls = false;
 }
 
 static void free_series(void *context)

@@ -40,7 +40,8 @@ struct series {
 	int64_t slow_ns;  /* from this length they are looked into */
 	int64_t once_ns;  /* and from this, a single one is a stall */
 	int64_t parked;
-	bool is_held_up; /* most of them are, so `usual_ns` is only their own time */
+	bool has_unseen_polls; /* some were taken for parked only by their connection's habit */
+	bool is_held_up;       /* most of them are, so `usual_ns` is only their own time */
 	struct shift shift;
 };
 

@@ -1,4 +1,4 @@
-#include "analyze/stalls/history/futex_args.h"
+#include "analyze/model/syscalls/futex_args.h"
 
 #include <linux/futex.h>
 
