@@ -19,13 +19,13 @@ struct connection {
 	__s32 owner;
 	/* The writes of that answer and of the one before, and how many before that had as many. */
 	__u8 parts, former_parts, parts_alike, usual_parts;
-	__u32 retransmits; /* of that answer */
+	__u32 retransmits; /* of that answer, or of the open call */
 	__u32 usual_sends; /* what `sends` is once that answer has had its usual parts */
 	bool is_full;      /* it has filled the socket */
 	bool is_silent;    /* neither end has spoken since `answered_ns`, when it was established */
 
 	__u64 early_ns;   /* when the hook of a piece ran that had been read by then; or 0 */
-	__u64 written_ns; /* when it was last written to, if it had any */
+	__u64 written_ns; /* if it had any: the answer's last write, or the call's resending */
 	__u64 endpoint;   /* a hash of the server's address */
 	__u32 long_answers;
 	__u32 long_silences; /* messages that another followed much later, with no answer between */

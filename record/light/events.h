@@ -106,8 +106,9 @@ struct light_request {
 	__u64 since, until, skaddr;
 	__s32 owner; /* the thread that last wrote to the connection, or else at its address */
 	__u32 outcome, answers, long_answers;
-	__u64 former_until; /* it has been told before, with this end; or 0 */
-	__u64 written;      /* then, when its answer was last written to */
+	__u64 former_until;  /* it has been told before, with this end; or 0 */
+	__u64 written;       /* then, when its answer was last written to */
+	__u64 retransmitted; /* last */
 	__u32 retransmits, unused;
 };
 

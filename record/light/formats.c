@@ -56,6 +56,7 @@ static const struct field request[] = {
 	FIELD(light_request, "u64 since", since),
 	FIELD(light_request, "u64 former_until", former_until),
 	FIELD(light_request, "u64 written", written),
+	FIELD(light_request, "u64 retransmitted", retransmitted),
 	FIELD(light_request, "u32 retransmits", retransmits),
 	FIELD(light_request, "u64 until", until),
 	FIELD(light_request, "u64 skaddr", skaddr),

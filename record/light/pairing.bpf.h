@@ -108,6 +108,7 @@ static __always_inline void take_call(void *context, struct sock *socket,
 {
 	__u64 now_ns = bpf_ktime_get_ns();
 
+	connection->retransmits = 0;
 	begin(socket, connection, now_ns);
 	if (has_unread(socket))
 		tell(context, socket, connection, end(connection), now_ns, LIGHT_ANSWERED);
@@ -129,6 +130,7 @@ static __always_inline void prolong(void *context, struct sock *socket,
 	if (!is_retransmit || !connection->retransmits)
 		connection->written_ns = is_retransmit ? connection->answered_ns : now_ns;
 	request.written = connection->written_ns;
+	request.retransmitted = now_ns;
 	request.retransmits = connection->retransmits += is_retransmit;
 	connection->answered_ns = now_ns;
 	output(context, light, &request, sizeof(request));

@@ -4,6 +4,7 @@
 #include "record/light/connections.bpf.h"
 
 #define LONG_ANSWER_NS 20000000
+#define FIRST_LONG_ANSWERS 4
 
 static __always_inline __u32 bucket_of(__u64 ns)
 {
@@ -41,10 +42,14 @@ static __always_inline bool count_request(const struct connection *connection, _
 	return true;
 }
 
-/* Long polls, and messages that need no answer, are not stuck. */
+/*
+ * Long polls, and messages that need no answer, are not stuck. The first few count as stuck all the
+ * same, since a recording may begin when every request is slow.
+ */
 static __always_inline bool is_usually_long(const struct connection *connection)
 {
-	return 2 * (connection->long_answers + connection->long_silences) > connection->answers + 1;
+	return 2 * (connection->long_answers + connection->long_silences) >
+	       connection->answers + FIRST_LONG_ANSWERS;
 }
 
 static __always_inline void show_open(const struct connection *connection, __u64 since_ns)
@@ -137,5 +142,9 @@ static __always_inline void tell(void *context, struct sock *socket, struct conn
 	struct light_request request = request_of(socket, connection, since_ns, now_ns);
 
 	request.outcome = outcome;
+	if (connection->ends.role == LIGHT_ROLE_OUT) {
+		request.retransmits = connection->retransmits;
+		request.retransmitted = connection->written_ns;
+	}
 	output(context, light, &request, sizeof(request));
 }

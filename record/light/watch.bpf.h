@@ -51,6 +51,10 @@ int BPF_PROG(lrec_retransmit, struct sock *socket)
 	if (connection && !connection->since_ns && connection->asked_ns &&
 	    connection->parts <= connection->usual_parts)
 		prolong(ctx, socket, connection, LONG_ANSWER_NS, true);
+	if (connection && connection->since_ns && connection->ends.role == LIGHT_ROLE_OUT) {
+		connection->retransmits++;
+		connection->written_ns = bpf_ktime_get_ns();
+	}
 	return 0;
 }
 

@@ -42,7 +42,7 @@ struct windows {
 	struct governor governor;
 	struct light_detail detail;
 	struct meter meter;
-	int64_t lift_ns; /* from when the filter by thread may go; 0 until it first has */
+	int64_t lift_ns; /* from when the filter by thread may go; 0 for at once */
 	int64_t started_ns, own_cpu_ns, told_ns;
 	uint64_t hooks; /* on all CPUs, at `looked_ns` */
 	int64_t looked_ns;
@@ -240,7 +240,8 @@ static void decide(struct windows *self, struct signs signs, int64_t now_ns)
 	if ((self->detail.shed & DETAIL_SCHEDULER) && now_ns >= self->lift_ns) {
 		source_set_shed(self->context->sources, DETAIL_PID_FILTER, true);
 		self->lift_ns = INT64_MAX;
-	} else if (self->lift_ns && !(self->detail.shed & DETAIL_CALLS)) {
+	} else if ((self->lift_ns || signs.stuck_ns >= STUCK_NS) &&
+		   !(self->detail.shed & DETAIL_CALLS)) {
 		self->lift_ns = now_ns + LIFT_AFTER_NS;
 	}
 }

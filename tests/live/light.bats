@@ -60,6 +60,21 @@ check_shed() {
 	check_shed tcp hang hang busy server
 }
 
+@test "beyond the budget: a server that hung before the recording" {
+	background python3 -c 'import os, socket
+listener = socket.create_server(("127.0.0.1", 0))
+client = socket.create_connection(listener.getsockname())
+served, zero = listener.accept()[0], os.open("/dev/zero", os.O_RDONLY)
+client.send(b"?")
+print("stuck", flush=True)
+for _ in range(50_000_000):
+    os.read(zero, 1)' >ready
+	eventually test -s ready
+	lrec record -P light --overhead 0.1% -d 1500ms -p "$PID"
+	lrec analyze syscalls | grep "only a part of the time\|has detail for"
+	report explain | expect '.outcome == "stalled" and (.tables.stalls[0] | .kind == "hang" and .duration_ns > 1e9)'
+}
+
 @test "beyond the budget: an answer with extra writes and a late greeting are whole, and a push is no answer" {
 	local shape address waited
 	lrec record -P light --overhead 0.1% -- sh -c 'timeout 0.5 dd if=/dev/zero of=/dev/null bs=1

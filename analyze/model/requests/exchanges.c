@@ -14,7 +14,16 @@ void requests_tell(void *context, const struct request *request)
 	struct requests *self = context;
 
 	note_server(request);
+	self->has_served |= request->task->process->served;
 	listeners_call(&self->listeners, request);
+}
+
+/* The watch knows of none that is older than it, and lists none until a target has answered. */
+static bool is_beyond_watch(const struct requests *self, const struct request *request)
+{
+	return request->is_listed &&
+	       (!self->has_served ||
+		(request->began_earlier && !request->read_ns && *request->connection->peer.text));
 }
 
 /* Lost events change none of the requests that the kernel has paired, but they do these. */
@@ -22,7 +31,7 @@ static void tell_if_sure(struct requests *self, const struct request *request)
 {
 	const struct model *model = self->model;
 
-	if (!is_trackers_request(model, request))
+	if (!is_trackers_request(model, request) && !is_beyond_watch(self, request))
 		return;
 	if (request->start_ns >= (model->windows.edge_ns
 					  ? model->gap_end_ns[GAP_SYSCALLS]

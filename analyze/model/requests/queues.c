@@ -71,6 +71,7 @@ static void take_queued(void *context, int64_t time_ns, struct task *task,
 	uint64_t a = by_ends ? address_hash(&queued.local) : (uint64_t)queued.pid;
 	uint64_t b = by_ends ? address_hash(&queued.peer) : (uint64_t)queued.fd;
 	struct queued *known = map_get(&self->messages, a, b);
+	bool sees_reads = self->model->shed_end_ns[GAP_SYSCALLS] <= self->before_ns;
 
 	(void)task;
 	/* After the start, the events say better what has been read. */
@@ -78,7 +79,7 @@ static void take_queued(void *context, int64_t time_ns, struct task *task,
 		return;
 	if (!known) {
 		map_put(&self->messages, a, b, known = xmalloc(sizeof(*known)));
-	} else if (known->state == queued.state &&
+	} else if (known->state == queued.state && (sees_reads || !*queued.peer.text) &&
 		   strcmp(known->peer.text, queued.peer.text) == 0) {
 		queued.since_ns = known->since_ns;
 		queued.began_earlier = known->began_earlier;
@@ -139,6 +140,19 @@ static void take_drops(void *context, int64_t time_ns, struct task *task, const 
 				       pid, listener->drops_ns, time_ns, .count = count });
 	*listener = (struct listener){ drops, time_ns, overflows };
 	self->overflows = overflows;
+}
+
+bool queues_hold(const struct queues *self, const struct connection *connection)
+{
+	for (size_t i = 0; *connection->peer.text && i < self->messages.capacity; i++) {
+		const struct queued *queued = self->messages.slots[i].value;
+
+		if (queued && queued->state != QUEUED_UNANSWERED && !is_stale(self, queued) &&
+		    strcmp(queued->peer.text, connection->peer.text) == 0 &&
+		    strcmp(queued->local.text, connection->local.text) == 0)
+			return true;
+	}
+	return false;
 }
 
 bool queues_were_scanned(const struct queues *self)

@@ -32,6 +32,8 @@ bool queues_were_scanned(const struct queues *self);
  */
 bool queues_take(struct queues *self, const struct task *task, int32_t fd,
 		 const struct connection *connection, struct queued *found);
+/* Whether the latest scan has found unread data on a TCP connection with these ends. */
+bool queues_hold(const struct queues *self, const struct connection *connection);
 /* Calls VISIT for what is still there, as far as is known, in no order. */
 void queues_visit(const struct queues *self,
 		  void (*visit)(void *context, const struct queued *queued), void *context);

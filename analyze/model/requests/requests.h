@@ -32,6 +32,7 @@ struct request {
 	bool is_multiplexed;
 	/* Of an unfinished one: nothing suggests that it is a message that needs no answer. */
 	bool is_awaited;
+	bool is_listed; /* a scan of the sockets has found it, so it needs no events */
 	/* It was told before with this end, and then its answer was retransmitted. Otherwise 0. */
 	int64_t former_end_ns;
 

@@ -191,6 +191,8 @@ void slow_requests_finish(struct slow_requests *self, int64_t end_ns)
 		const struct task *task = model_find(self->model, told->tid);
 
 		told->request.end_ns = end_ns;
+		if (self->watched)
+			watched_finish(self->watched, &told->request, &told->connection);
 		if (task && task->state != TASK_DEAD)
 			tell(self, told);
 	}

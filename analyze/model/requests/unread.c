@@ -149,8 +149,8 @@ void unread_finish(struct requests *self, int64_t end_ns)
 		endpoint->waiting++;
 		exchange_finish(self, &unread->connection,
 				(struct request){ unread->task, .end_ns = end_ns,
-						  .outcome = REQUEST_UNFINISHED,
-						  .is_awaited = true });
+						  .outcome = REQUEST_UNFINISHED, .is_awaited = true,
+						  .is_listed = queues_were_scanned(self->queues) });
 	}
 	map_clear(&search.stuck, NULL);
 	free(search.found.at);

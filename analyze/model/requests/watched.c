@@ -72,9 +72,7 @@ void watched_complete(struct watched *self, const struct event *event, struct re
 	request->is_multiplexed = watched_is_multiplexed(self, connection) ||
 				  (known && known->overlaps.is_multiplexed);
 	connection->exchange.last_write_ns = MIN(event_amount(event, "written"), request->end_ns);
-	if (request->retransmits.count)
-		request->retransmits.last_ns = request->end_ns;
-	else if (known && known->retransmits.last_ns >= request->start_ns)
+	if (!request->retransmits.count && known && known->retransmits.last_ns >= request->start_ns)
 		request->retransmits = known->retransmits;
 	if (seen && known->accepted_ns > request->start_ns)
 		request->accepted_ns = known->accepted_ns;
@@ -100,6 +98,16 @@ void watched_complete(struct watched *self, const struct event *event, struct re
 		 */
 		if (*connection->local.text && !model->cpus[event->cpu].softirq.open)
 			request->answerer.source = WAKE_UNSEEN;
+	}
+}
+
+void watched_finish(struct watched *self, struct request *request,
+		    const struct connection *connection)
+{
+	if (request->read_ns == request->start_ns &&
+	    queues_hold(self->tracker->queues, connection)) {
+		request->read_ns = request->reader_tid = 0;
+		request->other = (struct other_work){ 0 };
 	}
 }
 

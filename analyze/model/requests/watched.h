@@ -23,5 +23,8 @@ struct watched *watched_new(struct requests *tracker);
 /* Adds to what EVENT has said of REQUEST and its CONNECTION. */
 void watched_complete(struct watched *self, const struct event *event, struct request *request,
 		      struct connection *connection);
+/* At the end, for one that is unfinished. */
+void watched_finish(struct watched *self, struct request *request,
+		    const struct connection *connection);
 /* The tracker learns that while there is detail. */
 bool watched_is_multiplexed(struct watched *self, struct connection *connection);

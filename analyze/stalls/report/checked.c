@@ -126,6 +126,9 @@ struct checked checked_by(const struct finder *finder)
 		checked.blind_spot = "a request that came while detail was shed has no answer";
 	else if (main && main->parked && main->has_unseen_polls)
 		checked.blind_spot = "what may be long polls came while detail was shed";
+	else if (main && main->shift.start_ns &&
+		 trace_detail_share(run->trace, main->shift.start_ns, report->period_end_ns) < 1)
+		checked.blind_spot = "its requests became slower, and detail was shed";
 	/* Only requests are watched all the time. */
 	else if (!main &&
 		 trace_detail_share(run->trace, report->period_start_ns, report->period_end_ns) < 1)

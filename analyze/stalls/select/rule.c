@@ -10,6 +10,7 @@
 enum {
 	FEWEST_FOR_BASELINE = 3,
 	SLOW_FACTOR = 5,
+	SEEN_DIVISOR = 5,
 	/* A delay that is too short to matter once does from so many times, at this factor. */
 	FEWEST_RECURRENCES = 5,
 	RECURRING_FACTOR = 10,
@@ -25,18 +26,28 @@ static int64_t times(int64_t ns, int factor)
 	return MIN(ns, INT64_MAX / factor) * factor;
 }
 
-static int64_t imposed_part_ns(const struct series *series, int64_t length_ns)
+/* Where detail was shed, the part that was seen stands for the whole, if it is large enough. */
+static int64_t imposed_part_ns(const struct run *run, const struct series *series,
+			       int64_t length_ns)
 {
 	const struct level *level = series->levels[level_of(length_ns)];
-	int64_t imposed_ns = 0;
+	int64_t imposed_ns = 0, unseen_ns = 0;
 
 	if (!level || !level->sums.total_ns)
 		return 0;
-	for (size_t i = 0; i < level->sums.rows.count; i++)
-		if (level->sums.rows.at[i].cause->is_imposed)
-			imposed_ns = saturating_add(imposed_ns, level->sums.rows.at[i].duration_ns);
-	return (int64_t)((double)length_ns *
-			 MIN((double)imposed_ns / (double)level->sums.total_ns, 1));
+	for (size_t i = 0; i < level->sums.rows.count; i++) {
+		const struct breakdown_row *row = &level->sums.rows.at[i];
+
+		if (row->cause->is_imposed)
+			imposed_ns = saturating_add(imposed_ns, row->duration_ns);
+		else if (row->cause == &cause_unknown && run->trace->shed.count)
+			unseen_ns = saturating_add(unseen_ns, row->duration_ns);
+	}
+
+	int64_t seen_ns =
+		MAX(level->sums.total_ns - unseen_ns, level->sums.total_ns / SEEN_DIVISOR);
+
+	return (int64_t)((double)length_ns * MIN((double)imposed_ns / (double)MAX(seen_ns, 1), 1));
 }
 
 static void set_floors(const struct finder *finder, struct series *series)
@@ -46,7 +57,7 @@ static void set_floors(const struct finder *finder, struct series *series)
 	series->slow_ns = series->once_ns = PLAINLY_SLOW_NS;
 	if (series->all.count >= FEWEST_FOR_BASELINE) {
 		int64_t median_ns = stats_percentile(&series->all, 500);
-		int64_t imposed_ns = imposed_part_ns(series, median_ns);
+		int64_t imposed_ns = imposed_part_ns(finder->run, series, median_ns);
 		/* However many wait for it, a lock or a queue does not become usual. */
 		bool is_held_up = series->is_held_up =
 			imposed_ns >= MAX(median_ns / 2, SHORTEST_COMMON_NS);

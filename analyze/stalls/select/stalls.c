@@ -55,7 +55,7 @@ static const char *victims_spans(const struct walker *walker, const struct verdi
 	return walker_spans_of(walker, segment);
 }
 
-/* On a connection that often waits, that takes evidence for most of the time. */
+/* On a connection that often waits, that takes evidence for three quarters of the time. */
 static bool is_no_long_poll(const struct walker *walker, const struct stall *stall)
 {
 	const struct work *work = &stall->work;
@@ -63,14 +63,16 @@ static bool is_no_long_poll(const struct walker *walker, const struct stall *sta
 	/* A caller cannot tell what its peer waits for. */
 	if (stall->verdict.may_be_chosen || !work->request.is_served)
 		return false;
-	if (work->parked < PARKED_IF_COMMON || work->unfinished || stall->verdict.cause->is_imposed)
+	if (work->parked < PARKED_IF_COMMON || stall->verdict.cause->is_imposed ||
+	    (work->unfinished && stall->verdict.cause != &cause_unknown))
 		return true;
 	if (trace_detail_ns(walker->model->trace, work->start_ns, work->end_ns) <
 	    work_length(work) - ALARMING_NS) {
 		work->series->has_unseen_polls = true;
 		return false;
 	}
-	return stall->verdict.cause_ns >= work_length(work) / 2;
+	return work->unfinished ||
+	       stall->verdict.cause_ns >= work_length(work) - work_length(work) / 4;
 }
 
 static void complete_stall(const struct walker *walker, const struct task *task,
