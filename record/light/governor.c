@@ -2,6 +2,8 @@
 
 /* It may save up the budget of this time. */
 #define SAVED_NS (2 * NS_PER_S)
+/* Of a CPU, so that under a small budget too the reader learns how a server's connections talk. */
+#define FIRST_CREDIT_NS (12 * NS_PER_MS)
 /* Of a CPU, for what is stuck. A window costs the same under any budget; repaying takes longer. */
 #define BORROWED_NS (500 * NS_PER_MS)
 
@@ -31,7 +33,8 @@ struct governor governor_new(double budget, bool has_savings, int64_t now_ns)
 {
 	struct governor self = { budget, .phase_ns = now_ns };
 
-	self.credit_ns = budget_for(&self, has_savings ? SAVED_NS : SAVED_NS / 8);
+	self.credit_ns =
+		MIN(budget_for(&self, SAVED_NS), has_savings ? INT64_MAX : FIRST_CREDIT_NS);
 	return self;
 }
 
