@@ -146,7 +146,7 @@ static __always_inline struct stack_copy *take_stack(__u32 role)
 		return NULL;
 	copy->thread.role = role;
 	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
-	copy->witness_count = copy->has_young_code = 0;
+	copy->witnesses_size = copy->has_young_code = 0;
 	describe(&copy->thread, task);
 	if (task->mm && copy->thread.pid) {
 		copy_pages(copy, saved_register(task, shared.sp_at), task->mm->start_stack);
@@ -170,7 +170,7 @@ static __always_inline struct cpu_budget *budget_here(void)
 static __always_inline void send(void *context, bool is_sample, struct stack_copy *copy)
 {
 	__u64 size = offsetof(struct stack_copy, stack) + (__u64)copy->stack_size +
-		     copy->script_size + copy->witness_count * sizeof(struct witness);
+		     copy->script_size + copy->witnesses_size;
 	struct cpu_budget *budget = budget_here();
 
 	if (budget)

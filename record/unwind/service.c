@@ -62,7 +62,7 @@ static void read_stack_in_place(struct service *self)
 
 	copy->stack_address = copy->thread.registers[SAVED_AT(REGISTER_SP)];
 	copy->stack_size = copy->script_size = copy->kernel_depth = copy->link_count = 0;
-	copy->copying_ns = copy->witness_count = 0;
+	copy->copying_ns = copy->witnesses_size = 0;
 	if (!suspects_admit(self->walker.binaries.suspects, (uint64_t)copy->thread.pid))
 		return;
 	copy->stack_size = (uint32_t)memory_read(copy->thread.local_tid, copy->stack, STACK_BYTES,
@@ -75,7 +75,7 @@ static void read_stack_in_place(struct service *self)
 static void unwind(struct service *self)
 {
 	const struct stack_copy *copy = &self->copy;
-	bool is_charged = copy->script_size || copy->witness_count;
+	bool is_charged = copy->script_size || copy->witnesses_size;
 	int64_t before_ns = is_charged ? time_by(CLOCK_THREAD_CPUTIME_ID) : 0;
 
 	walk_stack(&self->walker, copy, &self->answer);

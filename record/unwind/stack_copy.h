@@ -46,7 +46,7 @@ struct stack_copy {
 	__u32 stack_size, script_size;
 	struct python_cursor python;
 	__u32 copying_ns;
-	__u16 kernel_depth, link_count, witness_count;
+	__u16 kernel_depth, link_count, witnesses_size;
 	__u16 has_young_code;
 	__u64 kernel_frames[COPIED_KERNEL_FRAMES];
 	/* They reach beyond the copy, and from one stack to another. */

@@ -342,7 +342,7 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 	struct vm_process *process =
 		vm_processes_find(&walker->vms, &walker->binaries, walk.space, walk.time_ns);
 
-	if (copy->witness_count || thread->role == STACK_WAITING)
+	if (copy->witnesses_size || thread->role == STACK_WAITING)
 		walk.vm.process = process;
 	for (size_t number = 0; number < REGISTER_COUNT; number++)
 		walk.registers.at[number] = thread->registers[SAVED_AT(number)];

@@ -2,38 +2,48 @@
  * A stack is unwound up to half a second after it was copied. By then a virtual machine may have
  * freed the code that it points to, and have put other code there. So the BPF program adds a
  * *witness* of what lay at each such address, and a name counts only if its witness still holds
- * once it is read. The unwinder tells the program how, with a *plan* for each process. That program
- * includes this.
+ * once it is read. Code that has only just appeared may be gone by then, so its witness comes with
+ * a *description*, which is enough to name it. The unwinder tells the program how, with a *plan*
+ * for each process. That program includes this.
  */
 #pragma once
 
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "record/unwind/vm/hotspot/fields.h"
+
 #define VM_PLANS 1024
 #define VM_PLAN_PROBES 4 /* a plan lies in one of this many slots, from that of its process on */
-#define MOST_WITNESSES 384
 #define HOTSPOT_HEAPS 3
+
+enum witness_kind {
+	WITNESS_CODE,
+	WITNESS_FUNCTION,
+};
 
 struct __attribute__((packed)) witness {
 	__u64 key; /* a word of the stack */
 	__u64 object;
 	__u64 identity; /* a hash; 0 if nothing is there */
+	__u32 kind;
+	__u32 description_size; /* of the bytes that follow it in a copy */
 };
 
-/* Here and below, a number of 16 bits is the offset of a field, unless it is a type. */
 struct hotspot_plan {
 	__u64 code_start, code_size;
 	__u64 interpreter_start, interpreter_size; /* once it is known; it is never freed */
 	struct hotspot_heap {
 		__u64 start, size, segment_map;
 	} heaps[HOTSPOT_HEAPS];
-	__u16 segment_shift, block_size;
-	__u16 blob_name, compile_id;
-	__u16 const_method, constants, name_index;
-	__u16 pool_size, pool_holder, class_name, symbol_hash;
+	__u16 version, segment_shift;
+	struct {
+		__u16 at;   /* the offset of a field, or the size of a type */
+		__u16 size; /* 0 if it is absent */
+	} fields[HOTSPOT_FIELDS];
 };
 
+/* Types, and offsets of fields. */
 struct v8_plan {
 	__u16 function_type, shared_type, scope_type, script_type;
 	__u16 instance_type, shared, scope, script, script_name, script_source;

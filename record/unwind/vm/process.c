@@ -1,22 +1,6 @@
 #include "record/unwind/vm/process.h"
 
 #include "common/mem.h"
-#include "record/unwind/wide_text.h"
-
-void plan_keep_text(struct vm_plan *plan, const void *data, size_t size, size_t width)
-{
-	struct vm_process *process = (struct vm_process *)plan;
-	size_t start = process->text.size;
-
-	process->has_bad_text |= !wide_text_append(&process->text, data, size, width);
-	for (size_t i = start; i < process->text.size; i++)
-		process->has_bad_text |= process->text.data[i] < ' ';
-}
-
-void plan_end_text(struct vm_plan *plan)
-{
-	bytes_puts(&((struct vm_process *)plan)->text, "\t");
-}
 
 /* The next page may not be there. */
 bool vm_read_string(char *to, size_t size, uint64_t address)
@@ -58,24 +42,51 @@ void vm_forget(struct vm_process *process)
 void vm_process_free(struct vm_process *process)
 {
 	vm_forget(process);
-	bytes_free(&process->text);
 	free(process->layout);
 }
 
-struct witness vm_witness(struct vm_process *process, const struct stack_copy *copy, uint64_t key,
-			  witness_taker *take)
+/* Replaces WITNESS by the one that has its kind and its key. Returns what follows that, or NULL. */
+static const uint8_t *find_witness(const struct stack_copy *copy, struct witness *witness)
 {
 	const uint8_t *all = copy->stack + copy->stack_size + copy->script_size;
-	struct witness witness = { .key = key };
+	struct witness each;
 
-	if (copy->thread.role == STACK_WAITING) {
+	for (size_t at = 0; at + sizeof(each) <= copy->witnesses_size;) {
+		memcpy(&each, all + at, sizeof(each));
+		at += sizeof(each);
+		if (each.description_size > copy->witnesses_size - at)
+			break;
+		if (each.key == witness->key && each.kind == witness->kind) {
+			*witness = each;
+			return all + at;
+		}
+		at += each.description_size;
+	}
+	return NULL;
+}
+
+struct witness vm_witness(struct vm_process *process, const struct stack_copy *copy,
+			  enum witness_kind kind, uint64_t key, witness_taker *take)
+{
+	struct witness witness = { .key = key, .kind = kind };
+
+	if (copy->thread.role == STACK_WAITING)
 		take(&process->plan, &witness);
-		return witness;
-	}
-	for (size_t i = 0; i < copy->witness_count; i++) {
-		memcpy(&witness, all + i * sizeof(witness), sizeof(witness));
-		if (witness.key == key && witness.identity)
-			return witness;
-	}
-	return (struct witness){ .key = key };
+	else
+		find_witness(copy, &witness);
+	return witness;
+}
+
+bool vm_description(const struct stack_copy *copy, const struct witness *witness,
+		    struct description *out)
+{
+	struct witness found = *witness;
+	const uint8_t *bytes = find_witness(copy, &found);
+
+	if (!bytes || found.identity != witness->identity || found.object != witness->object ||
+	    !found.description_size || found.description_size > sizeof(out->bytes))
+		return false;
+	out->size = found.description_size;
+	memcpy(out->bytes, bytes, found.description_size);
+	return true;
 }

@@ -4,7 +4,7 @@
 #include "common/bytes.h"
 #include "common/map.h"
 #include "record/unwind/stack_copy.h"
-#include "record/unwind/target.h"
+#include "record/unwind/vm/description.h"
 #include "record/unwind/vm/plan.h"
 
 struct vm_process {
@@ -14,14 +14,7 @@ struct vm_process {
 
 	struct map known;
 	size_t memory; /* of that */
-
-	struct bytes text; /* what plan_keep_text() got, as UTF-8 */
-	bool has_bad_text;
 };
-
-/* For the code that takes witnesses. A plan is the start of its process. */
-void plan_keep_text(struct vm_plan *plan, const void *data, size_t size, size_t width);
-void plan_end_text(struct vm_plan *plan);
 
 /* False unless a string of fewer than SIZE bytes is there. */
 bool vm_read_string(char *to, size_t size, uint64_t address);
@@ -38,5 +31,8 @@ void vm_process_free(struct vm_process *process);
 typedef __u64 witness_taker(struct vm_plan *plan, struct witness *witness);
 
 /* What lay at KEY when the stack was copied. For a thread that still waits, TAKE looks now. */
-struct witness vm_witness(struct vm_process *process, const struct stack_copy *copy, uint64_t key,
-			  witness_taker *take);
+struct witness vm_witness(struct vm_process *process, const struct stack_copy *copy,
+			  enum witness_kind kind, uint64_t key, witness_taker *take);
+/* False unless the BPF program has described what WITNESS stands for. */
+bool vm_description(const struct stack_copy *copy, const struct witness *witness,
+		    struct description *out);

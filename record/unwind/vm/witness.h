@@ -1,15 +1,8 @@
 /* What the code that takes witnesses is written with. The BPF program includes this too. */
 #pragma once
 
-#include "record/unwind/target.h"
+#include "record/unwind/vm/description.h"
 #include "record/unwind/vm/plan.h"
-
-#ifdef __bpf__
-#define plan_keep_text(plan, data, size, width)
-#define plan_end_text(plan)
-#else
-#include "record/unwind/vm/process.h"
-#endif
 
 /* It is never 0. */
 TARGET_INLINE __u64 vm_hash(__u64 hash, __u64 value)

@@ -1,8 +1,6 @@
 #include "record/unwind/vm/hotspot/code.h"
 
 #include "common/pattern.h"
-#include "record/unwind/vm/hotspot/layout.h"
-#include "record/unwind/vm/hotspot/witness.h"
 #include "record/unwind/x86.h"
 
 enum {
@@ -14,11 +12,9 @@ enum {
 
 enum {
 	LONGEST_BLOB_NAME = 96,
-	LARGEST_FRAME_WORDS = 1 << 16,
-	DEEPEST_INLINING = 64,
 	/* Within its body, a method moves the stack pointer only for a short way. */
 	BODY_INSTRUCTIONS = 256,
-	WINDOW = 512,
+	CODE_AT_ONCE = 512,
 };
 
 static bool holds(struct vm_process *process, const struct witness *witness, witness_taker *take)
@@ -30,47 +26,92 @@ static bool holds(struct vm_process *process, const struct witness *witness, wit
 	       (!witness->object || now.object == witness->object);
 }
 
-/* A blob that was freed keeps its bytes, and one whose class was unloaded only loses its method. */
+/* A blob whose class was unloaded only loses its method. */
 static bool blob_holds(struct vm_process *process, const struct witness *witness,
 		       const struct code_blob *blob)
 {
-	return hotspot_get(process, blob->address - process->plan.hotspot.block_size,
-			   BLOCK_IS_USED) &&
-	       (!blob->method ||
-		blob->method == hotspot_get(process, blob->address, NMETHOD_METHOD)) &&
+	return hotspot_is_used(&process->plan, blob->address) &&
+	       (blob->kind < BLOB_COMPILED ||
+		blob->method == hotspot_get(&process->plan, blob->address, NMETHOD_METHOD)) &&
 	       holds(process, witness, hotspot_code_witness);
 }
 
-const struct java_method *hotspot_method(struct vm_process *process, const struct witness *witness)
+static const struct java_method *method_of(const struct vm_walk *walk,
+					   const struct witness *witness)
 {
+	struct vm_process *process = walk->process;
 	uint64_t identity = witness->identity ^ witness->object;
 	const struct java_method *known = vm_recall(process, KNOWN_METHOD, witness->key, identity);
-	struct bytes method = { 0 };
+	struct description description;
+	struct java_method method;
+	struct bytes rest = { 0 };
 
-	if (!known && witness->identity && java_method_read(process, witness->key, &method) &&
-	    holds(process, witness, hotspot_method_witness))
-		known = vm_remember(process, KNOWN_METHOD, witness->key, identity, NULL, 0,
-				    &method);
-	bytes_free(&method);
+	if (known || !witness->identity)
+		return known;
+	if (!vm_description(walk->copy, witness, &description) &&
+	    !(hotspot_describe_method(&process->plan, &description, witness->key) &&
+	      holds(process, witness, hotspot_method_witness)))
+		return NULL;
+	if (java_method_parse(&description, &method, &rest))
+		known = vm_remember(process, KNOWN_METHOD, witness->key, identity, &method,
+				    sizeof(method), &rest);
+	bytes_free(&rest);
 	return known;
 }
 
-static bool add_method(struct vm_process *process, uint64_t address, uint64_t position,
-		       struct bytes *names)
+const struct java_method *hotspot_method(const struct vm_walk *walk, uint64_t address)
 {
-	struct bytes room = { 0 };
-	const struct java_method *method = java_method_read(process, address, &room);
-	bool is_read = method;
+	struct witness witness = vm_witness(walk->process, walk->copy, WITNESS_FUNCTION, address,
+					    hotspot_method_witness);
 
-	if (is_read)
-		java_method_name(process, method, position, names);
-	bytes_free(&room);
-	return is_read;
+	return method_of(walk, &witness);
 }
 
-static bool classify(struct vm_process *process, struct code_blob *blob, struct bytes *name)
+/* What is being learnt of an address in a blob. */
+struct code_reading {
+	const struct vm_walk *walk;
+	struct description description;
+	bool is_late; /* some of it was read after the stack was copied, so the blob has to hold */
+	struct bytes names;
+};
+
+static bool begin_reading(struct code_reading *reading, const struct vm_walk *walk,
+			  const struct witness *witness)
 {
-	static const char *const names[] = {
+	reading->walk = walk;
+	reading->names = (struct bytes){ 0 };
+	reading->is_late = !vm_description(walk->copy, witness, &reading->description);
+	return !reading->is_late ||
+	       hotspot_describe_code(&walk->process->plan, &reading->description, witness->object,
+				     witness->key);
+}
+
+static struct code_head *head_of(struct code_reading *reading)
+{
+	return (struct code_head *)reading->description.bytes;
+}
+
+/* A blob keeps its methods alive, so one that has no witness is believed as far as the blob is. */
+static bool add_method(struct code_reading *reading, uint64_t address, uint64_t position)
+{
+	struct vm_plan *plan = &reading->walk->process->plan;
+	const struct java_method *method = hotspot_method(reading->walk, address);
+	struct witness now = { .key = address };
+
+	if (!method) {
+		reading->is_late = true;
+		hotspot_method_witness(plan, &now);
+		method = method_of(reading->walk, &now);
+	}
+	if (method)
+		java_method_name(plan, method, position, &reading->names);
+	return method;
+}
+
+/* The label of a method's blob is a constant. That of a stub may be freed with it. */
+static bool classify(struct code_reading *reading, struct code_blob *blob)
+{
+	static const char *const labels[] = {
 		[BLOB_DISPATCH] = "vtable",
 		[BLOB_SAFEPOINT] = "SafepointBlob",
 		[BLOB_DEOPTIMIZER] = "DeoptimizationBlob UncommonTrapBlob",
@@ -79,130 +120,75 @@ static bool classify(struct vm_process *process, struct code_blob *blob, struct 
 	};
 	char text[LONGEST_BLOB_NAME];
 
-	if (!vm_read_string(text, sizeof(text), hotspot_get(process, blob->address, BLOB_NAME)))
+	if (!vm_read_string(text, sizeof(text), blob->label))
 		return false;
-	for (unsigned kind = BLOB_DISPATCH; kind < ARRAY_SIZE(names); kind++)
-		blob->kind = text_starts_with_any(text, names[kind]) ? kind : blob->kind;
-	blob->kind = strcmp(text, "native nmethod") == 0 ? BLOB_WRAPPER : blob->kind;
-	if (blob->kind >= BLOB_COMPILED) {
-		blob->method = hotspot_get(process, blob->address, NMETHOD_METHOD);
-		return add_method(process, blob->method, UINT64_MAX, name);
-	}
-	bytes_printf(name, "Stub:%s", text);
-	bytes_append(name, "", 1);
+	blob->kind = strcmp(text, "native nmethod") == 0 ? BLOB_WRAPPER : BLOB_STUB;
+	for (unsigned kind = BLOB_DISPATCH; kind < ARRAY_SIZE(labels); kind++)
+		blob->kind = text_starts_with_any(text, labels[kind]) ? kind : blob->kind;
+	if (blob->kind >= BLOB_COMPILED)
+		return add_method(reading, blob->method, UINT64_MAX);
+	reading->is_late = true;
+	bytes_printf(&reading->names, "Stub:%s", text);
+	bytes_append(&reading->names, "", 1);
 	return true;
 }
 
-static void measure(struct vm_process *process, struct code_blob *blob)
+const struct code_blob *hotspot_blob(const struct vm_walk *walk, const struct witness *witness)
 {
-	uint64_t at = blob->address, words = hotspot_get(process, at, BLOB_FRAME_SIZE);
-	int16_t complete = (int16_t)hotspot_get(process, at, BLOB_FRAME_COMPLETE);
-
-	blob->code = hotspot_address(process, at, BLOB_CODE, at);
-	blob->code_end = hotspot_address(process, at, BLOB_DATA, at);
-	blob->frame_complete = complete < 0 ? blob->code_end : blob->code + (uint64_t)complete;
-	blob->frame_size = words < LARGEST_FRAME_WORDS ? words * sizeof(uint64_t) : 0;
-	if (blob->kind != BLOB_COMPILED)
-		return;
-	blob->deopt_handlers[0] = hotspot_address(process, at, NMETHOD_DEOPT, at);
-	blob->deopt_handlers[1] = hotspot_address(process, at, NMETHOD_HANDLE_DEOPT, at);
-	blob->original_pc = hotspot_get(process, at, NMETHOD_ORIGINAL_PC);
-}
-
-const struct code_blob *hotspot_blob(struct vm_process *process, const struct witness *witness)
-{
+	struct vm_process *process = walk->process;
 	const struct code_blob *known =
 		vm_recall(process, KNOWN_BLOB, witness->object, witness->identity);
-	struct code_blob blob = { .address = witness->object };
-	struct bytes name = { 0 };
+	struct code_reading reading;
 
-	if (!known && witness->identity && classify(process, &blob, &name)) {
-		measure(process, &blob);
-		if (blob_holds(process, witness, &blob))
-			known = vm_remember(process, KNOWN_BLOB, witness->object, witness->identity,
-					    &blob, sizeof(blob), &name);
-	}
-	bytes_free(&name);
+	if (known || !witness->identity || !begin_reading(&reading, walk, witness))
+		return known;
+
+	struct code_blob *blob = &head_of(&reading)->blob;
+
+	if (classify(&reading, blob) && (!reading.is_late || blob_holds(process, witness, blob)))
+		known = vm_remember(process, KNOWN_BLOB, witness->object, witness->identity, blob,
+				    sizeof(*blob), &reading.names);
+	bytes_free(&reading.names);
 	return known;
 }
 
-/* A compiled method's safepoints in the order of their addresses, their scopes, and its methods. */
-struct debug_tables {
-	uint64_t pcs, pcs_end, scopes, methods;
-};
-
-/* 23 moved the first two out of the blob, and 25 the last. */
-static struct debug_tables tables_of(struct vm_process *process, const struct code_blob *blob)
+static bool add_scopes(struct code_reading *reading, const struct code_blob *blob)
 {
-	uint64_t at = blob->address, immutable = hotspot_get(process, at, NMETHOD_IMMUTABLE);
-	uint64_t moved = hotspot_get(process, at, BLOB_MUTABLE), base = immutable ? immutable : at;
-	struct debug_tables tables = { hotspot_address(process, at, NMETHOD_PCS, base),
-				       .scopes =
-					       hotspot_address(process, at, NMETHOD_SCOPES, base) };
+	const struct code_head *head = head_of(reading);
 
-	tables.pcs_end =
-		immutable ? tables.scopes : hotspot_address(process, at, NMETHOD_DEPENDENCIES, at);
-	tables.methods = moved ? hotspot_address(process, at, BLOB_RELOCATION_SIZE, moved)
-			       : hotspot_address(process, at, NMETHOD_METADATA,
-						 immutable ? blob->code_end : at);
-	return tables;
-}
-
-/* The offset of the innermost scope at exactly that offset in the code; or 0. */
-static uint32_t scope_at(struct vm_process *process, const struct debug_tables *tables,
-			 int32_t wanted)
-{
-	uint64_t size = MAX(hotspot_layout(process)->fields[SIZE_OF_PC].at, 1);
-
-	for (uint64_t low = 0, high = (uint32_t)(tables->pcs_end - tables->pcs) / size;
-	     low < high;) {
-		uint64_t middle = (low + high) / 2, entry = tables->pcs + middle * size;
-		int32_t offset = (int32_t)hotspot_get(process, entry, PC_OFFSET);
-
-		if (offset == wanted)
-			return (uint32_t)hotspot_get(process, entry, PC_SCOPE);
-		if (offset < wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return 0;
-}
-
-/* A scope begins with its caller's offset, and then its method and its position, each plus 1. */
-static bool add_scopes(struct vm_process *process, const struct code_blob *blob, uint64_t pc,
-		       struct bytes *names)
-{
-	struct debug_tables tables = tables_of(process, blob);
-	uint32_t scope = scope_at(process, &tables, (int32_t)(pc - blob->code));
-	uint64_t method = 0;
-	uint8_t bytes[15];
-
-	for (int depth = 0; scope && depth < DEEPEST_INLINING; depth++) {
-		struct number_stream stream = { bytes, .end = bytes + sizeof(bytes) };
-
-		if (!target_read(bytes, sizeof(bytes), tables.scopes + scope))
+	if (blob->kind != BLOB_COMPILED || !head->scope_count ||
+	    head->scopes[head->scope_count - 1].method != blob->method)
+		return false;
+	for (size_t i = 0; i < head->scope_count; i++)
+		if (!add_method(reading, head->scopes[i].method, head->scopes[i].position))
 			return false;
-		scope = hotspot_take_number(process, &stream);
-
-		uint64_t index = hotspot_take_number(process, &stream);
-		uint64_t position = hotspot_take_number(process, &stream);
-
-		method = word_at(tables.methods + (index - 1) * sizeof(uint64_t));
-		if (stream.has_failed || !index ||
-		    !add_method(process, method, position ? position - 1 : 0, names))
-			return false;
-	}
-	return !scope && method == blob->method;
+	return true;
 }
 
 struct blob_reader {
 	struct code_reader reader;
 	const struct code_blob *blob;
-	size_t instructions; /* that may still be read */
-	uint64_t start, size;
-	uint8_t bytes[WINDOW + 2 * X86_LONGEST];
+	size_t instructions;       /* that may still be read */
+	const struct part *window; /* if there is one, nothing else is read */
+	uint64_t start, size;      /* of those bytes at which an instruction may begin */
+	uint8_t bytes[CODE_WINDOW + 2 * X86_LONGEST];
 };
+
+static void fill(struct blob_reader *self, uint64_t address)
+{
+	const struct part *window = self->window;
+	uint64_t end = self->blob->code_end;
+	size_t size = (size_t)(window ? MIN(window->size, CODE_WINDOW)
+				      : MIN(end - address, CODE_AT_ONCE));
+
+	self->start = window ? self->blob->code + window->tag : address;
+	if (window)
+		memcpy(self->bytes, window + 1, size);
+	else if (!target_read(self->bytes, size, address))
+		size = 0;
+	memset(self->bytes + size, 0, 2 * X86_LONGEST);
+	self->size = self->start + size == end ? size : size - MIN(size, 2 * X86_LONGEST);
+}
 
 static const uint8_t *read_code(struct code_reader *reader, uint64_t address)
 {
@@ -211,44 +197,59 @@ static const uint8_t *read_code(struct code_reader *reader, uint64_t address)
 	if (address < self->blob->code || address >= self->blob->code_end || !self->instructions)
 		return NULL;
 	self->instructions--;
-	if (address - self->start >= self->size) {
-		size_t size = (size_t)MIN(self->blob->code_end - address, sizeof(self->bytes));
-
-		memset(self->bytes, 0, sizeof(self->bytes));
-		self->start = address;
-		self->size = target_read(self->bytes, size, address) ? MIN(size, WINDOW) : 0;
-	}
-	return self->size ? self->bytes + (address - self->start) : NULL;
+	if (address - self->start >= self->size)
+		fill(self, address);
+	return address - self->start < self->size ? self->bytes + (address - self->start) : NULL;
 }
 
-static struct epilogue find_epilogue(const struct code_blob *blob, uint64_t pc)
+static struct epilogue find_epilogue(const struct code_blob *blob, uint64_t pc,
+				     const struct part *window)
 {
 	bool is_in_body = blob->kind == BLOB_COMPILED && pc >= blob->frame_complete;
 	struct blob_reader reader = { { read_code, false },
 				      blob,
-				      .instructions = is_in_body ? BODY_INSTRUCTIONS : SIZE_MAX };
+				      is_in_body ? BODY_INSTRUCTIONS : SIZE_MAX,
+				      .window = window };
 
 	return epilogue_find(&reader.reader, pc, false);
 }
 
-const struct code_place *hotspot_place(struct vm_process *process, const struct witness *witness,
-				       const struct code_blob *blob, uint64_t pc, bool is_return)
+/* The blob itself comes first, since the way to a return may lead out of the window. */
+static bool add_epilogue(struct code_reading *reading, const struct witness *witness,
+			 const struct code_blob *blob, struct epilogue *epilogue)
 {
+	__u64 offset = code_head_size(head_of(reading)->scope_count);
+	const struct part *window = description_next(&reading->description, &offset);
+
+	*epilogue = find_epilogue(blob, witness->key, NULL);
+	if (blob_holds(reading->walk->process, witness, blob))
+		return true;
+	if (window)
+		*epilogue = find_epilogue(blob, witness->key, window);
+	return window;
+}
+
+const struct code_place *hotspot_place(const struct vm_walk *walk, const struct witness *witness,
+				       const struct code_blob *blob, bool is_return)
+{
+	struct vm_process *process = walk->process;
 	unsigned kind = is_return ? KNOWN_RETURN : KNOWN_INTERRUPTION;
+	uint64_t pc = witness->key;
 	const struct code_place *known = vm_recall(process, kind, pc, witness->identity);
 	struct code_place place = { 0 };
-	struct bytes names = { 0 };
+	struct code_reading reading;
 
-	if (known || pc < blob->code || pc >= blob->code_end)
+	if (known || pc < blob->code || pc >= blob->code_end ||
+	    !begin_reading(&reading, walk, witness))
 		return known;
-	if (blob->kind != BLOB_COMPILED || !add_scopes(process, blob, pc, &names))
-		names.size = 0;
-	place.names_size = names.size;
-	if (!is_return || !names.size)
-		place.epilogue = find_epilogue(blob, pc);
-	if (blob_holds(process, witness, blob))
+	if (!add_scopes(&reading, blob))
+		reading.names.size = 0;
+	place.names_size = reading.names.size;
+	if (((is_return && place.names_size) ||
+	     add_epilogue(&reading, witness, blob, &place.epilogue)) &&
+	    (!reading.is_late || blob_holds(process, witness, blob)))
 		known = vm_remember(process, kind, pc, witness->identity, &place, sizeof(place),
-				    &names);
-	bytes_free(&names);
+				    &reading.names);
+	bytes_free(&reading.names);
 	return known;
 }

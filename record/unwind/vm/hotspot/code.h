@@ -1,26 +1,10 @@
-/* What HotSpot's code cache holds. Each of these is NULL unless its witness holds. */
+/* What HotSpot's code cache holds. Each is NULL unless it was described, or its witness holds. */
 #pragma once
 
 #include "record/unwind/epilogue.h"
+#include "record/unwind/vm/hotspot/describe.h"
 #include "record/unwind/vm/hotspot/method.h"
-
-struct code_blob {
-	enum {
-		BLOB_STUB,
-		BLOB_DISPATCH,    /* a stub that has no frame */
-		BLOB_SAFEPOINT,   /* one that gets its return address only from its callee */
-		BLOB_DEOPTIMIZER, /* one that rewrites the frames of its callers */
-		BLOB_INTERPRETER,
-		BLOB_COMPILED,
-		BLOB_WRAPPER, /* of a native method */
-	} kind;
-	uint64_t address, method;
-	uint64_t code, code_end, frame_complete;
-	uint64_t frame_size;        /* with the return address; or 0 */
-	uint64_t deopt_handlers[2]; /* the return addresses of frames that are to be deoptimized */
-	uint64_t original_pc;       /* where such a frame keeps the real one */
-	char name[];
-};
+#include "record/unwind/vm/vm.h"
 
 /* One address in a blob. */
 struct code_place {
@@ -29,8 +13,14 @@ struct code_place {
 	char names[];
 };
 
-const struct code_blob *hotspot_blob(struct vm_process *process, const struct witness *witness);
-/* Unless PC is a safepoint that a call returns to, it has an epilogue. */
-const struct code_place *hotspot_place(struct vm_process *process, const struct witness *witness,
-				       const struct code_blob *blob, uint64_t pc, bool is_return);
-const struct java_method *hotspot_method(struct vm_process *process, const struct witness *witness);
+const struct code_blob *hotspot_blob(const struct vm_walk *walk, const struct witness *witness);
+/* Of the witness's key. Unless that is a safepoint that a call returns to, it has an epilogue. */
+const struct code_place *hotspot_place(const struct vm_walk *walk, const struct witness *witness,
+				       const struct code_blob *blob, bool is_return);
+/* That of an interpreted frame, which has its ADDRESS. */
+const struct java_method *hotspot_method(const struct vm_walk *walk, uint64_t address);
+
+static inline const char *hotspot_blob_name(const struct code_blob *blob)
+{
+	return (const char *)(blob + 1);
+}

@@ -2,7 +2,6 @@
 
 #include "record/unwind/vm/hotspot/code.h"
 #include "record/unwind/vm/hotspot/layout.h"
-#include "record/unwind/vm/hotspot/witness.h"
 
 enum {
 	WORD = sizeof(uint64_t),
@@ -14,7 +13,7 @@ static struct witness code_witness(const struct vm_walk *walk, uint64_t pc)
 {
 	if (hotspot_is_interpreter(&walk->process->plan, pc))
 		return hotspot_layout(walk->process)->interpreter;
-	return vm_witness(walk->process, walk->copy, pc, hotspot_code_witness);
+	return vm_witness(walk->process, walk->copy, WITNESS_CODE, pc, hotspot_code_witness);
 }
 
 /* It is cut to size once it has been made, which is before any method is named. */
@@ -28,7 +27,9 @@ static void spare_interpreter(struct vm_process *process, const struct witness *
 
 static void add_blob_name(struct vm_walk *walk, const struct code_blob *blob)
 {
-	bytes_append(&walk->names, blob->name, strlen(blob->name) + 1);
+	const char *name = hotspot_blob_name(blob);
+
+	bytes_append(&walk->names, name, strlen(name) + 1);
 }
 
 /* 0 if it is not in the copy. */
@@ -57,7 +58,7 @@ static bool is_innermost(const struct vm_walk *walk, uint64_t sp, uint64_t fp)
 			continue;
 
 		struct witness witness = code_witness(walk, word);
-		const struct code_blob *blob = hotspot_blob(walk->process, &witness);
+		const struct code_blob *blob = hotspot_blob(walk, &witness);
 
 		if (!blob || blob->kind != BLOB_INTERPRETER)
 			return false;
@@ -68,10 +69,8 @@ static bool is_innermost(const struct vm_walk *walk, uint64_t sp, uint64_t fp)
 static bool name_interpreted(struct vm_walk *walk, const struct registers *registers)
 {
 	uint64_t fp = registers->at[REGISTER_FP], sp = registers->at[REGISTER_SP];
-	struct witness witness =
-		vm_witness(walk->process, walk->copy, slot_of(walk, fp, HOTSPOT_METHOD_SLOT),
-			   hotspot_method_witness);
-	const struct java_method *method = hotspot_method(walk->process, &witness);
+	const struct java_method *method =
+		hotspot_method(walk, slot_of(walk, fp, HOTSPOT_METHOD_SLOT));
 
 	if (!method)
 		return false;
@@ -89,7 +88,7 @@ static bool name_interpreted(struct vm_walk *walk, const struct registers *regis
 			return false;
 		position = is_in_call ? saved : UINT64_MAX;
 	}
-	java_method_name(walk->process, method, position, &walk->names);
+	java_method_name(&walk->process->plan, method, position, &walk->names);
 	return true;
 }
 
@@ -127,11 +126,13 @@ static enum step_result leave_compiled(struct vm_walk *walk, const struct witnes
 {
 	uint64_t pc = registers->at[REGISTER_PC];
 	bool is_return = walk->callee != CALLEE_NONE;
+	struct witness original = *witness;
 
 	if (is_return && (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]))
-		pc = slot_of(walk, registers->at[REGISTER_SP] + blob->original_pc, 0);
+		original.key = pc =
+			slot_of(walk, registers->at[REGISTER_SP] + blob->original_pc, 0);
 
-	const struct code_place *place = hotspot_place(walk->process, witness, blob, pc, is_return);
+	const struct code_place *place = hotspot_place(walk, &original, blob, is_return);
 
 	/* Java code is called at a safepoint, so the last step has gone wrong. */
 	if (walk->callee == CALLEE_MANAGED &&
@@ -165,7 +166,7 @@ static enum step_result leave_stub(struct vm_walk *walk, const struct witness *w
 		return blob->kind == BLOB_DISPATCH ? step_without_frame(walk->copy, 0, registers)
 						   : STEP_FAILED;
 
-	const struct code_place *place = hotspot_place(walk->process, witness, blob, pc, is_return);
+	const struct code_place *place = hotspot_place(walk, witness, blob, is_return);
 
 	if (place && place->epilogue.return_address.base && blob->kind == BLOB_STUB)
 		return step_by_epilogue(walk->copy, &place->epilogue, registers);
@@ -175,7 +176,7 @@ static enum step_result leave_stub(struct vm_walk *walk, const struct witness *w
 static enum step_result step(struct vm_walk *walk, struct registers *registers)
 {
 	struct witness witness = code_witness(walk, registers->at[REGISTER_PC]);
-	const struct code_blob *blob = hotspot_blob(walk->process, &witness);
+	const struct code_blob *blob = hotspot_blob(walk, &witness);
 
 	if (!blob)
 		return STEP_FAILED;

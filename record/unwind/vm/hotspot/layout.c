@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "common/pattern.h"
-#include "record/unwind/vm/witness.h"
+#include "record/unwind/vm/hotspot/witness.h"
 
 enum {
 	FIRST_VERSION = 11,
@@ -66,25 +66,10 @@ static const char *const names[HOTSPOT_FIELDS] = {
 	[BLOB_RELOCATION_SIZE] = "CodeBlob._relocation_size;",
 };
 
-uint64_t hotspot_get(struct vm_process *process, uint64_t object, enum hotspot_field field)
-{
-	const struct hotspot_layout *layout = process->layout;
-
-	return layout->fields[field].size
-		       ? number_at(object + layout->fields[field].at, layout->fields[field].size)
-		       : 0;
-}
-
-uint64_t hotspot_address(struct vm_process *process, uint64_t object, enum hotspot_field field,
-			 uint64_t base)
-{
-	return hotspot_get(process, object, field) +
-	       (hotspot_layout(process)->fields[field].size == sizeof(uint64_t) ? 0 : base);
-}
-
 struct library {
 	const struct exports *exports;
 	uint64_t bias;
+	uint64_t variables[HOTSPOT_VARIABLES]; /* their values */
 };
 
 static uint64_t published(const struct library *library, const char *name)
@@ -127,7 +112,7 @@ static uint8_t size_of(const char *type)
 		       : sizeof(uint32_t);
 }
 
-static void read_fields(const struct library *library, struct hotspot_layout *layout)
+static void read_fields(struct library *library, struct hotspot_plan *plan)
 {
 	uint64_t entry = published(library, "gHotSpotVMStructs");
 	uint64_t stride = published(library, "gHotSpotVMStructEntryArrayStride");
@@ -146,13 +131,16 @@ static void read_fields(const struct library *library, struct hotspot_layout *la
 		if (row == HOTSPOT_FIELDS)
 			continue;
 		read_name(type, entry + type_at);
-		layout->fields[row].size = size_of(type);
-		layout->fields[row].at =
-			word_at(entry + (row <= CALL_STUB_RETURN ? address_at : offset_at));
+		plan->fields[row].size = size_of(type);
+		if (row < HOTSPOT_VARIABLES)
+			library->variables[row] =
+				number_at(word_at(entry + address_at), size_of(type));
+		else
+			plan->fields[row].at = (uint16_t)word_at(entry + offset_at);
 	}
 }
 
-static void read_sizes(const struct library *library, struct hotspot_layout *layout)
+static void read_sizes(const struct library *library, struct hotspot_plan *plan)
 {
 	uint64_t entry = published(library, "gHotSpotVMTypes");
 	uint64_t stride = published(library, "gHotSpotVMTypeEntryArrayStride");
@@ -165,72 +153,54 @@ static void read_sizes(const struct library *library, struct hotspot_layout *lay
 		size_t row = row_of(type, "");
 
 		if (row < HOTSPOT_FIELDS) {
-			layout->fields[row].at = word_at(entry + size_at);
-			layout->fields[row].size = sizeof(uint64_t);
+			plan->fields[row].at = (uint16_t)word_at(entry + size_at);
+			plan->fields[row].size = sizeof(uint64_t);
 		}
 	}
 }
 
-static bool plan_heaps(struct vm_process *process, struct hotspot_plan *plan)
+static bool plan_heaps(struct vm_plan *plan, const uint64_t *variables)
 {
-	const struct hotspot_layout *layout = process->layout;
-	uint64_t list = hotspot_get(process, 0, CODE_HEAPS);
-	uint64_t count = hotspot_get(process, list, ARRAY_LENGTH);
-	uint64_t heaps = hotspot_get(process, list, ARRAY_DATA);
+	struct hotspot_plan *out = &plan->hotspot;
+	uint64_t count = hotspot_get(plan, variables[CODE_HEAPS], ARRAY_LENGTH);
+	uint64_t heaps = hotspot_get(plan, variables[CODE_HEAPS], ARRAY_DATA);
 
 	for (size_t i = 0; i < MIN(count, HOTSPOT_HEAPS); i++) {
 		uint64_t heap = word_at(heaps + i * sizeof(uint64_t));
-		uint64_t memory = heap + layout->fields[HEAP_MEMORY].at;
-		uint64_t start = hotspot_get(process, memory, SPACE_START);
+		uint64_t memory = heap + hotspot_at(plan, HEAP_MEMORY);
+		uint64_t start = hotspot_get(plan, memory, SPACE_START);
 
-		plan->heaps[i] = (struct hotspot_heap){
-			start, hotspot_get(process, memory, SPACE_END) - start,
-			hotspot_get(process, heap + layout->fields[HEAP_SEGMENT_MAP].at,
-				    SPACE_START)
+		out->heaps[i] = (struct hotspot_heap){
+			start, hotspot_get(plan, memory, SPACE_END) - start,
+			hotspot_get(plan, heap + hotspot_at(plan, HEAP_SEGMENT_MAP), SPACE_START)
 		};
-		plan->segment_shift = (uint16_t)hotspot_get(process, heap, HEAP_SEGMENT_SHIFT);
+		out->segment_shift = (uint16_t)hotspot_get(plan, heap, HEAP_SEGMENT_SHIFT);
 	}
-	plan->code_start = hotspot_get(process, 0, CODE_START);
-	plan->code_size = hotspot_get(process, 0, CODE_END) - plan->code_start;
-	return count && plan->code_size <= UINT32_MAX;
-}
-
-static void plan_fields(const struct hotspot_layout *layout, struct hotspot_plan *plan)
-{
-#define AT(field) ((uint16_t)layout->fields[field].at)
-	plan->block_size = AT(SIZE_OF_BLOCK);
-	plan->blob_name = AT(BLOB_NAME);
-	plan->compile_id = AT(NMETHOD_ID);
-	plan->const_method = AT(METHOD_CONST);
-	plan->constants = AT(METHOD_CONSTANTS);
-	plan->name_index = AT(METHOD_NAME);
-	plan->pool_size = AT(SIZE_OF_POOL);
-	plan->pool_holder = AT(POOL_HOLDER);
-	plan->class_name = AT(CLASS_NAME);
-	/* Where it shares a field with the count of references, it is the upper half. */
-	plan->symbol_hash = (uint16_t)(AT(SYMBOL_HASH) + layout->fields[SYMBOL_HASH].size - 2);
-#undef AT
+	out->code_start = variables[CODE_START];
+	out->code_size = variables[CODE_END] - out->code_start;
+	return count && out->code_size <= UINT32_MAX;
 }
 
 bool hotspot_understand(struct vm_process *process, const struct exports *exports, uint64_t bias)
 {
-	const struct library library = { exports, bias };
-	struct hotspot_layout *layout = xcalloc(1, sizeof(*layout));
+	struct library library = { exports, .bias = bias };
+	const uint64_t *variables = library.variables;
+	struct vm_plan *plan = &process->plan;
 
-	free(process->layout);
-	process->layout = layout;
-	read_fields(&library, layout);
-	read_sizes(&library, layout);
+	read_fields(&library, &plan->hotspot);
+	read_sizes(&library, &plan->hotspot);
 	for (size_t row = 0; row < FIRST_OPTIONAL_FIELD; row++)
-		if (!layout->fields[row].size)
+		if (!plan->hotspot.fields[row].size)
 			return false;
-	layout->version = hotspot_get(process, 0, MAJOR_VERSION);
 	/* The stub is made once the heaps are. */
-	layout->call_stub_return = hotspot_get(process, 0, CALL_STUB_RETURN);
-	if (layout->version < FIRST_VERSION || layout->version > LAST_VERSION ||
-	    !layout->call_stub_return || !plan_heaps(process, &process->plan.hotspot))
+	if (variables[MAJOR_VERSION] < FIRST_VERSION || variables[MAJOR_VERSION] > LAST_VERSION ||
+	    !variables[CALL_STUB_RETURN] || !plan_heaps(plan, variables))
 		return false;
-	plan_fields(layout, &process->plan.hotspot);
-	process->plan.kind = VM_HOTSPOT;
+
+	struct hotspot_layout *layout = process->layout = xmalloc(sizeof(*layout));
+
+	*layout = (struct hotspot_layout){ .call_stub_return = variables[CALL_STUB_RETURN] };
+	plan->hotspot.version = (uint16_t)variables[MAJOR_VERSION];
+	plan->kind = VM_HOTSPOT;
 	return true;
 }

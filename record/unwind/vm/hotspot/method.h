@@ -10,17 +10,9 @@ struct java_method {
 	uint8_t rest[];
 };
 
-/* Empties OUT and puts a struct java_method there. NULL if the Method at ADDRESS fails a check. */
-const struct java_method *java_method_read(struct vm_process *process, uint64_t address,
-					   struct bytes *out);
+/* Appends that rest to REST. False if a name fails a check. */
+bool java_method_parse(const struct description *description, struct java_method *method,
+		       struct bytes *rest);
 /* Appends a frame's name and a NUL. It gets no line unless POSITION is within the bytecode. */
-void java_method_name(const struct vm_process *process, const struct java_method *method,
-		      uint64_t position, struct bytes *names);
-
-/* Numbers as HotSpot compresses them. */
-struct number_stream {
-	const uint8_t *at, *end;
-	bool has_failed;
-};
-
-uint32_t hotspot_take_number(const struct vm_process *process, struct number_stream *stream);
+void java_method_name(struct vm_plan *plan, const struct java_method *method, uint64_t position,
+		      struct bytes *names);

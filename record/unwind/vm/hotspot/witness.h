@@ -16,6 +16,38 @@ enum {
 	MOST_HOPS = 48,
 };
 
+TARGET_INLINE __u64 hotspot_at(const struct vm_plan *plan, enum hotspot_field field)
+{
+	return plan->hotspot.fields[field].at;
+}
+
+/* A field of OBJECT. 0 if it is absent or cannot be read. */
+TARGET_STEP __u64 hotspot_get(struct vm_plan *plan, __u64 object, __u64 field)
+{
+	if (!plan || field >= HOTSPOT_FIELDS)
+		return 0;
+
+	__u64 size = plan->hotspot.fields[field].size;
+
+	TARGET_PIN(size);
+	return size && size <= sizeof(__u64)
+		       ? number_at(object + plan->hotspot.fields[field].at, (__u32)size)
+		       : 0;
+}
+
+/* The same for one that is an address in some versions, and an offset from BASE in others. */
+TARGET_INLINE __u64 hotspot_address(struct vm_plan *plan, __u64 object, enum hotspot_field field,
+				    __u64 base)
+{
+	return hotspot_get(plan, object, field) +
+	       (plan->hotspot.fields[field].size == sizeof(__u64) ? 0 : base);
+}
+
+TARGET_INLINE __u64 hotspot_constant(const struct vm_plan *plan, __u64 pool, __u64 index)
+{
+	return word_at(pool + hotspot_at(plan, SIZE_OF_POOL) + index * sizeof(__u64));
+}
+
 TARGET_INLINE bool hotspot_is_interpreter(const struct vm_plan *plan, __u64 pc)
 {
 	return pc - plan->hotspot.interpreter_start < plan->hotspot.interpreter_size;
@@ -57,12 +89,12 @@ TARGET_STEP __u64 hotspot_code_witness(struct vm_plan *plan, struct witness *wit
 		return 0;
 
 	__u64 offset = hotspot_block_of(plan, witness->key - heap->start, heap->segment_map);
-	__u64 blob = heap->start + offset + at->block_size;
+	__u64 blob = heap->start + offset + hotspot_at(plan, SIZE_OF_BLOCK);
 
 	if (offset >= heap->size)
 		return 0;
-	witness->identity = vm_hash(vm_hash(blob, number_at(blob + at->compile_id, 4)),
-				    word_at(blob + at->blob_name));
+	witness->identity = vm_hash(vm_hash(blob, hotspot_get(plan, blob, NMETHOD_ID)),
+				    hotspot_get(plan, blob, BLOB_NAME));
 	witness->object = blob;
 	return 0;
 }
@@ -76,22 +108,22 @@ TARGET_STEP __u64 hotspot_method_witness(struct vm_plan *plan, struct witness *w
 	if (!plan || !witness)
 		return 0;
 
-	const struct hotspot_plan *at = &plan->hotspot;
-	__u64 method = word_at(witness->key + at->const_method);
-	__u64 pool = method ? word_at(method + at->constants) : 0;
-	__u64 holder = pool ? word_at(pool + at->pool_holder) : 0;
+	__u64 method = hotspot_get(plan, witness->key, METHOD_CONST);
+	__u64 pool = hotspot_get(plan, method, METHOD_CONSTANTS);
+	__u64 holder = hotspot_get(plan, pool, POOL_HOLDER);
 
 	if (!holder)
 		return 0;
 
-	__u64 index = number_at(method + at->name_index, 2);
-	__u64 class_name = word_at(holder + at->class_name);
-	__u64 name = word_at(pool + at->pool_size + index * sizeof(__u64));
+	__u64 index = hotspot_get(plan, method, METHOD_NAME);
+	__u64 class_name = hotspot_get(plan, holder, CLASS_NAME);
+	__u64 name = hotspot_constant(plan, pool, index);
+	/* Where it shares a field with the count of references, it is the upper half. */
+	__u64 at = hotspot_at(plan, SYMBOL_HASH) + plan->hotspot.fields[SYMBOL_HASH].size - 2;
 	__u16 random[2] = { 0 };
 
 	witness->identity = vm_hash(vm_hash(vm_hash(method, index), pool), holder);
-	if (target_read(&random[0], 2, class_name + at->symbol_hash) &&
-	    target_read(&random[1], 2, name + at->symbol_hash))
+	if (target_read(&random[0], 2, class_name + at) && target_read(&random[1], 2, name + at))
 		witness->object =
 			vm_hash(vm_hash(class_name, name), (__u64)random[0] << 16 | random[1]);
 	return 0;

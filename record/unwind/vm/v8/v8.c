@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "common/hash.h"
 #include "common/mem.h"
 #include "record/unwind/vm/v8/witness.h"
+#include "record/unwind/wide_text.h"
 
 #define VERSION "_ZN2v88internal7Version6major_E"
 #define DATA_URL "\tdata:"
@@ -77,19 +79,14 @@ static bool understand(struct vm_process *process, const struct exports *exports
 /* Of the first COUNT characters of a block. -1 if they cannot be read. */
 static int64_t count_line_ends(const struct v8_text *source, uint64_t block, size_t count)
 {
-	uint8_t bytes[2 * BLOCK];
+	uint64_t words[BLOCK / 4] = { 0 };
+	size_t size = count * (size_t)source->width;
 	int64_t ends = 0;
 
-	if (count && !target_read(bytes, count * (size_t)source->width,
-				  source->address + block * BLOCK * source->width))
+	if (size && !target_read(words, size, source->address + block * BLOCK * source->width))
 		return -1;
-	for (size_t i = 0; i < count; i++) {
-		unsigned point = source->width == 1
-					 ? bytes[i]
-					 : bytes[2 * i] | (unsigned)bytes[2 * i + 1] << 8;
-
-		ends += point == '\n' || point == 0x2028 || point == 0x2029;
-	}
+	for (size_t i = 0; i * sizeof(*words) < size; i++)
+		ends += (int64_t)v8_line_ends(words[i], source->width);
 	return ends;
 }
 
@@ -113,40 +110,27 @@ static struct source_lines *lines_of(struct vm_process *process, uint64_t identi
 	return lines;
 }
 
-static bool locate_source(struct vm_plan *plan, uint64_t script, struct v8_text *source)
+/* False if the function has been moved or freed since the stack was copied. */
+static bool describe_now(struct vm_plan *plan, const struct witness *witness,
+			 struct description *out)
 {
-	uint64_t string = v8_field(script, plan->v8.script_source);
-
-	return v8_locate(plan, string, v8_type(plan, string), source) &&
-	       source->length <= LONGEST_SOURCE;
+	return v8_describe(plan, out, witness->object) == witness->identity &&
+	       v8_is_sound(plan, witness->object, (const struct v8_function *)out->bytes);
 }
 
-/* Its script may have been freed meanwhile, and another may lie in the same place. */
-static bool still_holds(struct vm_process *process, const struct witness *witness,
-			const struct v8_text *source)
-{
-	size_t kept = process->text.size;
-	struct v8_function function;
-	struct v8_text now;
-	bool holds = v8_identity(&process->plan, witness->object, &function) == witness->identity &&
-		     locate_source(&process->plan, function.script, &now) &&
-		     now.address == source->address;
-
-	process->text.size = kept;
-	return holds;
-}
-
-/* 0 if it is not known. A script's first line follows its name. */
-static int64_t first_line(struct vm_process *process, const struct witness *witness,
-			  const struct v8_function *function)
+/* 0 if it is not known. FILE is a hash of the script's name. */
+static uint64_t count_line(struct vm_process *process, const struct witness *witness, uint64_t file)
 {
 	struct vm_plan *plan = &process->plan;
-	struct v8_text source;
+	struct description description;
+	const struct v8_function *function = (const struct v8_function *)description.bytes;
+	struct v8_text source, after;
 
-	if (!locate_source(plan, function->script, &source) || function->start > source.length)
+	if (!describe_now(plan, witness, &description) ||
+	    !v8_locate_source(plan, function, &source) || source.length > LONGEST_SOURCE)
 		return 0;
 
-	struct source_lines *lines = lines_of(process, function->source_identity, source.length);
+	struct source_lines *lines = lines_of(process, file, source.length);
 	uint64_t block = function->start / BLOCK;
 	int64_t ends = 0;
 
@@ -157,40 +141,91 @@ static int64_t first_line(struct vm_process *process, const struct witness *witn
 	if (ends >= 0)
 		ends = count_line_ends(&source, block, function->start % BLOCK);
 
-	uint64_t offset = v8_field(function->script, plan->v8.script_name + sizeof(uint64_t));
+	uint64_t line = v8_line(plan, function, (uint64_t)(lines->before[block] + ends));
 
-	if (ends < 0 || !still_holds(process, witness, &source)) {
-		lines->counted = 0;
-		return 0;
-	}
-	return MAX(1 + (int32_t)(offset >> 32) + lines->before[block] + ends, 0);
+	/* Its script may have been freed meanwhile, and another may lie in the same place. */
+	if (ends >= 0 && describe_now(plan, witness, &description) &&
+	    v8_locate_source(plan, function, &after) && after.address == source.address)
+		return line;
+	lines->counted = 0;
+	return 0;
 }
 
-/* "js::NAME\tFILE:LINE", or NULL. */
-static const char *name_of(struct vm_process *process, const struct witness *witness)
+/* Appends the pieces of the name, or of the file. False if they fail a check. */
+static bool add_text(const struct description *description, bool of_file, struct bytes *out)
 {
-	const char *known = vm_recall(process, KNOWN_FUNCTION, 0, witness->identity);
-	struct v8_function function;
+	__u64 offset = sizeof(struct v8_function);
+	size_t at = out->size;
 
-	if (known || !witness->identity)
-		return known;
-	process->has_bad_text = false;
-	process->text.size = 0;
-	bytes_puts(&process->text, "js::");
-	if (v8_identity(&process->plan, witness->object, &function) != witness->identity ||
-	    process->has_bad_text ||
-	    v8_type(&process->plan, witness->object) != process->plan.v8.shared_type ||
-	    v8_type(&process->plan, function.scope) != process->plan.v8.scope_type)
-		return NULL;
+	for (const struct part *part; (part = description_next(description, &offset));)
+		if (part->tag / V8_FILE == of_file &&
+		    !wide_text_append(out, (const uint8_t *)(part + 1), part->size,
+				      part->tag % V8_FILE))
+			return false;
+	while (at < out->size && out->data[at] >= ' ')
+		at++;
+	return at == out->size;
+}
 
-	/* Such a URL holds the script itself. */
-	const char *url = strstr(bytes_text(&process->text), DATA_URL);
+struct js_function {
+	uint64_t line;
+	char name[]; /* "js::NAME\tFILE" */
+};
 
-	if (url)
-		process->text.size = (size_t)(url - (char *)process->text.data) + strlen(DATA_URL);
-	bytes_printf(&process->text, ":%" PRId64, first_line(process, witness, &function));
-	bytes_append(&process->text, "", 1);
-	return vm_remember(process, KNOWN_FUNCTION, 0, witness->identity, NULL, 0, &process->text);
+static struct js_function *learn(struct vm_process *process, const struct witness *witness,
+				 const struct description *description)
+{
+	struct js_function function = { ((const struct v8_function *)description->bytes)->line };
+	struct js_function *known = NULL;
+	struct bytes text = { 0 };
+
+	bytes_puts(&text, "js::");
+
+	bool has_name = add_text(description, false, &text);
+	size_t file = text.size;
+
+	bytes_puts(&text, "\t");
+	if (has_name && add_text(description, true, &text)) {
+		if (!function.line)
+			function.line = count_line(process, witness,
+						   XXH3_64bits(text.data + file, text.size - file));
+		/* Such a URL holds the script itself. */
+		if (strncmp(bytes_text(&text) + file, DATA_URL, strlen(DATA_URL)) == 0)
+			text.size = file + strlen(DATA_URL);
+		bytes_append(&text, "", 1);
+		known = vm_remember(process, KNOWN_FUNCTION, 0, witness->identity, &function,
+				    sizeof(function), &text);
+	}
+	bytes_free(&text);
+	return known;
+}
+
+static __u64 take_witness(struct vm_plan *plan, struct witness *witness)
+{
+	struct description description;
+
+	v8_function_witness(plan, witness, &description);
+	return 0;
+}
+
+/* A line that was missed is tried again for as long as the function is being described. */
+static void name_function(struct vm_walk *walk, uint64_t address)
+{
+	struct vm_process *process = walk->process;
+	struct witness witness =
+		vm_witness(process, walk->copy, WITNESS_FUNCTION, address, take_witness);
+	const struct js_function *known = vm_recall(process, KNOWN_FUNCTION, 0, witness.identity);
+	struct description description;
+
+	if (!witness.identity)
+		return;
+	if (((!known || !known->line) && vm_description(walk->copy, &witness, &description)) ||
+	    (!known && describe_now(&process->plan, &witness, &description)))
+		known = learn(process, &witness, &description);
+	if (known) {
+		bytes_printf(&walk->names, "%s:%" PRIu64, known->name, known->line);
+		bytes_append(&walk->names, "", 1);
+	}
 }
 
 /* All code keeps frame pointers. Code without a frame counts as part of its caller. */
@@ -204,16 +239,8 @@ static enum step_result step(struct vm_walk *walk, struct registers *registers)
 		return STEP_FAILED;
 	if (function_at >= sp && stack_word(walk->copy, function_at, &function) &&
 	    stack_word(walk->copy, fp + (uint64_t)V8_CONTEXT_SLOT * sizeof(uint64_t), &context) &&
-	    v8_is_object(context)) {
-		walk->process->text.size = 0;
-
-		struct witness witness =
-			vm_witness(walk->process, walk->copy, function, v8_function_witness);
-		const char *name = name_of(walk->process, &witness);
-
-		if (name)
-			bytes_append(&walk->names, name, strlen(name) + 1);
-	}
+	    v8_is_object(context))
+		name_function(walk, function);
 	return step_by_frame_pointer(walk->copy, registers);
 }
 

@@ -1,7 +1,7 @@
 /*
  * The witness of a JavaScript function. The BPF program includes this too. Objects move and die all
- * the time, so it is a hash of the very text of the name. In the unwinder, plan_keep_text() gets
- * that text as it is hashed, and plan_end_text() is called between the name and the file.
+ * the time, so it is a hash of its description, whose parts are the pieces of its name and its
+ * file.
  */
 #pragma once
 
@@ -32,16 +32,19 @@ enum {
 	V8_POSITION_SLOT = 3,
 	V8_MOST_PIECES = 16,
 	V8_LONGEST_PIECE = 1024,
-	V8_CHUNK = 64,
+	V8_LONGEST_DESCRIPTION = 2560,
+	V8_FILE = 4, /* in the tag of a part, besides the width of its characters */
 };
 
 struct v8_text {
 	__u64 address, length, width;
 };
 
-struct v8_function {
-	__u64 scope, script, start;
-	__u64 source_identity;
+struct DESCRIPTION_HEAD v8_function {
+	__u64 scope, script;
+	__u64 line; /* 0 unless it has been counted */
+	/* The hash begins here. */
+	__u64 start, source_length;
 };
 
 TARGET_INLINE bool v8_is_object(__u64 value)
@@ -59,12 +62,23 @@ TARGET_INLINE __u64 v8_length(struct vm_plan *plan, __u64 string)
 	return number_at(string - 1 + plan->v8.length, 4);
 }
 
-/* An object that has been moved has no map. */
+/*
+ * While the collector runs, an object that it has moved has the new address in place of its map.
+ * Its other fields are still there, whereas the new ones may not be yet. A string that only refers
+ * to another is not moved, but gets that one's address.
+ */
 TARGET_STEP __u64 v8_type(struct vm_plan *plan, __u64 object)
 {
 	__u64 map = plan && v8_is_object(object) ? v8_field(object, 0) : 0;
 	__u16 type = 0;
 
+	if (plan && map && v8_is_object(map + 1)) {
+		__u64 actual = v8_field(object, plan->v8.actual);
+
+		if (actual == map + 1 || v8_field(actual, 0) == map)
+			return V8_THIN;
+		map = word_at(map);
+	}
 	if (!plan || !v8_is_object(map) ||
 	    !target_read(&type, sizeof(type), map - 1 + plan->v8.instance_type))
 		return ~0ULL;
@@ -102,53 +116,35 @@ TARGET_STEP __u64 v8_locate(struct vm_plan *plan, __u64 string, __u64 type, stru
 	return false;
 }
 
-/* These return HASH with the text added to it, or 0. */
-TARGET_STEP __u64 v8_hash_chunk(struct vm_plan *plan, __u64 hash, __u64 address, __u64 size,
-				__u64 width)
-{
-	__u64 words[V8_CHUNK / sizeof(__u64)] = { 0 };
-
-	size = size < V8_CHUNK ? size : V8_CHUNK;
-	TARGET_PIN(size);
-	if (!plan || !hash || size > V8_CHUNK || !target_read(words, (__u32)size, address))
-		return 0;
-	plan_keep_text(plan, words, (__u32)size, (__u32)width);
-	for (__u64 i = 0; i < V8_CHUNK / sizeof(__u64); i++)
-		hash = vm_hash(hash, words[i]);
-	return vm_hash(hash, width);
-}
-
-TARGET_STEP __u64 v8_hash_piece(struct vm_plan *plan, __u64 hash, __u64 string, __u64 type)
+TARGET_STEP __u64 v8_add_piece(struct vm_plan *plan, struct description *out, __u64 string,
+			       __u64 type, __u64 tag)
 {
 	struct v8_text text = { 0 };
 
-	if (!plan || !v8_locate(plan, string, type, &text) ||
-	    text.length * text.width > V8_LONGEST_PIECE)
-		return 0;
-	for (__u64 done = 0; done < V8_LONGEST_PIECE && done < text.length * text.width;
-	     done += V8_CHUNK)
-		hash = v8_hash_chunk(plan, hash, text.address + done,
-				     text.length * text.width - done, text.width);
-	return hash;
+	return v8_locate(plan, string, type, &text) &&
+	       text.length * text.width <= V8_LONGEST_PIECE &&
+	       description_add(out, text.address, text.length * text.width, tag | text.width);
 }
 
 /* A name such as "exports.handler" is a chain of pieces. What is no string has no text. */
-TARGET_STEP __u64 v8_hash_text(struct vm_plan *plan, __u64 hash, __u64 string)
+TARGET_STEP __u64 v8_add_text(struct vm_plan *plan, struct description *out, __u64 string,
+			      __u64 tag)
 {
 	for (int pieces = 0; plan && pieces < V8_MOST_PIECES; pieces++) {
 		__u64 type = v8_type(plan, string);
 
 		if (type >= V8_NO_STRING)
-			return type == ~0ULL ? 0 : hash;
+			return type != ~0ULL;
 		if ((type & V8_FORM) != V8_CONS)
-			return v8_hash_piece(plan, hash, string, type);
+			return v8_add_piece(plan, out, string, type, tag);
 
 		__u64 first = v8_field(string, plan->v8.first);
 
-		hash = v8_hash_piece(plan, hash, first, v8_type(plan, first));
+		if (!v8_add_piece(plan, out, first, v8_type(plan, first), tag))
+			return false;
 		string = v8_field(string, plan->v8.second);
 	}
-	return 0;
+	return false;
 }
 
 TARGET_INLINE __u64 v8_slot(__u64 scope, __u64 slot)
@@ -160,8 +156,9 @@ TARGET_INLINE __u64 v8_slot(__u64 scope, __u64 slot)
  * After the locals, a ScopeInfo has the name, a number, and for a function the name that was
  * inferred. The position follows those, unless it has a slot before the locals.
  */
-TARGET_INLINE __u64 v8_hash_name(struct vm_plan *plan, __u64 scope, struct v8_function *function)
+TARGET_INLINE bool v8_add_name(struct vm_plan *plan, struct description *out, __u64 scope)
 {
+	struct v8_function *function = (struct v8_function *)out->bytes;
 	__u64 locals = v8_slot(scope, plan->v8.local_count_slot) >> 32;
 	__u64 slot =
 		plan->v8.first_local_slot + locals + (locals > V8_MOST_LISTED_LOCALS ? 1 : locals);
@@ -172,38 +169,86 @@ TARGET_INLINE __u64 v8_hash_name(struct vm_plan *plan, __u64 scope, struct v8_fu
 	function->start = v8_slot(scope, slot) >> 32;
 	if (!v8_is_object(name) || !v8_length(plan, name))
 		name = inferred;
-	return v8_is_object(name) ? v8_hash_text(plan, 1, name) : 1;
+	return !v8_is_object(name) || v8_add_text(plan, out, name, 0);
 }
 
-/* Of a SharedFunctionInfo; or 0. Its type and its scope's are left to the unwinder to check. */
-TARGET_INLINE __u64 v8_identity(struct vm_plan *plan, __u64 shared, struct v8_function *function)
+TARGET_STEP __u64 v8_hash(struct description *description)
+{
+	__u64 hash = 1;
+
+	if (!description || description->size > V8_LONGEST_DESCRIPTION)
+		return 0;
+	for (__u64 at = __builtin_offsetof(struct v8_function, start);
+	     at < V8_LONGEST_DESCRIPTION && at < *(volatile __u64 *)&description->size;
+	     at += sizeof(hash))
+		hash = vm_hash(hash, description_word(description, at));
+	return hash;
+}
+
+/* Of a SharedFunctionInfo. Returns its identity, or 0. */
+TARGET_INLINE __u64 v8_describe(struct vm_plan *plan, struct description *out, __u64 shared)
 {
 	const struct v8_plan *at = &plan->v8;
-	__u64 script = function->script = v8_field(shared, at->script);
+	struct v8_function *function = (struct v8_function *)out->bytes;
+	__u64 script = v8_field(shared, at->script);
 
 	if (v8_type(plan, script) != at->script_type)
 		return 0;
+	out->size = sizeof(*function);
+	function->scope = v8_field(shared, at->scope);
+	function->script = script;
+	function->line = 0;
+	function->source_length = v8_length(plan, v8_field(script, at->script_source));
+	return v8_add_name(plan, out, function->scope) &&
+			       v8_add_text(plan, out, v8_field(script, at->script_name), V8_FILE)
+		       ? v8_hash(out)
+		       : 0;
+}
 
-	__u64 name = v8_hash_name(plan, function->scope = v8_field(shared, at->scope), function);
-
-	plan_end_text(plan);
-
-	__u64 file = v8_hash_text(plan, 1, v8_field(script, at->script_name));
-
-	function->source_identity =
-		vm_hash(file, v8_length(plan, v8_field(script, at->script_source)));
-	return name && file ? vm_hash(vm_hash(name, function->start), function->source_identity)
-			    : 0;
+/* A description needs these checks before it is used. A witness does not. */
+TARGET_INLINE bool v8_is_sound(struct vm_plan *plan, __u64 shared,
+			       const struct v8_function *function)
+{
+	return v8_type(plan, shared) == plan->v8.shared_type &&
+	       v8_type(plan, function->scope) == plan->v8.scope_type;
 }
 
 /* The key is a JSFunction, and the object its SharedFunctionInfo, which moves far less. */
-TARGET_INLINE __u64 v8_function_witness(struct vm_plan *plan, struct witness *witness)
+TARGET_INLINE void v8_function_witness(struct vm_plan *plan, struct witness *witness,
+				       struct description *out)
 {
-	struct v8_function function = { 0 };
-
 	if (v8_type(plan, witness->key) - plan->v8.function_type >= V8_FUNCTION_TYPES)
-		return 0;
+		return;
 	witness->object = v8_field(witness->key, plan->v8.shared);
-	witness->identity = v8_identity(plan, witness->object, &function);
-	return 0;
+	witness->identity = v8_describe(plan, out, witness->object);
+}
+
+TARGET_INLINE bool v8_locate_source(struct vm_plan *plan, const struct v8_function *function,
+				    struct v8_text *source)
+{
+	__u64 string = v8_field(function->script, plan->v8.script_source);
+
+	return v8_locate(plan, string, v8_type(plan, string), source) &&
+	       source->length == function->source_length && function->start <= source->length;
+}
+
+/* How many of the characters in WORD end a line. */
+TARGET_INLINE __u64 v8_line_ends(__u64 word, __u64 width)
+{
+	__u64 top = 8 * width - 1, ones = width == 1 ? 0x0101010101010101 : 0x0001000100010001;
+	__u64 low = ~(ones << top);
+	/* A character becomes 0 in the first if it is a newline, and in the second a separator. */
+	__u64 a = word ^ ones * '\n', b = width == 1 ? a : (word | ones) ^ ones * 0x2029;
+	__u64 zeros = ~((((a & low) + low) | a) & (((b & low) + low) | b)) & ~low;
+
+	return (zeros >> top) * ones >> (63 - top);
+}
+
+/* ENDS lines end before FUNCTION. The number of a script's first line follows its name. */
+TARGET_INLINE __u64 v8_line(struct vm_plan *plan, const struct v8_function *function, __u64 ends)
+{
+	__u64 offset = v8_field(function->script, plan->v8.script_name + sizeof(__u64));
+	__s64 line = 1 + (__s64)(__s32)(offset >> 32) + (__s64)ends;
+
+	return line > 0 ? (__u64)line : 0;
 }
