@@ -76,6 +76,18 @@ static void pop(const struct search *search, struct path *path, unsigned number)
 	assign(path, number, (struct slot){ 0 });
 }
 
+/*
+ * Only code that keeps a frame pointer ends so. If it has loaded that register from memory, it was
+ * restoring them all, as HotSpot's barrier at the entry of a method does.
+ */
+static void leave(const struct search *search, struct path *path)
+{
+	bool was_restored = !path->fp.base && !path->pushed_fp.base && !path->saved_fp.base;
+
+	path->sp = was_restored ? (struct slot){ SLOT_FROM_FP, 0 } : path->fp;
+	pop(search, path, X86_BP);
+}
+
 static void move_pointers(const struct search *search, struct path *path,
 			  const struct x86_instruction *it)
 {
@@ -94,8 +106,8 @@ static void move_pointers(const struct search *search, struct path *path,
 		push(search, path, X86_NO_REGISTER);
 	else if ((opcode & ~7U) == 0x58)
 		pop(search, path, it->rm);
-	else if (opcode == 0xc9) /* leave */
-		path->sp = path->fp, pop(search, path, X86_BP);
+	else if (opcode == 0xc9)
+		leave(search, path);
 	else if (opcode == 0x89) /* mov */
 		assign(path, it->rm, value_of(path, it->reg, 0));
 	else if (opcode == 0x8b)
