@@ -47,6 +47,9 @@ struct scratch {
 	struct description code, function;
 	__u64 taken[TAKEN_SLOTS]; /* hashes of keys, and of the time of their stack */
 	__u64 witnesses, source_chunks;
+	/* Of the last script in this stack: how many lines end before each of its first chunks. */
+	__u64 source, counted;
+	__u32 ends_before[MOST_SOURCE_CHUNKS + 1];
 };
 
 /* By role, since their programs interrupt each other. */
@@ -198,6 +201,27 @@ TARGET_STEP __u64 vm_count_line_ends(struct description *room, __u64 address, __
 	return ends;
 }
 
+/* False once CHUNKS are counted, or if the next cannot be read. */
+TARGET_STEP __u64 vm_count_chunk(struct scratch *scratch, __u64 chunks, __u64 width)
+{
+	__u64 at = scratch ? scratch->counted : 0;
+
+	TARGET_PIN(at);
+	if (!scratch || at >= chunks || at >= MOST_SOURCE_CHUNKS)
+		return false;
+
+	__u32 *before = &scratch->ends_before[at];
+	__u64 ends = vm_count_line_ends(&scratch->code, scratch->source + at * SOURCE_CHUNK,
+					SOURCE_CHUNK, width);
+
+	if (ends > SOURCE_CHUNK)
+		return false;
+	before[1] = before[0] + (__u32)ends;
+	scratch->counted++;
+	scratch->source_chunks++;
+	return true;
+}
+
 /* A function that lies far into its script is left to the unwinder. */
 TARGET_STEP __u64 vm_count_line(struct vm_plan *plan, struct scratch *scratch)
 {
@@ -206,30 +230,30 @@ TARGET_STEP __u64 vm_count_line(struct vm_plan *plan, struct scratch *scratch)
 
 	struct v8_function *function = (struct v8_function *)scratch->function.bytes;
 	struct v8_text source = { 0 };
-	__u64 ends = 0;
 
 	if (!v8_locate_source(plan, function, &source))
 		return 0;
 
-	__u64 chunks = (function->start * source.width + SOURCE_CHUNK - 1) / SOURCE_CHUNK;
+	__u64 size = function->start * source.width, chunks = size / SOURCE_CHUNK;
+	__u64 counted = scratch->source == source.address ? scratch->counted : 0;
 
-	if (scratch->source_chunks + chunks > MOST_SOURCE_CHUNKS)
+	if (scratch->source_chunks + chunks > MOST_SOURCE_CHUNKS + counted)
 		return 0;
-	scratch->source_chunks += chunks;
-	for (__u64 i = 0; i < MOST_SOURCE_CHUNKS; i++) {
-		__u64 size = function->start * source.width, done = i * SOURCE_CHUNK;
-
-		if (done >= size)
+	scratch->source = source.address;
+	scratch->counted = counted;
+	for (int i = 0; i < MOST_SOURCE_CHUNKS; i++)
+		if (!vm_count_chunk(scratch, chunks, source.width))
 			break;
 
-		__u64 more = vm_count_line_ends(&scratch->code, source.address + done, size - done,
-						source.width);
+	__u64 ends = vm_count_line_ends(&scratch->code, source.address + chunks * SOURCE_CHUNK,
+					size % SOURCE_CHUNK, source.width);
 
-		if (more > SOURCE_CHUNK)
-			return 0;
-		ends += more;
-	}
-	function->line = v8_line(plan, function, ends);
+	TARGET_PIN(chunks);
+	if (chunks > MOST_SOURCE_CHUNKS || ends > SOURCE_CHUNK)
+		return 0;
+	ends += scratch->ends_before[chunks];
+	if (chunks <= scratch->counted)
+		function->line = v8_line(plan, function, ends);
 	return 0;
 }
 
@@ -323,7 +347,7 @@ TARGET_STEP __u64 vm_add_witnesses(struct stack_copy *copy, __u64 sp, __u64 pc)
 	__u64 size = is_v8 ? LARGEST_FRAME : plan->hotspot.code_size;
 	__u64 first = (sp - copy->stack_address) / sizeof(__u64);
 
-	scratch->witnesses = scratch->source_chunks = 0;
+	scratch->witnesses = scratch->source_chunks = scratch->source = 0;
 	if (!is_v8 && pc - start < size)
 		vm_take_code(copy, plan, pc);
 	for (__u64 i = 0; i < STACK_WORDS; i += WORDS_AT_ONCE) {
