@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Java's and JavaScript's frames are named with no flag. $LREC_JAVAS and $LREC_NODES list what to try,
-# $LREC_VM_MODES may add `recompile` to `variety`, and $LREC_VM_SECONDS says for how long.
+# and $LREC_VM_SECONDS says for how long.
 # shellcheck disable=SC2016
 load ../support/common
 load ../support/recorder
@@ -28,36 +28,37 @@ start_stacks() {
 	eventually test -s truth
 }
 
-# compare PERCENT COMMAND...: that many of its stacks agree with its own, and none is wrong.
+# compare COMMAND...: 98% of its stacks agree with its own, and none is wrong. A busy machine gives
+# few stacks, so five more may lack a frame.
 compare() {
 	local all agree lack wrong
 
-	start_stacks "${@:2}"
-	lrec record -P sched,code -p "$PID" -d "${LREC_VM_SECONDS:-1}s"
+	start_stacks "$@"
+	lrec record -P sched,code -p "$PID" -d "${LREC_VM_SECONDS:-2}s"
 	exec 4>&-
 	wait "$PID"
 	payloads >all
 	read -r all agree lack wrong < <("$ROOT/tests/support/vm_stacks.py" truth <all)
-	echo "# $2 ${*: -1}: of $all stacks, $agree agree, $lack lack frames and $wrong are wrong" >&3
+	echo "# $1 ${*: -1}: of $all stacks, $agree agree, $lack lack frames and $wrong are wrong" >&3
 	[ "$all" -ge 5 ]
 	[ "$wrong" = 0 ]
-	[ $((100 * (agree + 1))) -ge $(($1 * all)) ]
+	[ $((100 * (agree + 5))) -ge $((98 * all)) ]
 	check_no_secret
 }
 
 @test "Java's stacks agree with its own, interpreted, compiled and inlined, and hold no value" {
 	build_stacks
 	for java in ${LREC_JAVAS:-java}; do
-		for mode in ${LREC_VM_MODES:-variety}; do
-			compare 98 "$java" "${TRUTHFUL[@]}" -Xmx32m Stacks "$mode"
+		for mode in variety recompile; do
+			compare "$java" "${TRUTHFUL[@]}" -Xmx32m Stacks "$mode"
 		done
 	done
 }
 
-@test "a Java method is not named after the twin that takes its memory" {
+@test "a Java method that is freed at once is named, and not after the twin that takes its memory" {
 	build_stacks
 	for java in ${LREC_JAVAS:-java}; do
-		compare 0 "$java" "${TRUTHFUL[@]}" -Xbatch -Xmx32m Stacks churn
+		compare "$java" "${TRUTHFUL[@]}" -Xbatch -Xmx32m Stacks churn
 	done
 }
 
@@ -87,16 +88,16 @@ compare() {
 	require_x86
 	require node
 	for node in ${LREC_NODES:-node}; do
-		for mode in ${LREC_VM_MODES:-variety}; do
-			compare 98 "$node" --expose-gc --allow-natives-syntax "$PROGRAMS/stacks.js" "$mode"
+		for mode in variety recompile; do
+			compare "$node" --expose-gc --allow-natives-syntax "$PROGRAMS/stacks.js" "$mode"
 		done
 	done
 }
 
-@test "a JavaScript function is not named after the twin that takes its memory" {
+@test "a JavaScript function that is freed at once is named, and not after the twin that takes its memory" {
 	require_x86
 	require node
 	for node in ${LREC_NODES:-node}; do
-		compare 0 "$node" --expose-gc "$PROGRAMS/stacks.js" churn
+		compare "$node" --expose-gc "$PROGRAMS/stacks.js" churn
 	done
 }
