@@ -55,8 +55,9 @@ remove_perf_map() {
 }
 
 # disguised FILE NAME COMMAND...: runs it with that name changed in the file, as in an unknown version.
+# It becomes $NEW_NAME, or else upper case.
 disguised() {
-	NAME=$2 perl -0777 -pe 's/\Q$ENV{NAME}\E/uc $&/ge' "$1" >disguised
+	NAME=$2 perl -0777 -pe 's/\Q$ENV{NAME}\E\b/$ENV{NEW_NAME} || uc $&/ge' "$1" >disguised
 	chmod +x disguised
 	unshare -m sh -c 'mount --bind disguised "$0" && exec "$@"' "$1" "${@:3}"
 }
@@ -103,6 +104,16 @@ disguised() {
 	check_shop shop.py
 	run -0 lrec analyze explain
 	[[ $output != *"-X perf"* ]]
+}
+
+@test "an unknown Python: no name, and the flag" {
+	python=$(python3 -c 'import sys; print(sys.executable)')
+	file=$("$python" -c 'import sys; print(next((word for word in open("/proc/self/maps").read().split() if "/libpython" in word), sys.executable))')
+	# Nothing calls the second, and the first is new in 3.15.
+	NEW_NAME=PySys_GetAttr disguised "$file" PySys_SetArgv lrec record -- "$python" "$PROGRAMS/shop.py"
+	payloads >all
+	run -1 grep -F py:: all
+	lrec analyze explain | grep -F -- '-X perf'
 }
 
 @test "Python with -X perf has each function once" {
