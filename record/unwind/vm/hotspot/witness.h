@@ -29,10 +29,12 @@ TARGET_STEP __u64 hotspot_get(struct vm_plan *plan, __u64 object, __u64 field)
 
 	__u64 size = plan->hotspot.fields[field].size;
 
+	if (!size)
+		return 0;
+	/* The remainder changes no size. It gives a bound that every verifier sees. */
 	TARGET_PIN(size);
-	return size && size <= sizeof(__u64)
-		       ? number_at(object + plan->hotspot.fields[field].at, (__u32)size)
-		       : 0;
+	return number_at(object + plan->hotspot.fields[field].at,
+			 (__u32)((size - 1) % sizeof(__u64) + 1));
 }
 
 /* The same for one that is an address in some versions, and an offset from BASE in others. */
