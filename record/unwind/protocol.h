@@ -33,8 +33,7 @@ struct job {
 	int32_t pid, kernel_pid, unused; /* as in struct thread_state */
 };
 
-/* For the looks at goroutines, and the cost of all run-time systems. It lies in memory that both
- * share. */
+/* In shared memory: for the looks at goroutines, and the cost of all run-time systems. */
 struct look_control {
 	_Atomic double share; /* of a CPU that they may take; 0 for no looks */
 	_Atomic int64_t stuck_until_ns;

@@ -49,8 +49,7 @@ TARGET_STEP int python_begin(struct stack_copy *copy, __u64 state, __u64 row)
 	__u64 type = word_at(code_of(layout, first) + PY_OBJECT_TYPE);
 	__u64 telling_type = layout->minor < 11 ? word_at(first + PY_OBJECT_TYPE) : type;
 
-	/* A type's name would not do: after a fork, no page of constants is mapped until it is
-	 * used. */
+	/* A type's name would not do: after a fork, constants are not mapped until used. */
 	if (!type || word_at(telling_type + PY_TYPE_BASIC_SIZE) != layout->basic_size)
 		return false;
 	copy->python = (struct python_cursor){ frame, top, type, (__u32)row };

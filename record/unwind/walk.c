@@ -297,8 +297,7 @@ static enum step_result take_frame(struct walk *walk)
 	if (mapping->has_file_above && (binary = binary_of(walk, mapping + 1)) &&
 	    is_moved_code(binary, mapping + 1, pc, &address))
 		return take_binary_frame(walk, mapping + 1, binary, address);
-	/* .NET and others write their code to a file, so that no page can be both written and run.
-	 */
+	/* .NET and others write their code to a file, so that no page is both written and run. */
 	if (!mapping->file || text_starts_with_any(mapping->file->path, "/memfd:") ||
 	    jit_name(walk, pc))
 		return take_jit_frame(walk, pc);

@@ -135,8 +135,7 @@ static bool scan(struct search *search, uint64_t start, uint64_t size)
 	return is_found;
 }
 
-/* Types lie with the constants, and those with the code only if they have no segment to themselves.
- */
+/* Types lie with the constants, which lie with the code only if they lack a segment. */
 static bool find_type(const struct go_program *program, struct go_layout *layout)
 {
 	const segment_list *segments = program->segments;

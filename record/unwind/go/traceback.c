@@ -37,8 +37,7 @@ static const struct cached_site *site_at(const struct go_table *table, struct si
 	return site;
 }
 
-/* x86 pushes the return address above a frame. arm64 saves it at the bottom, if there is a frame.
- */
+/* x86 pushes the return address above a frame. arm64 saves it at the bottom, if there is one. */
 void traceback_take(const struct go_program *program, struct site_cache *cache, uint64_t pc,
 		    const uint8_t *stack, size_t size, uint64_t height, struct traceback *out)
 {
