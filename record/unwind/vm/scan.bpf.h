@@ -169,7 +169,9 @@ TARGET_STEP __u64 vm_take_code(struct stack_copy *copy, struct vm_plan *plan, __
 	hotspot_code_witness(plan, &witness);
 	if (!witness.identity)
 		return 0;
+	/* The witnesses of inlined methods must leave enough for the outer frames. */
 	if (!vm_should_describe(copy, witness.identity) ||
+	    scratch->witnesses > MOST_WITNESSES / 3 ||
 	    !hotspot_describe_code(plan, &scratch->code, witness.object, pc))
 		return vm_add_witness(copy, &witness, &scratch->code, false);
 
