@@ -297,8 +297,7 @@ static enum step_result take_frame(struct walk *walk)
 	if (mapping->has_file_above && (binary = binary_of(walk, mapping + 1)) &&
 	    is_moved_code(binary, mapping + 1, pc, &address))
 		return take_binary_frame(walk, mapping + 1, binary, address);
-	/* .NET and others write their code to a file, so that no page can be both written and run.
-	 */
+	/* .NET and others write their code to a file, so that no page is both written and run. */
 	if (!mapping->file || text_starts_with_any(mapping->file->path, "/memfd:") ||
 	    jit_name(walk, pc))
 		return take_jit_frame(walk, pc);
@@ -342,7 +341,7 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 	struct vm_process *process =
 		vm_processes_find(&walker->vms, &walker->binaries, walk.space, walk.time_ns);
 
-	if (copy->witness_count || thread->role == STACK_WAITING)
+	if (copy->witnesses_size || thread->role == STACK_WAITING)
 		walk.vm.process = process;
 	for (size_t number = 0; number < REGISTER_COUNT; number++)
 		walk.registers.at[number] = thread->registers[SAVED_AT(number)];
