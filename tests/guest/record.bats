@@ -32,7 +32,7 @@ set_online() {
 	[ ${#lines[@]} = 1 ]
 	report info | expect '[.tables.events[] | select(.count > 0).name] | contains(["sched_switch",
 		"kernel_stack", "softirq_entry", "block_rq_complete", "sys_exit", "mm_page_alloc",
-		"path_openat", "span_0_return"])'
+		"span_0_return"])'
 	lrec analyze events --format jsonl --comm dd | grep -F "$GUEST_DISK/named"
 	notes symbol | grep -x '.* ext4_sync_file ext4'
 	notes disk | grep -w vdb
@@ -40,7 +40,8 @@ set_online() {
 
 @test "without a target, every process is traced but lrec, and its probes die with it" {
 	start_recorder lrec.data -P io
-	kernel_state "$RECORDER" | grep path_openat
+	# Newer kernels give file names without a probe.
+	grep filename_val "$TRACING/events/syscalls/sys_enter_openat/format" || kernel_state "$RECORDER" | grep path_openat
 	sleep 1
 	kill -KILL "$RECORDER"
 	eventually left_nothing "$RECORDER"
