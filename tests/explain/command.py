@@ -51,6 +51,15 @@ def work_beside_a_step_limits_what_removing_it_saves():
 
 
 @test
+def folders_and_temporary_files_do_not_hide_the_source():
+    trace = Command("make")
+    title = "cc1plus /src/validate.cpp CMakeFiles/application.dir/ /tmp/cc1SIYsC.s"
+    trace.reap(0, 500, trace.main, trace.spawn(0, "cc1plus", trace.main, 1, title=title))
+    trace.exit(500, trace.main)
+    has(trace.verdict(), "cc1plus validate.cpp, computing")
+
+
+@test
 def one_large_file_is_named_among_many_runs():
     trace = Command("make")
     for number, (start, end) in enumerate([(0, 20), (20, 40), (40, 500)]):

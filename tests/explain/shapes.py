@@ -135,6 +135,17 @@ def a_request_that_one_thread_reads_may_wait_for_a_free_worker():
     has(trace.explain().words()[0], "it waited 188 ms for a free worker, behind 19 requests")
 
 
+@test
+def a_sleep_on_a_condition_is_no_wait_for_whoever_then_has_the_interpreter():
+    trace, socket = warm_server()
+    trace.run(0, HOLDER, 1)
+    trace.receive(100, SERVER, socket)
+    trace.futex_wait(100, 400, SERVER, CONDITION, timeout=1, result=-110)
+    trace.futex_wait(400.1, 400.3, SERVER, CONDITION, timeout=1, by=HOLDER)
+    trace.answer(400.4, SERVER, socket)
+    same(summary(trace).verdicts, [("server", 300.4, "busy", "server")])
+
+
 def shifted(before, after):
     trace, socket = warm_server(count=0)
     for number in range(80):

@@ -7,6 +7,7 @@ enum futex_use {
 	FUTEX_USE_UNKNOWN,
 	FUTEX_USE_MUTEX, /* or another lock */
 	FUTEX_USE_OTHER,
+	FUTEX_USE_TIMED, /* likewise, and some run-time systems sleep that way */
 	/* Only its stack says so, and each waiter may have its own address. */
 	FUTEX_USE_LOCK_BY_CODE,
 };

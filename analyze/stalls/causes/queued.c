@@ -125,7 +125,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 	if (!verdict->detail[COMPUTING])
 		bytes_puts(&out->next_step, "make the pool larger, or shorten what holds it");
 	else
-		bytes_printf(&out->next_step, "the server is overloaded: speed up %s, or add CPUs",
+		bytes_printf(&out->next_step,
+			     "the server is overloaded: speed up %s, or spread it over more CPUs",
 			     finding->culprit_place ? finding->culprit_place : "its requests");
 }
 

@@ -16,6 +16,8 @@ enum {
 #define LONGEST_PAUSE_NS (5 * NS_PER_MS) /* between two tries of one wait */
 /* A thread that checks a condition less often than this is idle, not kept waiting. */
 #define LONGEST_EAGER_TRY_NS (40 * NS_PER_MS)
+/* One longer try that runs out, and then a wake, is rather a sleep that another wait follows. */
+#define LONGEST_ONLY_TRY_NS (10 * NS_PER_MS)
 #define SHORTEST_HOLD_NS NS_PER_MS
 
 /* From when somebody waited, or the wake before, to the next wake. */
@@ -45,7 +47,8 @@ struct thread_wait {
 	int64_t start_ns, tried_ns; /* the first entry, and the latest return */
 	struct listing early;       /* a light recording tells of a call later than that */
 	int32_t listed_owner;
-	bool in_call, timed_out;
+	uint32_t timeouts;
+	bool in_call;
 	bool only_listed; /* its call is older than the trace */
 };
 
@@ -109,18 +112,20 @@ enum futex_use futex_waits_use(const struct futex_waits *self, const struct task
 	bool waits = call && call->type->wait == WAITS_ON_FUTEX && wait_of(self, task)->in_call;
 
 	if (is_episode)
-		*is_episode =
-			waits && (is_timed_lock(self, task) || wait_of(self, task)->timed_out);
+		*is_episode = waits && (is_timed_lock(self, task) || wait_of(self, task)->timeouts);
 	/* The wait for a condition's mutex, between two tries, has only its arguments to go by. */
 	enum futex_use use = waits  ? use_of(self, task)
 			     : call ? futex_call_of(call).use
 				    : FUTEX_USE_UNKNOWN;
 
-	if (!waits || !self->code_log ||
-	    self->model->now_ns - call->start_ns < self->model->trace->code.shortest_wait_ns)
-		return use;
-	return futex_use_by_callers(
-		code_log_wait(self->code_log, task->tid, call->start_ns, self->model->now_ns), use);
+	if (waits && self->code_log &&
+	    self->model->now_ns - call->start_ns >= self->model->trace->code.shortest_wait_ns)
+		use = futex_use_by_callers(code_log_wait(self->code_log, task->tid, call->start_ns,
+							 self->model->now_ns),
+					   use);
+	return waits && use == FUTEX_USE_OTHER && wait_of(self, task)->futex.has_timeout
+		       ? FUTEX_USE_TIMED
+		       : use;
 }
 
 static struct episode episode_of(const struct futex_waits *self, const struct task *task,
@@ -136,7 +141,7 @@ static struct episode episode_of(const struct futex_waits *self, const struct ta
 		.holder = wait->listed_owner,
 		.class = WAIT_FUTEX,
 		.futex_use = FUTEX_USE_MUTEX,
-		.next_try_ns = wait->timed_out ? saturating_add(end_ns, LONGEST_PAUSE_NS) : 0,
+		.next_try_ns = wait->timeouts ? saturating_add(end_ns, LONGEST_PAUSE_NS) : 0,
 	};
 }
 
@@ -155,7 +160,9 @@ static bool find_episode(const struct futex_waits *self, const struct task *task
 	bool is_lock = use_of(self, task) == FUTEX_USE_MUTEX;
 
 	*episode = episode_of(self, task, wait->tried_ns);
-	if (!covers_half(hold, wait->start_ns, wait->tried_ns) || hold->tid == task->tid)
+	if (!covers_half(hold, wait->start_ns, wait->tried_ns) || hold->tid == task->tid ||
+	    (!is_lock && wait->timeouts == 1 &&
+	     wait->tried_ns - wait->start_ns > LONGEST_ONLY_TRY_NS))
 		return episode->victim || episode->holder;
 	episode->holder = hold->tid;
 	episode->end_ns = MIN(episode->end_ns, hold->end_ns);
@@ -164,7 +171,7 @@ static bool find_episode(const struct futex_waits *self, const struct task *task
 		return episode->victim || task->wake.id != hold->tid;
 	episode->futex_use = FUTEX_USE_UNKNOWN;
 	episode->victim = task->tid;
-	return wait->timed_out;
+	return wait->timeouts;
 }
 
 static void leave_word(struct futex_waits *self, struct thread_wait *wait)
@@ -247,6 +254,24 @@ static void apply_listing(struct futex_waits *self, const struct task *task, str
 	track_open(self->track, task, -1, episode_of(self, task, EPISODE_UNFINISHED));
 }
 
+/*
+ * Ruby sleeps on the condition on which it then waits for the interpreter. So one that has run out
+ * is only tried again with a timeout, and with no reading or writing in between.
+ */
+static bool has_given_up(const struct futex_waits *self, const struct call *call,
+			 const struct futex_call *futex)
+{
+	const struct thread_wait *wait = wait_of(self, call->task);
+
+	if (call->start_ns - wait->tried_ns > LONGEST_PAUSE_NS)
+		return true;
+	if (is_timed_lock(self, call->task))
+		return false;
+	return call->class == CALL_READ || call->class == CALL_WRITE ||
+	       (futex->does == FUTEX_DOES_WAIT && futex->address / 8 == wait->word->address &&
+		!futex->has_timeout);
+}
+
 static void take_entry(void *context, const struct call *call)
 {
 	struct futex_waits *self = context;
@@ -254,7 +279,7 @@ static void take_entry(void *context, const struct call *call)
 	struct futex_call futex = futex_call_of(call);
 	struct listing early = wait->early;
 
-	if (wait->word && (wait->in_call || call->start_ns - wait->tried_ns > LONGEST_PAUSE_NS))
+	if (wait->word && (wait->in_call || has_given_up(self, call, &futex)))
 		end_wait(self, call->task);
 	if (futex.does == FUTEX_DOES_WAKE)
 		take_wake(self, call, &futex);
@@ -287,7 +312,7 @@ static void take_return(void *context, const struct call *call)
 		end_wait(self, call->task);
 		return;
 	}
-	wait->timed_out = true;
+	wait->timeouts++;
 	if (find_episode(self, call->task, &episode))
 		track_open(self->track, call->task, -1, episode);
 }

@@ -10,6 +10,7 @@ enum {
 };
 
 /* A thread that is awake for longer between two sleeps did more than check. */
+#define BRIEF_DIVISOR 16
 #define LONGEST_CHECK_NS (10 * NS_PER_MS)
 
 /* Clocks that disagree between CPUs can make two threads seem to wake each other. */
@@ -73,9 +74,19 @@ static void add_wait(struct walker *walker, const struct episode *episode, struc
 		walker_add(walker, template, &segment_sleep);
 }
 
+/* A thread that has slept on a condition then waits briefly for its interpreter in the same way. */
+static bool is_same_timed_wait(const struct past_interval *sleep, const struct past_interval *next,
+			       bool is_first)
+{
+	return next->futex_use == FUTEX_USE_TIMED &&
+	       (!is_first ||
+		next->end_ns - next->start_ns >= (sleep->end_ns - sleep->start_ns) / BRIEF_DIVISOR);
+}
+
 /* The sleep at the same place that follows SLEEP at once, if a timer ended that. */
 static bool sleeps_again(struct walker *walker, struct task *task,
-			 const struct past_interval *sleep, struct past_interval *next)
+			 const struct past_interval *sleep, bool is_first,
+			 struct past_interval *next)
 {
 	int64_t latest_ns = saturating_add(
 		sleep->end_ns, MIN((sleep->end_ns - sleep->start_ns) / 2, LONGEST_CHECK_NS));
@@ -90,7 +101,8 @@ static bool sleeps_again(struct walker *walker, struct task *task,
 		*next = history_of_task(walker->history, task, next->end_ns);
 		walker->steps++;
 	} while (next->state == TASK_RUNNABLE || next->state == TASK_RUNNING);
-	return next->state == TASK_SLEEPING && next->stack == sleep->stack && !next->summed;
+	return next->state == TASK_SLEEPING && next->stack == sleep->stack && !next->summed &&
+	       (sleep->futex_use != FUTEX_USE_TIMED || is_same_timed_wait(sleep, next, is_first));
 }
 
 /* In a unit of work, a wait that is checked on a timer is one wait, for whatever ends it. */
@@ -98,9 +110,11 @@ static void add_sleep(struct walker *walker, struct task *task, struct past_inte
 		      struct segment *template)
 {
 	template->asleep_since_ns = sleep.start_ns;
-	for (struct past_interval next; walker->in_work && sleep.end_ns < template->end_ns &&
-					sleeps_again(walker, task, &sleep, &next) &&
-					next.start_ns < template->end_ns;)
+	for (struct past_interval next;
+	     walker->in_work && sleep.end_ns < template->end_ns &&
+	     sleeps_again(walker, task, &sleep, sleep.start_ns == template->asleep_since_ns,
+			  &next) &&
+	     next.start_ns < template->end_ns;)
 		sleep = next;
 
 	const struct reason *reason =

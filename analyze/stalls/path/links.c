@@ -6,6 +6,8 @@ enum {
 	HANDOVER_DIVISOR = 10,
 };
 
+#define PLAIN_WAIT_NS (50 * NS_PER_MS)
+
 struct link_query {
 	struct walker *walker;
 	struct task *task;
@@ -74,7 +76,12 @@ static bool is_parked_for_lock(const struct link_query *query, struct task *wake
 		link ? link->is_likely_lock
 		     : sleep->asleep_since_ns >= query->walker->start_ns || has_another_request;
 
-	return in_mid_work && (sleep->is_summed || !was_asked(query, waker));
+	/* Ruby's threads sleep on a condition, and wake each other to take over its signals. */
+	bool may_be_sleep =
+		sleep->futex_use == FUTEX_USE_TIMED &&
+		(query->walker->queue || query->woken_ns - sleep->asleep_since_ns < PLAIN_WAIT_NS);
+
+	return in_mid_work && !may_be_sleep && (sleep->is_summed || !was_asked(query, waker));
 }
 
 /* TASK's latest wait on a futex before TIME_NS, if it has done nothing else but run since. */

@@ -385,11 +385,27 @@ static bool was_idle_during_call(struct walker *walker, const struct stretch *st
 	       is_most_of(stretch, asleep_ns(walker, stretch));
 }
 
+/* It got the request from another, and until its turn had one request after the other itself. */
+static bool was_occupied(struct walker *walker, const struct stretch *stretch)
+{
+	struct work_query query =
+		query_of(stretch, (struct work_query){ PIECE_SERVING, .tid = stretch->task->tid });
+
+	if (work_log_uses_epoll(walker->work_log, stretch->task))
+		return false;
+
+	struct piece_sum sum = work_log_sum(walker->work_log, &query, &walker->steps);
+
+	return sum.count >= FEWEST_IN_POOL &&
+	       2 * sum.covered_ns >= stretch->end_ns - stretch->start_ns;
+}
+
 /* Adds the time before its thread took it up, if others came first, and cuts that off STRETCH. */
 static void add_queue_before(struct walker *walker, struct stretch *stretch)
 {
 	const struct request_facts *facts = stretch->facts;
-	bool is_handed = facts->read_ns && !facts->is_read_by_same && !facts->progress.reads;
+	bool is_handed = facts->read_ns && !facts->is_read_by_same &&
+			 (!facts->progress.reads || was_occupied(walker, stretch));
 	int64_t turn_ns = is_handed        ? facts->progress.others_ns
 			  : facts->read_ns ? MIN(facts->read_ns, stretch->end_ns)
 					   : stretch->end_ns;

@@ -22,28 +22,38 @@ static bool is_named_after(const struct comm *program, const char *path)
 	return strncmp(base_name(path), program->text, sizeof(program->text) - 1) == 0;
 }
 
+/* A folder, or a temporary file of the compiler's driver. */
+static bool says_little(const char *argument)
+{
+	return fnmatch("*/", argument, 0) == 0 ||
+	       fnmatch("*/tmp*/cc??????.[sio]", argument, 0) == 0;
+}
+
 /* The last arguments say most: a compiler's source follows its folders. */
 static void add_arguments(const struct comm *program, const char *title, struct bytes *out)
 {
-	const char *first = title + strlen(title);
-	size_t width = 0;
+	struct bytes kept = { 0 };
+	char *words = xstrdup(title);
 
-	for (const char *word = first; (word = memrchr(title, ' ', (size_t)(word - title)));
-	     first = word) {
-		char *argument = xstrndup(word + 1, strcspn(word + 1, " "));
-		bool is_script = is_named_after(program, argument);
+	for (char *space; (space = strrchr(words, ' ')); *space = '\0') {
+		const char *argument = space + 1;
+		const char *name = strstr(argument, "://") ? argument : base_name(argument);
 
-		width += strlen(base_name(argument)) + 1;
-		free(argument);
-		if (is_script || width > LONGEST_ARGUMENTS)
+		if (!strstr(argument, "://") && says_little(argument))
+			continue;
+		if (is_named_after(program, argument) ||
+		    kept.size + strlen(name) >= LONGEST_ARGUMENTS)
 			break;
-	}
-	for (; *first; first += 1 + strcspn(first + 1, " ")) {
-		char *argument = xstrndup(first + 1, strcspn(first + 1, " "));
 
-		bytes_printf(out, " %s", strstr(argument, "://") ? argument : base_name(argument));
-		free(argument);
+		char *later = xstrdup(bytes_text(&kept));
+
+		kept.size = 0;
+		bytes_printf(&kept, " %s%s", name, later);
+		free(later);
 	}
+	bytes_puts(out, bytes_text(&kept));
+	bytes_free(&kept);
+	free(words);
 }
 
 void describe_run(const struct comm *program, const struct program_run *run, struct bytes *out)

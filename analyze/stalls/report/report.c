@@ -219,6 +219,10 @@ static void report(void *context)
 		report_sums(self, in_text && wants_sums(self));
 	if (!has_own_stall && !options->only_breakdown)
 		report_stalls(self, in_text);
+	if (run->trace->has_command && !options->lead && !has_own_stall &&
+	    !stalls->finder.series.main)
+		report_remark(run->report, "A command can be slow without stalling. "
+					   "'lrec analyze breakdown' says where its time went.");
 	if (run->trace->slow.absence)
 		report_remark(run->report,
 			      "Without BPF, this light recording has no requests, no system calls, "

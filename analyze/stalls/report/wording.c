@@ -6,6 +6,8 @@
 #include "analyze/trace/advice.h"
 #include "analyze/trace/time_of_day.h"
 
+#define MANY_OCCURRENCES 200
+
 /* The time of day lines up with logs. A short stall needs its microseconds. */
 static void write_time(const struct report *report, int64_t time_ns, int64_t length_ns,
 		       struct bytes *out)
@@ -44,20 +46,11 @@ static void write_headline(const struct report *report, const struct stall_group
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }
 
-static void write_company(const struct report *report, const struct stall_group *group,
-			  struct bytes *out)
+static void write_recurrence(const struct stall_group *group, struct bytes *out)
 {
 	const struct work *work = &group->worst.work;
-	const struct shift *shift = &work->series->shift;
 	int64_t period_ns = bursts_period_ns(&group->bursts);
 
-	if (shift->start_ns && bursts_cover_ns(&group->bursts, shift->start_ns, INT64_MAX)) {
-		bytes_printf(out, "; the usual time went from %s to %s",
-			     format_duration(shift->before_ns).text,
-			     format_duration(shift->after_ns).text);
-		write_time(report, shift->start_ns, NS_PER_S, out);
-		return;
-	}
 	for (const struct burst *at = group->bursts.kept.at; at < vector_end(&group->bursts.kept);
 	     at++)
 		if (at->start_ns <= work->start_ns && at->end_ns >= work->end_ns && at->count > 1)
@@ -68,6 +61,26 @@ static void write_company(const struct report *report, const struct stall_group 
 			     format_count(bursts_count(&group->bursts)).text);
 	if (period_ns)
 		bytes_printf(out, ", about every %s", format_duration(period_ns).text);
+}
+
+static void write_company(const struct report *report, const struct stall_group *group,
+			  struct bytes *out)
+{
+	const struct work *work = &group->worst.work;
+	const struct shift *shift = &work->series->shift;
+	bool is_nearly_all = group->occurrences >= MANY_OCCURRENCES && group->usual.count &&
+			     group->occurrences >= group->usual.count - group->usual.count / 10;
+
+	if (shift->start_ns && bursts_cover_ns(&group->bursts, shift->start_ns, INT64_MAX)) {
+		bytes_printf(out, "; the usual time went from %s to %s",
+			     format_duration(shift->before_ns).text,
+			     format_duration(shift->after_ns).text);
+		write_time(report, shift->start_ns, NS_PER_S, out);
+		return;
+	}
+	/* Of nearly all requests only some are followed, so the gaps between those mean nothing. */
+	if (!is_nearly_all)
+		write_recurrence(group, out);
 	if (group->usual.length_ns && !work->series->is_multiplexed)
 		bytes_printf(out, "; %s %s",
 			     work->series->is_held_up ? "without waiting it would take"

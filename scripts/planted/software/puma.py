@@ -6,7 +6,7 @@ from ..catalog import case
 from ..client import Server
 from ..protocols import Http
 from ..stage import DELAY_S, Stage, program
-from ..truth import Culprit
+from ..truth import SATURATED, Culprit
 
 
 def start(stage: Stage, application: str) -> Server:
@@ -24,6 +24,17 @@ def puma_pool(stage: Stage) -> Culprit:
     tid = int(stage.connect(server).ask(f"/job?{DELAY_S}"))
     time.sleep(DELAY_S)
     return Culprit(["lock", "queued"], tids=[tid])
+
+
+@case("incident", "crowded", SATURATED)
+def puma_thread_pool(stage: Stage) -> Culprit:
+    """Its eight threads sleep 40 ms in each request, while 72 clients wait for one."""
+    server = start(stage, "nap.ru")
+    for connection in [stage.connect(server) for _ in range(72)]:
+        connection.ask("/")
+        stage.repeat(0.02, connection.ask, "/?0.04")
+    stage.watch(server)
+    return Culprit(["queued"], words=["worker|pool"])
 
 
 @case("incident")
