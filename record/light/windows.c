@@ -95,7 +95,10 @@ static void shed(struct windows *self, unsigned parts)
 	source_set_shed(self->context->sources, added, true);
 }
 
-/* A thread that has been in one state since before the window is so at its start. */
+/*
+ * A thread is in its listed state from when that surely began until the listing. The pause makes
+ * that a time in the window for every change that may have come before it.
+ */
 static void bring_back(struct windows *self, unsigned parts)
 {
 	struct event_queue *queue = &self->watch->queue;
@@ -109,6 +112,7 @@ static void bring_back(struct windows *self, unsigned parts)
 	int64_t start_ns =
 		parts & DETAIL_CALLS ? watch_name_descriptors(self->watch, true) : monotonic_ns();
 
+	usleep(2 * LISTING_SLACK_NS / NS_PER_US);
 	watch_list_threads(self->watch, start_ns - RECENT_NS, &threads);
 	pthread_mutex_lock(&queue->lock);
 	self->detail.shed &= ~parts;
@@ -118,9 +122,9 @@ static void bring_back(struct windows *self, unsigned parts)
 	{
 		bool is_news = parts & (event->id == LIGHT_CALL ? DETAIL_CALLS : DETAIL_SCHEDULER);
 
-		if (!is_news || (int64_t)event->time_ns > start_ns - LISTING_SLACK_NS)
+		if (!is_news || (int64_t)event->time_ns > start_ns + LISTING_SLACK_NS)
 			continue;
-		event->time_ns = (uint64_t)start_ns;
+		event->time_ns = MAX(event->time_ns + LISTING_SLACK_NS, (uint64_t)start_ns);
 		bytes_append(&queue->events, event, event->size);
 	}
 	pthread_mutex_unlock(&queue->lock);

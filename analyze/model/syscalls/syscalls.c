@@ -297,8 +297,10 @@ static void take_listed_call(void *context, int64_t time_ns, struct task *task,
 			     const struct event *event)
 {
 	struct syscalls *self = context;
+	const struct model *model = self->tracking.model;
+	const struct call *seen = task ? syscalls_current(self, task) : NULL;
 
-	if (!task || self->tracking.model->shed_kinds)
+	if (!task || model->shed_kinds || (seen && seen->start_ns >= model->windows.edge_ns))
 		return;
 
 	struct thread_calls *thread = calls_of(&self->tracking, task);

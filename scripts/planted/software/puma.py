@@ -1,5 +1,6 @@
 """Puma: Ruby threads in a pool, behind a reactor."""
 
+import dataclasses
 import time
 
 from ..catalog import case
@@ -30,9 +31,7 @@ def puma_pool(stage: Stage) -> Culprit:
 def puma_thread_pool(stage: Stage) -> Culprit:
     """Its eight threads sleep 40 ms in each request, while 72 clients wait for one."""
     server = start(stage, "nap.ru")
-    for connection in [stage.connect(server) for _ in range(72)]:
-        connection.ask("/")
-        stage.repeat(0.02, connection.ask, "/?0.04")
+    stage.traffic(dataclasses.replace(server, keep_alive=False), "/?0.04", pace=(72, 0.02))
     stage.watch(server)
     return Culprit(["queued"], words=["worker|pool"])
 
