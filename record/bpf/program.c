@@ -54,8 +54,9 @@ static char *explain_refusal(char *log, int error)
 
 	for (const char *at = log; (at = strstr(at, "\n; ")); at++)
 		source = at + strlen("\n; ");
-	return xasprintf("the kernel's verifier refuses lrec's BPF program at '%.*s': %s. That is "
-			 "a bug in lrec: please report it with the kernel's version",
+	return xasprintf("the kernel's verifier refuses lrec's BPF program at '%.*s': %s. It takes "
+			 "Linux 5.15 (on arm64, 5.18); if this is that or later, please report it "
+			 "with the kernel's version",
 			 (int)strcspn(source, "\n"), source, objection ? objection + 1 : log);
 }
 

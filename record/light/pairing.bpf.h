@@ -68,12 +68,14 @@ static __always_inline void take_question(void *context, struct sock *socket,
 			take_early(context, socket, connection);
 		return;
 	}
-	if (connection->is_silent) {
+	/* The reply to a greeting can come before the greeting's own hook has run. */
+	if (connection->is_silent && !(tcp && tcp->data_segs_out)) {
 		connection->is_silent = false;
 		end(connection);
 	}
-	if (connection->since_ns && (tcp ? (__s32)(tcp->copied_seq - connection->received) < 0
-					 : socket->sk_receive_queue.qlen > 1)) {
+	if (connection->since_ns && !connection->is_silent &&
+	    (tcp ? (__s32)(tcp->copied_seq - connection->received) < 0
+		 : socket->sk_receive_queue.qlen > 1)) {
 		connection->received += !tcp;
 		return;
 	}
@@ -254,17 +256,23 @@ static __always_inline void await_greeting(struct sock *socket)
 		begin(socket, connection, connection->answered_ns);
 }
 
-/* A prompt greeting is no request. */
-static __always_inline void judge_first_write(struct connection *connection,
+/* True for a prompt greeting, which answers no request. */
+static __always_inline bool judge_first_write(struct sock *socket, struct connection *connection,
 					      struct listener *listener)
 {
-	if (!connection->is_silent) {
+	bool is_prompt = connection->is_silent &&
+			 bpf_ktime_get_ns() - connection->answered_ns < LONG_ANSWER_NS;
+
+	if (!connection->is_silent)
 		listener->greetings = connection->since_ns ? 0 : listener->greetings ?: 1;
-	} else if (bpf_ktime_get_ns() - connection->answered_ns < LONG_ANSWER_NS) {
-		listener->greetings += listener->greetings <= HABIT_ANSWERS;
-		end(connection);
-	}
 	connection->is_silent = false;
+	if (!is_prompt)
+		return false;
+	listener->greetings += listener->greetings <= HABIT_ANSWERS;
+	connection->former_ns = 0;
+	if (!has_unread(socket))
+		end(connection);
+	return true;
 }
 
 static __always_inline int take_sending(void *context, struct sock *socket, int size)
@@ -285,15 +293,18 @@ static __always_inline int take_sending(void *context, struct sock *socket, int 
 	if (!connection || !connection->ends.role)
 		return 0;
 
+	bool is_greeting = false;
+
 	if (connection->ends.role == LIGHT_ROLE_IN && !connection->sends) {
-		judge_first_write(connection, learn_listener(socket, task->pid));
+		is_greeting =
+			judge_first_write(socket, connection, learn_listener(socket, task->pid));
 		shared.has_served = true;
 	}
 	connection->owner = task->pid;
 	__sync_fetch_and_add(&connection->sends, 1);
 	if (connection->ends.role == LIGHT_ROLE_OUT)
 		take_call(context, socket, connection);
-	else
+	else if (!is_greeting)
 		take_write(context, socket, connection, size);
 	return 0;
 }

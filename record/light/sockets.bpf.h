@@ -94,7 +94,7 @@ struct inet_connection_sock {
 };
 
 struct tcp_sock {
-	__u32 rcv_nxt, copied_seq, snd_nxt, write_seq;
+	__u32 rcv_nxt, copied_seq, snd_nxt, write_seq, data_segs_out;
 	__u64 tcp_clock_cache;
 };
 

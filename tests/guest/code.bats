@@ -13,8 +13,10 @@ load ../support/code
 }
 
 @test "--user-stacks all names the code of a culprit that is no target" {
-	taskset -c 1 sleep 1
-	lrec record --user-stacks all -- sh -c 'touch started; while [ ! -e finished ]; do taskset -c 1 sleep 0.05; done' 3>&- &
+	# The victim always wants that CPU, so it does not matter when the culprit comes.
+	# shellcheck disable=SC2016
+	lrec record --user-stacks all -- taskset -c 1 sh -c ': >started
+		while [ ! -e finished ]; do i=0; while [ $i -lt 500 ]; do i=$((i + 1)); done; done' 3>&- &
 	until [ -e started ]; do sleep 0.1; done
 	taskset -c 1 chrt -f 1 "$SHOP"
 	touch finished
