@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The text of ftrace, trace-cmd, perf script and systrace.
 load ../support/common
+load ../support/tracedat
 
 analyze() {
 	lrec analyze "$1" --format json "${@:2}"
@@ -55,7 +56,7 @@ ONE_WAIT='[.tables.threads[] | [.tid, .count, .total_ns]] == [[7, 1, 250000]]
 	require_public_traces
 	analyze wakeup "$PUBLIC/arm32-v6.dat" | jq .tables >expected
 	for options in -t -tR -tl -tN; do
-		trace-cmd report "$options" -i "$PUBLIC/arm32-v6.dat" | analyze wakeup - | jq .tables |
+		trace_cmd_report "$options" -i "$PUBLIC/arm32-v6.dat" | analyze wakeup - | jq .tables |
 			diff expected -
 	done
 }

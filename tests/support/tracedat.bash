@@ -6,9 +6,19 @@ write_dat() {
 	"$ROOT/tests/support/write_tracedat.py" "$@" >t.dat
 }
 
+# For a file that names no clock, trace-cmd 3.1.6 prints bare nanoseconds once in some hundred runs.
+trace_cmd_report() {
+	local text
+	for _ in 1 2 3; do
+		text=$(trace-cmd report "$@") || return
+		! grep -qE ' [0-9]+\.[0-9]{9}: ' <<<"$text" || break
+	done
+	printf '%s\n' "$text"
+}
+
 # These print "TIME_NS CPU TID NAME" for every event, sorted. A newer trace-cmd has flags after the CPU.
 trace_cmd_events() {
-	trace-cmd report -t "$1" |
+	trace_cmd_report -t "$1" |
 		sed -nE 's/^.*-([0-9]+) +\[0*([0-9]+)\]( [^ ]+)? +([0-9]+)\.([0-9]{9}): (\w+):.*/\4\5 \2 \1 \6/p' | sort
 }
 

@@ -251,7 +251,7 @@ static void offer_first_sleep(struct waits *self, const struct interval *unknown
 	struct past_interval sleep =
 		history_of_task(self->finder->walker->history, unknown->task, unknown->start_ns);
 
-	if ((sleep.state == TASK_BLOCKED || sleep.stopped) &&
+	if ((sleep.state == TASK_BLOCKED || (sleep.state == TASK_SLEEPING && sleep.stopped)) &&
 	    (task_is_target(unknown->task) || self->run->filter.by_identity))
 		offer(self, &work_block, unknown, unfinished);
 }
