@@ -4,14 +4,6 @@
 #include "analyze/stalls/causes/vm_operation.h"
 #include "common/pattern.h"
 
-/* Of HotSpot, OpenJ9, ART, .NET and Mono. The kernel keeps 15 bytes of a name. */
-static const char *const prefixes[] = {
-	SAFEPOINT_THREAD, "GC Thread#",  "GC task thread", "ParGC Thread",   "G1 Conc#",
-	"G1 Main Marker", "ZDriver",     "ZWorker",        "XDriver",        "XWorker",
-	"Shenandoah",     "GC Worker",   "GC Slave",       "HeapTaskDaemon", ".NET Server GC",
-	".NET BGC",       "SGen worker",
-};
-
 /* Parts of the paths of those run-time systems. */
 static const char *const libraries[] = { "/libjvm.", "/libj9", "/libart", "/libcoreclr.", "mono" };
 /* Parts of symbols. These collectors run in any thread. */
@@ -48,15 +40,6 @@ struct collections {
 	struct track *track; /* by process */
 	struct runtime by_pid[PROCESSES];
 };
-
-bool is_collector(const struct thread_snapshot *thread)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (*thread->comm.text == *prefixes[i] &&
-		    strncmp(thread->comm.text, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
-}
 
 static void describe_segment(const struct segment *segment, struct bytes *out)
 {
