@@ -9,8 +9,9 @@ enum {
 	RESOLUTION_DIVISOR = 32,
 };
 
-/* A thread that is awake for longer between two sleeps did more than check. */
+/* A wait that is shorter than this part of the sleep before it is no further try. */
 #define BRIEF_DIVISOR 16
+/* A thread that is awake for longer between two sleeps did more than check. */
 #define LONGEST_CHECK_NS (10 * NS_PER_MS)
 
 /* Clocks that disagree between CPUs can make two threads seem to wake each other. */

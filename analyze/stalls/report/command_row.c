@@ -32,27 +32,25 @@ static bool says_little(const char *argument)
 /* The last arguments say most: a compiler's source follows its folders. */
 static void add_arguments(const struct comm *program, const char *title, struct bytes *out)
 {
-	struct bytes kept = { 0 };
+	VECTOR(const char *) kept = { 0 };
 	char *words = xstrdup(title);
+	size_t width = 0;
 
 	for (char *space; (space = strrchr(words, ' ')); *space = '\0') {
 		const char *argument = space + 1;
-		const char *name = strstr(argument, "://") ? argument : base_name(argument);
+		bool is_url = strstr(argument, "://");
+		const char *name = is_url ? argument : base_name(argument);
 
-		if (!strstr(argument, "://") && says_little(argument))
+		if (!is_url && says_little(argument))
 			continue;
-		if (is_named_after(program, argument) ||
-		    kept.size + strlen(name) >= LONGEST_ARGUMENTS)
+		width += strlen(name) + 1;
+		if (is_named_after(program, argument) || width > LONGEST_ARGUMENTS)
 			break;
-
-		char *later = xstrdup(bytes_text(&kept));
-
-		kept.size = 0;
-		bytes_printf(&kept, " %s%s", name, later);
-		free(later);
+		*vector_push(&kept) = name;
 	}
-	bytes_puts(out, bytes_text(&kept));
-	bytes_free(&kept);
+	while (kept.count)
+		bytes_printf(out, " %s", kept.at[--kept.count]);
+	free(kept.at);
 	free(words);
 }
 
