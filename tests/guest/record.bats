@@ -33,6 +33,8 @@ set_online() {
 	report info | expect '[.tables.events[] | select(.count > 0).name] | contains(["sched_switch",
 		"kernel_stack", "softirq_entry", "block_rq_complete", "sys_exit", "mm_page_alloc",
 		"span_0_return"])'
+	grep filename_val "$TRACING/events/syscalls/sys_enter_openat/format" ||
+		report info | expect 'any(.tables.events[]; .name == "path_openat" and .count > 0)'
 	lrec analyze events --format jsonl --comm dd | grep -F "$GUEST_DISK/named"
 	notes symbol | grep -x '.* ext4_sync_file ext4'
 	notes disk | grep -w vdb

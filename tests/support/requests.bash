@@ -22,14 +22,15 @@ check_deadlock() {
 
 # check_both_profiles FAMILY SCENE KIND CAUSE CULPRIT: the light profile says what the default does.
 check_both_profiles() {
-	local truth recording
+	local truth recording may_skip
 	truth=$("$ROOT/tests/support/both_profiles.py" "$1" "$2")
 	for recording in default.data light.data; do
 		# A fully preemptible kernel skips a hook while another run of it is preempted, which counts as a loss.
+		[[ $recording = light.data && $(</proc/cmdline) = *preempt=full* ]] && may_skip=true || may_skip=false
 		lrec analyze requests --direction in --format json $recording | tee $recording.json | expect '
-			(if .trace.lost_events > 0 then 0.95 else 1 end) as $least | .tables.endpoints |
+			(if $may_skip and .trace.lost_events > 0 then 0.95 else 1 end) as $least | .tables.endpoints |
 			map([.pid, .address, .count >= $least * $truth.count and .count <= $truth.count]) ==
-			[[$truth.server, $truth.address, true]]' --argjson truth "$truth"
+			[[$truth.server, $truth.address, true]]' --argjson truth "$truth" --argjson may_skip $may_skip
 		lrec analyze --format json $recording | expect '.tables.stalls[0] |
 			[.pid, .kind, .cause, .culprit_pid] == [$truth.server, $kind, $cause, $truth[$culprit]] and .duration_ns > 250e6' \
 			--argjson truth "$truth" --arg kind "$3" --arg cause "$4" --arg culprit "$5"
