@@ -26,8 +26,9 @@ def times(count):
 
 
 def spans(trace):
-    for ms, name in zip(times(len(NAMES)), NAMES):
-        trace.span(ms, ms + 0.5, APP, name)
+    """A thread's history holds thousands of spans, and has to be full long before half of the time."""
+    for number, ms in enumerate(times(40000)):
+        trace.span(ms, ms + 0.5, APP, f"/{number:0200}")
 
 
 def files(trace):
