@@ -124,6 +124,7 @@ struct windows {
 	int64_t edge_ns; /* when that last changed; or 0 */
 	int64_t shed_ns; /* for how long any was, before that */
 	int64_t timers_since_ns;
+	int64_t counted_since_ns; /* before that, the watch missed requests */
 	/* It had all detail from the first. From the second the watch told of requests, and then
 	 * detail was shed. */
 	int64_t complete_since_ns, watched_since_ns, first_shed_ns;

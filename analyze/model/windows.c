@@ -11,6 +11,7 @@ enum {
 	SHED_CALLS = 1,
 	SHED_INTERRUPTS = 2,
 	SHED_SCHEDULER = 4,
+	SHED_HOOKS = 8,
 };
 
 enum {
@@ -112,6 +113,8 @@ static void take_detail(void *context, int64_t time_ns, struct task *task,
 	if (changed & (SHED_CALLS | SHED_SCHEDULER))
 		model->shed_end_ns[GAP_SYSCALLS] =
 			parts & (SHED_CALLS | SHED_SCHEDULER) ? MAX_TIME_NS : since_ns;
+	if (changed & SHED_HOOKS)
+		windows->counted_since_ns = parts & SHED_HOOKS ? MAX_TIME_NS : since_ns;
 	if (changed & SHED_INTERRUPTS) {
 		forget_interrupts(model);
 		windows->timers_since_ns = parts & SHED_INTERRUPTS ? MAX_TIME_NS : since_ns;

@@ -76,12 +76,21 @@ static bool remark_on_windows(const struct run *run)
 
 	if (!windows->parts && windows->edge_ns <= report->period_start_ns)
 		return false;
+
+	bool is_counted = windows->counted_since_ns <= report->period_start_ns;
+
 	/* A report with an outcome knows its own blind spots. */
-	if (!report->outcome && (run->needed_kinds & windows->ever_shed_kinds))
+	if (!report->outcome && (!is_counted || (run->needed_kinds & windows->ever_shed_kinds)))
 		fail_if_note_doubt(
 			report->fail_if,
 			"only a part of the time has detail. Record with --overhead none");
-	if (share < 1)
+	if (!is_counted)
+		report_remark(report,
+			      "To stay within its budget, this light recording has detail for "
+			      "%.0f%% of the time, and only a part of the requests, among which "
+			      "slow ones are too frequent. For all requests: --overhead 5%%",
+			      100 * share);
+	else if (share < 1)
 		report_remark(report,
 			      "To stay within its budget, this light recording has detail for "
 			      "%.0f%% of the time. Requests are counted throughout; other figures "

@@ -378,6 +378,10 @@ static bool settle_light(struct record_options *options)
 	options->overhead = is_given ? options->overhead : DEFAULT_OVERHEAD;
 	options->kept_detail = profiles_parts(*bits) |
 			       (options->spans.count ? DETAIL_CALLS | DETAIL_SCHEDULER : 0);
+	/* These count on every request. */
+	if (options->overhead >= DEFAULT_OVERHEAD || options->kept_detail ||
+	    options->triggers.count || options->metrics_path)
+		options->kept_detail |= DETAIL_HOOKS;
 	*bits |= default_profiles(options);
 	return true;
 }

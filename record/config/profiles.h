@@ -10,15 +10,16 @@ enum tracepoint_need {
 	OPTIONAL, /* taken where the kernel has it */
 };
 
-/* What the light profile sheds as one. The first three are also in recordings. */
+/* What the light profile sheds as one. The first four are also in recordings. */
 enum detail_part {
 	DETAIL_CALLS = 1,
 	DETAIL_INTERRUPTS = 2, /* and timers */
 	DETAIL_SCHEDULER = 4,  /* and user stacks */
+	DETAIL_HOOKS = 8,      /* of the watch */
 	/* Removing one of these waits for RCU, and no event can be turned on meanwhile. */
-	DETAIL_EVERY_STACK = 8,
-	DETAIL_OPENED_NAMES = 16,
-	DETAIL_PID_FILTER = 32, /* it comes back with the calls */
+	DETAIL_EVERY_STACK = 16,
+	DETAIL_OPENED_NAMES = 32,
+	DETAIL_PID_FILTER = 64, /* it comes back with the calls */
 };
 
 struct profile_event {

@@ -29,7 +29,8 @@ struct connection {
 	__u64 endpoint;   /* a hash of the server's address */
 	__u32 long_answers;
 	__u32 long_silences; /* messages that another followed much later, with no answer between */
-	__u32 id;            /* random */
+	__u32 id;            /* TCP's hash of its ends, or random */
+	__u32 hook_changes;  /* that it has caught up with */
 	struct light_ends ends __attribute__((aligned(8)));
 };
 
@@ -65,11 +66,32 @@ static __always_inline struct listener *learn_listener(struct sock *socket, __s3
 	return listener;
 }
 
+/* After a time without hooks, only what polls have found holds. */
+static __always_inline void catch_up(struct sock *socket, struct connection *connection)
+{
+	const struct open_request *open = &shared.open[connection->id % OPEN_SLOTS];
+	const struct tcp_sock *tcp = (void *)bpf_skc_to_tcp_sock(socket);
+
+	connection->hook_changes = (__u32)shared.hook_changes;
+	connection->since_ns = open->id == connection->id && !open->is_answered
+				       ? shared.open_since_ns[connection->id % OPEN_SLOTS]
+				       : 0;
+	connection->former_ns = connection->asked_ns = 0;
+	connection->received = tcp ? tcp->rcv_nxt : 0;
+	connection->is_silent = false;
+}
+
 /* Every process's sockets get here, so this calls no helper for those that are not a target's. */
 static __always_inline struct connection *find(struct sock *socket)
 {
 	shared.cpus[bpf_get_smp_processor_id() % COUNTED_CPUS].runs++;
-	return socket->sk_bpf_storage ? bpf_sk_storage_get(&connections, socket, NULL, 0) : NULL;
+
+	struct connection *connection =
+		socket->sk_bpf_storage ? bpf_sk_storage_get(&connections, socket, NULL, 0) : NULL;
+
+	if (connection && connection->hook_changes != (__u32)shared.hook_changes)
+		catch_up(socket, connection);
+	return connection;
 }
 
 static __always_inline struct connection *add(struct sock *socket, __s32 owner)
@@ -81,7 +103,10 @@ static __always_inline struct connection *add(struct sock *socket, __s32 owner)
 		return NULL;
 	describe(&connection->ends, socket);
 	connection->endpoint = hash_endpoint(&connection->ends);
-	connection->id = bpf_get_prandom_u32();
+	connection->id = socket->sk_protocol == PROTOCOL_TCP ? socket->__sk_common.skc_hash
+							     : bpf_get_prandom_u32();
+	if (shared.hook_changes)
+		catch_up(socket, connection);
 	connection->owner = owner ? reader_of(socket) ?: owner : 0;
 	return connection;
 }

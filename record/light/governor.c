@@ -21,6 +21,7 @@
 
 /* What stays on may take this much of the budget. Windows always have the rest. */
 #define BASE_SHARE 0.75
+#define POLLING_SHARE 0.5
 /* Roughly, of the cost of all events but the targets' calls. */
 #define SCHEDULER_SHARE 0.4
 
@@ -140,7 +141,7 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 		decide_in_window(self, signs, now_ns);
 	} else if (should_open(self, signs, elapsed_ns)) {
 		self->is_for_stall = signs.stuck_ns >= STUCK_NS;
-		self->lacks_calls = !self->is_for_stall && self->base == LEVEL_WATCH;
+		self->lacks_calls = !self->is_for_stall && self->base >= LEVEL_WATCH;
 		enter(self, PHASE_WINDOW, now_ns);
 	} else if (self->recent.time_ns >= JUDGED_NS && self->base < signs.deepest &&
 		   !fits_as_base(self, (double)usage_total(self->recent))) {
@@ -150,10 +151,14 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 }
 
 /* Until the oldest request would count as stuck. Each look costs a wakeup. */
-int64_t governor_pause_ns(const struct governor *self, struct signs signs)
+int64_t governor_pause_ns(const struct governor *self, struct signs signs, int64_t polling_ns)
 {
 	int64_t left_ns = STUCK_NS - signs.stuck_ns % STUCK_NS;
-	bool is_spent = self->recent.other_ns > budget_for(self, self->recent.time_ns);
+	bool is_spent = self->base == LEVEL_POLLS ||
+			self->recent.other_ns > budget_for(self, self->recent.time_ns);
+	int64_t pause_ns = is_spent && signs.stuck_ns < STUCK_NS / 2 ? SPARING_PAUSE_NS : left_ns;
 
-	return is_spent && signs.stuck_ns < STUCK_NS / 2 ? SPARING_PAUSE_NS : left_ns;
+	if (self->base < LEVEL_POLLS)
+		return pause_ns;
+	return MAX(pause_ns, (int64_t)((double)polling_ns / (POLLING_SHARE * self->budget)));
 }

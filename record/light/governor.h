@@ -11,6 +11,7 @@ enum level {
 	LEVEL_NO_CALLS,
 	LEVEL_SCHEDULER,
 	LEVEL_WATCH,
+	LEVEL_POLLS, /* instead of the watch's hooks */
 };
 
 enum phase {
@@ -49,8 +50,8 @@ struct governor governor_new(double budget, bool has_savings, int64_t now_ns);
 /* USAGE is since the last call. OWN_NS is paid for too, but says nothing of whether events fit. */
 void governor_charge(struct governor *self, struct usage usage, int64_t own_ns);
 void governor_decide(struct governor *self, struct signs signs, int64_t now_ns);
-/* While detail is shed: when to look for what is stuck again. */
-int64_t governor_pause_ns(const struct governor *self, struct signs signs);
+/* While detail is shed: when to look for what is stuck again. A poll takes POLLING_NS of a CPU. */
+int64_t governor_pause_ns(const struct governor *self, struct signs signs, int64_t polling_ns);
 /* A window is judged from when its events are on. */
 void governor_note_opening(struct governor *self, int64_t now_ns);
 

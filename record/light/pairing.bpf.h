@@ -299,6 +299,8 @@ static __always_inline int take_sending(void *context, struct sock *socket, int 
 		is_greeting =
 			judge_first_write(socket, connection, learn_listener(socket, task->pid));
 		shared.has_served = true;
+		if (socket->sk_protocol != PROTOCOL_TCP)
+			shared.needs_hooks = true;
 	}
 	connection->owner = task->pid;
 	__sync_fetch_and_add(&connection->sends, 1);

@@ -46,10 +46,9 @@ static __always_inline bool count_request(const struct connection *connection, _
  * Long polls, and messages that need no answer, are not stuck. The first few count as stuck all the
  * same, since a recording may begin when every request is slow.
  */
-static __always_inline bool is_usually_long(const struct connection *connection)
+static __always_inline bool is_usually_long(__u32 long_answers, __u32 answers)
 {
-	return 2 * (connection->long_answers + connection->long_silences) >
-	       connection->answers + FIRST_LONG_ANSWERS;
+	return 2 * long_answers > answers + FIRST_LONG_ANSWERS;
 }
 
 static __always_inline void show_open(const struct connection *connection, __u64 since_ns)
@@ -101,7 +100,9 @@ static __always_inline void begin(struct sock *socket, struct connection *connec
 	}
 	if (open->id == connection->id) {
 		update_slot(open, connection);
-		*since_ns = is_usually_long(connection) ? 0 : now_ns;
+		*since_ns = is_usually_long(open->request.long_answers, connection->answers)
+				    ? 0
+				    : now_ns;
 	}
 	__sync_lock_test_and_set(&connection->since_ns, now_ns);
 }

@@ -31,6 +31,8 @@ struct open_request {
 	__u32 is_answered;            /* but for the rest of its usual parts */
 	__u64 cookie;                 /* of its socket, which no other ever has */
 	struct light_request request; /* without its times */
+	__u64 poll;                   /* the latest that found it open */
+	__u32 polled;                 /* its id plus its connection's segments of data then */
 };
 
 struct light_shared {
@@ -39,7 +41,13 @@ struct light_shared {
 	__u64 watched_since_ns, watched_until_ns, slow_ns;
 	__u64 tells_all;                      /* rather than count the fast ones */
 	__u64 has_served;                     /* a target has answered */
+	__u64 needs_hooks;                    /* and not over plain TCP */
 	__u64 doubted_socket, doubted_cookie; /* for lrec_is_closed() */
+	__u64 hook_changes;                   /* how often the hooks have gone or come back */
+	__u64 unhooked_ns;                    /* from when they have been off, or 0 */
+	__u64 poll;                           /* the number of the latest */
+	__u64 spoken_ns;                      /* the latest data that any has found */
+	__u64 jiffy_ns;
 	/* A listing has the stacks and calls of the waits that began after this. */
 	__u64 recent_ns;
 	__u64 window_ns;       /* when calls last came back, or 0 */

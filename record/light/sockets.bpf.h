@@ -24,7 +24,7 @@ struct net {
 };
 
 struct sock_common {
-	__u32 skc_daddr, skc_rcv_saddr;
+	__u32 skc_daddr, skc_rcv_saddr, skc_hash;
 	__u16 skc_dport, skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
@@ -91,11 +91,16 @@ struct inet_bind_bucket {
 
 struct inet_connection_sock {
 	struct inet_bind_bucket *icsk_bind_hash;
+	struct {
+		__u32 lrcvtime;
+	} icsk_ack;
 };
 
 struct tcp_sock {
-	__u32 rcv_nxt, copied_seq, snd_nxt, write_seq, data_segs_out;
-	__u64 tcp_clock_cache;
+	struct inet_connection_sock inet_conn;
+	__u32 rcv_nxt, rcv_wup, copied_seq, snd_una, snd_nxt, write_seq, lsndtime;
+	__u32 data_segs_in, data_segs_out;
+	__u64 tcp_clock_cache, tcp_mstamp;
 };
 
 struct tcp_sock___multipath {

@@ -119,7 +119,7 @@ static bool start(void *source)
 	add_targets(self);
 	add_targets(self);
 	self->watch.shared->wanted.start_ns = (uint64_t)monotonic_ns();
-	watch_find_listeners(&self->watch);
+	watch_visit_sockets(&self->watch);
 	if (!options->command && has_target(options) && !self->context->targets->blindness)
 		self->context->targets->family = (uint64_t *)self->watch.shared->wanted.exceptions;
 	self->stats_ns =
@@ -130,7 +130,8 @@ static bool start(void *source)
 static void tell_cost(struct window_totals now, struct window_totals before)
 {
 	static const char *const names[] = { "system calls", "interrupts and timers",
-					     "the scheduler's events and code" };
+					     "the scheduler's events and code",
+					     "the counting of requests" };
 	double time_ns = (double)MAX(now.time_ns - before.time_ns, 1);
 	struct bytes parts = { 0 };
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/light/pairing.bpf.h"
+#include "record/light/polling.bpf.h"
 
 #define SOCKET_IS_DEAD 1
 
@@ -71,7 +72,7 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 		await_greeting(socket);
 	if (!connection)
 		return 0;
-	if (!connection->long_silences &&
+	if (!connection->long_silences && !shared.unhooked_ns &&
 	    (shared.has_served || connection->ends.role == LIGHT_ROLE_OUT))
 		tell(ctx, socket, connection, connection->since_ns, bpf_ktime_get_ns(),
 		     LIGHT_ABANDONED);
@@ -91,7 +92,7 @@ int lrec_is_closed(void *context)
 }
 
 SEC("iter/task_file")
-int lrec_listeners(struct bpf_iter__task_file *context)
+int lrec_sockets(struct bpf_iter__task_file *context)
 {
 	struct task_struct *task = context->task;
 	struct file *file = context->file;
@@ -102,8 +103,11 @@ int lrec_listeners(struct bpf_iter__task_file *context)
 	struct socket *outer = bpf_sock_from_file(file);
 	struct sock *socket = outer ? outer->sk : NULL;
 
-	if (socket && socket->__sk_common.skc_state == TCP_LISTEN)
+	if (socket && socket->__sk_common.skc_state == TCP_LISTEN && !shared.unhooked_ns)
 		learn_listener(socket, task->pid);
+	else if (socket && shared.unhooked_ns && socket->sk_protocol == PROTOCOL_TCP &&
+		 socket->__sk_common.skc_state == TCP_ESTABLISHED)
+		poll_socket(socket, task->pid);
 	return 0;
 }
 /* NOLINTEND(misc-definitions-in-headers) */

@@ -6,17 +6,28 @@
 
 #include "record/system/files.h"
 
-static bool attach_to_sockets(struct program *program, bool is_old)
+/* Ends come first, so that nothing is seen to begin and never to end. */
+static const char *const old_hooks[] = { "lrec_tcp_old", "lrec_unix_old", "lrec_ready_old", NULL };
+static const char *const new_hooks[] = { "lrec_sent_new", "lrec_ready_new", NULL };
+
+static bool attach_hooks(struct watch *self)
 {
-	/* Ends come first, so that nothing is seen to begin and never to end. */
+	for (const char *const *hook = self->hooks; *hook; hook++)
+		if (!program_attach(&self->program, *hook))
+			return false;
+	return true;
+}
+
+static bool attach_to_sockets(struct watch *self)
+{
+	struct program *program = &self->program;
+	struct timespec jiffy;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
+	self->shared->jiffy_ns = (uint64_t)jiffy.tv_nsec;
 	return program_attach(program, "lrec_state") &&
 	       program_attach(program, "lrec_retransmit") &&
-	       program_attach(program, "lrec_listeners") &&
-	       (is_old ? program_attach(program, "lrec_tcp_old") &&
-				 program_attach(program, "lrec_unix_old") &&
-				 program_attach(program, "lrec_ready_old")
-		       : program_attach(program, "lrec_sent_new") &&
-				 program_attach(program, "lrec_ready_new"));
+	       program_attach(program, "lrec_sockets") && attach_hooks(self);
 }
 
 char *watch_open(struct watch *self, bool has_targets)
@@ -37,7 +48,8 @@ char *watch_open(struct watch *self, bool has_targets)
 	if (!(self->shared = program_memory(program, ".bss")) ||
 	    !program_attach(program, "lrec_threads") || !program_attach(program, "lrec_light_fork"))
 		return xasprintf("cannot attach lrec's BPF program (%s)", strerror(errno));
-	self->sees_requests = has_targets && attach_to_sockets(program, is_old);
+	self->hooks = is_old ? old_hooks : new_hooks;
+	self->sees_requests = has_targets && attach_to_sockets(self);
 	if (has_targets)
 		program_attach(program, "lrec_descriptor");
 	return NULL;
@@ -50,12 +62,59 @@ void watch_close(struct watch *self)
 	self->shared = NULL;
 }
 
-void watch_find_listeners(struct watch *self)
+void watch_visit_sockets(struct watch *self)
 {
 	struct bytes nothing = { 0 };
 
-	program_iterate(&self->program, "lrec_listeners", &nothing);
+	program_iterate(&self->program, "lrec_sockets", &nothing);
 	bytes_free(&nothing);
+}
+
+/* The hooks answer for the requests that began from HOOKED_NS. */
+static void poll_sockets(struct watch *self, int64_t hooked_ns)
+{
+	struct light_shared *shared = self->shared;
+
+	shared->poll++;
+	watch_visit_sockets(self);
+	for (size_t i = 0; i < OPEN_SLOTS; i++) {
+		__u64 since_ns = __atomic_load_n(&shared->open_since_ns[i], __ATOMIC_RELAXED);
+
+		if (since_ns && (int64_t)since_ns < hooked_ns &&
+		    shared->open[i].poll != shared->poll)
+			__sync_bool_compare_and_swap(&shared->open_since_ns[i], since_ns, 0);
+	}
+}
+
+void watch_poll(struct watch *self)
+{
+	pthread_mutex_lock(&self->listing_lock);
+	if (self->shared->unhooked_ns)
+		poll_sockets(self, INT64_MAX);
+	pthread_mutex_unlock(&self->listing_lock);
+}
+
+void watch_unhook(struct watch *self)
+{
+	pthread_mutex_lock(&self->listing_lock);
+	self->shared->unhooked_ns = (uint64_t)monotonic_ns();
+	for (const char *const *hook = self->hooks; *hook; hook++)
+		program_detach(&self->program, *hook);
+	self->shared->hook_changes++;
+	pthread_mutex_unlock(&self->listing_lock);
+}
+
+void watch_hook(struct watch *self)
+{
+	pthread_mutex_lock(&self->listing_lock);
+
+	int64_t hooked_ns = monotonic_ns();
+
+	self->shared->hook_changes++;
+	attach_hooks(self);
+	poll_sockets(self, hooked_ns);
+	self->shared->unhooked_ns = 0;
+	pthread_mutex_unlock(&self->listing_lock);
 }
 
 void watch_take_stacks(struct watch *self, bool takes)
@@ -124,6 +183,7 @@ void watch_list_requests(struct watch *self, struct bytes *events)
 {
 	uint64_t now_ns = (uint64_t)monotonic_ns();
 
+	watch_poll(self);
 	for (size_t i = 0; i < OPEN_SLOTS; i++) {
 		__u64 *slot = &self->shared->open_since_ns[i],
 		      since_ns = __atomic_load_n(slot, __ATOMIC_ACQUIRE);

@@ -6,6 +6,7 @@
 struct watch {
 	struct program program;
 	struct light_shared *shared;
+	const char *const *hooks; /* on what arrives and is sent, for this kernel */
 	bool sees_requests;
 	struct event_queue queue;
 	pthread_mutex_t listing_lock;
@@ -15,8 +16,12 @@ struct watch {
 char *watch_open(struct watch *self, bool has_targets);
 void watch_close(struct watch *self);
 
-/* Call it once the targets are known. */
-void watch_find_listeners(struct watch *self);
+/* It finds the listeners, so call it once the targets are known. */
+void watch_visit_sockets(struct watch *self);
+/* Without its hooks, the watch counts nothing, and knows what is open only as of the last poll. */
+void watch_unhook(struct watch *self);
+void watch_poll(struct watch *self);
+void watch_hook(struct watch *self);
 /* Whether the kernel stacks of long sleeps are taken. */
 void watch_take_stacks(struct watch *self, bool takes);
 /*

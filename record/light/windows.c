@@ -44,9 +44,9 @@ struct windows {
 	struct meter meter;
 	int64_t lift_ns; /* from when the filter by thread may go; 0 for at once */
 	int64_t started_ns, own_cpu_ns, told_ns;
-	uint64_t hooks; /* on all CPUs, at `looked_ns` */
-	int64_t looked_ns;
-	double usual_rate; /* of hooks, over about the last second */
+	uint64_t hooks;                /* on all CPUs, at `looked_ns` */
+	int64_t looked_ns, polling_ns; /* the second is the CPU time of the latest poll */
+	double usual_rate;             /* of hooks, over about the last second */
 
 	struct window_totals totals; /* under the queue's lock, as is `detail` */
 };
@@ -93,6 +93,8 @@ static void shed(struct windows *self, unsigned parts)
 	if (added & DETAIL_SCHEDULER)
 		watch_take_stacks(self->watch, false);
 	source_set_shed(self->context->sources, added, true);
+	if (added & DETAIL_HOOKS)
+		watch_unhook(self->watch);
 }
 
 /*
@@ -105,6 +107,8 @@ static void bring_back(struct windows *self, unsigned parts)
 	struct bytes threads = { 0 };
 
 	self->watch->shared->tells_all = true;
+	if (parts & DETAIL_HOOKS)
+		watch_hook(self->watch);
 	source_set_shed(self->context->sources, parts, false);
 	if (parts & DETAIL_SCHEDULER)
 		watch_take_stacks(self->watch, true);
@@ -134,10 +138,12 @@ static void bring_back(struct windows *self, unsigned parts)
 /* Each event takes its time to turn on, and the wakeup that ends a short stall comes soon. */
 static void open_window(struct windows *self, unsigned parts)
 {
-	if (parts & DETAIL_SCHEDULER)
-		bring_back(self, DETAIL_SCHEDULER);
-	if (parts & ~(unsigned)DETAIL_SCHEDULER)
-		bring_back(self, parts & ~(unsigned)DETAIL_SCHEDULER);
+	unsigned first = parts & (DETAIL_HOOKS | DETAIL_SCHEDULER);
+
+	if (first)
+		bring_back(self, first);
+	if (parts & ~first)
+		bring_back(self, parts & ~first);
 
 	int64_t now_ns = monotonic_ns();
 
@@ -151,6 +157,7 @@ static unsigned parts_at(const struct windows *self, enum level level)
 		[LEVEL_NO_CALLS] = DETAIL_CALLS,
 		[LEVEL_SCHEDULER] = DETAIL_CALLS | DETAIL_INTERRUPTS,
 		[LEVEL_WATCH] = DETAIL_CALLS | DETAIL_INTERRUPTS | DETAIL_SCHEDULER,
+		[LEVEL_POLLS] = DETAIL_CALLS | DETAIL_INTERRUPTS | DETAIL_SCHEDULER | DETAIL_HOOKS,
 	};
 	const struct record_options *options = self->context->options;
 	bool needs_calls = !self->watch->sees_requests || !has_target(options);
@@ -194,16 +201,38 @@ static void use_windows(struct windows *self, bool uses)
 }
 
 /* Only requests tell when to look, so other work keeps the scheduler's events. */
+static enum level deepest_level(const struct windows *self)
+{
+	const struct light_shared *shared = self->watch->shared;
+
+	if (!shared->has_served || self->context->options->command)
+		return LEVEL_SCHEDULER;
+	return shared->needs_hooks || (self->context->options->kept_detail & DETAIL_HOOKS)
+		       ? LEVEL_WATCH
+		       : LEVEL_POLLS;
+}
+
 static struct signs look(struct windows *self, int64_t now_ns)
 {
 	const struct light_shared *shared = self->watch->shared;
 	double elapsed_ns = (double)MAX(now_ns - self->looked_ns, 1);
+
+	if (self->detail.shed & DETAIL_HOOKS) {
+		int64_t before_ns = time_by(CLOCK_THREAD_CPUTIME_ID);
+
+		watch_poll(self->watch);
+		self->polling_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	}
+
 	uint64_t hooks = 0;
 
 	cpuset_for_each(cpu, self->context->recorded)
 		hooks += shared->cpus[cpu % COUNTED_CPUS].runs;
 
-	double rate = (double)(hooks - self->hooks) / elapsed_ns;
+	/* A poll tells only whether there is any traffic. */
+	bool goes_on = (self->detail.shed & DETAIL_HOOKS) &&
+		       (hooks != self->hooks || (int64_t)shared->spoken_ns > self->looked_ns);
+	double rate = goes_on ? self->usual_rate : (double)(hooks - self->hooks) / elapsed_ns;
 
 	self->usual_rate +=
 		(rate - self->usual_rate) * elapsed_ns / (elapsed_ns + (double)NS_PER_S);
@@ -212,8 +241,7 @@ static struct signs look(struct windows *self, int64_t now_ns)
 	return (struct signs){
 		self->governor.phase == PHASE_COMPLETE ? 0 : watch_oldest(self->watch, now_ns),
 		rate * CALM_DIVISOR < self->usual_rate,
-		shared->has_served && !self->context->options->command ? LEVEL_WATCH
-								       : LEVEL_SCHEDULER,
+		deepest_level(self),
 	};
 }
 
@@ -270,7 +298,9 @@ static int64_t pause_after(const struct windows *self, struct signs signs, int64
 						       : measuring_period_ns(self, now_ns);
 	if (governor->phase == PHASE_WINDOW)
 		return STUCK_NS;
-	return self->watch->sees_requests ? governor_pause_ns(governor, signs) : MEASURE_EVERY_NS;
+	if (!self->watch->sees_requests)
+		return MEASURE_EVERY_NS;
+	return governor_pause_ns(governor, signs, self->polling_ns);
 }
 
 static int64_t step(struct windows *self)

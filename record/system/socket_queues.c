@@ -41,6 +41,9 @@ struct scan {
 	struct map owners;    /* by inode */
 	struct map listeners; /* by port: its owner, or `nobody` if that is no target */
 	struct owner nobody;
+	size_t others; /* the targets' sockets that have not been found to be listeners or Unix's */
+	bool has_backlog;
+	unsigned families; /* that have a listener, as bits */
 };
 
 typedef void socket_visitor(struct scan *scan, const struct nlmsghdr *message);
@@ -119,8 +122,12 @@ static void take_tcp_listener(struct scan *scan, const struct nlmsghdr *message)
 
 	if (owner || !map_get(&scan->listeners, socket->id.idiag_sport, 0))
 		map_put(&scan->listeners, socket->id.idiag_sport, 0, owner ? owner : &scan->nobody);
-	if (owner &&
-	    attribute(message, sizeof(*socket), INET_DIAG_SKMEMINFO, memory, sizeof(memory)))
+	scan->families |= 1U << socket->idiag_family;
+	if (!owner)
+		return;
+	scan->others--;
+	scan->has_backlog |= socket->idiag_rqueue;
+	if (attribute(message, sizeof(*socket), INET_DIAG_SKMEMINFO, memory, sizeof(memory)))
 		note_add(scan->notes, "listen_drops", note_int(owner->pid),
 			 note_text(end_of(socket, true).text), note_int(memory[SK_MEMINFO_DROPS]),
 			 note_int(socket->idiag_inode), note_int(scan->overflows));
@@ -172,6 +179,7 @@ static void take_unix(struct scan *scan, const struct nlmsghdr *message)
 	struct unix_diag_rqlen lengths = { 0 };
 	char name[128] = "";
 
+	scan->others -= owner != NULL;
 	if (!owner || socket->udiag_type == SOCK_DGRAM ||
 	    !attribute(message, sizeof(*socket), UNIX_DIAG_RQLEN, &lengths, sizeof(lengths)) ||
 	    !lengths.udiag_rqueue ||
@@ -183,8 +191,8 @@ static void take_unix(struct scan *scan, const struct nlmsghdr *message)
 		    address_named(name), address_named(""), 0);
 }
 
-static void dump_tcp(struct scan *scan, int diag, uint32_t states, unsigned extension,
-		     socket_visitor *visit)
+static void dump_tcp(struct scan *scan, int diag, unsigned wanted, uint32_t states,
+		     unsigned extension, socket_visitor *visit)
 {
 	static const uint8_t families[] = { AF_INET, AF_INET6 };
 
@@ -193,7 +201,8 @@ static void dump_tcp(struct scan *scan, int diag, uint32_t states, unsigned exte
 						    (uint8_t)(1U << (extension - 1)),
 						    .idiag_states = states };
 
-		dump(scan, diag, &request, sizeof(request), visit);
+		if (wanted >> families[i] & 1)
+			dump(scan, diag, &request, sizeof(request), visit);
 	}
 }
 
@@ -248,11 +257,13 @@ static void scan_namespace(struct scan *scan, int32_t pid, struct map *seen)
 	if (diag < 0)
 		return;
 	scan->overflows = listen_overflows(pid);
-	dump_tcp(scan, diag, 1U << STATE_LISTEN, INET_DIAG_SKMEMINFO, take_tcp_listener);
-	if (scan->listeners.count)
-		dump_tcp(scan, diag, 1U << STATE_ESTABLISHED | 1U << STATE_CLOSE_WAIT,
-			 INET_DIAG_INFO, take_tcp_connection);
+	dump_tcp(scan, diag, ~0U, 1U << STATE_LISTEN, INET_DIAG_SKMEMINFO, take_tcp_listener);
 	dump(scan, diag, &request, sizeof(request), take_unix);
+	/* The kernel walks a table of the whole machine's connections for each family. */
+	if (scan->listeners.count && (scan->others || scan->has_backlog))
+		dump_tcp(scan, diag, scan->families,
+			 1U << STATE_ESTABLISHED | 1U << STATE_CLOSE_WAIT, INET_DIAG_INFO,
+			 take_tcp_connection);
 	map_clear(&scan->listeners, NULL);
 	close_fd(&diag);
 }
@@ -294,6 +305,7 @@ void note_socket_queues(const id_list *pids, bool with_unanswered, struct bytes 
 	for (size_t i = 0; i < pids->count; i++)
 		if (add_owner(&scan, pids->at[i]))
 			*vector_push(&with_sockets) = pids->at[i];
+	scan.others = scan.owners.count;
 	for (size_t i = 0; i < with_sockets.count; i++)
 		scan_namespace(&scan, with_sockets.at[i], &namespaces);
 	map_clear(&scan.owners, free);

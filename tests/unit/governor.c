@@ -11,7 +11,7 @@ struct load {
 	double calls, interrupts, scheduler, watch;
 	int64_t stuck_ns; /* a request is always this old */
 	bool stalls;      /* one that begins now is never answered */
-	bool is_calm, is_command;
+	bool is_calm, is_command, may_poll;
 };
 
 struct outcome {
@@ -37,12 +37,14 @@ static struct outcome simulate(struct load load, int64_t length_ns)
 		struct usage usage = { TICK_NS, cost_of(load.calls, level < LEVEL_NO_CALLS),
 				       cost_of(load.interrupts, level < LEVEL_SCHEDULER) +
 					       cost_of(load.scheduler, level < LEVEL_WATCH),
-				       cost_of(load.watch, true) };
+				       cost_of(load.watch, level < LEVEL_POLLS) };
 
 		governor_charge(&governor, usage, 0);
 		governor_decide(&governor,
 				(struct signs){ load.stalls ? time_ns : load.stuck_ns, load.is_calm,
-						load.is_command ? LEVEL_SCHEDULER : LEVEL_WATCH },
+						load.is_command ? LEVEL_SCHEDULER
+						: load.may_poll ? LEVEL_POLLS
+								: LEVEL_WATCH },
 				now_ns += TICK_NS);
 
 		int64_t own_ns = governor_level(&governor) == level ? 0 : SWITCHING_NS;
@@ -82,7 +84,7 @@ static void saturation_stays_within_the_budget_and_is_sampled(void **state)
 	assert_true(outcome.cost < 0.05);
 	outcome = simulate(saturated, 60 * NS_PER_S);
 	assert_true(outcome.detail > 0.0015 && outcome.detail < 0.005);
-	assert_int_equal(governor_pause_ns(&governor, (struct signs){ 0 }), STUCK_NS);
+	assert_int_equal(governor_pause_ns(&governor, (struct signs){ 0 }, 0), STUCK_NS);
 }
 
 static void only_what_does_not_fit_is_shed(void **state)
@@ -134,6 +136,23 @@ static void lasting_overload_holds_no_window_open_but_an_outage_gets_one(void **
 			0, 40 * NS_PER_MS);
 }
 
+static void polls_meet_a_budget_that_the_hooks_exceed(void **state)
+{
+	struct load polled = saturated;
+
+	(void)state;
+	polled.may_poll = true;
+	simulate(polled, 30 * NS_PER_S);
+	assert_int_equal(governor.base, LEVEL_WATCH);
+	governor = governor_new(0.01, false, now_ns);
+	assert_true(simulate(polled, 121 * NS_PER_S).cost < 0.005);
+	assert_int_equal(governor_level(&governor), LEVEL_POLLS);
+	assert_int_equal(governor_pause_ns(&governor, (struct signs){ 0 }, 2 * NS_PER_MS),
+			 400 * NS_PER_MS);
+	polled.stalls = true;
+	assert_in_range(simulate(polled, NS_PER_S).opened_ns, 0, 20 * NS_PER_MS);
+}
+
 static void a_watch_that_exceeds_the_budget_leaves_some_for_stalls(void **state)
 {
 	struct load stalled = saturated;
@@ -143,7 +162,7 @@ static void a_watch_that_exceeds_the_budget_leaves_some_for_stalls(void **state)
 	governor = governor_new(0.01, false, now_ns);
 	assert_true(simulate(saturated, 120 * NS_PER_S).cost < saturated.watch + 0.005);
 	simulate(saturated, NS_PER_S);
-	assert_in_range(governor_pause_ns(&governor, (struct signs){ 0 }), 2 * STUCK_NS,
+	assert_in_range(governor_pause_ns(&governor, (struct signs){ 0 }, 0), 2 * STUCK_NS,
 			4 * STUCK_NS);
 	assert_in_range(simulate(stalled, NS_PER_S).opened_ns, 0, 20 * NS_PER_MS);
 }
@@ -174,6 +193,7 @@ int main(void)
 		cmocka_unit_test_setup(many_short_delays_leave_credit_for_a_long_one, start),
 		cmocka_unit_test_setup(lasting_overload_holds_no_window_open_but_an_outage_gets_one,
 				       start),
+		cmocka_unit_test_setup(polls_meet_a_budget_that_the_hooks_exceed, start),
 		cmocka_unit_test_setup(a_watch_that_exceeds_the_budget_leaves_some_for_stalls,
 				       start),
 		cmocka_unit_test_setup(a_server_that_is_saturated_already_is_relieved_at_once,

@@ -2,6 +2,8 @@
 
 /* Those of a thread that was waiting at a snapshot come a little out of order. */
 #define DISORDER_NS (2 * NS_PER_S)
+/* At a low rate, a follower's memory would otherwise grow for hours. */
+#define FOLLOWED_NS (120 * NS_PER_S)
 
 enum {
 	CAPACITY = 1 << 16
@@ -18,7 +20,7 @@ struct code_log {
 	struct debug_info *debug_info;
 	struct goroutines *goroutines;
 	struct entry *entries;
-	uint64_t count, told;
+	uint64_t count, told, forgotten;
 	struct map latest; /* by role and thread: an entry's number */
 	LISTENERS(code_listener) listeners;
 };
@@ -40,6 +42,22 @@ static void tell_until(struct code_log *log, int64_t time_ns)
 	}
 }
 
+static void make_room(struct code_log *log, int64_t time_ns)
+{
+	int64_t since_ns = log->model->trace->code.is_followed ? time_ns - FOLLOWED_NS : INT64_MIN;
+
+	while (log->forgotten < log->count) {
+		struct code_stack *old = log->entries[(log->forgotten + 1) % CAPACITY].stack;
+
+		if (log->count - log->forgotten < CAPACITY && old->end_ns >= since_ns)
+			return;
+		if ((uintptr_t)map_get(&log->latest, old->role, thread_of(old)) == ++log->forgotten)
+			map_remove(&log->latest, old->role, thread_of(old));
+		code_stack_release(old);
+		log->told = MAX(log->told, log->forgotten);
+	}
+}
+
 static void take_event(void *context, int64_t time_ns, const struct event *event)
 {
 	struct code_log *log = context;
@@ -52,14 +70,10 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 		goroutines_take(log->goroutines, stack);
 		return;
 	}
+	make_room(log, time_ns);
 
 	struct entry *entry = &log->entries[++log->count % CAPACITY];
-	const struct code_stack *old = entry->stack;
 
-	if (old &&
-	    (uintptr_t)map_get(&log->latest, old->role, thread_of(old)) == log->count - CAPACITY)
-		map_remove(&log->latest, old->role, thread_of(old));
-	code_stack_release(entry->stack);
 	*entry = (struct entry){ stack,
 				 (uintptr_t)map_put(&log->latest, stack->role, thread_of(stack),
 						    (void *)(uintptr_t)log->count) };
@@ -69,8 +83,8 @@ static void free_log(void *context)
 {
 	struct code_log *log = context;
 
-	for (uint64_t i = 0; i < MIN(log->count + 1, CAPACITY); i++)
-		code_stack_release(log->entries[i].stack);
+	while (log->forgotten < log->count)
+		code_stack_release(log->entries[++log->forgotten % CAPACITY].stack);
 	sparse_free(log->entries, CAPACITY * sizeof(*log->entries));
 	goroutines_free(log->goroutines);
 	debug_info_free(log->debug_info);
@@ -111,8 +125,7 @@ void code_log_visit(const struct code_log *log, enum code_role role, int32_t tid
 {
 	uint64_t number = (uintptr_t)map_get(&log->latest, role, (uint64_t)tid);
 
-	for (; number && log->count - number < CAPACITY;
-	     number = log->entries[number % CAPACITY].earlier) {
+	for (; number > log->forgotten; number = log->entries[number % CAPACITY].earlier) {
 		struct code_stack *stack = log->entries[number % CAPACITY].stack;
 
 		if (stack->end_ns < start_ns - (role == CODE_WAIT ? DISORDER_NS : 0))
