@@ -251,7 +251,13 @@ static void apply_listing(struct futex_waits *self, const struct task *task, str
 		return;
 	}
 	wait->listed_owner = listing.owner;
-	track_open(self->track, task, -1, episode_of(self, task, EPISODE_UNFINISHED));
+
+	struct episode episode = episode_of(self, task, EPISODE_UNFINISHED);
+
+	/* Its call may be older than the window. */
+	episode.start_ns = MAX(episode.start_ns,
+			       MIN(self->model->shed_end_ns[GAP_ALL_EVENTS], listing.time_ns));
+	track_open(self->track, task, -1, episode);
 }
 
 /*
