@@ -127,14 +127,23 @@ static void report_coverage(const struct summary *self)
 	const struct trace *trace = self->run->trace;
 	struct report *report = self->run->report;
 	char *totals = report_totals(report);
+	struct short_text length = format_duration(report->period_end_ns - report->period_start_ns);
+	double share = trace_detail_share(trace, report->period_start_ns, report->period_end_ns);
+	bool has_loss = trace->lost_events || trace->has_uncounted_loss || !trace->complete;
 
-	if (trace->lost_events || trace->has_uncounted_loss || !trace->complete)
+	report->has_told_share = report->is_brief && share < 1 && !has_loss;
+	if (has_loss)
 		report_remark(report, "%s", totals);
+	else if (report->has_told_share)
+		report_remark(
+			report,
+			"%s recorded, no event lost. Within --overhead, %.0f%% of it has detail.",
+			length.text, 100 * share);
 	else
 		report_remark(
 			report,
 			"%s recorded, no event lost. %d%% of the targets' time is accounted for.",
-			format_duration(report->period_end_ns - report->period_start_ns).text,
+			length.text,
 			(int)(100 - 100 * self->unknown_ns / MAX(self->targets_ns, 1)));
 	free(totals);
 }

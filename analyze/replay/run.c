@@ -84,11 +84,13 @@ static bool remark_on_windows(const struct run *run)
 		fail_if_note_doubt(
 			report->fail_if,
 			"only a part of the time has detail. Record with --overhead none");
+	if (report->has_told_share)
+		return true;
 	if (!is_counted)
 		report_remark(report,
 			      "To stay within its budget, this light recording has detail for "
-			      "%.0f%% of the time, and only a part of the requests, among which "
-			      "slow ones are too frequent. For all requests: --overhead 5%%",
+			      "%.0f%% of the time, and lacks many fast requests. For all of "
+			      "them: --overhead 5%%",
 			      100 * share);
 	else if (share < 1)
 		report_remark(report,

@@ -56,9 +56,10 @@ struct report {
 	const char *name;
 	const struct trace *trace;
 	const struct report_options *options;
-	bool states_totals; /* its `lines` include report_totals() */
-	bool is_brief;      /* its text keeps to the targets, and to one line on the trace */
-	bool is_of_part;    /* its totals are the period's, and not the trace's */
+	bool states_totals;  /* its `lines` include report_totals() */
+	bool has_told_share; /* of the time that has detail */
+	bool is_brief;       /* its text keeps to the targets, and to one line on the trace */
+	bool is_of_part;     /* its totals are the period's, and not the trace's */
 
 	/* These start afresh in each period. */
 	struct event_totals in_period;

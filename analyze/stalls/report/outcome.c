@@ -41,7 +41,7 @@ static void name_target(const struct trace *trace, const struct stalls *stalls, 
 		bytes_puts(out, " and the other targets");
 }
 
-static void tell_of_series(struct report *report, const struct series *series)
+static void tell_of_series(struct report *report, const struct series *series, bool is_whole)
 {
 	const struct stats *stats = &series->in_period;
 	const char *to = series->address ? " to " : "",
@@ -58,9 +58,11 @@ static void tell_of_series(struct report *report, const struct series *series)
 
 	if (series->open && !series->parked)
 		bytes_printf(&open, "; %s more open", format_count(series->open).text);
-	report_line(report, "%s%s%s: p50 %s, p99 %s, max %s%s",
-		    format_counted(stats->count, "request").text, to, address,
-		    format_duration(stats_percentile(stats, 500)).text,
+	report_line(report, "%s %s%s%s: p50 %s, p99 %s, max %s%s", format_count(stats->count).text,
+		    !is_whole           ? "of the requests"
+		    : stats->count == 1 ? "request"
+					: "requests",
+		    to, address, format_duration(stats_percentile(stats, 500)).text,
 		    format_duration(stats_percentile(stats, 990)).text,
 		    format_duration(stats->max_ns).text, bytes_text(&open));
 	bytes_free(&open);
@@ -81,7 +83,7 @@ static int by_count(const void *left, const void *right)
 	return strcmp(a->address ? a->address : "", b->address ? b->address : "");
 }
 
-static void tell_of_requests(struct report *report, const struct series_set *set)
+static void tell_of_requests(struct report *report, const struct series_set *set, bool is_whole)
 {
 	VECTOR(const struct series *) served = { 0 };
 
@@ -92,7 +94,7 @@ static void tell_of_requests(struct report *report, const struct series_set *set
 	if (served.count)
 		qsort(served.at, served.count, sizeof(struct series *), by_count);
 	for (size_t i = 0; i < MIN(served.count, SERIES_TOLD); i++)
-		tell_of_series(report, served.at[i]);
+		tell_of_series(report, served.at[i], is_whole);
 	free(served.at);
 }
 
@@ -294,7 +296,8 @@ void report_outcome(struct run *run, const struct stalls *stalls, bool in_text)
 	if (in_text && (of_target || !stalls->groups.all.count))
 		report_line(report, "%s", bytes_text(&line));
 	if (in_text && of_target)
-		tell_of_requests(report, &finder->series);
+		tell_of_requests(report, &finder->series,
+				 run->model->windows.counted_since_ns <= report->period_start_ns);
 	bytes_free(&ends);
 	bytes_free(&line);
 }

@@ -1,9 +1,7 @@
 #include "analyze/stalls/report/path_tree.h"
 
-/* Anything below this share of the stall is noise. */
 enum {
-	SMALLEST_SHARE_DIVISOR = 100,
-	FEWEST_IN_CONVOY = 3,
+	FEWEST_IN_CONVOY = 3
 };
 
 struct node {
@@ -21,7 +19,7 @@ struct tree_builder {
 static bool are_alike(const struct segment *a, const struct segment *b)
 {
 	return a->type == b->type && a->state == b->state && a->thread.tid == b->thread.tid &&
-	       a->other.tid == b->other.tid && a->label == b->label && a->queue == b->queue &&
+	       a->other.tid == b->other.tid && a->label == b->label && !a->queue == !b->queue &&
 	       a->awaited == b->awaited && a->spans == b->spans &&
 	       (a->cpu == b->cpu || a->type->ignores_cpu);
 }
@@ -125,11 +123,11 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 	}
 }
 
-branch_list path_tree_of(const struct stall_group *group, size_t most)
+branch_list path_tree_of(const struct stall_group *group, size_t most, int least_percent)
 {
 	struct tree_builder builder = { 0 };
 	int32_t *node_of_segment = xcalloc(group->path.count, sizeof(*node_of_segment));
-	int64_t smallest_ns = work_length(&group->worst.work) / SMALLEST_SHARE_DIVISOR;
+	int64_t smallest_ns = work_length(&group->worst.work) / 100 * least_percent;
 	size_t shown = 0;
 	struct node *node;
 

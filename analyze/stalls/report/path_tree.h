@@ -11,6 +11,9 @@ struct branch {
 
 typedef VECTOR(struct branch) branch_list;
 
-/* Minor branches are left out to get down to MOST lines, but never those that lead to the cause. */
-branch_list path_tree_of(const struct stall_group *group, size_t most);
+/*
+ * Branches under LEAST_PERCENT of the stall are left out, and more to get down to MOST lines, but
+ * never those that lead to the cause.
+ */
+branch_list path_tree_of(const struct stall_group *group, size_t most, int least_percent);
 void path_tree_free(branch_list *tree);

@@ -13,6 +13,14 @@
 
 #define DISTRACTION_RATIO 10
 
+enum {
+	/* A brief report has a screen of 24 lines, less those of its remarks and the prompt. */
+	BRIEF_LINES = 19,
+	BRIEF_WIDTH = 80,
+	ABRIDGED_LINES = 4,
+	SUMS_LINES = 5,
+};
+
 struct stall_report {
 	struct run *run;
 	const struct stall_report_options *options;
@@ -55,6 +63,22 @@ static void tell_group(struct report *report, int64_t rank, const char *spans,
 	report_line(report, "   next: %s", bytes_text(&wording->next_step));
 }
 
+static size_t lines_on_screen(const struct report *report)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < report->lines.count; i++)
+		count += 1 + strlen(report->lines.at[i]) / BRIEF_WIDTH;
+	return count;
+}
+
+/* Keeps the blank line, the headline and the verdict of the group that begins at line FIRST. */
+static void abridge(struct report *report, size_t first)
+{
+	while (report->lines.count > first + 3)
+		free(report->lines.at[--report->lines.count]);
+}
+
 static void report_group(struct stall_report *self, const struct stall_group *group, int64_t rank,
 			 bool in_text)
 {
@@ -65,12 +89,17 @@ static void report_group(struct stall_report *self, const struct stall_group *gr
 	struct debug_info *info = with_code ? code_log_debug_info(self->code_log) : NULL;
 	struct code_lines code = info ? code_lines_of(info, group) : (struct code_lines){ 0 };
 	struct wording wording = wording_of(self->run, group, &code);
-	branch_list tree = path_tree_of(group, self->options->branches);
+	branch_list tree = path_tree_of(group, self->options->branches, report->is_brief ? 5 : 1);
 
 	stall_tables_add_group(&self->tables, group, rank, &wording, &code, &tree);
 	if (in_text) {
+		size_t first = report->lines.count;
+
 		tell_group(report, rank, group->worst.spans, &wording, &code, &tree);
-		code_remarks_add(&self->remarks, info, group, &code);
+		if (report->is_brief && rank > 1 && lines_on_screen(report) > BRIEF_LINES)
+			abridge(report, first);
+		else
+			code_remarks_add(&self->remarks, info, group, &code);
 	}
 	code_lines_free(&code);
 	path_tree_free(&tree);
@@ -150,28 +179,6 @@ static size_t count_of_interest(const struct stall_report *self)
 	return count;
 }
 
-static void report_stalls(struct stall_report *self, bool in_text)
-{
-	const struct groups *groups = &self->stalls->groups;
-	struct report *report = self->run->report;
-	int64_t limit = report->options->limit;
-	size_t count = count_of_interest(self);
-	size_t told = !in_text    ? 0
-		      : limit < 0 ? MIN(count_worth_telling(self), count)
-		      : limit     ? (size_t)limit
-				  : count;
-
-	for (size_t i = 0; i < groups->all.count; i++) {
-		if (is_about_targets(&self->stalls->finder) && i < told)
-			tell_heading(report, groups->all.at[i], i ? groups->all.at[i - 1] : NULL);
-		report_group(self, groups->all.at[i], (int64_t)i + 1, i < told);
-	}
-	if (in_text && count > told && !report->options->output->draws)
-		report_line(report, "... and %s of stall; --limit 0 shows all",
-			    format_counted((int64_t)(count - told), "more kind").text);
-	stall_tables_add_totals(&self->tables, self->stalls);
-}
-
 /* The sums speak for a server where no one cause and culprit does. A page has room. */
 static bool wants_sums(const struct stall_report *self)
 {
@@ -185,9 +192,36 @@ static bool wants_sums(const struct stall_report *self)
 		 first->worst.work.kind->directness == REFUSED_WORK));
 }
 
+static void report_stalls(struct stall_report *self, bool in_text)
+{
+	const struct groups *groups = &self->stalls->groups;
+	struct report *report = self->run->report;
+	int64_t limit = report->options->limit;
+	size_t count = count_of_interest(self);
+	size_t told = !in_text    ? 0
+		      : limit < 0 ? MIN(count_worth_telling(self), count)
+		      : limit     ? (size_t)limit
+				  : count;
+
+	for (size_t i = 0; i < groups->all.count; i++) {
+		size_t needed = ABRIDGED_LINES + (wants_sums(self) ? SUMS_LINES : 0);
+
+		if (report->is_brief && i && i < told &&
+		    lines_on_screen(report) + needed > BRIEF_LINES)
+			told = i;
+		if (is_about_targets(&self->stalls->finder) && i < told)
+			tell_heading(report, groups->all.at[i], i ? groups->all.at[i - 1] : NULL);
+		report_group(self, groups->all.at[i], (int64_t)i + 1, i < told);
+	}
+	if (in_text && count > told && !report->options->output->draws)
+		report_line(report, "... and %s of stall; --limit 0 shows all",
+			    format_counted((int64_t)(count - told), "more kind").text);
+	stall_tables_add_totals(&self->tables, self->stalls);
+}
+
 static void report_sums(struct stall_report *self, bool in_text)
 {
-	bool in_table = table_is_used(self->breakdown);
+	bool in_table = self->breakdown && table_is_used(self->breakdown);
 
 	if (in_text || in_table)
 		report_request_sums(self->run->report, in_table ? self->breakdown : NULL,
@@ -215,8 +249,7 @@ static void report(void *context)
 	report_outcome(run, stalls, in_text);
 	if (has_own_stall && !options->only_breakdown)
 		report_stalls(self, in_text);
-	if (self->breakdown)
-		report_sums(self, in_text && wants_sums(self));
+	report_sums(self, in_text && wants_sums(self));
 	if (!has_own_stall && !options->only_breakdown)
 		report_stalls(self, in_text);
 	if (run->trace->has_command && !options->lead && !has_own_stall &&
