@@ -82,11 +82,18 @@ static bool is_stuck(const struct governor *self, struct signs signs)
 	return signs.stuck_ns >= STUCK_NS << MAX(MIN(steps, 3), 0);
 }
 
+/* Polls do not show what has not been accepted, so silence may be all that there is to see. */
+static bool is_suspect(const struct governor *self, struct signs signs)
+{
+	return self->base == LEVEL_POLLS && signs.is_calm;
+}
+
 static bool should_open(const struct governor *self, struct signs signs, int64_t elapsed_ns)
 {
 	bool is_due = self->credit_ns > 0 && (!self->was_sample || elapsed_ns >= SAMPLE_EVERY_NS);
 
-	return (is_stuck(self, signs) && self->credit_ns > -BORROWED_NS / 2) ||
+	return ((is_stuck(self, signs) || is_suspect(self, signs)) &&
+		self->credit_ns > -BORROWED_NS / 2) ||
 	       (signs.is_calm && signs.stuck_ns >= OUTAGE_NS) ||
 	       (elapsed_ns >= FIRST_SAMPLE_NS && (is_due || signs.is_calm));
 }
@@ -140,7 +147,7 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 	} else if (self->phase == PHASE_WINDOW) {
 		decide_in_window(self, signs, now_ns);
 	} else if (should_open(self, signs, elapsed_ns)) {
-		self->is_for_stall = signs.stuck_ns >= STUCK_NS;
+		self->is_for_stall = signs.stuck_ns >= STUCK_NS || is_suspect(self, signs);
 		self->lacks_calls = !self->is_for_stall && self->base >= LEVEL_WATCH;
 		enter(self, PHASE_WINDOW, now_ns);
 	} else if (self->recent.time_ns >= JUDGED_NS && self->base < signs.deepest &&

@@ -46,7 +46,7 @@ struct light_shared {
 	__u64 hook_changes;                   /* how often the hooks have gone or come back */
 	__u64 unhooked_ns;                    /* from when they have been off, or 0 */
 	__u64 poll;                           /* the number of the latest */
-	__u64 spoken_ns;                      /* the latest data that any has found */
+	__u64 spoken_ns;                      /* the targets' latest data or closing, meanwhile */
 	__u64 jiffy_ns;
 	/* A listing has the stacks and calls of the waits that began after this. */
 	__u64 recent_ns;

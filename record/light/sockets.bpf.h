@@ -73,11 +73,13 @@ struct sock {
 	} sk_wmem_alloc;
 	__u16 sk_type, sk_protocol;
 	struct socket_wq *sk_wq;
+	struct socket *sk_socket;
 	struct bpf_local_storage *sk_bpf_storage;
 };
 
 struct socket {
 	struct sock *sk;
+	unsigned long flags;
 };
 
 struct bpf_iter__task_file {
@@ -91,6 +93,7 @@ struct inet_bind_bucket {
 
 struct inet_connection_sock {
 	struct inet_bind_bucket *icsk_bind_hash;
+	__u32 icsk_rto;
 	struct {
 		__u32 lrcvtime;
 	} icsk_ack;

@@ -49,6 +49,9 @@ int BPF_PROG(lrec_retransmit, struct sock *socket)
 {
 	struct connection *connection = find(socket);
 
+	if (shared.unhooked_ns && (connection = connection ?: add_if_served(socket)) &&
+	    connection->ends.role == LIGHT_ROLE_IN)
+		infer_answer(socket, connection);
 	if (connection && !connection->since_ns && connection->asked_ns &&
 	    connection->parts <= connection->usual_parts)
 		prolong(ctx, socket, connection, LONG_ANSWER_NS, true);
@@ -68,6 +71,9 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 
 	if (to == TCP_LISTEN && is_wanted(&shared.wanted, (__u32)(ids >> 32)))
 		learn_listener(socket, (__s32)ids);
+	if (shared.unhooked_ns && (to == TCP_FIN_WAIT1 || to == TCP_LAST_ACK) &&
+	    is_wanted(&shared.wanted, (__u32)(ids >> 32)))
+		shared.spoken_ns = bpf_ktime_get_ns();
 	if (from == TCP_SYN_RECV && to == TCP_ESTABLISHED)
 		await_greeting(socket);
 	if (!connection)

@@ -28,6 +28,7 @@
 
 enum {
 	CALM_DIVISOR = 4,
+	BUSY_POLLS = 16,
 	PAUSE_PER_MEASUREMENT = 200,
 	PAUSE_IN_WINDOW = 20,
 	NICE = -20,
@@ -44,9 +45,11 @@ struct windows {
 	struct meter meter;
 	int64_t lift_ns; /* from when the filter by thread may go; 0 for at once */
 	int64_t started_ns, own_cpu_ns, told_ns;
-	uint64_t hooks;                /* on all CPUs, at `looked_ns` */
-	int64_t looked_ns, polling_ns; /* the second is the CPU time of the latest poll */
-	double usual_rate;             /* of hooks, over about the last second */
+	uint64_t hooks; /* on all CPUs, at `looked_ns` */
+	int64_t looked_ns;
+	double usual_rate;  /* of hooks, over about the last second */
+	int64_t polling_ns; /* the CPU time of the latest poll */
+	int64_t busy_polls; /* that have found traffic, in a row */
 
 	struct window_totals totals; /* under the queue's lock, as is `detail` */
 };
@@ -212,35 +215,44 @@ static enum level deepest_level(const struct windows *self)
 		       : LEVEL_POLLS;
 }
 
-static struct signs look(struct windows *self, int64_t now_ns)
+static bool hooks_are_calm(struct windows *self, int64_t now_ns)
 {
-	const struct light_shared *shared = self->watch->shared;
 	double elapsed_ns = (double)MAX(now_ns - self->looked_ns, 1);
-
-	if (self->detail.shed & DETAIL_HOOKS) {
-		int64_t before_ns = time_by(CLOCK_THREAD_CPUTIME_ID);
-
-		watch_poll(self->watch);
-		self->polling_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-	}
-
 	uint64_t hooks = 0;
 
 	cpuset_for_each(cpu, self->context->recorded)
-		hooks += shared->cpus[cpu % COUNTED_CPUS].runs;
+		hooks += self->watch->shared->cpus[cpu % COUNTED_CPUS].runs;
 
-	/* A poll tells only whether there is any traffic. */
-	bool goes_on = (self->detail.shed & DETAIL_HOOKS) &&
-		       (hooks != self->hooks || (int64_t)shared->spoken_ns > self->looked_ns);
-	double rate = goes_on ? self->usual_rate : (double)(hooks - self->hooks) / elapsed_ns;
+	double rate = (double)(hooks - self->hooks) / elapsed_ns;
 
 	self->usual_rate +=
 		(rate - self->usual_rate) * elapsed_ns / (elapsed_ns + (double)NS_PER_S);
 	self->hooks = hooks;
+	self->busy_polls = BUSY_POLLS;
+	return rate * CALM_DIVISOR < self->usual_rate;
+}
+
+/* True if steady traffic has just stopped. */
+static bool poll_sockets(struct windows *self)
+{
+	int64_t before_ns = time_by(CLOCK_THREAD_CPUTIME_ID), busy_polls = self->busy_polls;
+
+	watch_poll(self->watch);
+	self->polling_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	self->busy_polls =
+		(int64_t)self->watch->shared->spoken_ns > self->looked_ns ? busy_polls + 1 : 0;
+	return !self->busy_polls && busy_polls >= BUSY_POLLS;
+}
+
+static struct signs look(struct windows *self, int64_t now_ns)
+{
+	bool is_calm = self->detail.shed & DETAIL_HOOKS ? poll_sockets(self)
+							: hooks_are_calm(self, now_ns);
+
 	self->looked_ns = now_ns;
 	return (struct signs){
 		self->governor.phase == PHASE_COMPLETE ? 0 : watch_oldest(self->watch, now_ns),
-		rate * CALM_DIVISOR < self->usual_rate,
+		is_calm,
 		deepest_level(self),
 	};
 }

@@ -60,6 +60,25 @@ check_shed() {
 	check_shed tcp hang hang busy server
 }
 
+@test "without hooks: a slow request on a connection that had been silent, among fast ones" {
+	waited=$("$ROOT/tests/support/polled_server.py" spin)
+	report explain | expect '.tables.stalls[0] | .kind == "request" and .cause == "busy" and
+		.duration_ns > 390e6 and .duration_ns <= $waited' --argjson waited "$waited"
+}
+
+@test "without hooks: a deadlock that is older than its window" {
+	"$ROOT/tests/support/polled_server.py" deadlock
+	report explain | expect '.tables.stalls[0].cause == "deadlock"'
+}
+
+@test "without hooks: nothing is made up, and no gate passes" {
+	"$ROOT/tests/support/polled_server.py" ping
+	report explain | expect '.outcome != "clear" and all(.tables.stalls[]; .duration_ns < 100e6)'
+	lrec analyze | grep -E '^[0-9,]+ of the requests to 127.0.0.1'
+	run -3 lrec analyze requests --fail-if 'max>10s'
+	[[ $output == *"lacks many fast requests"* ]]
+}
+
 @test "beyond the budget: a server that hung before the recording" {
 	background python3 -c 'import os, socket
 listener = socket.create_server(("127.0.0.1", 0))

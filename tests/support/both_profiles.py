@@ -16,6 +16,8 @@ import time
 
 FAST, DELAY_S = 300, float(os.environ.get("DELAY_S", 0.3))
 RUSH_S = float(os.environ.get("RUSH_S", 0))
+# The metrics keep the watch's hooks on, so that it counts every request.
+SMALL_BUDGET = ["--overhead", "1%", "--metrics-file", "light.prom"]
 family, scene = sys.argv[1:]
 
 
@@ -96,7 +98,7 @@ def main():
         connection.connect(address)
         called, _ = upstream.accept()
         recorders = [start_recorder(server, "default.data"),
-                     start_recorder(server, "light.data", "-P", "light", *(["--overhead", "1%"] if RUSH_S else []))]
+                     start_recorder(server, "light.data", "-P", "light", *(SMALL_BUDGET if RUSH_S else []))]
         time.sleep(0.2)
         count, rush_end = 0, time.monotonic() + RUSH_S
         while count < FAST or time.monotonic() < rush_end:
