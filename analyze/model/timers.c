@@ -142,6 +142,10 @@ static void wake_thread(struct timers *self, int32_t tid, struct timer_wake wake
 	/* On PREEMPT_RT it can overtake the callback, wait for its lock and be woken again. */
 	if (thread->wake.task && thread->wake.programmed_ns == wake.programmed_ns)
 		return;
+	/* An interval timer is set beforehand, and can fire late, as in a starved softirq thread.
+	 */
+	wake.was_overdue |=
+		wake.task->state == TASK_RUNNING || thread->left_cpu_ns > wake.expiry.due_ns;
 	wake.expiry.woken_ns = MAX(time_ns, wake.expiry.fired_ns);
 	thread->wake = wake;
 	thread->is_pending = true;

@@ -19,7 +19,7 @@ struct timer_wake {
 	int64_t slack_ns;      /* from then to `due_ns` */
 	int64_t running_ns;
 	int16_t cpu;      /* where it ran */
-	bool was_overdue; /* its time had passed when it was set */
+	bool was_overdue; /* its time had passed when the thread began to wait */
 	bool damaged;     /* missing events could have changed it */
 };
 

@@ -132,6 +132,17 @@ def a_timer_that_is_set_after_its_time_is_a_missed_period():
 
 
 @test
+def so_is_one_that_was_set_in_time_and_fires_only_once_its_thread_has_stopped_working():
+    trace = cycles(range(1, 20))
+    trace.timer(19.1, 20, 20.3, LOOP)
+    trace.sleep(20.2, LOOP)
+    trace.run(20.31, LOOP)
+    for due in range(21, 40):
+        sleeps(due, due, due + 0.01, trace, max(due - 0.99, 20.31))
+    same(rhythm(trace)[2], 1)
+
+
+@test
 def a_thread_that_sleeps_for_a_time_misses_periods_only_by_being_late():
     dues = [2 * n + 0.013 * (n * n % 7) + 5 * (n > 20) + 31 * (n > 30) for n in range(1, 40)]
     period, _, missed = rhythm(cycles(dues, {dues[19]: 5}))
