@@ -186,8 +186,6 @@ bool main_loop_await_byte(struct main_loop *loop, int fd)
 
 static void start_command(struct main_loop *loop)
 {
-	if (loop->workload->pid)
-		note_add(&loop->notes, "command_start", note_int(monotonic_ns()));
 	workload_release(loop->workload);
 	if (loop->options->callers_command)
 		(void)!write(STDOUT_FILENO, "", 1);

@@ -6,7 +6,7 @@
 #include "record/flight/spawn_analyzer.h"
 #include "record/system/allowed_cpus.h"
 #include "record/system/clock.h"
-#include "record/system/clocks.h"
+#include "record/system/cpu_time.h"
 
 /* A snapshot is saved as it is, rather than wait longer for a writer or for the last summary. */
 #define TIMEOUT_NS (10 * NS_PER_S)

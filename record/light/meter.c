@@ -1,7 +1,7 @@
 #include "record/light/meter.h"
 
 #include "record/source/source_set.h"
-#include "record/system/clocks.h"
+#include "record/system/cpu_time.h"
 
 /* A virtual machine's speed changes with its neighbours. */
 #define CALIBRATE_EVERY_NS NS_PER_S

@@ -10,7 +10,7 @@
 #include "record/config/profiles.h"
 #include "record/light/meter.h"
 #include "record/source/source_set.h"
-#include "record/system/clocks.h"
+#include "record/system/cpu_time.h"
 #include "record/system/files.h"
 
 #define MEASURE_FIRST_NS (20 * NS_PER_MS)

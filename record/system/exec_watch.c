@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/format/notes.h"
-#include "record/system/clocks.h"
+#include "record/system/cpu_time.h"
 #include "record/system/files.h"
 #include "record/system/titles.h"
 

@@ -8,7 +8,7 @@
 
 #include "common/child.h"
 #include "common/reorder_buffer.h"
-#include "record/system/clocks.h"
+#include "record/system/cpu_time.h"
 #include "record/system/files.h"
 #include "record/system/perf_ring.h"
 #include "record/system/registers.h"

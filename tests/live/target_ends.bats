@@ -13,11 +13,11 @@ ended() {
 	[ "$time" -le "$(notes end | cut -d' ' -f1)" ]
 }
 
-@test "COMMAND's start, end and status" {
+@test "COMMAND's end and status" {
 	run -3 lrec record -P sched -- sh -c 'sleep 0.2; exit 3'
 	[ "$(notes command)" = "sh ..." ]
 	ended "$(notes target)" $((3 << 8))
-	[ $(($(notes target_end | cut -d' ' -f1) - $(notes command_start))) -ge 200000000 ]
+	[ $(($(notes target_end | cut -d' ' -f1) - $(notes start | cut -d' ' -f1))) -ge 200000000 ]
 	[ -z "$(notes interrupted)" ]
 }
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/format/notes.h"
-#include "record/system/clocks.h"
+#include "record/system/cpu_time.h"
 #include "record/system/files.h"
 #include "record/unwind/go/census.h"
 
