@@ -146,6 +146,15 @@ def a_sleep_on_a_condition_is_no_wait_for_whoever_then_has_the_interpreter():
     same(summary(trace).verdicts, [("server", 300.4, "busy", "server")])
 
 
+@test
+def a_timed_sleep_that_the_end_cuts_short_is_no_lock():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.futex_wait(100, None, SERVER, CONDITION, timeout=1)
+    trace.end(400)
+    lacks([cause for cause, *_ in sums(summary(trace), "slow")], "lock")
+
+
 def shifted(before, after):
     trace, socket = warm_server(count=0)
     for number in range(80):
@@ -167,6 +176,23 @@ def usual_work_that_becomes_slower_is_a_shift():
     has(trace.output("summary"), "became slower: a usual request went from 3.00 ms to 15.0 ms.")
     for lengths in ((3, 6), (0.1, 1), (15, 3)):
         same(outcome(shifted(*lengths)), "clear")
+
+
+@test
+def requests_that_the_start_cuts_short_are_no_better_past():
+    trace = Recording(SERVER)
+    sockets = [trace.socket(SERVER, 5 + number, peer=f"10.0.0.7:{1000 + number}") for number in range(30)]
+    trace.scan(0, ("socket_queues", 1), *(("queued", 10, socket.fd, "unread", socket.local, socket.peer, 0)
+                                          for socket in sockets))
+    trace.run(0, SERVER)
+    for number in range(150):
+        socket, now = sockets[number % 30], 0.1 + 10 * number
+        trace.read(now, SERVER, socket)
+        trace.write(now + 9.99, SERVER, socket)
+        trace.arrive(now + 9.995, socket, cpu=1)
+    report = summary(trace)
+    same(report.first("cause"), ["queued"])
+    lacks(report.words()[1], "went from")
 
 
 @test
@@ -504,7 +530,9 @@ def proxy(clients, connections, calls):
 
 @test
 def requests_wait_for_a_pool_only_if_there_are_more_of_them_than_calls():
-    has(proxy(60, 3, 1).words()[0], "for a pooled connection")
+    pooled = proxy(60, 3, 1)
+    has(pooled.words()[0], "for a pooled connection")
+    same([(cause, share) for cause, _, share in sums(pooled, "slow")[1:2]], [("remote", 0.05)])
     has(proxy(3, 3, 30).words()[0], f"remote: it waited for {PEER}, in 30 calls")
 
 

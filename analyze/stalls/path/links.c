@@ -176,8 +176,9 @@ static bool resolve_hang(const struct link_query *query, struct task **to)
 		return false;
 	model_visit_tasks(query->walker->model, count_if_stuck, &search);
 	*to = search.count == 1 ? search.found : NULL;
-	query->sleep->is_likely_lock =
-		!*to && query->sleep->asleep_since_ns >= query->walker->start_ns;
+	query->sleep->is_likely_lock = !*to &&
+				       query->sleep->asleep_since_ns >= query->walker->start_ns &&
+				       query->sleep->futex_use != FUTEX_USE_TIMED;
 	return true;
 }
 

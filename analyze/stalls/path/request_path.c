@@ -235,6 +235,17 @@ static void add_calls(struct walker *walker, const struct stretch *stretch,
 						    MAX(stretch->start_ns, stretch->facts->read_ns);
 	wait.calls_ns = (int64_t)((double)calls->own_ns / sharers);
 	critical_path_add(walker, stretch->task, stretch->parent, stretch->start_ns, wait.start_ns);
+	/* The last of them is its own. */
+	if (queue && calls->count > 1) {
+		struct segment *others = walker_add(walker, &wait, &segment_calls);
+
+		wait.calls_ns = MIN(calls->own_ns / calls->count, segment_length(&wait));
+		others->end_ns = wait.start_ns = wait.end_ns - wait.calls_ns;
+		others->calls_ns -= wait.calls_ns;
+		others->steps--;
+		wait.steps = 1;
+		wait.queue = NULL;
+	}
 	walker_add(walker, &wait, &segment_calls);
 	critical_path_add(walker, stretch->task, stretch->parent, wait.end_ns, stretch->end_ns);
 }

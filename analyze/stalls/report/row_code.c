@@ -118,7 +118,10 @@ struct row_code row_code_of(struct debug_info *info, const struct breakdown_row 
 	struct row_code code = { .place = first_named(&places, 0) };
 
 	free(places.at);
-	return code;
+	/* A thread of Go's that has nothing to run says nothing of the goroutine that waits. */
+	return code.place.frame && text_starts_with_any(code.place.function, "runtime.")
+		       ? (struct row_code){ 0 }
+		       : code;
 }
 
 bool place_is_users(const struct place *place)

@@ -148,12 +148,17 @@ static void count_request(struct finder *finder, struct series *series,
 	series->is_multiplexed |= request->is_multiplexed;
 	if (request->outcome != REQUEST_ANSWERED || request->former_end_ns)
 		return;
+
+	int64_t count = MAX(request->counted, 1);
+
 	if (series->kind == &work_request) {
 		*finder_served(finder, request->task) = series;
 		if (!series->trend)
 			series->trend = xcalloc(1, sizeof(*series->trend));
+		trend_add(series->trend, count, request->start_ns, request->end_ns,
+			  request->start_ns <= finder->run->trace->start_ns);
 	}
-	series_add(series, MAX(request->counted, 1), request->start_ns, request->end_ns);
+	series_add(series, count, request->start_ns, request->end_ns);
 	if (series->kind == &work_request && series->is_targets &&
 	    series->all.count >= (*main ? (*main)->all.count : FEWEST_FOR_MAIN))
 		*main = series;

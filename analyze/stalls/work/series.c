@@ -51,8 +51,6 @@ void series_add(struct series *series, int64_t count, int64_t start_ns, int64_t 
 	series->latest_end_ns = MAX(series->latest_end_ns, end_ns);
 	stats_add_like(&series->all, count, start_ns, end_ns);
 	stats_add_like(&series->in_period, count, start_ns, end_ns);
-	if (series->trend)
-		trend_add(series->trend, count, start_ns, end_ns);
 }
 
 bool series_samples(struct series *series, const struct work *work)
@@ -68,9 +66,9 @@ bool series_samples(struct series *series, const struct work *work)
 		level->steps += level->usual_steps;
 		return true;
 	}
-	level->skipped++;
+	if (!level->skipped++ || !work->unfinished)
+		level->last_skipped = *work;
 	level->skipped_ns = saturating_add(level->skipped_ns, length_ns);
-	level->last_skipped = *work;
 	level->last_skipped.series = series;
 	return false;
 }
@@ -85,12 +83,12 @@ static void hand_on(struct level *level, struct work *work, int64_t own, work_li
 	listener(context, work, count, total_ns);
 }
 
-/* The longest is no fair sample, so it stands for itself alone. */
+/* The longest is no fair sample, nor is one that the end cuts short. These stand for themselves. */
 void series_follow(struct work *work, work_listener *listener, void *context)
 {
 	struct level *level = work->series->levels[level_of(work_length(work))];
 
-	if (work_length(work) == level->longest_ns)
+	if (work_length(work) == level->longest_ns || work->unfinished)
 		listener(context, work, 1, work_length(work));
 	else
 		hand_on(level, work, 1, listener, context);

@@ -13,6 +13,8 @@ enum {
 	/* After it, since all that wait for one long delay end in an epoch or two. */
 	FEWEST_EPOCHS_AFTER = 6,
 	FEWEST_PIECES = 8,
+	/* An epoch tells nothing if the recording's start has cut this part of its pieces short. */
+	CUT_DIVISOR = 4,
 };
 
 struct stretch {
@@ -24,6 +26,7 @@ static void merge(struct epoch *into, const struct epoch *later)
 {
 	into->first_start_ns = into->count ? into->first_start_ns : later->first_start_ns;
 	into->count += later->count;
+	into->cut += later->cut;
 	into->log_lengths += later->log_lengths;
 }
 
@@ -32,7 +35,7 @@ static double usual_ns(const struct epoch *epoch)
 	return exp(epoch->log_lengths / (double)epoch->count);
 }
 
-void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns)
+void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns, bool is_cut)
 {
 	if (!trend->epoch_ns)
 		*trend = (struct trend){ end_ns, .epoch_ns = FIRST_EPOCH_NS };
@@ -47,7 +50,8 @@ void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end
 	}
 	merge(&trend->epochs[MAX(end_ns - trend->start_ns, 0) / MAX(trend->epoch_ns, 1)],
 	      &(struct epoch){ count, start_ns,
-			       (double)count * logf((float)MAX(end_ns - start_ns, 1)) });
+			       (double)count * logf((float)MAX(end_ns - start_ns, 1)),
+			       is_cut ? count : 0 });
 }
 
 struct shift trend_shift(const struct trend *trend, int64_t since_ns)
@@ -57,7 +61,7 @@ struct shift trend_shift(const struct trend *trend, int64_t since_ns)
 	int longest = FEWEST_EPOCHS_AFTER - 1, epochs_before = 0;
 
 	for (const struct epoch *epoch = trend->epochs; epoch < trend->epochs + EPOCHS; epoch++) {
-		if (!epoch->count)
+		if (epoch->count <= CUT_DIVISOR * epoch->cut)
 			continue;
 
 		bool is_slow = before.epochs >= FEWEST_EPOCHS_BEFORE &&

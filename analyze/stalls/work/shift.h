@@ -8,6 +8,7 @@
 struct epoch {
 	int64_t count, first_start_ns;
 	double log_lengths; /* their sum: a geometric mean hardly notices a few long ones */
+	int64_t cut;
 };
 
 /* The usual length over time. Starts as { 0 }. */
@@ -23,6 +24,7 @@ struct shift {
 	bool has_ended;
 };
 
-void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns);
+/* IS_CUT says that they began before the recording. */
+void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns, bool is_cut);
 /* The longest that lasted until SINCE_NS or later. */
 struct shift trend_shift(const struct trend *trend, int64_t since_ns);
