@@ -131,13 +131,19 @@ static void report_coverage(const struct summary *self)
 	double share = trace_detail_share(trace, report->period_start_ns, report->period_end_ns);
 	bool has_loss = trace->lost_events || trace->has_uncounted_loss || !trace->complete;
 
-	report->has_told_share = report->is_brief && share < 1 && !has_loss;
+	report->has_told_share = report->is_brief && !has_loss &&
+				 model_shed_ns(self->run->model, report->period_end_ns);
 	if (has_loss)
 		report_remark(report, "%s", totals);
+	else if (report->has_told_share && share == 1)
+		report_remark(
+			report,
+			"%s recorded, no event lost. For a part of it, system calls were shed.",
+			length.text);
 	else if (report->has_told_share)
 		report_remark(
 			report,
-			"%s recorded, no event lost. Within --overhead, %.0f%% of it has detail.",
+			"%s recorded, no event lost. To save cost, only %.0f%% of it has detail.",
 			length.text, 100 * share);
 	else
 		report_remark(

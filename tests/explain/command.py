@@ -87,7 +87,17 @@ def a_build_that_leaves_cores_idle_is_told_to_use_them():
     for start in range(0, 500, 100):
         trace.reap(start, start + 100, trace.main, trace.spawn(start, "cc1", trace.main, 1))
     trace.exit(500, trace.main)
-    has(trace.verdict(), "try -j4")
+    has(trace.verdict(), "give it -j4")
+    has(trace.verdict(), "That can save up to 375 ms.")
+
+
+@test
+def a_run_that_stands_out_is_named_although_the_others_take_longer_together():
+    trace = Command("make")
+    for start, end in [(0, 400), *((start, start + 100) for start in range(400, 1000, 100))]:
+        trace.reap(start, end, trace.main, trace.spawn(start, "cc1", trace.main, 1, title=f"cc1 part{start}.c"))
+    trace.exit(1000, trace.main)
+    has(trace.verdict(), "the longest, cc1 part0.c, computed for 400 ms")
 
 
 @test

@@ -9,6 +9,7 @@ struct program_run {
 	int32_t pid;
 	char *title; /* its command line */
 	char *input; /* the file that it seems to have worked on */
+	int64_t running_ns;
 };
 
 /* These take NULL too. */

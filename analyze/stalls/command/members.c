@@ -134,7 +134,7 @@ void member_count_running(struct command *command, const struct interval *interv
 		member->job->program->watched_ns =
 			saturating_add(member->job->program->watched_ns, ran_ns);
 	command->result.running_ns = saturating_add(command->result.running_ns, ran_ns);
-	member->job->program->running_ns = saturating_add(member->job->program->running_ns, ran_ns);
+	program_add_running(member->job->program, member->job->run, ran_ns);
 }
 
 void member_add_activity(struct command *command, struct member *member, int64_t time_ns)

@@ -31,6 +31,7 @@ struct program *programs_get(struct programs *programs, const struct comm *name)
 
 static void free_program(void *program)
 {
+	program_run_release(((struct program *)program)->longest);
 	free(((struct program *)program)->calls.at);
 	free(program);
 }
@@ -38,6 +39,16 @@ static void free_program(void *program)
 void programs_free(struct programs *programs)
 {
 	map_clear(&programs->by_name, free_program);
+}
+
+void program_add_running(struct program *program, struct program_run *run, int64_t ran_ns)
+{
+	program->running_ns = saturating_add(program->running_ns, ran_ns);
+	run->running_ns = saturating_add(run->running_ns, ran_ns);
+	if (program->longest && program->longest->running_ns >= run->running_ns)
+		return;
+	program_run_release(program->longest);
+	program->longest = program_run_hold(run);
 }
 
 void program_add_call(struct program *program, const struct call *call)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/model/syscalls/syscalls.h"
+#include "analyze/stalls/account/program_run.h"
 #include "analyze/stalls/account/vote.h"
 
 /* The time for which some threads were at work, added up. */
@@ -19,6 +20,7 @@ struct call_sum {
 struct program {
 	struct comm name;
 	int64_t runs, running_ns;
+	struct program_run *longest;   /* a reference to the run that computed most; or NULL */
 	int64_t watched_ns;            /* the part of that time in which its calls were recorded */
 	const char *sync_call;         /* interned: the latest; or NULL */
 	int64_t syncs, waits_in_syncs; /* in that part */
@@ -41,6 +43,7 @@ struct program *programs_get(struct programs *programs, const struct comm *name)
 const struct program *programs_find(const struct programs *programs, const struct comm *name);
 void programs_free(struct programs *programs);
 
+void program_add_running(struct program *program, struct program_run *run, int64_t ran_ns);
 void program_add_call(struct program *program, const struct call *call);
 /* The kind of call that had a good part of its time on the CPU, or failed very often; or NULL. */
 const struct call_sum *program_main_call(const struct program *program);

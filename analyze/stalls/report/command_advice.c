@@ -41,13 +41,23 @@ static void add_caller(const struct command_row *row, const char *before, struct
 		bytes_printf(out, "%s%.*s", before, (int)row->caller.size, row->caller.data);
 }
 
+static bool fills_cores(const struct command_row *row)
+{
+	return command_cores(row->command) >= FULL_USE * row->trace->cpu_count;
+}
+
+static bool leaves_cores_idle(const struct command_row *row)
+{
+	return row->sums->cause == &cause_busy && is_in_build(row) && !row->run &&
+	       !program_main_call(row->program) && row->trace->cpu_count > 1 && !fills_cores(row);
+}
+
 static void advise_on_computing(const struct command_row *row, struct bytes *out)
 {
 	const struct breakdown_row *sums = row->sums;
 	const struct call_sum *call = program_main_call(row->program);
-	double cores = command_cores(row->command);
 	int cpus = row->trace->cpu_count;
-	bool is_full = cpus > 1 && cores >= FULL_USE * cpus;
+	bool is_full = cpus > 1 && fills_cores(row);
 
 	if (call) {
 		bytes_printf(out,
@@ -59,9 +69,10 @@ static void advise_on_computing(const struct command_row *row, struct bytes *out
 		bytes_printf(out, "start %s less often", sums->program.text);
 		add_caller(row, " from ", out);
 		bytes_puts(out, ": give one run many items, or do without it");
-	} else if (is_in_build(row) && !row->run && !is_full && cpus > 1) {
+	} else if (leaves_cores_idle(row)) {
 		bytes_printf(out,
-			     "cores were idle: try -j%d, or let fewer steps wait for each other",
+			     "cores were idle: give it -j%d, or if it had that, let fewer steps "
+			     "wait for each other",
 			     cpus);
 	} else if (is_in_build(row) && row->run) {
 		bytes_puts(out, "a higher -j cannot shorten that step. Speed up ");
@@ -74,6 +85,8 @@ static void advise_on_computing(const struct command_row *row, struct bytes *out
 		add_subject(row, out);
 		if (row->program->pipe_wakeups >= MANY && !is_full)
 			bytes_puts(out, ": the other stages of its pipeline wait for it");
+		else if (!row->run && sums->count >= MANY)
+			bytes_puts(out, ", or start it less often");
 	}
 }
 
@@ -162,8 +175,14 @@ void describe_saving(const struct command_row *row, struct bytes *out)
 {
 	const struct breakdown_row *sums = row->sums;
 	int64_t saving_ns = breakdown_saving_ns(&row->command->path.breakdown, sums);
+	int64_t shortest_ns = row->command->running_ns / MAX(row->trace->cpu_count, 1);
 
-	if (sums->duration_ns - saving_ns < sums->duration_ns / TAKEOVER_DIVISOR)
+	if (leaves_cores_idle(row))
+		bytes_printf(out, "That can save up to %s.",
+			     format_duration(MIN(saving_ns, row->command->path.breakdown.total_ns -
+								    shortest_ns))
+				     .text);
+	else if (sums->duration_ns - saving_ns < sums->duration_ns / TAKEOVER_DIVISOR)
 		bytes_printf(out, "That can save up to %s.", format_duration(saving_ns).text);
 	else
 		bytes_printf(out,

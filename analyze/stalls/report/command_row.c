@@ -6,7 +6,9 @@
 #include "common/units.h"
 
 enum {
-	LONGEST_ARGUMENTS = 40
+	LONGEST_ARGUMENTS = 40,
+	/* One run stands out if it has this part of the command, and twice the mean. */
+	OUTSTANDING_DIVISOR = 4,
 };
 
 static const char *base_name(const char *path)
@@ -201,6 +203,20 @@ static void add_calls(const struct command_row *row, struct bytes *out)
 	bytes_printf(out, ", %s in all\n", format_duration(call->total_ns).text);
 }
 
+static void add_longest_run(const struct command_row *row, struct bytes *out)
+{
+	const struct program *program = row->program;
+	const struct program_run *run = program->longest;
+
+	if (row->run || !run ||
+	    run->running_ns < row->command->path.breakdown.total_ns / OUTSTANDING_DIVISOR ||
+	    run->running_ns / 2 < program->running_ns / MAX(program->runs, 1))
+		return;
+	bytes_puts(out, "the longest, ");
+	describe_run(&program->name, run, out);
+	bytes_printf(out, ", computed for %s\n", format_duration(run->running_ns).text);
+}
+
 static void add_lock(const struct command_row *row, struct bytes *out)
 {
 	const struct program *program = row->program;
@@ -228,8 +244,10 @@ void command_row_add_details(const struct command_row *row, struct bytes *out)
 			bytes_printf(out, ", %.0f%%", 100 * row->code.share);
 		bytes_puts(out, "\n");
 	}
-	if (cause == &cause_busy)
+	if (cause == &cause_busy) {
 		add_calls(row, out);
-	else if (cause == &cause_lock)
+		add_longest_run(row, out);
+	} else if (cause == &cause_lock) {
 		add_lock(row, out);
+	}
 }
