@@ -116,6 +116,28 @@ def a_retry_loop_has_its_count_and_its_script():
 
 
 @test
+def a_loop_that_polls_for_a_job_names_the_job():
+    trace = Command("hook.sh")
+    job = trace.spawn(0, "perl", trace.main, 1, title="perl lint.pl")
+    for start in range(0, 600, 50):
+        sleep = trace.spawn(start, "sleep", trace.main, 2)
+        trace.nap(start + 1, start + 50, sleep)
+        trace.reap(start, start + 50, trace.main, sleep)
+    trace.exit(590, job)
+    trace.exit(600, trace.main)
+    has(trace.verdict(), "may only poll for perl lint.pl, which computed for 590 ms")
+
+
+@test
+def a_script_that_does_little_but_fork_is_told_so():
+    trace = Command("conv.sh")
+    for start in range(0, 600, 2):
+        trace.reap(start + 1.5, start + 2, trace.main, trace.spawn(start + 1.5, "tr", trace.main, 1))
+    trace.exit(600, trace.main)
+    has(trace.verdict(), "have conv.sh start fewer processes: it started 300.")
+
+
+@test
 def more_tiny_processes_than_the_model_remembers_are_one_row():
     trace = Command("rename.sh")
     for start in range(0, 3000, 2):

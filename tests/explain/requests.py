@@ -410,6 +410,7 @@ def nor_is_the_time_from_a_pong_to_the_next_ping():
     poll(trace, 3002)
     trace.end(3900)
     same([endpoint(trace, "count", "unanswered", "max_ns"), slow(trace)], [[5, 0, 1e6], []])
+    has(trace.output("explain", "--min", "50ms"), "but for tiny ones that look like heartbeats or long polls")
 
 
 @test

@@ -565,6 +565,23 @@ def among_long_polls_a_connection_must_have_shown_that_it_is_prompt():
 
 
 @test
+def a_seventh_of_each_connections_requests_are_no_long_polls():
+    trace, _ = warm_server()
+    sockets = [trace.socket(SERVER, 6 + number) for number in range(4)]
+    for turn in range(6):
+        for number, socket in enumerate(sockets):
+            start = 100 + 400 * turn + 10 * number
+            for prompt in range(6):
+                trace.serve(start + prompt, SERVER, socket)
+            trace.receive(start + 7, SERVER, socket)
+            trace.idle(start + 7, SERVER)
+            trace.resume(start + 357, SERVER)
+            trace.stir(start + 357, SERVER)
+            trace.answer(start + 357, SERVER, socket)
+    same(outcome(trace), "stalled")
+
+
+@test
 def a_hung_request_is_with_the_worker_that_was_handed_it():
     trace, socket = warm_server()
     trace.run(0, HOLDER, 1)

@@ -284,7 +284,7 @@ time.sleep(20)'
 
 @test "lrec why prints the verdict, says where the recording is, and passes on the status" {
 	run -3 lrec why -o kept -- sh -c '"$0"; exit 3' "$SHOP"
-	[[ $output == *" took "*"shop, "*"next: "*"The recording is in kept" ]]
+	[[ $output == *" took "*"Its exit status was 3."*"shop, "*"next: "*"The recording is in kept" ]]
 	[[ $(notes profiles kept) == sched,light,*,code ]]
 	run -2 lrec why --keep 5s
 	run -1 lrec why -p 4194303

@@ -245,6 +245,7 @@ void answer_end_write(struct requests *self, const struct call *call, struct con
 	exchange->room = (uint8_t)room_after(call);
 	if (exchange->first_write_ns == call->start_ns && is_ping(exchange, call)) {
 		exchange_drop(connection);
+		self->pinged_ns = call->start_ns;
 		exchange->was_pushed = true;
 	}
 	if ((exchange->was_pushed || !exchange->first_write_ns) && !connection->greeted_ns)

@@ -335,6 +335,11 @@ void requests_listen_to_overflows(struct requests *self, overflow_listener *list
 	listeners_add(&self->overflow_listeners, listener, context);
 }
 
+int64_t requests_pinged_ns(const struct requests *self)
+{
+	return self->pinged_ns;
+}
+
 const struct pairing *requests_pairing(const struct requests *self)
 {
 	return &self->pairing;

@@ -72,6 +72,8 @@ void requests_listen_to_overflows(struct requests *self, overflow_listener *list
 				  void *context);
 /* At the end of the trace: tells the listeners of the rest. A second call does nothing. */
 void requests_finish(struct requests *self, int64_t end_ns);
+/* When a late, tiny answer to a tiny message was last taken for a heartbeat; or 0. */
+int64_t requests_pinged_ns(const struct requests *self);
 const struct pairing *requests_pairing(const struct requests *self);
 
 static inline bool request_is_served(const struct request *request)

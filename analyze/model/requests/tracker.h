@@ -34,6 +34,7 @@ struct requests {
 	struct map endpoints;
 	connection_list held; /* those with a `held_until_ns` */
 	int64_t review_ns;    /* when to look at them again */
+	int64_t pinged_ns;
 	bool finished, has_served;
 	LISTENERS(request_listener) listeners;
 	LISTENERS(read_listener) read_listeners;

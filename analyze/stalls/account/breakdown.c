@@ -1,5 +1,7 @@
 #include "analyze/stalls/account/breakdown.h"
 
+#include "analyze/stalls/causes/causes.h"
+
 #define MOST_NAMED_ROWS 256
 
 static struct breakdown_row *row_of(struct breakdown *breakdown, const struct cause *cause,
@@ -110,6 +112,9 @@ static void add_leaf(struct breakdown *breakdown, const struct attribution *attr
 		row->count = saturating_add(row->count,
 					    scaled(walker->path.at[step].steps, (double)weight));
 	row->latest_step = step;
+	if (cause == &cause_lock &&
+	    !is_surely_lock(leaf->parent < 0 ? leaf : segment_parent(&walker->path, leaf)))
+		row->inferred_ns = saturating_add(row->inferred_ns, duration_ns);
 	if (leaf->is_goroutine)
 		offer_wait(row, walker->goroutine.stack, segment_length(leaf));
 	else
@@ -141,6 +146,8 @@ void breakdown_merge(struct breakdown *into, const struct breakdown *from, doubl
 			 scaled(more->beside_ns, scale));
 		for (size_t i = 0; i < STEP_DETAILS; i++)
 			vote_merge(&row->details[i], scaled_vote(more->details[i], scale));
+		row->inferred_ns =
+			saturating_add(row->inferred_ns, scaled(more->inferred_ns, scale));
 		vote_for_run(row, scaled_vote(more->run, scale));
 		offer_wait(row, more->wait, more->wait_ns);
 		samples_merge(&row->samples, &more->samples);

@@ -31,7 +31,8 @@ struct breakdown_row {
 	struct comm program; /* empty in the row for all programs past the limit */
 	int32_t pid;         /* TID_UNKNOWN if they differ */
 	int64_t duration_ns, count;
-	int64_t beside_ns; /* what a command's other programs did meanwhile */
+	int64_t beside_ns;   /* what a command's other programs did meanwhile */
+	int64_t inferred_ns; /* of a lock's time */
 	struct samples samples;
 	struct code_stack *wait; /* of the longest wait that has one; a reference, or NULL */
 	int64_t wait_ns;

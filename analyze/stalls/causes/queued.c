@@ -114,6 +114,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 			     format_counted((int64_t)verdict->detail[AHEAD], "request").text);
 	if (verdict->detail[COMPUTING])
 		bytes_printf(&out->verdict, ", while %s was computing", worker);
+	else if (main->awaited == AWAITED_CLIENT)
+		bytes_printf(&out->verdict, ", while %s waited for another client", worker);
 	else if (verdict->resource)
 		bytes_printf(&out->verdict, ", while others waited for %s", verdict->resource);
 	else if (main->parent >= 0)
@@ -122,7 +124,10 @@ static void describe(const struct finding *finding, struct explanation *out)
 	else
 		bytes_printf(&out->verdict, ", while %s was %s", worker,
 			     main->label ? main->label : "asleep");
-	if (!verdict->detail[COMPUTING])
+	if (!verdict->detail[COMPUTING] && main->awaited == AWAITED_CLIENT)
+		bytes_puts(&out->next_step,
+			   "keep slow clients from the workers, as with a timeout or a proxy");
+	else if (!verdict->detail[COMPUTING])
 		bytes_puts(&out->next_step, "make the pool larger, or shorten what holds it");
 	else
 		bytes_printf(&out->next_step,

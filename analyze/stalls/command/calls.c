@@ -62,7 +62,11 @@ static void begin_sync(struct command *command, const struct call *call)
 
 	steps_advance(command, call->task, call->start_ns);
 	member->sync_call = call->type->name;
-	member->sync_file = file_interned_path(command->model->trace, call->file);
+
+	const char *file = file_interned_path(command->model->trace, call->file);
+
+	member->job->program->syncs_many_files |= member->sync_file && member->sync_file != file;
+	member->sync_file = file;
 	member->sync_fd = call->fd;
 }
 
@@ -111,7 +115,7 @@ static void explain_unseen_call(struct command *command, struct member *member,
 	if (!program->waits_in_syncs || !is_within_sync(reason))
 		return;
 	member->sleep.call = program->sync_call;
-	member->sleep.resource = member->sync_file;
+	member->sleep.resource = program->syncs_many_files ? NULL : member->sync_file;
 	member->unseen_syncs += MIN((double)program->syncs / (double)program->waits_in_syncs, 1);
 	member->sleep.goes_on = member->unseen_syncs < 1;
 	member->unseen_syncs -= !member->sleep.goes_on;

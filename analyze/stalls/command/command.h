@@ -43,6 +43,7 @@ struct command_result {
 	struct programs programs;
 	struct program_run *first_run;
 	struct comm first_program;
+	int status;         /* with which it exited, if that is known */
 	int64_t running_ns; /* of all its threads */
 	bool is_server;
 	/* Unless it exited: from its first thread on, each waited for the next. */

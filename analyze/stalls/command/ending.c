@@ -113,6 +113,8 @@ void ending_by_exit(struct command *command, struct task *last, int64_t time_ns)
 {
 	const struct target_end *ending = ending_of(command);
 
+	if (ending && ending->status > 0 && WIFEXITED(ending->status))
+		command->result.status = WEXITSTATUS(ending->status);
 	conclude(command, last, ending && ending->time_ns ? MIN(time_ns, ending->time_ns) : time_ns,
 		 COMMAND_EXITED);
 }

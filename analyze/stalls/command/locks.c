@@ -35,11 +35,18 @@ static bool call_is_for_mutex(const struct command *command, const struct task *
 	return futex_is_lock(use) || (use == FUTEX_USE_UNKNOWN && former == futex.address);
 }
 
-static bool is_in_semaphore(const struct code_stack *stack)
+static bool waits_in(const struct command *command, const struct interval *sleep,
+		     const char *pattern)
 {
+	const struct code_log *log = command->walker->code_log;
+	const struct code_stack *stack =
+		log && sleep->end_ns - sleep->start_ns >=
+					command->model->trace->code.shortest_wait_ns
+			? code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns)
+			: NULL;
+
 	for (uint32_t i = 0; stack && i < stack->depth; i++)
-		if (pattern_matches("*sem_wait*", stack->frames[i]->location.name) ||
-		    pattern_matches("PyThread_acquire_lock*", stack->frames[i]->location.name))
+		if (pattern_matches(pattern, stack->frames[i]->location.name))
 			return true;
 	return false;
 }
@@ -49,16 +56,15 @@ static bool is_shared_semaphore(struct command *command, const struct interval *
 				const struct task *waker)
 {
 	struct member *member = member_of(command, sleep->task);
-	const struct code_log *log = command->walker->code_log;
 	uint64_t address = member->tried_futex;
 
 	if (!member->trying_since_ns)
 		return false;
 	member->taken_futex = address;
-	if (log && member->job->semaphore != address &&
+	if (member->job->semaphore != address &&
 	    member_of(command, waker)->taken_futex == address &&
-	    sleep->end_ns - sleep->start_ns >= command->model->trace->code.shortest_wait_ns &&
-	    is_in_semaphore(code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns)))
+	    (waits_in(command, sleep, "*sem_wait*") ||
+	     waits_in(command, sleep, "PyThread_acquire_lock*")))
 		member->job->semaphore = address;
 	return member->job->semaphore == address;
 }
@@ -110,9 +116,12 @@ static struct task *holder_of_turn(const struct command *command, const struct i
 	int64_t length_ns = sleep->end_ns - sleep->start_ns;
 	struct task *holder = NULL;
 
-	if (sleep->wake.source <= WAKE_TASK || length_ns > LONGEST_TRY_NS ||
-	    member->ran_ns < length_ns / 2 ||
-	    !member_is_worker(command, sleep->task, sleep->end_ns))
+	if (sleep->wake.source <= WAKE_TASK)
+		return NULL;
+	/* Ruby's turns are longer, and a thread gives up its own in this function. */
+	if ((length_ns > LONGEST_TRY_NS || member->ran_ns < length_ns / 2 ||
+	     !member_is_worker(command, sleep->task, sleep->end_ns)) &&
+	    !waits_in(command, sleep, "rb_threadptr_execute_interrupts"))
 		return NULL;
 	for (int cpu = 0; cpu < model->cpu_limit; cpu++) {
 		struct task *running = model->cpus[cpu].current;

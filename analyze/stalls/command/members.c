@@ -73,6 +73,7 @@ void member_join(struct command *command, struct task *task, const struct task *
 		member->job = from;
 		from->references++;
 	} else {
+		from->program->forks++;
 		member->job = job_new(task, (struct job){ .program = from->program,
 							  .lineage = from->lineage,
 							  .callers = from->lineage,

@@ -29,6 +29,21 @@ struct program *programs_get(struct programs *programs, const struct comm *name)
 	return program;
 }
 
+const struct program *programs_busiest(const struct programs *programs,
+				       const struct program *except)
+{
+	const struct program *found = NULL;
+
+	for (size_t i = 0; i < programs->by_name.capacity; i++) {
+		const struct program *program = programs->by_name.slots[i].value;
+
+		if (program && program != except &&
+		    (!found || program->running_ns > found->running_ns))
+			found = program;
+	}
+	return found;
+}
+
 static void free_program(void *program)
 {
 	program_run_release(((struct program *)program)->longest);

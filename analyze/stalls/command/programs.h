@@ -19,11 +19,12 @@ struct call_sum {
 
 struct program {
 	struct comm name;
-	int64_t runs, running_ns;
+	int64_t runs, forks, running_ns;
 	struct program_run *longest;   /* a reference to the run that computed most; or NULL */
 	int64_t watched_ns;            /* the part of that time in which its calls were recorded */
 	const char *sync_call;         /* interned: the latest; or NULL */
 	int64_t syncs, waits_in_syncs; /* in that part */
+	bool syncs_many_files;
 	int64_t lock_waits, lock_wait_ns;
 	int64_t lock_lead; /* of its latest waits on futexes: those for locks, less the others */
 	int64_t locks_by_code; /* likewise, of those that have a stack */
@@ -41,6 +42,9 @@ struct programs {
 struct program *programs_get(struct programs *programs, const struct comm *name);
 /* NULL if there is none. */
 const struct program *programs_find(const struct programs *programs, const struct comm *name);
+/* The one that has computed most, other than EXCEPT; or NULL. */
+const struct program *programs_busiest(const struct programs *programs,
+				       const struct program *except);
 void programs_free(struct programs *programs);
 
 void program_add_running(struct program *program, struct program_run *run, int64_t ran_ns);

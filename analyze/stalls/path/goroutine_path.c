@@ -77,13 +77,7 @@ static bool is_imposed(const struct segment *segment)
 		(!segment->type->is_own && segment->type != &segment_unknown));
 }
 
-static bool is_one_call(const struct segment *segment)
-{
-	return segment->parent < 0 && segment->awaited == AWAITED_PEER &&
-	       segment->type != &segment_calls;
-}
-
-static bool is_any_call(const struct segment *segment)
+static bool is_call(const struct segment *segment)
 {
 	return segment->parent < 0 && segment->awaited == AWAITED_PEER;
 }
@@ -142,8 +136,8 @@ static void replace_path(struct walker *walker, struct task *task)
 }
 
 /*
- * A call has the peer's address, which says more. A thread that ran throughout may well have run
- * the request, but the holder of a lock hands its thread on to whoever waited.
+ * A call has the peer's address, which says more, and a thread that ran throughout may well have
+ * run the request. Beside a wait for a lock, though, either is the holder's.
  */
 void goroutine_path_refine(struct walker *walker, struct task *task, bool unfinished)
 {
@@ -154,7 +148,7 @@ void goroutine_path_refine(struct walker *walker, struct task *task, bool unfini
 	    (!is_lock && is_most_of_path(walker, is_running)))
 		return;
 	walker->goroutine = wait;
-	if (!is_most_of_path(walker, is_lock ? is_one_call : is_any_call))
+	if (is_lock || !is_most_of_path(walker, is_call))
 		replace_path(walker, task);
 }
 

@@ -92,7 +92,8 @@ void breakdown_tell(struct report *report, struct debug_info *info,
 		struct place place = row_code_of(info, row).place;
 
 		bytes_printf(&text, "%s: %s", *row->program.text ? row->program.text : "others",
-			     row->cause->doing);
+			     row->inferred_ns > row->duration_ns / 2 ? "holding up another thread"
+								     : row->cause->doing);
 		if (breakdown_resource(row))
 			bytes_printf(&text, ", %s", breakdown_resource(row));
 		if (place.frame) {

@@ -112,6 +112,9 @@ struct checked checked_by(const struct finder *finder)
 
 	if (main && !served)
 		checked.floor_ns = MIN(MAX(main->once_ns, PLAINLY_SLOW_NS), finder->asked_ns);
+	checked.has_pings =
+		model_requests(run->model) &&
+		requests_pinged_ns(model_requests(run->model)) > report->period_start_ns;
 	checked.has_open_work = !run->is_last && has_open_work(finder);
 	if (!finder->saw_selected && run->filter.by_thread_or_cpu)
 		checked.blind_spot = "no thread that the filters select ever waited here";

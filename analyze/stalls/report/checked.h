@@ -10,7 +10,8 @@ struct checked {
 	int64_t slowest_ns, usual_ns; /* the second of the address where that is longest */
 	int64_t parked;
 	const char *blind_spot; /* why a stall may have gone unseen; or NULL */
-	bool has_open_work;     /* a later period will tell of it */
+	bool has_pings;
+	bool has_open_work; /* a later period will tell of it */
 };
 
 struct checked checked_by(const struct finder *finder);

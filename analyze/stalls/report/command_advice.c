@@ -6,12 +6,15 @@
 
 enum {
 	MANY = 10,
+	MANY_FORKS = 200,
 	/* Other work takes over if it costs this part of a row's saving. */
 	TAKEOVER_DIVISOR = 5,
 };
 
 /* Shorter runs of a program are mostly its start. */
 #define TINY_RUN_NS (50 * NS_PER_MS)
+/* A program that computes less for each child does little but start them. */
+#define FORK_NS (2 * NS_PER_MS)
 #define FULL_USE 0.85
 
 static bool is_in_build(const struct command_row *row)
@@ -69,6 +72,10 @@ static void advise_on_computing(const struct command_row *row, struct bytes *out
 		bytes_printf(out, "start %s less often", sums->program.text);
 		add_caller(row, " from ", out);
 		bytes_puts(out, ": give one run many items, or do without it");
+	} else if (row->program->forks >= MANY_FORKS &&
+		   row->program->running_ns / row->program->forks < FORK_NS) {
+		bytes_printf(out, "have %s start fewer processes: it started %s",
+			     sums->program.text, format_count(row->program->forks).text);
 	} else if (leaves_cores_idle(row)) {
 		bytes_printf(out,
 			     "cores were idle: give it -j%d, or if it had that, let fewer steps "
@@ -90,13 +97,34 @@ static void advise_on_computing(const struct command_row *row, struct bytes *out
 	}
 }
 
+/* The other program that computed for most of the row's time; or NULL. */
+static const struct program *worker_beside(const struct command_row *row)
+{
+	const struct program *worker = programs_busiest(&row->command->programs, row->program);
+	int64_t most_ns = row->sums->duration_ns - row->sums->duration_ns / TAKEOVER_DIVISOR;
+
+	return worker && MIN(worker->running_ns, row->sums->beside_ns) >= most_ns ? worker : NULL;
+}
+
 static void advise_on_sleep(const struct command_row *row, struct bytes *out)
 {
+	const struct program *worker = row->sums->count > 1 ? worker_beside(row) : NULL;
+	bool is_shells = strcmp(row->sums->program.text, "sleep") == 0;
+
+	if (worker) {
+		bytes_puts(out, "those sleeps may only poll for ");
+		describe_run(&worker->name, worker->runs == 1 ? worker->longest : NULL, out);
+		bytes_printf(out, ", which computed for %s. Speed that up",
+			     format_duration(worker->running_ns).text);
+		return;
+	}
 	bytes_printf(out, "look at the %s in ",
-		     row->sums->count >= MANY ? "loop that sleeps" : "sleep or the timeout");
+		     row->sums->count < MANY ? "sleep or the timeout"
+		     : is_shells             ? "loop that sleeps"
+					     : "sleeps or timers");
 	if (row->code.place.frame)
 		place_describe(&row->code.place, out);
-	else if (row->caller.size && strcmp(row->sums->program.text, "sleep") == 0)
+	else if (row->caller.size && is_shells)
 		add_caller(row, "", out);
 	else
 		add_subject(row, out);
@@ -177,7 +205,10 @@ void describe_saving(const struct command_row *row, struct bytes *out)
 	int64_t saving_ns = breakdown_saving_ns(&row->command->path.breakdown, sums);
 	int64_t shortest_ns = row->command->running_ns / MAX(row->trace->cpu_count, 1);
 
-	if (leaves_cores_idle(row))
+	if (sums->cause == &cause_sleep && sums->count > 1 && worker_beside(row))
+		bytes_printf(out, "Shorter sleeps can save only about %s.",
+			     format_duration(saving_ns).text);
+	else if (leaves_cores_idle(row))
 		bytes_printf(out, "That can save up to %s.",
 			     format_duration(MIN(saving_ns, row->command->path.breakdown.total_ns -
 								    shortest_ns))

@@ -71,6 +71,8 @@ static void tell_headline(struct report *report, const struct command_result *co
 	else
 		bytes_printf(&text, ", and used %.1f of %s.", command_cores(command),
 			     format_counted(report->trace->cpu_count, "core").text);
+	if (command->status)
+		bytes_printf(&text, " Its exit status was %d.", command->status);
 	report_line(report, "%s", bytes_text(&text));
 	bytes_free(&text);
 }

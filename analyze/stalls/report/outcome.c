@@ -215,8 +215,11 @@ static void describe_checks(const struct report *report, const struct checked *c
 		bytes_printf(out, "nothing was held up for %s or more, in %s.", floor.text,
 			     period.text);
 	else if (checked->slowest_ns < checked->floor_ns)
-		bytes_printf(out, "no %s%s took %s, in %s.", checked->parked ? "answered " : "",
-			     checked->noun, floor.text, period.text);
+		bytes_printf(out, "no %s%s took %s, in %s%s.", checked->parked ? "answered " : "",
+			     checked->noun, floor.text, period.text,
+			     checked->has_pings
+				     ? ", but for tiny ones that look like heartbeats or long polls"
+				     : "");
 	else
 		bytes_printf(out,
 			     "in %s, delays of %s or more were too few or too short to count%s.",

@@ -53,8 +53,11 @@ void report_request_sums(struct report *report, struct table *table, struct debu
 			breakdown_table_add(table, info, work, &sums);
 		if (in_text && count && !is_beside_the_point(report, set, slow)) {
 			report_line(report, "%s", "");
-			report_line(report, "A %s request took %s on average (%s of them):", work,
-				    format_duration(sums.total_ns / count).text,
+			/* Tracing in detail slows a server that is too busy for it. */
+			report_line(report, "%s %s request took %s on average (%s of them):",
+				    !slow && report->trace->shed.count ? "While traced in detail, a"
+								       : "A",
+				    work, format_duration(sums.total_ns / count).text,
 				    format_count(count).text);
 			breakdown_tell(report, info, &sums, count);
 		}

@@ -46,25 +46,26 @@ static void write_headline(const struct report *report, const struct stall_group
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }
 
-static void write_recurrence(const struct stall_group *group, struct bytes *out)
+static void write_recurrence(const struct run *run, const struct stall_group *group,
+			     struct bytes *out)
 {
+	const char *bound = run->model->windows.counted_since_ns ? "at least " : "";
 	const struct work *work = &group->worst.work;
 	int64_t period_ns = bursts_period_ns(&group->bursts);
 
 	for (const struct burst *at = group->bursts.kept.at; at < vector_end(&group->bursts.kept);
 	     at++)
 		if (at->start_ns <= work->start_ns && at->end_ns >= work->end_ns && at->count > 1)
-			bytes_printf(out, "; %s waited too",
+			bytes_printf(out, "; %s%s waited too", bound,
 				     format_counted(at->count - 1, "other request").text);
 	if (bursts_count(&group->bursts) > 1)
-		bytes_printf(out, "; it happened %s times",
+		bytes_printf(out, "; it happened %s%s times", bound,
 			     format_count(bursts_count(&group->bursts)).text);
 	if (period_ns)
 		bytes_printf(out, ", about every %s", format_duration(period_ns).text);
 }
 
-static void write_company(const struct report *report, const struct stall_group *group,
-			  struct bytes *out)
+static void write_company(const struct run *run, const struct stall_group *group, struct bytes *out)
 {
 	const struct work *work = &group->worst.work;
 	const struct shift *shift = &work->series->shift;
@@ -75,12 +76,12 @@ static void write_company(const struct report *report, const struct stall_group 
 		bytes_printf(out, "; the usual time went from %s to %s",
 			     format_duration(shift->before_ns).text,
 			     format_duration(shift->after_ns).text);
-		write_time(report, shift->start_ns, NS_PER_S, out);
+		write_time(run->report, shift->start_ns, NS_PER_S, out);
 		return;
 	}
 	/* Of nearly all requests only some are followed, so the gaps between those mean nothing. */
 	if (!is_nearly_all)
-		write_recurrence(group, out);
+		write_recurrence(run, group, out);
 	if (group->usual.length_ns && !work->series->is_multiplexed)
 		bytes_printf(out, "; %s %s",
 			     work->series->is_held_up ? "without waiting it would take"
@@ -88,7 +89,7 @@ static void write_company(const struct report *report, const struct stall_group 
 			     format_duration(group->usual.length_ns).text);
 }
 
-static void write_evidence(const struct report *report, const struct stall_group *group,
+static void write_evidence(const struct run *run, const struct stall_group *group,
 			   struct explanation *explanation, struct bytes *out)
 {
 	const struct stall *stall = &group->worst;
@@ -102,7 +103,7 @@ static void write_evidence(const struct report *report, const struct stall_group
 	if (stall->work.began_earlier && kind->has_baseline)
 		bytes_puts(out, "; it began before the recording did");
 	if (kind->has_baseline)
-		write_company(report, group, out);
+		write_company(run, group, out);
 	else if (group->usual.length_ns && group->occurrences * 2 < group->usual.count)
 		bytes_printf(out, "; it usually waits about %s there",
 			     format_duration(group->usual.length_ns).text);
@@ -219,7 +220,7 @@ struct wording wording_of(const struct run *run, const struct stall_group *group
 	};
 
 	write_headline(report, group, &wording.headline);
-	write_evidence(report, group, &explanation, &wording.evidence);
+	write_evidence(run, group, &explanation, &wording.evidence);
 	write_who(trace, &group->worst, &wording.who);
 	bytes_free(&explanation.observed);
 	bytes_free(&neighbour);

@@ -160,9 +160,9 @@ static void drop_parked(const struct finder *finder, struct series *series, stru
 		}
 	}
 
-	bool is_common =
-		count > 1 && 2 * (bursts_cover_ns(&times, 0, INT64_MAX) + times.dropped_ns) >=
-				     report->period_end_ns - report->period_start_ns;
+	bool is_common = count > 1 && series->habit_lead >= 0 &&
+			 2 * (bursts_cover_ns(&times, 0, INT64_MAX) + times.dropped_ns) >=
+				 report->period_end_ns - report->period_start_ns;
 
 	for (size_t i = groups->all.count; i-- > 0;) {
 		struct stall_group *group = groups->all.at[i];

@@ -155,8 +155,13 @@ static void count_request(struct finder *finder, struct series *series,
 		*finder_served(finder, request->task) = series;
 		if (!series->trend)
 			series->trend = xcalloc(1, sizeof(*series->trend));
-		trend_add(series->trend, count, request->start_ns, request->end_ns,
-			  request->start_ns <= finder->run->trace->start_ns);
+		if (request->counted)
+			trend_add_counted(series->trend, count, request->start_ns, request->end_ns);
+		else
+			trend_add(series->trend, count, request->start_ns, request->end_ns,
+				  request->start_ns <=
+					  MAX(finder->run->trace->start_ns,
+					      finder->run->model->windows.counted_since_ns));
 	}
 	series_add(series, count, request->start_ns, request->end_ns);
 	if (series->kind == &work_request && series->is_targets &&
@@ -188,6 +193,9 @@ static void take_request(void *context, const struct request *request)
 		work.request.others_waited = others_waited(series, work_length(&work));
 		note_parking(&work, request);
 		work.request.is_stuck = is_served && work.unfinished && !work.parked;
+		if (work_length(&work) >= LONG_ANSWER_NS)
+			series->habit_lead += (work.parked >= PARKED_IF_COMMON) -
+					      (work.parked == PARKED_WITH_OTHERS);
 		series->open += work.unfinished;
 		series->abandoned += request->outcome == REQUEST_ABANDONED;
 		finder_push(finder, &work);

@@ -115,7 +115,7 @@ static void clear_period(struct series *series)
 		series->levels[number] = NULL;
 	}
 	stats_clear(&series->in_period);
-	series->open = series->abandoned = 0;
+	series->open = series->abandoned = series->habit_lead = 0;
 	series->has_unseen_polls = false;
 }
 

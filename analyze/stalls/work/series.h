@@ -30,8 +30,10 @@ struct series {
 	bool is_targets, is_multiplexed;
 	struct stats all, in_period; /* of those that ended */
 	int64_t open, abandoned;     /* in this period, of those that were offered */
-	struct trend *trend;         /* may be NULL */
-	int64_t latest_ns[4];        /* lengths */
+	int64_t habit_lead;   /* likewise: those on connections that mostly wait, less those on new
+				 ones */
+	struct trend *trend;  /* may be NULL */
+	int64_t latest_ns[4]; /* lengths */
 	int64_t latest_end_ns;
 	struct level *levels[LEVELS];
 

@@ -3,6 +3,9 @@
 #include <math.h>
 
 #define FIRST_EPOCH_NS (50 * NS_PER_MS)
+/* See docs/format.md. */
+#define SUM_BACKDATED_NS (200 * NS_PER_MS)
+#define LONGEST_SUM_NS (600 * NS_PER_MS)
 /* On a shared machine, a healthy server's usual time can double, and move by a millisecond. */
 #define SHIFT_FACTOR 2.5
 #define LEAST_SHIFT_NS (2.0 * NS_PER_MS)
@@ -52,6 +55,26 @@ void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end
 	      &(struct epoch){ count, start_ns,
 			       (double)count * logf((float)MAX(end_ns - start_ns, 1)),
 			       is_cut ? count : 0 });
+}
+
+/* Otherwise the epochs between two sums would have only the slow ones, which come one by one. */
+void trend_add_counted(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns)
+{
+	int64_t before_ns =
+		start_ns > trend->counted_ns ? trend->counted_ns : trend->counted_before_ns;
+	int64_t span_ns = MIN(start_ns - before_ns, LONGEST_SUM_NS), length_ns = end_ns - start_ns;
+	int64_t parts = MAX(span_ns / MAX(trend->epoch_ns, FIRST_EPOCH_NS), 0) + 1;
+
+	for (int64_t part = parts; part > 0 && count; part--) {
+		int64_t some = count / part,
+			at_ns = start_ns + SUM_BACKDATED_NS - span_ns * (part - 1) / parts;
+
+		if (some)
+			trend_add(trend, some, at_ns - length_ns, at_ns, false);
+		count -= some;
+	}
+	trend->counted_before_ns = before_ns;
+	trend->counted_ns = MAX(trend->counted_ns, start_ns);
 }
 
 struct shift trend_shift(const struct trend *trend, int64_t since_ns)
