@@ -565,19 +565,19 @@ def among_long_polls_a_connection_must_have_shown_that_it_is_prompt():
 
 
 @test
-def a_seventh_of_each_connections_requests_are_no_long_polls():
+def an_eighth_of_the_requests_are_no_long_polls_though_some_are_a_connections_first():
     trace, _ = warm_server()
-    sockets = [trace.socket(SERVER, 6 + number) for number in range(4)]
+    sockets = [trace.socket(SERVER, 6 + number) for number in range(9)]
     for turn in range(6):
-        for number, socket in enumerate(sockets):
+        for number, socket in enumerate([*sockets[:3], sockets[3 + turn]]):
             start = 100 + 400 * turn + 10 * number
-            for prompt in range(6):
+            for prompt in range(7 if number < 3 else 0):
                 trace.serve(start + prompt, SERVER, socket)
-            trace.receive(start + 7, SERVER, socket)
-            trace.idle(start + 7, SERVER)
-            trace.resume(start + 357, SERVER)
-            trace.stir(start + 357, SERVER)
-            trace.answer(start + 357, SERVER, socket)
+            trace.receive(start + 8, SERVER, socket)
+            trace.idle(start + 8, SERVER)
+            trace.resume(start + 358, SERVER)
+            trace.stir(start + 358, SERVER)
+            trace.answer(start + 358, SERVER, socket)
     same(outcome(trace), "stalled")
 
 

@@ -105,6 +105,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const struct verdict *verdict = finding->verdict;
 	const struct segment *main = finding->main;
 	const char *worker = thread_name(&verdict->culprit);
+	bool is_for_client =
+		!verdict->detail[COMPUTING] && main->parent < 0 && main->awaited == AWAITED_CLIENT;
 
 	bytes_printf(&out->verdict, "queued: it waited %s %s",
 		     format_duration(verdict->cause_ns).text,
@@ -114,7 +116,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 			     format_counted((int64_t)verdict->detail[AHEAD], "request").text);
 	if (verdict->detail[COMPUTING])
 		bytes_printf(&out->verdict, ", while %s was computing", worker);
-	else if (main->awaited == AWAITED_CLIENT)
+	else if (is_for_client)
 		bytes_printf(&out->verdict, ", while %s waited for another client", worker);
 	else if (verdict->resource)
 		bytes_printf(&out->verdict, ", while others waited for %s", verdict->resource);
@@ -124,7 +126,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	else
 		bytes_printf(&out->verdict, ", while %s was %s", worker,
 			     main->label ? main->label : "asleep");
-	if (!verdict->detail[COMPUTING] && main->awaited == AWAITED_CLIENT)
+	if (is_for_client)
 		bytes_puts(&out->next_step,
 			   "keep slow clients from the workers, as with a timeout or a proxy");
 	else if (!verdict->detail[COMPUTING])

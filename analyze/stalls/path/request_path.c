@@ -178,12 +178,13 @@ static bool is_most_of(const struct stretch *stretch, int64_t part_ns)
 	return part_ns >= (stretch->end_ns - stretch->start_ns) / 4 * 3;
 }
 
+/* A thread that was not born yet had no work either. */
 static int64_t asleep_ns(struct walker *walker, const struct stretch *stretch)
 {
 	struct past_interval sums[MOST_SUMS];
 	size_t count = history_sum(walker->history, stretch->task, stretch->start_ns,
 				   stretch->end_ns, sums);
-	int64_t total_ns = 0;
+	int64_t total_ns = MAX(MIN(stretch->task->born_ns, stretch->end_ns) - stretch->start_ns, 0);
 
 	for (size_t i = 0; i < count; i++) {
 		total_ns += sums[i].state == TASK_SLEEPING ? sums[i].end_ns - sums[i].start_ns : 0;
