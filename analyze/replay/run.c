@@ -89,8 +89,8 @@ static bool remark_on_windows(const struct run *run)
 	if (!is_counted)
 		report_remark(report,
 			      "To stay within its budget, this light recording has detail for "
-			      "%.0f%% of the time, and lacks many fast requests. For all of "
-			      "them: --overhead 5%%",
+			      "%.0f%% of the time, and lacks many fast requests, which raises "
+			      "percentiles. For all of them: --overhead 5%%",
 			      100 * share);
 	else if (share < 1)
 		report_remark(report,

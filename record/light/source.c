@@ -134,9 +134,12 @@ static void tell_cost(struct window_totals now, struct window_totals before)
 					     "the counting of requests" };
 	double time_ns = (double)MAX(now.time_ns - before.time_ns, 1);
 	struct bytes parts = { 0 };
+	const unsigned all = DETAIL_CALLS | DETAIL_INTERRUPTS | DETAIL_SCHEDULER;
+	unsigned named = (now.ever_shed & all) == all ? now.ever_shed & ~all : now.ever_shed;
 
+	bytes_puts(&parts, named != now.ever_shed ? "all detail" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (now.ever_shed >> i & 1)
+		if (named >> i & 1)
 			bytes_printf(&parts, "%s%s", parts.size ? ", " : "", names[i]);
 	log_info("tracing took about %.1f%% of the busiest CPU. For %.0f%% of the time it shed %s.",
 		 100 * (double)(now.cost_ns - before.cost_ns) / time_ns,

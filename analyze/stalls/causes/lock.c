@@ -171,11 +171,13 @@ static void describe(const struct finding *finding, struct explanation *out)
 	} else {
 		bytes_puts(&out->verdict, ": holder unknown");
 	}
-	if (is_endless_wait(finding->main)) {
+	if (is_endless_wait(finding->main))
 		out->inferred = "that it is a lock, and not a condition that nobody signals";
+	if (is_endless_wait(finding->main) ||
+	    (!link && finding->main->end_ns >= finding->trace->end_ns))
 		bytes_puts(&out->next_step,
 			   "nothing released it: look for a deadlock in a dump of its threads");
-	} else if (finding->main->awaited == AWAITED_CLIENT)
+	else if (finding->main->awaited == AWAITED_CLIENT)
 		bytes_printf(&out->next_step,
 			     "see why that client leaves %s waiting while it holds the lock, as in "
 			     "an open transaction",

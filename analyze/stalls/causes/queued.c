@@ -112,7 +112,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 		     format_duration(verdict->cause_ns).text,
 		     (const char *)(uintptr_t)verdict->detail[QUEUE]);
 	if (verdict->detail[AHEAD])
-		bytes_printf(&out->verdict, ", behind %s",
+		bytes_printf(&out->verdict, ", behind %s or more",
 			     format_counted((int64_t)verdict->detail[AHEAD], "request").text);
 	if (verdict->detail[COMPUTING])
 		bytes_printf(&out->verdict, ", while %s was computing", worker);

@@ -47,6 +47,18 @@ static struct task *waker_of(const struct walker *walker, const struct wake *wak
 	return waker && waker->born_ns <= woken_ns ? waker : NULL;
 }
 
+/* Nor is it by its caller, whose further calls only wake its event loop. */
+static bool resolve_caller(const struct link_query *query, struct task **to)
+{
+	const struct segment *sleep = query->sleep,
+			     *call = segment_parent(&query->walker->path, sleep);
+	const struct task *waker = waker_of(query->walker, &sleep->wake, query->woken_ns);
+
+	(void)to;
+	return sleep->class == WAIT_POLL && !sleep->awaited && waker && call &&
+	       call->awaited == AWAITED_PEER && call->thread.pid == waker->process->pid;
+}
+
 static bool was_asked(const struct link_query *query, struct task *waker)
 {
 	const struct history *history = query->walker->history;
@@ -190,8 +202,8 @@ static bool resolve_waker(const struct link_query *query, struct task **to)
 
 /* The first that knows decides. */
 static link_resolver *const resolvers[] = {
-	resolve_timer,  resolve_stop,    resolve_client, resolve_hang,
-	resolve_convoy, resolve_sibling, resolve_waker,
+	resolve_timer, resolve_stop,   resolve_client,  resolve_caller,
+	resolve_hang,  resolve_convoy, resolve_sibling, resolve_waker,
 };
 
 struct task *link_of(struct walker *walker, struct task *task, struct segment *sleep,

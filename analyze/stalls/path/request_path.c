@@ -442,7 +442,7 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 				   facts };
 
 	walker->is_served = facts->is_served;
-	walker->ahead = facts->ahead;
+	walker->ahead = facts->read_ns ? facts->ahead : 0;
 	walker->progress_seen = facts->progress;
 	if (facts->is_served)
 		add_queue_before(walker, &stretch);

@@ -58,13 +58,16 @@ static void tell_of_series(struct report *report, const struct series *series, b
 
 	if (series->open && !series->parked)
 		bytes_printf(&open, "; %s more open", format_count(series->open).text);
-	report_line(report, "%s %s%s%s: p50 %s, p99 %s, max %s%s", format_count(stats->count).text,
-		    !is_whole           ? "of the requests"
-		    : stats->count == 1 ? "request"
-					: "requests",
-		    to, address, format_duration(stats_percentile(stats, 500)).text,
-		    format_duration(stats_percentile(stats, 990)).text,
-		    format_duration(stats->max_ns).text, bytes_text(&open));
+	if (is_whole)
+		report_line(report, "%s%s%s: p50 %s, p99 %s, max %s%s",
+			    format_counted(stats->count, "request").text, to, address,
+			    format_duration(stats_percentile(stats, 500)).text,
+			    format_duration(stats_percentile(stats, 990)).text,
+			    format_duration(stats->max_ns).text, bytes_text(&open));
+	else
+		report_line(report, "%s of the requests%s%s were seen: max %s%s",
+			    format_count(stats->count).text, to, address,
+			    format_duration(stats->max_ns).text, bytes_text(&open));
 	bytes_free(&open);
 	if (series->parked)
 		report_line(
@@ -190,7 +193,12 @@ static void name_subject(const struct trace *trace, const struct stalls *stalls,
 static void describe_stall(const struct stalls *stalls, struct bytes *out)
 {
 	const struct stall_group *group = main_group(stalls);
-	const struct shift *shift = &group->worst.work.series->shift;
+	const struct series *series = group->worst.work.series;
+	const struct shift *shift = &series->shift;
+	/* A longer one may have come while detail was shed. */
+	bool has_longer = stalls->finder.run->trace->shed.count && !series->parked &&
+			  series->kind == &work_request &&
+			  series->in_period.max_ns > group_length(group);
 
 	if (group->is_shift)
 		bytes_printf(out, " became slower%s: a usual request went from %s to %s.",
@@ -199,7 +207,8 @@ static void describe_stall(const struct stalls *stalls, struct bytes *out)
 			     format_duration(shift->after_ns).text);
 	else
 		bytes_printf(out, " stalled, for %s %s.",
-			     group->worst.work.unfinished || group->worst.work.began_earlier
+			     group->worst.work.unfinished || group->worst.work.began_earlier ||
+					     has_longer
 				     ? "at least"
 				     : "up to",
 			     format_duration(group_length(group)).text);

@@ -24,7 +24,7 @@ static void write_time(const struct report *report, int64_t time_ns, int64_t len
 		bytes_printf(out, " at %.*s", (int)strlen(seconds.text) - 3, seconds.text);
 }
 
-static void write_headline(const struct report *report, const struct stall_group *group,
+static void write_headline(const struct run *run, const struct stall_group *group,
 			   struct bytes *out)
 {
 	const struct work *work = &group->worst.work;
@@ -38,10 +38,11 @@ static void write_headline(const struct report *report, const struct stall_group
 		     work->kind->object ? work->kind->object : "");
 	if (work->kind->describe)
 		work->kind->describe(work, out);
-	write_time(report, work->start_ns, work_length(work), out);
+	write_time(run->report, work->start_ns, work_length(work), out);
 	if (group->usual.count > 1 && work->kind->directness != REFUSED_WORK)
-		bytes_printf(out, ", %s of %s %s", format_count(group->occurrences).text,
-			     format_count(group->usual.count).text, work->kind->noun);
+		bytes_printf(out, ", %s of %s %s%s", format_count(group->occurrences).text,
+			     format_count(group->usual.count).text, work->kind->noun,
+			     run->model->windows.counted_since_ns ? " seen" : "");
 	else if (group->occurrences > 1)
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }
@@ -49,7 +50,7 @@ static void write_headline(const struct report *report, const struct stall_group
 static void write_recurrence(const struct run *run, const struct stall_group *group,
 			     struct bytes *out)
 {
-	const char *bound = run->model->windows.counted_since_ns ? "at least " : "";
+	const char *bound = run->trace->shed.count ? "at least " : "";
 	const struct work *work = &group->worst.work;
 	int64_t period_ns = bursts_period_ns(&group->bursts);
 
@@ -175,7 +176,6 @@ static const char *kind_name(const struct stall_group *group)
 struct wording wording_of(const struct run *run, const struct stall_group *group,
 			  struct code_lines *code)
 {
-	const struct report *report = run->report;
 	struct trace *trace = run->trace;
 	const struct verdict *verdict = &group->worst.verdict;
 	struct finding finding = { trace,
@@ -219,7 +219,7 @@ struct wording wording_of(const struct run *run, const struct stall_group *group
 						     : "observed",
 	};
 
-	write_headline(report, group, &wording.headline);
+	write_headline(run, group, &wording.headline);
 	write_evidence(run, group, &explanation, &wording.evidence);
 	write_who(trace, &group->worst, &wording.who);
 	bytes_free(&explanation.observed);

@@ -55,6 +55,17 @@ def near_miss_a_peer_on_this_machine_is_followed_however_busy_the_loop():
 
 
 @test
+def a_peer_does_not_wait_for_its_caller_whose_other_calls_wake_it():
+    trace, _ = proxied(UPSTREAM)
+    trace.idle(102, UPSTREAM)
+    trace.resume(450, SERVER)
+    trace.resume(450.1, UPSTREAM, SERVER, 1)
+    trace.stir(450.1, UPSTREAM)
+    trace.sleep(450.2, SERVER, EPOLL)
+    same(trace.explain().verdicts, [("server", 400, "waiting_on_task", "upstream")])
+
+
+@test
 def the_time_before_a_retransmit_is_the_networks():
     words = proxied(UPSTREAM, retransmits=(300, 490))[0].explain().words()
     same(words[0], f"network: it waited for {PEER}, after 2 retransmits")
