@@ -17,6 +17,7 @@
 #define SETTLED_NS NS_PER_S
 #define JUDGED_NS (100 * NS_PER_MS)
 #define OUTAGE_NS (40 * NS_PER_MS)
+#define LONG_STALL_NS (60 * NS_PER_MS)
 #define SPARING_PAUSE_NS (30 * NS_PER_MS)
 
 /* What stays on may take this much of the budget. Windows always have the rest. */
@@ -141,6 +142,9 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 {
 	int64_t elapsed_ns = now_ns - self->phase_ns;
 
+	/* Only the hooks see a request's end, so a long one keeps them when no window is left. */
+	if (signs.stuck_ns >= LONG_STALL_NS)
+		signs.deepest = MIN(signs.deepest, LEVEL_WATCH);
 	if (self->phase == PHASE_COMPLETE) {
 		if (self->credit_ns < 0 && !self->fitted_ns)
 			enter(self, PHASE_WINDOW, now_ns);
@@ -150,6 +154,8 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 		self->is_for_stall = signs.stuck_ns >= STUCK_NS || is_suspect(self, signs);
 		self->lacks_calls = !self->is_for_stall && self->base >= LEVEL_WATCH;
 		enter(self, PHASE_WINDOW, now_ns);
+	} else if (self->base > signs.deepest) {
+		self->base = signs.deepest;
 	} else if (self->recent.time_ns >= JUDGED_NS && self->base < signs.deepest &&
 		   !fits_as_base(self, (double)usage_total(self->recent))) {
 		self->base++;

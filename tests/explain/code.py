@@ -147,6 +147,18 @@ def a_stack_shows_that_a_futex_is_a_lock():
 
 
 @test
+def a_thread_of_gos_that_has_nothing_to_run_waits_for_no_lock():
+    for function, cause in (("runtime.semasleep", "lock"), ("runtime.stopm", "waiting_on_task")):
+        trace, socket = warm_server()
+        trace.run(0, other := Thread("other", 11, pid=10), 1)
+        trace.receive(100, SERVER, socket)
+        trace.futex_wait(100.1, 400, SERVER, CONDITION, by=other)
+        trace.wait_stack(100.1, 400, SERVER, "runtime.futex", function)
+        trace.answer(400, SERVER, socket)
+        same(trace.explain().first("cause"), [cause])
+
+
+@test
 def and_then_its_holder_is_who_woke_the_first_of_its_waiters():
     trace = Recording(APP)
     for cpu, thread in enumerate((APP, HOLDER, THIRD)):

@@ -151,6 +151,8 @@ static void polls_meet_a_budget_that_the_hooks_exceed(void **state)
 			 400 * NS_PER_MS);
 	polled.stalls = true;
 	assert_in_range(simulate(polled, NS_PER_S).opened_ns, 0, 20 * NS_PER_MS);
+	simulate(polled, 4 * NS_PER_S);
+	assert_int_equal(governor_level(&governor), LEVEL_WATCH);
 }
 
 static void a_watch_that_exceeds_the_budget_leaves_some_for_stalls(void **state)

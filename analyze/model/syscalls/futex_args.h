@@ -10,6 +10,7 @@ enum futex_use {
 	FUTEX_USE_TIMED, /* likewise, and some run-time systems sleep that way */
 	/* Only its stack says so, and each waiter may have its own address. */
 	FUTEX_USE_LOCK_BY_CODE,
+	FUTEX_USE_IDLE, /* likewise: a thread of Go's has no goroutine to run */
 };
 
 static inline bool futex_is_lock(enum futex_use use)

@@ -14,7 +14,8 @@ bool may_be_lock(const struct segment *sleep)
 		return true;
 	if (sleep->in_work && sleep->label && sleep->wake.source == WAKE_TASK)
 		return sleep->is_likely_lock;
-	if (sleep->futex_use == FUTEX_USE_OTHER || sleep->futex_use == FUTEX_USE_TIMED)
+	if (sleep->futex_use == FUTEX_USE_OTHER || sleep->futex_use == FUTEX_USE_TIMED ||
+	    sleep->futex_use == FUTEX_USE_IDLE)
 		return false;
 	/* Without a stack, a wakeup from within the process is the best sign there is. */
 	return sleep->class == WAIT_FUTEX ||

@@ -43,8 +43,15 @@ static bool is_mutex(const char *name)
 	return name && (strstr(name, "mutex_") || strstr(name, "lll_lock_wait"));
 }
 
+static bool is_idle(const char *name)
+{
+	return name && strcmp(name, "runtime.stopm") == 0;
+}
+
 enum futex_use futex_use_by_callers(const struct code_stack *stack, enum futex_use by_arguments)
 {
+	if (has_caller(stack, is_idle))
+		return FUTEX_USE_IDLE;
 	if (by_arguments == FUTEX_USE_MUTEX && has_caller(stack, is_no_lock) &&
 	    !has_caller(stack, is_mutex))
 		by_arguments = FUTEX_USE_OTHER;

@@ -93,7 +93,8 @@ static bool is_parked_for_lock(const struct link_query *query, struct task *wake
 		sleep->futex_use == FUTEX_USE_TIMED &&
 		(query->walker->queue || query->woken_ns - sleep->asleep_since_ns < PLAIN_WAIT_NS);
 
-	return in_mid_work && !may_be_sleep && (sleep->is_summed || !was_asked(query, waker));
+	return in_mid_work && !may_be_sleep && sleep->futex_use != FUTEX_USE_IDLE &&
+	       (sleep->is_summed || !was_asked(query, waker));
 }
 
 /* TASK's latest wait on a futex before TIME_NS, if it has done nothing else but run since. */

@@ -161,7 +161,7 @@ def unfinished():
         report = trace.explain()
         same(report.verdicts, [("app", 900, "lock", None)])
         same(report.words(), ["lock: holder unknown", "observed: 100% of the stall",
-                              "shorten what its holder does while it holds the lock"])
+                              "nothing released it: look for a deadlock in a dump of its threads"])
         has(trace.told(), "app (10) blocked at least 900 ms")
 
 

@@ -58,10 +58,9 @@ def near_miss_a_peer_on_this_machine_is_followed_however_busy_the_loop():
 def a_peer_does_not_wait_for_its_caller_whose_other_calls_wake_it():
     trace, _ = proxied(UPSTREAM)
     trace.idle(102, UPSTREAM)
-    trace.resume(450, SERVER)
-    trace.resume(450.1, UPSTREAM, SERVER, 1)
-    trace.stir(450.1, UPSTREAM)
-    trace.sleep(450.2, SERVER, EPOLL)
+    trace.run(102, sibling := Thread("sibling", 11, pid=10), 2)
+    trace.resume(450, UPSTREAM, sibling, 1)
+    trace.stir(450, UPSTREAM)
     same(trace.explain().verdicts, [("server", 400, "waiting_on_task", "upstream")])
 
 
