@@ -95,7 +95,8 @@ def a_build_that_leaves_cores_idle_is_told_to_use_them():
 def a_run_that_stands_out_is_named_although_the_others_take_longer_together():
     trace = Command("make")
     for start, end in [(0, 400), *((start, start + 100) for start in range(400, 1000, 100))]:
-        trace.reap(start, end, trace.main, trace.spawn(start, "cc1", trace.main, 1, title=f"cc1 part{start}.c"))
+        compiler = trace.spawn(start, "cc1", trace.main, 1, title=f"cc1 part{start}.c")
+        trace.reap(start, end, trace.main, compiler)
     trace.exit(1000, trace.main)
     has(trace.verdict(), "the longest, cc1 part0.c, computed for 400 ms")
 
@@ -132,7 +133,8 @@ def a_loop_that_polls_for_a_job_names_the_job():
 def a_script_that_does_little_but_fork_is_told_so():
     trace = Command("conv.sh")
     for start in range(0, 600, 2):
-        trace.reap(start + 1.5, start + 2, trace.main, trace.spawn(start + 1.5, "tr", trace.main, 1))
+        child = trace.spawn(start + 1.5, "tr", trace.main, 1)
+        trace.reap(start + 1.5, start + 2, trace.main, child)
     trace.exit(600, trace.main)
     has(trace.verdict(), "have conv.sh start fewer processes: it started 300.")
 

@@ -181,9 +181,10 @@ def usual_work_that_becomes_slower_is_a_shift():
 @test
 def requests_that_the_start_cuts_short_are_no_better_past():
     trace = Recording(SERVER)
-    sockets = [trace.socket(SERVER, 5 + number, peer=f"10.0.0.7:{1000 + number}") for number in range(30)]
-    trace.scan(0, ("socket_queues", 1), *(("queued", 10, socket.fd, "unread", socket.local, socket.peer, 0)
-                                          for socket in sockets))
+    sockets = [trace.socket(SERVER, 5 + number, peer=f"10.0.0.7:{1000 + number}")
+               for number in range(30)]
+    unread = [("queued", 10, each.fd, "unread", each.local, each.peer, 0) for each in sockets]
+    trace.scan(0, ("socket_queues", 1), *unread)
     trace.run(0, SERVER)
     for number in range(150):
         socket, now = sockets[number % 30], 0.1 + 10 * number

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""polled_server.py SCENE: records a forking server within 1%, while one client saturates it and others
-come and go. Once the watch only polls, a client that has been silent asks for SCENE. Prints how long it waited, in ns."""
+"""polled_server.py SCENE: records a forking server within 1%, while one client saturates it and
+others come and go. Once the watch only polls, a client that has been silent asks for SCENE. Prints
+how long it waited, in ns."""
 
 import ctypes
 import os
@@ -17,7 +18,7 @@ libc = ctypes.CDLL(None)
 def deadlock():
     one, other = ctypes.create_string_buffer(64), ctypes.create_string_buffer(64)
     libc.pthread_mutex_lock(one)
-    threading.Thread(target=lambda: (libc.pthread_mutex_lock(other), libc.pthread_mutex_lock(one))).start()
+    threading.Thread(target=lambda: list(map(libc.pthread_mutex_lock, (other, one)))).start()
     while not any(other.raw):
         time.sleep(0)
     libc.pthread_mutex_lock(other)
@@ -71,8 +72,8 @@ def main(scene):
     busy, silent = socket.create_connection(address), socket.create_connection(address)
     client = in_child(rush, busy, address)
     time.sleep(0.1)
-    with subprocess.Popen(["lrec", "record", "-P", "light", "--overhead", "1%", "--thread-stats=100ms", "-d", "15s",
-                           "-p", str(server)], stderr=subprocess.PIPE, text=True) as recorder:
+    command = f"lrec record -P light --overhead 1% --thread-stats=100ms -d 15s -p {server}"
+    with subprocess.Popen(command.split(), stderr=subprocess.PIPE, text=True) as recorder:
         polls = any("the counting of requests" in line for line in recorder.stderr)
         time.sleep(0.5)
         start_ns = time.monotonic_ns()
