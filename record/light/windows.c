@@ -23,6 +23,8 @@
 #define RECENT_NS (10 * NS_PER_S)
 /* Who tells of requests changes at a time that the kernel and the reader know beforehand. */
 #define HANDOVER_NS (5 * NS_PER_MS)
+/* Both tell of those that are this near to it, and the reader keeps one. */
+#define OVERLAP_NS NS_PER_MS
 /* The listing's times are this exact. */
 #define LISTING_SLACK_NS (200 * NS_PER_US)
 
@@ -191,11 +193,12 @@ static void use_windows(struct windows *self, bool uses)
 
 	if (parts_at(self, LEVEL_NO_CALLS)) {
 		shared->tells_all = true;
-		if (uses)
-			shared->watched_since_ns = self->detail.watched_since =
-				(uint64_t)(now_ns + HANDOVER_NS);
-		shared->watched_until_ns = self->detail.watched_until =
-			uses ? INT64_MAX : (uint64_t)(now_ns + HANDOVER_NS);
+		if (uses) {
+			self->detail.watched_since = (uint64_t)(now_ns + HANDOVER_NS);
+			shared->watched_since_ns = self->detail.watched_since - OVERLAP_NS;
+		}
+		self->detail.watched_until = uses ? INT64_MAX : (uint64_t)(now_ns + HANDOVER_NS);
+		shared->watched_until_ns = self->detail.watched_until + OVERLAP_NS;
 	}
 	tell_detail(self, now_ns);
 	pthread_mutex_unlock(&self->watch->queue.lock);

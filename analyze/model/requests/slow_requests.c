@@ -98,7 +98,7 @@ static void forget_listed(struct slow_requests *self, int64_t now_ns, int64_t an
 static bool take_from_watch(struct slow_requests *self, const struct event *event,
 			    struct told *told)
 {
-	if (is_trackers_request(self->model, &told->request))
+	if (watched_is_trackers(self->watched, event, told->request))
 		return false;
 	told->request.task = model_find(self->model, tid_from(event_amount(event, "owner")));
 	watched_complete(self->watched, event, &told->request, &told->connection);

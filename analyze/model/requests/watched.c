@@ -5,6 +5,7 @@
 
 /* One that is younger at the end may simply be next. */
 #define UNTRACED_NS (100 * NS_PER_MS)
+#define SAME_ARRIVAL_NS NS_PER_MS
 
 struct watched {
 	struct requests *tracker;
@@ -53,15 +54,31 @@ bool watched_is_multiplexed(struct watched *self, struct connection *connection)
 	return exchange_is_multiplexed(self->tracker, connection);
 }
 
+static const struct connection *tracked(const struct watched *self, const struct event *event)
+{
+	uint64_t address = 0;
+
+	event_number(event, "skaddr", &address);
+	return connections_at(self->tracker->connections, address);
+}
+
+/* The two read the clock a moment apart, which could put one request on both sides of an edge. */
+bool watched_is_trackers(const struct watched *self, const struct event *event,
+			 struct request request)
+{
+	const struct connection *known = tracked(self, event);
+
+	if (known && known->exchange.is_open && known->exchange.read_ns >= request.start_ns &&
+	    llabs(known->exchange.start_ns - request.start_ns) < SAME_ARRIVAL_NS)
+		request.start_ns = known->exchange.start_ns;
+	return is_trackers_request(self->tracker->model, &request);
+}
+
 void watched_complete(struct watched *self, const struct event *event, struct request *request,
 		      struct connection *connection)
 {
 	struct model *model = self->tracker->model;
-	uint64_t address = 0;
-
-	event_number(event, "skaddr", &address);
-
-	const struct connection *known = connections_at(self->tracker->connections, address);
+	const struct connection *known = tracked(self, event);
 	const struct exchange *seen =
 		known && known->exchange.read_ns >= request->start_ns ? &known->exchange : NULL;
 

@@ -20,6 +20,9 @@ static inline bool is_trackers_request(const struct model *model, const struct r
 
 /* Before the tracker listens to calls. The model frees it. */
 struct watched *watched_new(struct requests *tracker);
+/* Whether the tracker tells of REQUEST, which the watch's EVENT has told of too. */
+bool watched_is_trackers(const struct watched *self, const struct event *event,
+			 struct request request);
 /* Adds to what EVENT has said of REQUEST and its CONNECTION. */
 void watched_complete(struct watched *self, const struct event *event, struct request *request,
 		      struct connection *connection);
