@@ -155,6 +155,17 @@ def a_timed_sleep_that_the_end_cuts_short_is_no_lock():
     lacks([cause for cause, *_ in sums(summary(trace), "slow")], "lock")
 
 
+@test
+def samples_show_the_computing_that_a_missing_switch_hides():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.run(110, Thread("silent", 900))
+    trace._at(111, lambda: trace.current.update({0: SERVER}))
+    trace.samples(112, 400, SERVER, "render")
+    trace.answer(400, SERVER, socket)
+    same(trace.explain().first("cause"), ["busy"])
+
+
 def shifted(before, after):
     trace, socket = warm_server(count=0)
     for number in range(80):

@@ -191,39 +191,6 @@ static void add_segment(struct advance *advance, const struct segment *segment)
 	add_step(advance, segment, &step, is_displaced ? segment->other.tid : segment->thread.tid);
 }
 
-static void count_sample(void *count, struct code_stack *stack)
-{
-	(void)stack;
-	++*(int64_t *)count;
-}
-
-/* Where switches are missing, a thread's samples still show for how long it ran. */
-static void add_unknown(struct advance *advance, struct segment unknown)
-{
-	struct command *command = advance->command;
-	int64_t samples = 0, period_ns = command->model->trace->code.sample_period_ns;
-	struct segment running = unknown;
-
-	if (command->walker->code_log && period_ns > 0)
-		code_log_visit(command->walker->code_log, CODE_SAMPLE, unknown.thread.tid,
-			       unknown.start_ns, unknown.end_ns - 1, count_sample, &samples);
-	if (samples) {
-		if (samples < segment_length(&unknown) / period_ns)
-			running.end_ns = unknown.start_ns + samples * period_ns;
-		unknown.start_ns = running.end_ns;
-
-		struct breakdown_step step = step_of(advance->member->job, &running);
-
-		step.cause = &cause_busy;
-		running.state = TASK_RUNNING;
-		command->result.running_ns =
-			saturating_add(command->result.running_ns, step.duration_ns);
-		add_step(advance, &running, &step, running.thread.tid);
-	}
-	if (segment_length(&unknown) > 0)
-		add_segment(advance, &unknown);
-}
-
 /* A link is followed as far as it stays among the command's threads, and is no wait for a disk. */
 static bool is_followed(const struct command *command, const struct segment *link)
 {
@@ -237,6 +204,7 @@ static void add_path(struct advance *advance)
 {
 	const segment_list *path = &advance->command->walker->path;
 	const struct cause *as = advance->as;
+	struct command_result *result = &advance->command->result;
 
 	for (const struct segment *at = path->at; at < vector_end(path); at++)
 		if (at->parent < 0 && at->type == &segment_running)
@@ -249,9 +217,10 @@ static void add_path(struct advance *advance)
 			advance->as = is_surely_lock(segment) && !as ? &cause_lock : as;
 		if (is_followed(advance->command, segment))
 			continue;
-		if (segment->type == &segment_unknown && segment->parent < 0)
-			add_unknown(advance, *segment);
-		else if (segment_length(segment) > 0)
+		if (segment->is_sampled && segment->parent < 0)
+			result->running_ns =
+				saturating_add(result->running_ns, segment_length(segment));
+		if (segment_length(segment) > 0)
 			add_segment(advance, segment);
 		while (i < (int32_t)path->count && path->at[i].parent >= index)
 			i++;

@@ -144,6 +144,37 @@ static void add_sleep(struct walker *walker, struct task *task, struct past_inte
 		walker_add(walker, template, &segment_sleep);
 }
 
+static void count_sample(void *context, struct code_stack *sample)
+{
+	struct segment *running = context;
+
+	running->steps++;
+	running->cpu = sample->cpu;
+}
+
+/* Where switches are missing, a thread's samples still show for how long it ran. */
+static void add_unknown(struct walker *walker, struct segment unknown)
+{
+	int64_t period_ns = walker->model->trace->code.sample_period_ns;
+	struct segment running = unknown;
+
+	running.steps = 0;
+	if (walker->code_log && period_ns > 0)
+		code_log_visit(walker->code_log, CODE_SAMPLE, unknown.thread.tid, unknown.start_ns,
+			       unknown.end_ns - 1, count_sample, &running);
+	if (running.steps) {
+		if (running.steps < segment_length(&unknown) / period_ns)
+			running.end_ns = unknown.start_ns + running.steps * period_ns;
+		unknown.start_ns = running.end_ns;
+		running.state = TASK_RUNNING;
+		running.steps = 1;
+		running.is_sampled = true;
+		walker_add(walker, &running, &segment_running);
+	}
+	if (!running.steps || segment_length(&unknown) > 0)
+		walker_add(walker, &unknown, &segment_unknown);
+}
+
 /* Adds the first stretch of TEMPLATE's time, which PAST covers, and cuts the template to it. */
 static void add_first_stretch(struct walker *walker, struct task *task,
 			      const struct past_interval *past, struct segment *template)
@@ -169,7 +200,7 @@ static void add_first_stretch(struct walker *walker, struct task *task,
 	}
 	template->end_ns = MIN(template->end_ns, past->end_ns);
 	if (past->state == TASK_UNKNOWN)
-		walker_add(walker, template, &segment_unknown);
+		add_unknown(walker, *template);
 	else if (episode)
 		walker_add_episode(walker, template, episode);
 	else if (past->state == TASK_RUNNABLE)

@@ -25,6 +25,7 @@ struct segment {
 	bool in_work;   /* the path is of a request, a turn or a span, in which every wait counts */
 	uint32_t steps; /* how many like ones it stands for */
 	bool is_summed; /* its times only say how long they took together */
+	bool is_sampled; /* only samples say that it ran for so long, some time from its start on */
 	bool one_of_many;  /* `other` only had the largest share of the CPU; calls may be others' */
 	const char *label; /* the reason for a sleep, or an episode's label; may be NULL */
 	/* Where a request waited, as in "in the accept queue", if this was done for others. */
