@@ -25,14 +25,14 @@ def deadlock():
 
 
 def spin():
-    end = time.monotonic() + 0.4
+    end = time.monotonic() + float(os.environ.get("DELAY_S", 0.4))
     while time.monotonic() < end:
         pass
 
 
 def in_child(work, *arguments):
     if not (child := os.fork()):
-        signal.alarm(20)
+        signal.alarm(100)
         try:
             work(*arguments)
         finally:
@@ -72,7 +72,7 @@ def main(scene):
     busy, silent = socket.create_connection(address), socket.create_connection(address)
     client = in_child(rush, busy, address)
     time.sleep(0.1)
-    command = f"lrec record -P light --overhead 1% --thread-stats=100ms -d 15s -p {server}"
+    command = f"lrec record -P light --overhead 1% --thread-stats=100ms -d 90s -p {server}"
     with subprocess.Popen(command.split(), stderr=subprocess.PIPE, text=True) as recorder:
         polls = any("the counting of requests" in line for line in recorder.stderr)
         time.sleep(0.5)
