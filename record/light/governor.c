@@ -19,6 +19,7 @@
 #define OUTAGE_NS (40 * NS_PER_MS)
 #define LONG_STALL_NS (60 * NS_PER_MS)
 #define SPARING_PAUSE_NS (30 * NS_PER_MS)
+#define LONGEST_PAUSE_NS NS_PER_S
 
 /* What stays on may take this much of the budget. Windows always have the rest. */
 #define BASE_SHARE 0.75
@@ -173,5 +174,8 @@ int64_t governor_pause_ns(const struct governor *self, struct signs signs, int64
 
 	if (self->base < LEVEL_POLLS)
 		return pause_ns;
-	return MAX(pause_ns, (int64_t)((double)polling_ns / (POLLING_SHARE * self->budget)));
+
+	double earned_ns = (double)polling_ns / (POLLING_SHARE * self->budget);
+
+	return MAX(pause_ns, (int64_t)MIN(earned_ns, (double)LONGEST_PAUSE_NS));
 }

@@ -149,6 +149,7 @@ static void polls_meet_a_budget_that_the_hooks_exceed(void **state)
 	assert_int_equal(governor_level(&governor), LEVEL_POLLS);
 	assert_int_equal(governor_pause_ns(&governor, (struct signs){ 0 }, 2 * NS_PER_MS),
 			 400 * NS_PER_MS);
+	assert_int_equal(governor_pause_ns(&governor, (struct signs){ 0 }, NS_PER_S), NS_PER_S);
 	polled.stalls = true;
 	assert_in_range(simulate(polled, NS_PER_S).opened_ns, 0, 20 * NS_PER_MS);
 	simulate(polled, 4 * NS_PER_S);
