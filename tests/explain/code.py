@@ -147,6 +147,20 @@ def a_stack_shows_that_a_futex_is_a_lock():
 
 
 @test
+def a_lock_wait_counts_although_the_switch_after_it_is_missing():
+    trace = Recording(APP)
+    trace.run(0, APP)
+    trace.run(0, HOLDER, 1)
+    trace.futex_wait(100, None, APP)
+    trace.run(399, Thread("silent", 900))
+    trace.futex_wake(400, HOLDER)
+    trace.wake(400, APP, HOLDER)
+    trace._at(401, lambda: trace.current.update({0: APP}))
+    trace.sleep(402, APP)
+    same(trace.explain().verdicts, [("app", 300, "lock", "holder")])
+
+
+@test
 def a_thread_of_gos_that_has_nothing_to_run_waits_for_no_lock():
     for function, cause in (("runtime.semasleep", "lock"), ("runtime.stopm", "waiting_on_task")):
         trace, socket = warm_server()

@@ -214,9 +214,14 @@ static void take_cpu_wait(void *context, const struct interval *wait)
 	if (unlikely(!self->finder->saw_selected))
 		self->finder->saw_selected =
 			filter_where(&self->run->filter, wait->task, wait->cpu);
-	if (unlikely(wait->damaged))
+	if (unlikely(wait->damaged)) {
 		run_accepts(self->run, wait);
-	else if (timer && !(sleep->end_ns == wait->start_ns && is_about_sleep(self, sleep, timer)))
+		/* The sleep before it is known all the same. */
+		if (sleep->end_ns == wait->start_ns && !wait->preempted)
+			offer_sleep(self, wait, wait->start_ns);
+		return;
+	}
+	if (timer && !(sleep->end_ns == wait->start_ns && is_about_sleep(self, sleep, timer)))
 		finder_offer(self->finder, wait->task, wait->cpu,
 			     &(struct work){ &work_timer, NULL, timer->due_ns, wait->end_ns,
 					     .timer = *timer });
