@@ -77,7 +77,7 @@ static bool remark_on_windows(const struct run *run)
 	if (!windows->parts && windows->edge_ns <= report->period_start_ns)
 		return false;
 
-	bool is_counted = windows->counted_since_ns <= report->period_start_ns;
+	bool is_counted = run_has_all_requests(run);
 
 	/* A report with an outcome knows its own blind spots. */
 	if (!report->outcome && (!is_counted || (run->needed_kinds & windows->ever_shed_kinds)))

@@ -71,6 +71,12 @@ static inline bool run_accepts(struct run *run, const struct interval *interval)
 	return false;
 }
 
+/* False if a light recording's watch missed some in this period. */
+static inline bool run_has_all_requests(const struct run *run)
+{
+	return run->model->windows.counted_since_ns <= run->report->period_start_ns;
+}
+
 /* Puts the period's counts, from pairing_since(), into the report's `quality`. */
 void run_report_pairing(struct run *run, struct pairing pairing);
 

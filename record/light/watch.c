@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "common/log.h"
 #include "record/system/files.h"
 
 /* Ends come first, so that nothing is seen to begin and never to end. */
@@ -94,27 +95,42 @@ void watch_poll(struct watch *self)
 	pthread_mutex_unlock(&self->listing_lock);
 }
 
+static void detach_hooks(struct watch *self)
+{
+	for (const char *const *hook = self->hooks; *hook; hook++)
+		program_detach(&self->program, *hook);
+	self->shared->hook_changes++;
+}
+
 void watch_unhook(struct watch *self)
 {
 	pthread_mutex_lock(&self->listing_lock);
 	self->shared->unhooked_ns = (uint64_t)monotonic_ns();
-	for (const char *const *hook = self->hooks; *hook; hook++)
-		program_detach(&self->program, *hook);
-	self->shared->hook_changes++;
+	detach_hooks(self);
 	pthread_mutex_unlock(&self->listing_lock);
 }
 
-void watch_hook(struct watch *self)
+bool watch_hook(struct watch *self)
 {
 	pthread_mutex_lock(&self->listing_lock);
 
 	int64_t hooked_ns = monotonic_ns();
 
 	self->shared->hook_changes++;
-	attach_hooks(self);
-	poll_sockets(self, hooked_ns);
-	self->shared->unhooked_ns = 0;
+
+	bool is_hooked = attach_hooks(self);
+
+	if (is_hooked) {
+		poll_sockets(self, hooked_ns);
+		self->shared->unhooked_ns = 0;
+	} else {
+		log_warning("cannot attach the watch's hooks again (%s), so from now on requests "
+			    "are only polled for",
+			    strerror(errno));
+		detach_hooks(self);
+	}
 	pthread_mutex_unlock(&self->listing_lock);
+	return is_hooked;
 }
 
 void watch_take_stacks(struct watch *self, bool takes)
@@ -179,23 +195,38 @@ static bool is_closed(struct watch *self, const struct open_request *open)
 	return is_gone;
 }
 
+/* Copies a slot's request if it is open and slow, and returns when it began; or else 0. */
+static __u64 take_slow(struct watch *self, size_t index, uint64_t now_ns, struct open_request *open)
+{
+	__u64 *slot = &self->shared->open_since_ns[index],
+	      since_ns = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+
+	if (!since_ns || since_ns + self->shared->slow_ns > now_ns)
+		return 0;
+	*open = self->shared->open[index];
+	if (is_closed(self, open))
+		__sync_bool_compare_and_swap(slot, since_ns, 0);
+	return __atomic_load_n(slot, __ATOMIC_ACQUIRE) == since_ns ? since_ns : 0;
+}
+
+void watch_forget_closed(struct watch *self, int64_t now_ns)
+{
+	struct open_request open;
+
+	for (size_t i = 0; i < OPEN_SLOTS; i++)
+		take_slow(self, i, (uint64_t)now_ns, &open);
+}
+
 void watch_list_requests(struct watch *self, struct bytes *events)
 {
 	uint64_t now_ns = (uint64_t)monotonic_ns();
+	struct open_request open;
 
 	watch_poll(self);
 	for (size_t i = 0; i < OPEN_SLOTS; i++) {
-		__u64 *slot = &self->shared->open_since_ns[i],
-		      since_ns = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+		__u64 since_ns = take_slow(self, i, now_ns, &open);
 
-		if (!since_ns || since_ns + self->shared->slow_ns > now_ns)
-			continue;
-
-		struct open_request open = self->shared->open[i];
-
-		if (is_closed(self, &open))
-			__sync_bool_compare_and_swap(slot, since_ns, 0);
-		if (__atomic_load_n(slot, __ATOMIC_ACQUIRE) != since_ns || open.is_answered ||
+		if (!since_ns || open.is_answered ||
 		    (open.request.ends.role == LIGHT_ROLE_IN && !self->shared->has_served))
 			continue;
 		open.request.header =

@@ -21,7 +21,8 @@ void watch_visit_sockets(struct watch *self);
 /* Without its hooks, the watch counts nothing, and knows what is open only as of the last poll. */
 void watch_unhook(struct watch *self);
 void watch_poll(struct watch *self);
-void watch_hook(struct watch *self);
+/* If it fails, it warns and stays without them. */
+bool watch_hook(struct watch *self);
 /* Whether the kernel stacks of long sleeps are taken. */
 void watch_take_stacks(struct watch *self, bool takes);
 /*
@@ -29,12 +30,13 @@ void watch_take_stacks(struct watch *self, bool takes);
  * Returns from when that holds.
  */
 int64_t watch_name_descriptors(struct watch *self, bool names);
+/* Forgets the slow requests whose sockets are gone. */
+void watch_forget_closed(struct watch *self, int64_t now_ns);
 /* The age of the oldest request that is open, or 0. */
 int64_t watch_oldest(const struct watch *self, int64_t now_ns);
 
 /* These append events that are dated by when the thing began. */
 void watch_list_threads(struct watch *self, int64_t recent_ns, struct bytes *events);
-/* It forgets those whose sockets are gone. */
 void watch_list_requests(struct watch *self, struct bytes *events);
 
 #define for_each_event(event, events)                                                              \

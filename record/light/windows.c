@@ -16,8 +16,7 @@
 #define MEASURE_FIRST_NS (20 * NS_PER_MS)
 #define MEASURE_EVERY_NS (100 * NS_PER_MS)
 #define MEASURE_WHEN_QUIET_NS (250 * NS_PER_MS)
-/* No window can open while the filter by thread goes, and one stall is often followed by another.
- */
+/* No window can open while the filter by thread goes, and one stall often follows another. */
 #define LIFT_AFTER_NS (400 * NS_PER_MS)
 /* Threads that have waited for longer are idle. They are listed without their stacks and calls. */
 #define RECENT_NS (10 * NS_PER_S)
@@ -44,6 +43,7 @@ struct windows {
 
 	struct governor governor;
 	struct light_detail detail;
+	unsigned lost; /* the parts that could not be brought back */
 	struct meter meter;
 	int64_t lift_ns; /* from when the filter by thread may go; 0 for at once */
 	int64_t started_ns, own_cpu_ns, told_ns;
@@ -112,8 +112,10 @@ static void bring_back(struct windows *self, unsigned parts)
 	struct bytes threads = { 0 };
 
 	self->watch->shared->tells_all = true;
-	if (parts & DETAIL_HOOKS)
-		watch_hook(self->watch);
+	if ((parts & DETAIL_HOOKS) && !watch_hook(self->watch)) {
+		self->lost |= DETAIL_HOOKS;
+		parts &= ~self->lost;
+	}
 	source_set_shed(self->context->sources, parts, false);
 	if (parts & DETAIL_SCHEDULER)
 		watch_take_stacks(self->watch, true);
@@ -267,16 +269,13 @@ static void decide(struct windows *self, struct signs signs, int64_t now_ns)
 
 	governor_decide(&next, signs, now_ns);
 	if (before == PHASE_SHED && next.phase == PHASE_WINDOW) {
-		struct bytes requests = { 0 };
-
-		watch_list_requests(self->watch, &requests);
-		bytes_free(&requests);
+		watch_forget_closed(self->watch, now_ns);
 		signs.stuck_ns = watch_oldest(self->watch, now_ns);
 		charge(self, now_ns);
 	}
 	governor_decide(&self->governor, signs, now_ns);
 
-	unsigned parts = parts_at(self, governor_level(&self->governor));
+	unsigned parts = parts_at(self, governor_level(&self->governor)) | self->lost;
 
 	if ((before == PHASE_COMPLETE) != (self->governor.phase == PHASE_COMPLETE))
 		use_windows(self, before == PHASE_COMPLETE);

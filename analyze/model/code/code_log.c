@@ -165,13 +165,18 @@ struct code_stack *code_log_wait(const struct code_log *log, int32_t tid, int64_
 	return search.found;
 }
 
+const struct code_stack *code_log_long_wait(const struct code_log *log, int32_t tid,
+					    int64_t start_ns, int64_t end_ns)
+{
+	return log && end_ns - start_ns >= log->model->trace->code.shortest_wait_ns
+		       ? code_log_wait(log, tid, start_ns, end_ns)
+		       : NULL;
+}
+
 const struct stack *code_log_sleep(const struct code_log *log, const struct interval *sleep)
 {
-	if (!log || sleep->end_ns - sleep->start_ns < log->model->trace->code.shortest_wait_ns)
-		return NULL;
-
 	const struct code_stack *found =
-		code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns);
+		code_log_long_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns);
 
 	return found && found->depth ? stack_intern(&log->model->trace->code.stacks, found->frames,
 						    MIN(found->depth, MAX_STACK_DEPTH))

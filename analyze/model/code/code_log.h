@@ -22,6 +22,9 @@ void code_log_visit(const struct code_log *log, enum code_role role, int32_t tid
 /* Of the thread's waits that have a stack, the one that covers most of that time; or NULL. */
 struct code_stack *code_log_wait(const struct code_log *log, int32_t tid, int64_t start_ns,
 				 int64_t end_ns);
+/* The same, without a search for a wait that is too short to have a stack. LOG may be NULL. */
+const struct code_stack *code_log_long_wait(const struct code_log *log, int32_t tid,
+					    int64_t start_ns, int64_t end_ns);
 /* The same for a sleep that has just ended, but interned. LOG may be NULL. */
 const struct stack *code_log_sleep(const struct code_log *log, const struct interval *sleep);
 

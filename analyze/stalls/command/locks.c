@@ -35,15 +35,17 @@ static bool call_is_for_mutex(const struct command *command, const struct task *
 	return futex_is_lock(use) || (use == FUTEX_USE_UNKNOWN && former == futex.address);
 }
 
+static const struct code_stack *stack_of(const struct command *command,
+					 const struct interval *sleep)
+{
+	return code_log_long_wait(command->walker->code_log, sleep->task->tid, sleep->start_ns,
+				  sleep->end_ns);
+}
+
 static bool waits_in(const struct command *command, const struct interval *sleep,
 		     const char *pattern)
 {
-	const struct code_log *log = command->walker->code_log;
-	const struct code_stack *stack =
-		log && sleep->end_ns - sleep->start_ns >=
-					command->model->trace->code.shortest_wait_ns
-			? code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns)
-			: NULL;
+	const struct code_stack *stack = stack_of(command, sleep);
 
 	for (uint32_t i = 0; stack && i < stack->depth; i++)
 		if (pattern_matches(pattern, stack->frames[i]->location.name))
@@ -73,11 +75,8 @@ static bool is_shared_semaphore(struct command *command, const struct interval *
 static bool was_lock_by_code(struct command *command, const struct interval *sleep)
 {
 	struct program *program = member_of(command, sleep->task)->job->program;
-	const struct code_log *log = command->walker->code_log;
 
-	if (log &&
-	    sleep->end_ns - sleep->start_ns >= command->model->trace->code.shortest_wait_ns &&
-	    code_log_wait(log, sleep->task->tid, sleep->start_ns, sleep->end_ns))
+	if (stack_of(command, sleep))
 		program->locks_by_code /= 2;
 	else if (program->locks_by_code >= FEWEST_BY_CODE)
 		return history_exit(command->walker->history,

@@ -118,10 +118,9 @@ enum futex_use futex_waits_use(const struct futex_waits *self, const struct task
 			     : call ? futex_call_of(call).use
 				    : FUTEX_USE_UNKNOWN;
 
-	if (waits && self->code_log &&
-	    self->model->now_ns - call->start_ns >= self->model->trace->code.shortest_wait_ns)
-		use = futex_use_by_callers(code_log_wait(self->code_log, task->tid, call->start_ns,
-							 self->model->now_ns),
+	if (waits)
+		use = futex_use_by_callers(code_log_long_wait(self->code_log, task->tid,
+							      call->start_ns, self->model->now_ns),
 					   use);
 	return waits && use == FUTEX_USE_OTHER && wait_of(self, task)->futex.has_timeout
 		       ? FUTEX_USE_TIMED

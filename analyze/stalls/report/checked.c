@@ -125,7 +125,7 @@ struct checked checked_by(const struct finder *finder)
 		checked.blind_spot = "lrec was not allowed to see what it was already waiting for";
 	else if (run->trace->slow.absence)
 		checked.blind_spot = "without BPF, most stalls do not show";
-	else if (run->model->windows.counted_since_ns > report->period_start_ns)
+	else if (!run_has_all_requests(run))
 		checked.blind_spot = "within its budget, lrec saw only some of the requests";
 	else if (run->model->windows.has_untraced_request)
 		checked.blind_spot = "a request that came while detail was shed has no answer";

@@ -308,8 +308,7 @@ void report_outcome(struct run *run, const struct stalls *stalls, bool in_text)
 	if (in_text && (of_target || !stalls->groups.all.count))
 		report_line(report, "%s", bytes_text(&line));
 	if (in_text && of_target)
-		tell_of_requests(report, &finder->series,
-				 run->model->windows.counted_since_ns <= report->period_start_ns);
+		tell_of_requests(report, &finder->series, run_has_all_requests(run));
 	bytes_free(&ends);
 	bytes_free(&line);
 }

@@ -42,7 +42,7 @@ static void write_headline(const struct run *run, const struct stall_group *grou
 	if (group->usual.count > 1 && work->kind->directness != REFUSED_WORK)
 		bytes_printf(out, ", %s of %s %s%s", format_count(group->occurrences).text,
 			     format_count(group->usual.count).text, work->kind->noun,
-			     run->model->windows.counted_since_ns ? " seen" : "");
+			     run_has_all_requests(run) ? "" : " seen");
 	else if (group->occurrences > 1)
 		bytes_printf(out, ", %s times", format_count(group->occurrences).text);
 }

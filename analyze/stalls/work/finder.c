@@ -81,6 +81,8 @@ bool finder_admits(struct finder *finder, struct task *task, int cpu, struct wor
 	work->prio = task->prio;
 	work->is_target = task_is_target(task);
 	work->served = *finder_served(finder, task);
+	work->was_shed = trace_detail_ns(finder->run->trace, work->start_ns, work->end_ns) <
+			 work_length(work) / 2;
 	return true;
 }
 

@@ -66,20 +66,23 @@ bool series_samples(struct series *series, const struct work *work)
 		level->steps += level->usual_steps;
 		return true;
 	}
-	if (!level->skipped++ || !work->unfinished)
-		level->last_skipped = *work;
-	level->skipped_ns = saturating_add(level->skipped_ns, length_ns);
-	level->last_skipped.series = series;
+
+	struct skipped *skipped = &level->skipped[work->was_shed];
+
+	if (!skipped->count++ || !work->unfinished)
+		skipped->last = *work;
+	skipped->total_ns = saturating_add(skipped->total_ns, length_ns);
+	skipped->last.series = series;
 	return false;
 }
 
-static void hand_on(struct level *level, struct work *work, int64_t own, work_listener *listener,
-		    void *context)
+static void hand_on(struct skipped *skipped, struct work *work, int64_t own,
+		    work_listener *listener, void *context)
 {
-	int64_t count = level->skipped + own;
-	int64_t total_ns = saturating_add(level->skipped_ns, own * work_length(work));
+	int64_t count = skipped->count + own;
+	int64_t total_ns = saturating_add(skipped->total_ns, own * work_length(work));
 
-	level->skipped = level->skipped_ns = 0;
+	skipped->count = skipped->total_ns = 0;
 	listener(context, work, count, total_ns);
 }
 
@@ -91,7 +94,7 @@ void series_follow(struct work *work, work_listener *listener, void *context)
 	if (work_length(work) == level->longest_ns || work->unfinished)
 		listener(context, work, 1, work_length(work));
 	else
-		hand_on(level, work, 1, listener, context);
+		hand_on(&level->skipped[work->was_shed], work, 1, listener, context);
 }
 
 void series_follow_rest(struct series_set *set, work_listener *listener, void *context)
@@ -100,8 +103,10 @@ void series_follow_rest(struct series_set *set, work_listener *listener, void *c
 		for (int number = 0; number < LEVELS; number++) {
 			struct level *level = set->all.at[i]->levels[number];
 
-			if (level && level->skipped)
-				hand_on(level, &level->last_skipped, 0, listener, context);
+			for (size_t k = 0; level && k < ARRAY_SIZE(level->skipped); k++)
+				if (level->skipped[k].count)
+					hand_on(&level->skipped[k], &level->skipped[k].last, 0,
+						listener, context);
 		}
 	}
 }
@@ -151,8 +156,9 @@ void series_mark(const struct series_set *set, struct string_table *strings)
 		for (int number = 0; number < LEVELS; number++) {
 			const struct level *level = set->all.at[i]->levels[number];
 
-			if (level && level->skipped)
-				string_mark(strings, level->last_skipped.span);
+			for (size_t k = 0; level && k < ARRAY_SIZE(level->skipped); k++)
+				if (level->skipped[k].count)
+					string_mark(strings, level->skipped[k].last.span);
 			if (level)
 				breakdown_mark(&level->sums, strings);
 		}

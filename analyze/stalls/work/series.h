@@ -12,15 +12,20 @@
 /* They begin at 10, 15, 20, 30, 50, 70 and 100 us, and so on. */
 #define LEVELS 50
 
+/* Pieces that were not followed, and that no other stands for yet. */
+struct skipped {
+	int64_t count, total_ns;
+	struct work last;
+};
+
 /* The pieces of about one length, in this period. */
 struct level {
 	int64_t count, longest_ns;
-	int64_t steps;               /* that following them took */
-	int64_t usual_steps;         /* of one; a piece is charged so many before it is followed */
-	int64_t skipped, skipped_ns; /* and that no other stands for yet */
-	struct work last_skipped;
-	int64_t summed;        /* pieces in `sums` */
-	struct breakdown sums; /* only if the kind has a baseline */
+	int64_t steps;             /* that following them took */
+	int64_t usual_steps;       /* of one; a piece is charged so many before it is followed */
+	struct skipped skipped[2]; /* by `was_shed`: one without detail stands for none with */
+	int64_t summed;            /* pieces in `sums` */
+	struct breakdown sums;     /* only if the kind has a baseline */
 };
 
 struct series {

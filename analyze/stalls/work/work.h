@@ -23,6 +23,7 @@ struct work {
 	bool unfinished;    /* it was still going on when the trace ended */
 	bool began_earlier; /* than the trace shows */
 	bool was_computing; /* it lost the CPU in mid-work, rather than waiting to respond */
+	bool was_shed;      /* a light recording has no detail for most of it */
 	/* If it turns out to have waited only for its own program, as a long poll does: */
 	enum {
 		PARKED_NEVER,
