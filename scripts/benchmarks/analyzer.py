@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from . import inputs
-from .measure import PERF_SCHEDULER, Bench, lrec_events, mix, perf_events, row, run, timed
+from .measure import (PERF_SCHEDULER, RELEASE, Bench, build_release, lrec_events, mix, perf_events,
+                      row, run, timed)
 
 MIX_SECONDS = 4
 
@@ -45,6 +46,18 @@ def through_outputs(bench: Bench) -> None:
                          report=partial(timed, "trace-cmd report -i redis.dat", lrec_events("redis.dat")))
     row("`events --limit 0` of redis, ns per event", got["text.ns"], "`trace-cmd report`", got["report.ns"])
     row("the same as JSON lines", got["lines.ns"], "`trace-cmd report`", got["report.ns"])
+
+
+def against_the_release(bench: Bench) -> None:
+    release = build_release(bench)
+    for name, short, long in (("redis", inputs.saturated_redis(0.4), inputs.saturated_redis(4)),
+                              ("a build", inputs.builds(bench, 1), inputs.builds(bench, 10))):
+        got = replace(bench, rounds=3 * bench.rounds).in_turns(
+            ours=partial(timed, f"lrec analyze summary {long}"),
+            release=partial(timed, f"{release}-analyze summary {long}"),
+            short=partial(timed, f"lrec analyze summary {short}"))
+        row(f"`summary` of {name}, ms", got["ours.ms"], RELEASE, got["release.ms"])
+        row("its memory, MiB", got["ours.MiB"], "a tenth of the length", got["short.MiB"])
 
 
 def at_scale(bench: Bench) -> None:
