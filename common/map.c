@@ -2,36 +2,6 @@
 
 #include "common/mem.h"
 
-static size_t home_of(const struct map *map, uint64_t a, uint64_t b)
-{
-	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t hash = a * golden;
-
-	hash = (hash ^ hash >> 32 ^ b) * golden;
-	return (size_t)(hash >> 32) & (map->capacity - 1);
-}
-
-/* The key's slot, or the free one where it would go. */
-static struct map_slot *probe(const struct map *map, uint64_t a, uint64_t b)
-{
-	for (size_t i = home_of(map, a, b);; i = (i + 1) & (map->capacity - 1)) {
-		struct map_slot *slot = &map->slots[i];
-
-		if (!slot->value || (slot->a == a && slot->b == b))
-			return slot;
-	}
-}
-
-void *map_get(const struct map *map, uint64_t a, uint64_t b)
-{
-	return map->count ? probe(map, a, b)->value : NULL;
-}
-
-const struct map_slot *map_home(const struct map *map, uint64_t a, uint64_t b)
-{
-	return &map->slots[home_of(map, a, b)];
-}
-
 static void grow(struct map *map)
 {
 	struct map old = *map;
@@ -40,7 +10,7 @@ static void grow(struct map *map)
 	map->slots = xcalloc(map->capacity, sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].value)
-			*probe(map, old.slots[i].a, old.slots[i].b) = old.slots[i];
+			*map_probe(map, old.slots[i].a, old.slots[i].b) = old.slots[i];
 	free(old.slots);
 }
 
@@ -49,7 +19,7 @@ void *map_put(struct map *map, uint64_t a, uint64_t b, void *value)
 	if (map->count * 3 >= map->capacity * 2 && !map_get(map, a, b))
 		grow(map);
 
-	struct map_slot *slot = probe(map, a, b);
+	struct map_slot *slot = map_probe(map, a, b);
 	void *old = slot->value;
 
 	map->count += !old;
@@ -59,7 +29,7 @@ void *map_put(struct map *map, uint64_t a, uint64_t b, void *value)
 
 void *map_remove(struct map *map, uint64_t a, uint64_t b)
 {
-	struct map_slot *slot = map->count ? probe(map, a, b) : NULL;
+	struct map_slot *slot = map->count ? map_probe(map, a, b) : NULL;
 
 	if (!slot || !slot->value)
 		return NULL;
@@ -69,7 +39,7 @@ void *map_remove(struct map *map, uint64_t a, uint64_t b)
 
 	/* Moves later entries back, so that no probe ends early at the hole. */
 	for (size_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
-		size_t home = home_of(map, map->slots[i].a, map->slots[i].b);
+		size_t home = map_index(map, map->slots[i].a, map->slots[i].b);
 
 		if (((i - home) & mask) >= ((i - hole) & mask)) {
 			map->slots[hole] = map->slots[i];

@@ -14,9 +14,37 @@ struct map {
 	size_t count, capacity;
 };
 
-void *map_get(const struct map *map, uint64_t a, uint64_t b);
+static inline size_t map_index(const struct map *map, uint64_t a, uint64_t b)
+{
+	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = a * golden;
+
+	hash = (hash ^ hash >> 32 ^ b) * golden;
+	return (size_t)(hash >> 32) & (map->capacity - 1);
+}
+
 /* Where a search for the key starts, to be prefetched. The map is not empty. */
-const struct map_slot *map_home(const struct map *map, uint64_t a, uint64_t b);
+static inline const struct map_slot *map_home(const struct map *map, uint64_t a, uint64_t b)
+{
+	return &map->slots[map_index(map, a, b)];
+}
+
+/* The key's slot, or the free one where it would go. The map has slots. */
+static inline struct map_slot *map_probe(const struct map *map, uint64_t a, uint64_t b)
+{
+	for (size_t i = map_index(map, a, b);; i = (i + 1) & (map->capacity - 1)) {
+		struct map_slot *slot = &map->slots[i];
+
+		if (!slot->value || (slot->a == a && slot->b == b))
+			return slot;
+	}
+}
+
+static inline void *map_get(const struct map *map, uint64_t a, uint64_t b)
+{
+	return map->count ? map_probe(map, a, b)->value : NULL;
+}
+
 /* VALUE is not NULL. Returns the value that it replaces, or NULL. Replacing moves no slot. */
 void *map_put(struct map *map, uint64_t a, uint64_t b, void *value);
 /* Returns the value, or NULL. */

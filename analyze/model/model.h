@@ -196,8 +196,18 @@ static inline struct task *model_find(const struct model *model, int32_t tid)
 	return tid > 0 ? model->by_tid[tid] : NULL;
 }
 
+/* For model_task_of(), where the model has another thread on that CPU. */
+struct task *model_task_by_id(struct model *model, const struct event *event);
+
 /* The thread on the event's CPU. NULL if that is the idle thread, or unknown. */
-struct task *model_task_of(struct model *model, const struct event *event);
+static inline struct task *model_task_of(struct model *model, const struct event *event)
+{
+	struct task *current = model->cpus[event->cpu].current;
+
+	return likely(current && current->tid == event->tid) || event->tid == TID_UNKNOWN
+		       ? current
+		       : model_task_by_id(model, event);
+}
 
 /* The thread or the interrupt that caused EVENT, as for a wakeup. */
 struct wake model_origin(const struct model *model, const struct event *event);

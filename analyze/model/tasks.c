@@ -61,12 +61,8 @@ void tasks_bury(struct model *model, struct task *task)
 	model->oldest_dead = (model->oldest_dead + 1) % REMEMBERED_DEAD;
 }
 
-struct task *model_task_of(struct model *model, const struct event *event)
+struct task *model_task_by_id(struct model *model, const struct event *event)
 {
-	struct task *current = model->cpus[event->cpu].current;
-
-	if (likely(current && current->tid == event->tid) || event->tid == TID_UNKNOWN)
-		return current;
 	if (!event->tid)
 		return NULL;
 

@@ -6,13 +6,15 @@
 #define FOLLOWED_NS (120 * NS_PER_S)
 
 enum {
-	CAPACITY = 1 << 16
+	CAPACITY = 1 << 16,
+	STRIDE = 8,
 };
 
 /* Entries are numbered from 1, and each takes the place of the one CAPACITY before it. */
 struct entry {
 	struct code_stack *stack;
 	uint64_t earlier; /* the one before with the same role and thread, or 0 */
+	uint64_t further; /* likewise, STRIDE before */
 };
 
 struct code_log {
@@ -74,9 +76,11 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 
 	struct entry *entry = &log->entries[++log->count % CAPACITY];
 
-	*entry = (struct entry){ stack,
-				 (uintptr_t)map_put(&log->latest, stack->role, thread_of(stack),
-						    (void *)(uintptr_t)log->count) };
+	entry->stack = stack;
+	entry->earlier = entry->further = (uintptr_t)map_put(
+		&log->latest, stack->role, thread_of(stack), (void *)(uintptr_t)log->count);
+	for (int i = 1; i < STRIDE && entry->further > log->forgotten; i++)
+		entry->further = log->entries[entry->further % CAPACITY].earlier;
 }
 
 static void free_log(void *context)
@@ -125,6 +129,15 @@ void code_log_visit(const struct code_log *log, enum code_role role, int32_t tid
 {
 	uint64_t number = (uintptr_t)map_get(&log->latest, role, (uint64_t)tid);
 
+	/* Stacks are read ahead of the events, so the latest samples are mostly in the future. */
+	while (role == CODE_SAMPLE && number > log->forgotten) {
+		uint64_t further = log->entries[number % CAPACITY].further;
+
+		if (further <= log->forgotten ||
+		    log->entries[further % CAPACITY].stack->start_ns <= end_ns)
+			break;
+		number = further;
+	}
 	for (; number > log->forgotten; number = log->entries[number % CAPACITY].earlier) {
 		struct code_stack *stack = log->entries[number % CAPACITY].stack;
 

@@ -18,6 +18,7 @@ enum {
 
 struct thread_sockets {
 	struct call_connections current;
+	uint64_t changes_at_entry;
 	struct file *created; /* its latest new socket, until that listens; or NULL */
 };
 
@@ -27,6 +28,7 @@ struct connections {
 	struct arrivals_by_socket *arrivals;
 	struct task_slot slot;
 	struct map by_process; /* a map by descriptor for each */
+	uint64_t changes;      /* of any of those */
 	struct map endpoints;  /* by a hash of the text */
 	struct map by_ends;    /* of those that are open or in `closed` */
 	struct map by_port;    /* an address at which each was last served */
@@ -121,6 +123,7 @@ static void review_handed_over(struct connections *self, struct task *task)
 /* CONNECTION, which may be NULL, has left its map. TASK is as for a close_listener. */
 static void discard(struct connections *self, struct task *task, struct connection *connection)
 {
+	self->changes++;
 	if (!connection)
 		return;
 	if (!--connection->descriptors && connection->file && connection->file->descriptors &&
@@ -197,7 +200,8 @@ static struct connection *find(struct connections *self, const struct task *task
 static void take_entry(void *context, const struct call *call)
 {
 	struct connections *self = context;
-	struct call_connections *current = task_slot(call->task, self->slot);
+	struct thread_sockets *thread = task_slot(call->task, self->slot);
+	struct call_connections *current = &thread->current;
 	struct connection *reads = NULL, *other = NULL;
 	bool connects = call->type->effect == EFFECT_CONNECT;
 
@@ -208,6 +212,7 @@ static void take_entry(void *context, const struct call *call)
 	if (call->class == CALL_WRITE || call->class == CALL_COPY || call->class == CALL_CLOSE ||
 	    connects)
 		other = find(self, call->task, call->fd, call->file);
+	thread->changes_at_entry = self->changes;
 	connection_hold(&current->reads, reads);
 	connection_hold(&current->other, other);
 	if (other && connects) {
@@ -248,13 +253,17 @@ static struct connection *being_read(struct connections *self, const struct task
 	if (!call || (call->class != CALL_READ && call->class != CALL_COPY))
 		return NULL;
 
-	struct call_connections *current = task_slot(task, self->slot);
+	struct thread_sockets *thread = task_slot(task, self->slot);
+	struct call_connections *current = &thread->current;
 	int32_t fd = call->class == CALL_READ ? call->fd : call->source_fd;
 
 	if (!current->reads && fd >= 0 && !(call->class == CALL_READ ? call->file : call->source))
 		connection_hold(&current->reads, open_descriptor(self, task, fd, NULL));
 	/* Another thread may have closed it meanwhile. */
-	return current->reads == find(self, task, fd, NULL) ? current->reads : NULL;
+	return thread->changes_at_entry == self->changes ||
+			       current->reads == find(self, task, fd, NULL)
+		       ? current->reads
+		       : NULL;
 }
 
 const char *connections_endpoint(struct connections *self, const struct address *address)

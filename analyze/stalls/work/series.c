@@ -3,7 +3,7 @@
 enum {
 	/* A level may take so many steps, and one more for every few of its pieces. */
 	FIRST_STEPS = 1 << 14,
-	PIECES_PER_STEP = 4,
+	PIECES_PER_STEP = 8,
 	/* Its longest so far is always followed: past this many times as much, if by a margin. */
 	RECORD_FACTOR = 4,
 	MARGIN_DIVISOR = 50,
