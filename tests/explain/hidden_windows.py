@@ -61,7 +61,7 @@ def check(trace, planted, hidden, context):
         assert row["occurrences"] <= len(times), (context, row)
     total_ms = sum(end - start for times in planted.values() for start, end in times)
     told_ms = sum(row["duration_ns"] for row in report.tables["breakdown"]) / 1e6
-    assert abs(told_ms / total_ms - 1) < 0.01, (context, told_ms, total_ms)
+    assert abs(told_ms / total_ms - 1) < 1e-4, (context, told_ms, total_ms)
     assert report.document["outcome"] != "clear", context
     return rows
 

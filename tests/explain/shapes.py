@@ -737,4 +737,41 @@ def a_pipeline_of_calls_counts_from_its_first_if_the_answer_is_to_them_all():
         same(endpoints[0]["max_ns"], expected)
 
 
+@test
+def a_loops_long_turn_is_no_queue_in_whichever_order_the_backlog_is_read():
+    trace, _ = warm_server(count=140, every=0.2)
+    sockets = [trace.socket(SERVER, 10 + n, peer=f"10.0.0.7:{1000 + n}") for n in range(10)]
+    for socket in sockets:
+        trace.serve(30 + socket.fd, SERVER, socket)
+    trace.resume(100, SERVER)
+    trace.stir(100, SERVER)
+    trace.call(200, 200, SERVER, "epoll_wait", 10, fd=4)
+    for number, socket in enumerate(reversed(sockets)):
+        trace.arrive(199 - 10 * number, socket, cpu=1)
+        trace.read(200 + number / 10, SERVER, socket)
+        trace.write(200.05 + number / 10, SERVER, socket)
+    trace.idle(201, SERVER)
+    same([(row["kind"], row["cause"]) for row in summary(trace).stalls], [("request", "busy")])
+
+
+@test
+def requests_that_were_slow_together_are_counted_together_whatever_their_paths():
+    trace, _ = warm_server()
+    trace.run(0, HOLDER, 3)
+    for number in range(3):
+        worker = Thread("worker", 20 + number, pid=10)
+        socket = trace.socket(SERVER, 10 + number, peer=f"10.0.0.7:{1000 + number}")
+        trace.loop(worker, 1)
+        trace.receive(100 + number, worker, socket, cpu=1)
+        if number:
+            trace.futex_wait(100.5 + number, 400 + number, worker, by=HOLDER, cpu=1)
+        else:
+            trace.sleep(100.5, worker, TIMER)
+            trace.resume(400, worker, cpu=1)
+        trace.answer(400.5 + number, worker, socket)
+    trace.sleep(100, HOLDER, PIPE)
+    trace.resume(400.2, HOLDER, Thread("worker", 20, pid=10), 3)
+    same([row["occurrences"] for row in summary(trace).stalls], [3])
+
+
 main()

@@ -215,7 +215,7 @@ def held(*requests, end=None, apart=True):
 def requests_that_the_server_holds_most_of_the_time_are_long_polls():
     trace, _ = held((100, 400), (401, 700), end=1000)
     same(lengths(trace), [])
-    has(trace.told(), "2 parked in the program, as long polls are")
+    has(trace.told(), "2 parked, as long polls are")
     same(lengths(held((100, 400), (401, 700), end=1300)[0]), [300])
     same(lengths(held((100, 900), end=1000)[0]), [800])
     same(lengths(held((100, 400), (401, 700), end=1000, apart=False)[0]), [300])

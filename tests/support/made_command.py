@@ -3,11 +3,10 @@
 import json
 from dataclasses import replace
 
-from recorded import CALLS, MUTEX, SYSTEMS, Recording, nanoseconds, note, pid_of
+from recorded import CALLS, MUTEX, Recording, nanoseconds, note, pid_of
 from scenario import TIMER, Thread, same
 
 CALLS.update(pipe2=293, newfstatat=262, pselect6=270)
-SYSTEMS.update(fib="fib")
 CHILD, TERMINAL = "do_wait", "n_tty_read"
 ENOENT = -2
 

@@ -1,6 +1,9 @@
 /* The requests that a program makes of others: from its last write to the first of the answer. */
 #include "analyze/model/requests/tracker.h"
 
+/* After so many answers in a row, a thread is taken to owe the next. */
+#define ANSWERS_OF_ONE_THREAD 3
+
 /* A pool may connect long before it asks, so connecting counts only if it was held up. */
 static void begin(struct requests *self, const struct task *task, struct connection *connection,
 		  int64_t time_ns)
@@ -53,6 +56,20 @@ static struct task *asker_of(const struct requests *self, const struct connectio
 	return asker ? asker : otherwise;
 }
 
+static void note_answerer(struct connection *connection, struct wake answerer)
+{
+	bool is_same = answerer.source == WAKE_TASK && answerer.id == connection->answerer.id;
+
+	connection->answers_in_row = is_same ? MIN(connection->answers_in_row + 1, UINT8_MAX) : 1;
+	connection->answerer = answerer;
+}
+
+static struct wake usual_answerer(const struct connection *connection)
+{
+	return connection->answers_in_row >= ANSWERS_OF_ONE_THREAD ? connection->answerer
+								   : (struct wake){ 0 };
+}
+
 void call_read(struct requests *self, const struct call *call, struct connection *connection,
 	       int64_t arrived_ns)
 {
@@ -67,14 +84,15 @@ void call_read(struct requests *self, const struct call *call, struct connection
 				    (struct message){ end_ns, message_size(call) });
 	if (!exchange->is_open)
 		return;
+	note_answerer(connection, connection->inbox.count ? connection->inbox.first.sender
+							  : (struct wake){ 0 });
 	endpoint_add_answer(connection_habits(self, connection),
 			    (struct answered){ exchange->start_ns, end_ns }, exchange->size);
 	exchange_finish(self, connection,
 			(struct request){
 				.task = asker_of(self, connection, call->task),
 				.end_ns = end_ns,
-				.answerer = connection->inbox.count ? connection->inbox.first.sender
-								    : (struct wake){ 0 },
+				.answerer = connection->answerer,
 			});
 }
 
@@ -103,9 +121,10 @@ void call_close(struct requests *self, struct task *task, struct connection *con
 	task = asker_of(self, connection, task);
 	if (exchange->is_open && end_ns - exchange->start_ns >= LONG_ANSWER_NS &&
 	    is_awaited(self, connection, task))
-		exchange_finish(
-			self, connection,
-			(struct request){ task, .end_ns = end_ns, .outcome = REQUEST_ABANDONED });
+		exchange_finish(self, connection,
+				(struct request){ task, .end_ns = end_ns,
+						  .outcome = REQUEST_ABANDONED,
+						  .answerer = usual_answerer(connection) });
 	exchange_drop(connection);
 }
 
@@ -119,6 +138,7 @@ void call_finish(struct requests *self, struct connection *connection, int64_t e
 					.task = task,
 					.end_ns = end_ns,
 					.outcome = REQUEST_UNFINISHED,
+					.answerer = usual_answerer(connection),
 					.is_awaited = is_awaited(self, connection, task),
 				});
 }

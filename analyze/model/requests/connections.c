@@ -314,6 +314,34 @@ struct address address_of_event(const struct event *event, bool is_local, uint16
 	return address_from(ip, sizeof(ip), *port);
 }
 
+struct address address_of_route(const struct event *event)
+{
+	uint8_t ip[16];
+	size_t size = event_bytes(event, "dst", ip, sizeof(ip));
+	uint16_t port = (uint16_t)event_amount(event, "dport");
+
+	return event->context <= CONTEXT_TASK && port && (size == 4 || size == 16)
+		       ? address_from(ip, size, port)
+		       : (struct address){ "" };
+}
+
+/* Only UDP's are recorded. A socket that is not connected has no one peer. */
+static void take_route(void *context, int64_t time_ns, struct task *task, const struct event *event)
+{
+	struct connections *self = context;
+	const struct call *call = task ? syscalls_current(self->syscalls, task) : NULL;
+	struct connection *connection = call && call->type->effect == EFFECT_CONNECT
+						? connections_of(self, task)->other
+						: NULL;
+	struct address peer = connection ? address_of_route(event) : (struct address){ "" };
+
+	(void)time_ns;
+	if (!*peer.text)
+		return;
+	connection->peer = peer;
+	connection->endpoint = connections_endpoint(self, &peer);
+}
+
 static void learn_addresses(struct connections *self, struct connection *connection,
 			    const struct event *event)
 {
@@ -560,6 +588,8 @@ static void *create(struct model *model)
 	model_subscribe(model, "tcp/tcp_rcv_space_adjust", take_tcp_read, self);
 	model_subscribe(model, "sock/sock_recv_length", take_other_read, self);
 	model_subscribe(model, "sock/inet_sock_set_state", take_tcp_state, self);
+	model_subscribe(model, "fib/fib_table_lookup", take_route, self);
+	model_subscribe(model, "fib6/fib6_table_lookup", take_route, self);
 	model_subscribe(model, "scan/socket", take_listed_socket, self);
 	model_observe(model, &(struct observer){ .self = self,
 						 .kinds = KIND(EVENT_NEW_TASK) | KIND(EVENT_EXIT),

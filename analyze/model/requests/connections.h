@@ -71,6 +71,8 @@ struct connection {
 	int64_t greeted_ns;            /* when the server spoke first, until that is judged; or 0 */
 	int64_t answers, long_answers; /* so far; the second took LONG_ANSWER_NS or more */
 	struct retransmits retransmits; /* by either end, since its latest request began */
+	struct wake answerer;           /* of its latest call, and of so many in a row: */
+	uint8_t answers_in_row;
 	struct overlaps overlaps;
 	struct inbox inbox;
 	struct exchange exchange;
@@ -96,6 +98,8 @@ const struct call_connections *connections_of(const struct connections *self,
 const char *connections_endpoint(struct connections *self, const struct address *address);
 /* The same for a listener's address, which may be a wildcard: that which its clients use. */
 const char *connections_listener_endpoint(struct connections *self, const struct address *address);
+/* Where a datagram goes, from the lookup of its route. It may be empty. */
+struct address address_of_route(const struct event *event);
 /* Whether a target has served a connection at ADDRESS. */
 bool connections_serve(const struct connections *self, const struct address *address);
 void connections_listen_to_closes(struct connections *self, close_listener *listener,

@@ -79,6 +79,7 @@ void exchange_finish(struct requests *self, struct connection *connection, struc
 	request.read_ns = exchange->read_ns;
 	request.reader_tid = exchange->reader_tid;
 	request.ahead = exchange->ahead;
+	request.behind = connection_habits(self, connection)->waiting;
 	if (connection->accepted_ns > request.start_ns)
 		request.accepted_ns = connection->accepted_ns;
 	if (connection->retransmits.last_ns >= request.start_ns)

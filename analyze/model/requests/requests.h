@@ -24,7 +24,7 @@ struct request {
 	 * rough. */
 	int64_t counted;
 	struct other_work other;        /* of TASK, between reading it and answering */
-	struct wake answerer;           /* of an outgoing one */
+	struct wake answerer;           /* of an outgoing one; without an answer, the usual one */
 	struct retransmits retransmits; /* on its connection meanwhile, by either end if seen */
 	bool began_earlier;             /* than `start_ns`, so it took at least this long */
 	/* Its connection carries several at once, so the start and the end may be of different
@@ -40,7 +40,8 @@ struct request {
 	int64_t accepted_ns; /* when its connection left the accept queue, if it waited in there */
 	int64_t read_ns;     /* when it was first read: until then it queued. 0 if it never was */
 	int32_t reader_tid;
-	uint32_t ahead; /* requests to its endpoint that were unanswered when it arrived */
+	uint32_t ahead;  /* requests to its endpoint that were unanswered when it arrived */
+	uint32_t behind; /* likewise when it ended */
 };
 
 /* Connections that a listener dropped from START_NS to END_NS, as its accept queue was full. */

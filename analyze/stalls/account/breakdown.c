@@ -87,10 +87,10 @@ void breakdown_add_code(struct breakdown_row *row, const struct code_log *log,
 }
 
 static void add_leaf(struct breakdown *breakdown, const struct attribution *attribution,
-		     const struct segment *leaf, int32_t step, int64_t weight)
+		     const struct segment *leaf, int32_t step, int64_t count, double scale)
 {
 	const struct walker *walker = attribution_walker(attribution);
-	int64_t duration_ns = scaled(segment_length(leaf), (double)weight);
+	int64_t duration_ns = scaled(segment_length(leaf), scale);
 	struct blame blame;
 	const struct cause *cause = attribution_claim(attribution, leaf, &blame);
 	/* Many calls are their caller's doing, whoever answered them. */
@@ -110,7 +110,7 @@ static void add_leaf(struct breakdown *breakdown, const struct attribution *attr
 
 	if (row->latest_step != step)
 		row->count = saturating_add(row->count,
-					    scaled(walker->path.at[step].steps, (double)weight));
+					    scaled(walker->path.at[step].steps, (double)count));
 	row->latest_step = step;
 	if (cause == &cause_lock &&
 	    !is_surely_lock(leaf->parent < 0 ? leaf : segment_parent(&walker->path, leaf)))
@@ -122,9 +122,11 @@ static void add_leaf(struct breakdown *breakdown, const struct attribution *attr
 }
 
 void breakdown_add_path(struct breakdown *breakdown, const struct attribution *attribution,
-			int64_t weight)
+			int64_t count, int64_t total_ns)
 {
-	const segment_list *path = &attribution_walker(attribution)->path;
+	const struct walker *walker = attribution_walker(attribution);
+	const segment_list *path = &walker->path;
+	double scale = (double)total_ns / (double)MAX(walker->end_ns - walker->start_ns, 1);
 	int32_t step = 0;
 
 	for (size_t i = 0; i < breakdown->rows.count; i++)
@@ -132,7 +134,7 @@ void breakdown_add_path(struct breakdown *breakdown, const struct attribution *a
 	for (const struct segment *at = path->at; at < vector_end(path); at++) {
 		step = at->parent < 0 ? (int32_t)(at - path->at) : step;
 		if (!at->type->has_children && segment_length(at) > 0)
-			add_leaf(breakdown, attribution, at, step, weight);
+			add_leaf(breakdown, attribution, at, step, count, scale);
 	}
 }
 

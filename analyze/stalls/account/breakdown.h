@@ -53,9 +53,9 @@ struct breakdown_row *breakdown_add_step(struct breakdown *breakdown,
 /* Adds where SEGMENT waited, or else what thread TID ran meanwhile. LOG may be NULL. */
 void breakdown_add_code(struct breakdown_row *row, const struct code_log *log,
 			const struct segment *segment, int32_t tid);
-/* Adds the path of the attribution's walker, WEIGHT times. */
+/* Adds the path of the attribution's walker, for COUNT pieces that took TOTAL_NS. */
 void breakdown_add_path(struct breakdown *breakdown, const struct attribution *attribution,
-			int64_t weight);
+			int64_t count, int64_t total_ns);
 /* Adds FROM, with its sums multiplied by SCALE. */
 void breakdown_merge(struct breakdown *into, const struct breakdown *from, double scale);
 /* Moves the samples that IS_WANTED picks, and their share of the time, which it returns. */

@@ -35,6 +35,11 @@ void note_awaited_client(struct walker *walker, struct verdict *verdict);
 /* Appends ", which was waiting for its own client", if it was. */
 void describe_awaited_client(const struct finding *finding, struct bytes *out);
 
+/* remote.c */
+#define FEWER_CALLS_ADVICE "make fewer calls: batch or pipeline them, or keep the answers"
+/* The next step for a peer that was slow to answer. ADDRESS may be NULL. */
+void advise_on_peer(const char *address, struct bytes *out);
+
 /* late_timer.c */
 /* Notes where the wakeup's interrupt found the main segment's `other`, which had the CPU. */
 void note_interrupted(const struct walker *walker, struct verdict *verdict);

@@ -220,6 +220,17 @@ static bool is_first_of_its_thread(const segment_list *path, const struct segmen
 	return true;
 }
 
+/* A pause ends once, though a thread may be woken twice for it. */
+static bool has_several_pauses(const segment_list *path, int32_t collector)
+{
+	int ends = 0;
+
+	for (const struct segment *at = path->at; at < vector_end(path); at++)
+		ends += at->type == &segment_link && at->other.tid == collector &&
+			segment_length(at) >= NS_PER_MS;
+	return ends > 2;
+}
+
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
 	(void)self;
@@ -258,6 +269,9 @@ static void describe(const struct finding *finding, struct explanation *out)
 	struct vm_operation operation = vm_operation_noted(finding->verdict);
 
 	bytes_puts(&out->verdict, "garbage collection: it was paused ");
+	if (strcmp(culprit->comm.text, SAFEPOINT_THREAD) == 0 &&
+	    has_several_pauses(path, culprit->tid))
+		bytes_puts(&out->verdict, "several times ");
 	if (operation.collects)
 		bytes_printf(&out->verdict, "for %s, ", operation.name);
 	bytes_puts(&out->verdict, "by ");

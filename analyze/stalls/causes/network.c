@@ -36,10 +36,12 @@ static void describe(const struct finding *finding, struct explanation *out)
 		return;
 	}
 	bytes_printf(&out->verdict, "network: %s %s, after %s",
-		     finding->main->awaited ? "it waited for" : "its answer reached", peer,
+		     finding->main->awaited ? "it waited for" : "its answer was last sent to", peer,
 		     format_counted(finding->verdict->steps, "retransmit").text);
-	bytes_printf(&out->next_step, "look for packet loss on the way to %s%s", peer,
-		     finding->main->awaited ? ", or a full listen queue there" : "");
+	if (!finding->main->awaited)
+		bytes_puts(&out->observed, "; the answer may have arrived later still");
+	bytes_printf(&out->next_step, "look for packet loss or a full link on the way to %s%s",
+		     peer, finding->main->awaited ? ", or a full listen queue there" : "");
 }
 
 const struct cause cause_network = {

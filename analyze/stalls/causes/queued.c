@@ -139,7 +139,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 
 const struct cause cause_queued = {
 	.name = "queued",
-	.doing = "busy with other requests",
+	.doing = "taken up by other work",
 	.title = "Queued",
 	.meaning = "It waited its turn behind other requests.",
 	.is_imposed = true,

@@ -1,5 +1,6 @@
 /* A thread waited for the answer of a peer that the trace does not show. */
 #include "analyze/stalls/causes/causes.h"
+#include "common/pattern.h"
 #include "common/units.h"
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
@@ -29,6 +30,16 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	verdict->may_be_chosen = main->type == &segment_calls && main->one_of_many;
 }
 
+void advise_on_peer(const char *address, struct bytes *out)
+{
+	if (!address)
+		bytes_puts(out, "find whom it calls: lrec analyze requests --direction out");
+	else if (text_starts_with_any(address, "127. [::1] / @ unix"))
+		bytes_printf(out, "record the process that serves %s too, with -p", address);
+	else
+		bytes_printf(out, "record on the machine of %s at the same time", address);
+}
+
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const char *peer = finding->verdict->resource ? finding->verdict->resource : "a peer";
@@ -43,7 +54,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 		if (finding->verdict->steps > 1)
 			bytes_printf(&out->verdict, ", %s times",
 				     format_count(finding->verdict->steps).text);
-		bytes_printf(&out->next_step, "record on the machine of %s at the same time", peer);
+		advise_on_peer(finding->verdict->resource, &out->next_step);
 		return;
 	}
 	bytes_printf(&out->verdict, ", in %s, which took %s",
@@ -53,8 +64,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	out->inferred = finding->verdict->may_be_chosen ? "that the calls were this request's"
 			: main->is_summed ? "its share of the calls that its process made"
 					  : NULL;
-	bytes_puts(&out->next_step,
-		   "make fewer calls: batch or pipeline them, or keep the answers");
+	bytes_puts(&out->next_step, FEWER_CALLS_ADVICE);
 }
 
 const struct cause cause_remote = {

@@ -1,6 +1,12 @@
 /* A thread waited for another, for anything that no later cause claims. */
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/history/android_waits.h"
+#include "analyze/stalls/path/request_path.h"
+#include "common/units.h"
+
+enum detail {
+	CALLS, /* of the stalled thread, to the verdict's resource */
+};
 
 static bool claim(void *self, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
@@ -54,6 +60,10 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 	     up = walker->path.at[up].parent)
 		if (walker->path.at[up].awaited == AWAITED_PEER)
 			verdict->resource = walker->path.at[up].resource;
+	for (const struct segment *at = walker->path.at; at < vector_end(&walker->path); at++)
+		if (at->parent < 0 && at->awaited == AWAITED_PEER &&
+		    at->resource == verdict->resource)
+			verdict->detail[CALLS] += at->steps;
 	verdict->may_be_chosen = main->in_work && main->state == TASK_SLEEPING &&
 				 main->thread.pid == walker->path.at[0].thread.pid;
 	note_awaited_client(walker, verdict);
@@ -73,11 +83,16 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const struct thread_snapshot *culprit = &finding->verdict->culprit;
 	const struct segment *wait = segment_parent(finding->path, finding->main);
 	bool slept = finding->main->type == &segment_sleep;
+	int64_t calls = (int64_t)finding->verdict->detail[CALLS];
 
 	bytes_puts(&out->verdict, "waiting on ");
 	describe_thread(culprit, &out->verdict);
 	describe_awaited_client(finding, &out->verdict);
-	if (finding->main->awaited != AWAITED_CLIENT && finding->main->type != &segment_unknown)
+	if (calls >= MANY_CALLS)
+		bytes_printf(&out->verdict, ", in %s calls", format_count(calls).text);
+	else if (finding->main->awaited != AWAITED_CLIENT &&
+		 finding->main->type != &segment_unknown &&
+		 finding->main->type != &segment_unfollowed)
 		bytes_printf(&out->verdict, ", which was %s", slept ? "asleep" : "at work");
 	bytes_puts(&out->verdict, ": ");
 	describe_chain(finding->path, finding->main, &out->verdict);
@@ -86,7 +101,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 		out->inferred =
 			"whom it waits for, as only that thread of its process got stuck before it";
 	if (finding->verdict->resource)
-		bytes_printf(&out->observed, "; the call was to %s", finding->verdict->resource);
+		bytes_printf(&out->observed, "; the call%s to %s", calls > 1 ? "s were" : " was",
+			     finding->verdict->resource);
 	for (const struct segment *link = finding->main;
 	     (link = segment_parent(finding->path, link));) {
 		if (link->label != binder_call_label || link->parent >= 0)
@@ -97,7 +113,9 @@ static void describe(const struct finding *finding, struct explanation *out)
 			     thread_name(&link->thread));
 		return;
 	}
-	if (slept && !finding->culprit_place)
+	if (calls >= MANY_CALLS)
+		bytes_puts(&out->next_step, FEWER_CALLS_ADVICE);
+	else if (slept && !finding->culprit_place)
 		bytes_printf(
 			&out->next_step,
 			"see why %s sleeps: lrec analyze sleep --tid %d --max-interruptible 1h",

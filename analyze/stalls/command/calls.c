@@ -267,16 +267,11 @@ static void take_route(void *context, int64_t time_ns, struct task *task, const 
 {
 	struct command *command = context;
 	struct member *member = living_member(command, task);
-	uint8_t ip[16];
-	size_t size = event_bytes(event, "dst", ip, sizeof(ip));
-	uint16_t port = (uint16_t)event_amount(event, "dport");
+	struct address address = address_of_route(event);
 
-	if (!member || event->context > CONTEXT_TASK || !port || (size != 4 && size != 16))
-		return;
-
-	struct address address = address_from(ip, size, port);
-
-	note_question(member, connections_endpoint(command->connections, &address), time_ns);
+	if (member && *address.text)
+		note_question(member, connections_endpoint(command->connections, &address),
+			      time_ns);
 }
 
 struct endpoint_calls {

@@ -88,12 +88,24 @@ static void mark_counter(struct futex_waits *self, uint64_t key)
 	self->counters[key >> (64 - COUNTER_BITS)] = key;
 }
 
+static bool is_counter(const struct futex_waits *self, uint64_t key)
+{
+	return self->counters[key >> (64 - COUNTER_BITS)] == key;
+}
+
 static enum futex_use use_of(const struct futex_waits *self, const struct task *task)
 {
 	const struct futex_call *futex = &wait_of(self, task)->futex;
-	uint64_t key = counter_key(task, futex, futex->command);
+	struct futex_call twin = { .address = futex->address ^ sizeof(uint32_t),
+				   .is_private = futex->is_private };
+	/* glibc's conditions count in their two futexes by turns. */
+	bool may_have_twin = futex->use == FUTEX_USE_MUTEX && futex->command == FUTEX_WAIT_BITSET;
 
-	return self->counters[key >> (64 - COUNTER_BITS)] == key ? FUTEX_USE_OTHER : futex->use;
+	return is_counter(self, counter_key(task, futex, futex->command)) ||
+			       (may_have_twin &&
+				is_counter(self, counter_key(task, &twin, futex->command)))
+		       ? FUTEX_USE_OTHER
+		       : futex->use;
 }
 
 /* Some libraries' timed conditions have a mutex's arguments, and run out when idle. */
@@ -103,6 +115,14 @@ static bool is_timed_lock(const struct futex_waits *self, const struct task *tas
 
 	return futex->has_timeout && futex->command != FUTEX_WAIT &&
 	       use_of(self, task) == FUTEX_USE_MUTEX;
+}
+
+static enum futex_use use_by_callers(const struct futex_waits *self, const struct call *call,
+				     enum futex_use by_arguments)
+{
+	return futex_use_by_callers(code_log_long_wait(self->code_log, call->task->tid,
+						       call->start_ns, self->model->now_ns),
+				    by_arguments);
 }
 
 enum futex_use futex_waits_use(const struct futex_waits *self, const struct task *task,
@@ -119,9 +139,7 @@ enum futex_use futex_waits_use(const struct futex_waits *self, const struct task
 				    : FUTEX_USE_UNKNOWN;
 
 	if (waits)
-		use = futex_use_by_callers(code_log_long_wait(self->code_log, task->tid,
-							      call->start_ns, self->model->now_ns),
-					   use);
+		use = use_by_callers(self, call, use);
 	return waits && use == FUTEX_USE_OTHER && wait_of(self, task)->futex.has_timeout
 		       ? FUTEX_USE_TIMED
 		       : use;
@@ -307,6 +325,9 @@ static void take_return(void *context, const struct call *call)
 		return;
 	wait->in_call = false;
 	wait->tried_ns = call->end_ns;
+	if (is_timed_lock(self, call->task) &&
+	    !futex_is_lock(use_by_callers(self, call, FUTEX_USE_MUTEX)))
+		mark_counter(self, counter_key(call->task, &wait->futex, wait->futex.command));
 	/* Whoever woke it had the lock last, which may not be who had it when it was listed. */
 	if (!call->error && wait->listed_owner) {
 		wait->listed_owner = 0;

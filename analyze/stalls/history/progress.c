@@ -1,10 +1,16 @@
 #include "analyze/stalls/history/progress.h"
 
+/* A time in which a thread neither read a request nor answered one. */
+struct pause {
+	int64_t start_ns, end_ns;
+};
+
 struct thread_progress {
 	int64_t answered_ns, read_ns;
 	int64_t other_read_ns;  /* its latest of another connection than `connection` */
 	const void *connection; /* only compared */
-	int64_t halt_start_ns, halt_end_ns;
+	struct pause halt;      /* the longest of late, from when somebody waited */
+	struct pause backed_up; /* the longest whose backlog it is still working off */
 };
 
 struct progress {
@@ -19,15 +25,26 @@ static inline struct thread_progress *thread_of(const struct progress *self,
 }
 
 /* A halt that is older than its own length is no longer half of any wait that ends now. */
+static void offer_halt(struct pause *halt, struct pause pause, int64_t wanted_ns)
+{
+	int64_t start_ns = MAX(wanted_ns, pause.start_ns);
+
+	if (pause.end_ns - MIN(start_ns, halt->end_ns) > halt->end_ns - halt->start_ns)
+		*halt = (struct pause){ MIN(start_ns, pause.end_ns), pause.end_ns };
+}
+
+/* A backlog is read in any order, so a later request may show that a halt began earlier. */
 static void note_halt(struct thread_progress *thread, int64_t wanted_ns, int64_t now_ns)
 {
-	int64_t start_ns = MAX(wanted_ns, MAX(thread->answered_ns, thread->read_ns));
+	struct pause pause = { MAX(thread->answered_ns, thread->read_ns), now_ns };
+	struct pause *backed_up = &thread->backed_up;
+	bool is_backlog = wanted_ns < backed_up->end_ns;
 
-	if (now_ns - MIN(start_ns, thread->halt_end_ns) >
-	    thread->halt_end_ns - thread->halt_start_ns) {
-		thread->halt_start_ns = MIN(start_ns, now_ns);
-		thread->halt_end_ns = now_ns;
-	}
+	if (is_backlog)
+		offer_halt(&thread->halt, *backed_up, wanted_ns);
+	offer_halt(&thread->halt, pause, wanted_ns);
+	if (!is_backlog || now_ns - pause.start_ns > backed_up->end_ns - backed_up->start_ns)
+		*backed_up = pause;
 }
 
 static void take_read(void *context, struct task *task, struct connection *connection,
@@ -65,7 +82,7 @@ struct progress_seen progress_before(const struct progress *self, const struct r
 
 	if (request->outcome == REQUEST_UNFINISHED)
 		note_halt(&thread, request->start_ns, request->end_ns);
-	return (struct progress_seen){ others_ns, thread.halt_start_ns, thread.halt_end_ns,
+	return (struct progress_seen){ others_ns, thread.halt.start_ns, thread.halt.end_ns,
 				       thread.read_ns };
 }
 

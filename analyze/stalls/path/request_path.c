@@ -9,8 +9,7 @@ enum {
 	TURNS_OF_BUSY_LOOP = 16,
 	/* It waited behind one delay, not in a queue, if that was so many times its own time. */
 	HALT_FACTOR = 3,
-	/* So many calls are one step, if they take this part of the time that they span. */
-	MANY_CALLS = 16,
+	/* Many calls are one step, if they take this part of the time that they span. */
 	CALLS_DIVISOR = 8,
 	FEWEST_IN_POOL = 3,
 	LEAD_DIVISOR = 256,
@@ -126,6 +125,7 @@ static void add_work(struct walker *walker, const struct stretch *stretch, const
 	wait.label = is_call ? "waiting for the answer to a call" : "waiting for a job";
 	wait.resource = work->endpoint;
 	wait.wake = work->answerer;
+	wait.is_unanswered = is_call && !work->is_answered;
 	/* The peer may not have had the question before it was last sent. */
 	if (was_lost(work, wait.start_ns, wait.end_ns)) {
 		struct segment *lost = walker_add(walker, &wait, &segment_lost);
@@ -266,7 +266,7 @@ static void add_shared_calls(struct walker *walker, const struct stretch *stretc
 	/* If one delay of the peer kept the pool, that says more. */
 	if (covers_half(stretch, &calls->largest))
 		add_work(walker, stretch, &calls->largest);
-	else if (stretch->facts->ahead >= CROWDING_FACTOR * at_once(calls) &&
+	else if (stretch->facts->crowd >= CROWDING_FACTOR * at_once(calls) &&
 		 is_most_of(stretch, calls->covered_ns))
 		add_calls(walker, stretch, calls, "for a pooled connection", true);
 	else
@@ -277,7 +277,7 @@ static void add_shared_calls(struct walker *walker, const struct stretch *stretc
 static bool add_queue_within(struct walker *walker, const struct stretch *stretch)
 {
 	struct work_query query = query_of(stretch, (struct work_query){ .kind = PIECE_CALL });
-	int64_t turn_ns = stretch->facts->progress.others_ns;
+	int64_t turn_ns = MIN(stretch->facts->progress.others_ns, stretch->end_ns);
 	struct task *worker = stretch->task;
 	const char *queue = "in its event loop";
 
@@ -418,9 +418,10 @@ static void add_queue_before(struct walker *walker, struct stretch *stretch)
 	const struct request_facts *facts = stretch->facts;
 	bool is_handed = facts->read_ns && !facts->is_read_by_same &&
 			 (!facts->progress.reads || was_occupied(walker, stretch));
-	int64_t turn_ns = is_handed        ? facts->progress.others_ns
-			  : facts->read_ns ? MIN(facts->read_ns, stretch->end_ns)
-					   : stretch->end_ns;
+	int64_t turn_ns = MIN(is_handed        ? facts->progress.others_ns
+			      : facts->read_ns ? facts->read_ns
+					       : INT64_MAX,
+			      stretch->end_ns);
 
 	if (!was_behind_others(stretch, turn_ns) || was_idle_during_call(walker, stretch))
 		return;
@@ -475,5 +476,6 @@ void request_facts_of(const struct walker *walker, const struct request *request
 	facts->read_ns = request->read_ns;
 	facts->written_ns = request->connection->exchange.last_write_ns;
 	facts->ahead = request->ahead;
+	facts->crowd = MAX(request->ahead, request->behind);
 	facts->is_read_by_same = request->reader_tid == request->task->tid;
 }

@@ -3,6 +3,8 @@
 
 #include "analyze/stalls/path/walker_state.h"
 
+#define MANY_CALLS 16
+
 /* What is known of a request besides its thread and its times. A time is 0 if it is unknown. */
 struct request_facts {
 	struct address peer;
@@ -11,6 +13,7 @@ struct request_facts {
 	struct progress_seen progress;
 	int64_t accepted_ns, read_ns, written_ns;
 	uint32_t ahead;
+	uint32_t crowd; /* the most others that were unanswered, at its start or its end */
 	bool is_served, is_abandoned;
 	bool is_read_by_same; /* thread that answers it */
 	bool is_stuck;        /* it has no answer, and is no long poll */

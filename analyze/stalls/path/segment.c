@@ -105,7 +105,10 @@ static void describe_unborn(const struct segment *segment, struct bytes *out)
 
 static void describe_handed_on(const struct segment *segment, struct bytes *out)
 {
-	bytes_printf(out, "%s ", segment->awaited ? "a call, answered by" : "a job, done by");
+	bytes_printf(out, "%s ",
+		     segment->is_unanswered ? "a call, left unanswered by"
+		     : segment->awaited     ? "a call, answered by"
+					    : "a job, done by");
 	describe_thread(&segment->other, out);
 }
 

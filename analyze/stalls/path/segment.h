@@ -38,6 +38,7 @@ struct segment {
 	bool is_likely_lock;  /* in a unit of work, by how it came about */
 	bool holder_is_known; /* of a lock: it was not just taken from who ended the wait */
 	bool is_goroutine;    /* it is the walker's `goroutine` that waited, and not the thread */
+	bool is_unanswered;   /* of a call: `other` only gave the answers before it */
 	uint8_t awaited;      /* enum awaited */
 	int64_t asleep_since_ns; /* may be before the stall */
 	int64_t calls_ns;        /* of a segment_calls: how long they took themselves */

@@ -31,8 +31,7 @@ static void advise(const struct stall_group *group, struct code_lines *code, str
 		bytes_printf(out, "shorten %s, or do it without the lock",
 			     culprit ? culprit : "what its holder does");
 	else if (verdict->cause == &cause_remote)
-		bytes_printf(out, "record on the machine of %s at the same time",
-			     verdict->resource ? verdict->resource : "the peer");
+		advise_on_peer(verdict->resource, out);
 	else if (main->queue)
 		bytes_puts(out, "make the pool larger, or shorten what holds it");
 	else if (main->class == WAIT_TIMER)

@@ -70,10 +70,9 @@ static void tell_of_series(struct report *report, const struct series *series, b
 			    format_duration(stats->max_ns).text, bytes_text(&open));
 	bytes_free(&open);
 	if (series->parked)
-		report_line(
-			report,
-			"   %s parked in the program, as long polls are, or still open: not judged",
-			format_count(series->parked).text);
+		report_line(report,
+			    "   %s parked, as long polls are, or still open: timed, but not judged",
+			    format_count(series->parked).text);
 }
 
 static int by_count(const void *left, const void *right)

@@ -205,6 +205,10 @@ struct wording wording_of(const struct run *run, const struct stall_group *group
 			"the waker, which this trace cannot tell from an interrupt that hit it";
 		explanation.is_guess = true;
 	}
+	for (size_t i = 0; i < group->path.count && !explanation.inferred; i++)
+		if (group->path.at[i].is_unanswered && group->path.at[i].type->has_children)
+			explanation.inferred =
+				"who owes the answer, from who gave the earlier ones";
 	if (!explanation.inferred)
 		explanation.inferred = group->worst.work.kind->inferred;
 

@@ -91,16 +91,36 @@ static bool tells_better(const struct stall_group *a, const struct stall_group *
 	return a->total_ns >= b->total_ns;
 }
 
+/* The pieces of one series that were slow together are counted together, whatever each path shows.
+ */
+static void count_in(struct stall_group *whole, const struct stall_group *part)
+{
+	if (whole->worst.work.series != part->worst.work.series ||
+	    !whole->worst.work.kind->has_baseline)
+		return;
+	for (const struct burst *at = part->bursts.kept.at; at < vector_end(&part->bursts.kept);
+	     at++) {
+		if (2 * bursts_cover_ns(&whole->bursts, at->start_ns, at->end_ns) <
+		    at->end_ns - at->start_ns)
+			continue;
+		whole->occurrences += at->count;
+		whole->total_ns = saturating_add(whole->total_ns,
+						 part->total_ns / part->occurrences * at->count);
+		bursts_add(&whole->bursts, *at);
+	}
+}
+
 void keep_one_for_each_incident(struct groups *groups, int64_t asked_ns)
 {
 	for (size_t i = groups->all.count; i-- > 0;) {
 		const struct stall_group *part = groups->all.at[i];
 
 		for (size_t other = 0; other < groups->all.count; other++) {
-			const struct stall_group *whole = groups->all.at[other];
+			struct stall_group *whole = groups->all.at[other];
 
 			if (other != i && is_part_of(part, whole) && tells_better(whole, part) &&
 			    !hides_from_gate(whole, part, asked_ns)) {
+				count_in(whole, part);
 				groups_remove(groups, i);
 				break;
 			}

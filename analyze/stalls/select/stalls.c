@@ -144,7 +144,7 @@ static void examine(void *context, struct work *work, int64_t count, int64_t tot
 	else
 		critical_path_add(walker, task, -1, work->start_ns, work->end_ns);
 	if (work->kind->has_baseline) {
-		breakdown_add_path(&level->sums, self->found.attribution, count);
+		breakdown_add_path(&level->sums, self->found.attribution, count, total_ns);
 		level->summed += count;
 	}
 	if (work_length(work) >= MIN(SHORTEST_JUDGED_NS, self->found.finder.asked_ns))

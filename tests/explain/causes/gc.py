@@ -81,4 +81,16 @@ def near_misses_a_like_name_and_a_collector_that_sleeps():
     same(trace.explain().first("cause"), ["lock"])
 
 
+@test
+def a_request_may_span_several_pauses():
+    for pauses in 1, 3:
+        trace, socket = warm_server(APP)
+        trace.run(0, VM, 1)
+        trace.receive(100, APP, socket)
+        for start in range(101, 100 * pauses + 2, 100):
+            trace.futex_wait(start, start + 99, APP, CONDITION, by=VM)
+        trace.answer(100 * pauses + 100, APP, socket)
+        same("paused several times" in trace.explain().words()[0], pauses > 1)
+
+
 main()

@@ -335,4 +335,16 @@ def near_miss_a_convoy_is_only_of_futexes_and_checks_are_only_of_one_place():
         same(finish().first("cause", "culprit_comm"), [cause, by.name if by else "app"])
 
 
+@test
+def near_miss_a_timed_condition_that_has_counted_in_its_other_futex_or_is_on_the_stack():
+    for has_counted in True, False:
+        trace = threads(HOLDER)
+        if has_counted:
+            trace.futex_wait(1, 2, APP, (0x189, 1), 0x7f04, timeout=1, by=HOLDER)
+        else:
+            trace.wait_stack(100, 400, APP, "libc.so.6:pthread_cond_timedwait", "main")
+        trace.futex_wait(100, 400, APP, TIMED_LOCK, timeout=1, by=HOLDER)
+        same(trace.explain().verdicts, [], has_counted)
+
+
 main()

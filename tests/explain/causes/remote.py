@@ -223,4 +223,57 @@ def a_peer_whose_past_is_unknown_was_asked_all_the_same():
     has(trace.explain().words()[0], "waiting on upstream (20): server > upstream")
 
 
+def blocking_call(trace, start, end, call, by=None):
+    trace.write(start, SERVER, call)
+    trace.call(start, None, SERVER, "read", fd=call.fd)
+    trace.sleep(start, SERVER, SOCKET)
+    if end:
+        trace.arrive(end, call, by, SERVER)
+        trace.read(end, SERVER, call, entered=True)
+
+
+def calling_within_request(count, ms):
+    trace, socket = warm_server()
+    call = trace.socket(SERVER, 6, "out", "10.0.0.1:999", PEER)
+    trace.run(0, UPSTREAM, 1)
+    trace.receive(100, SERVER, socket)
+    for start in range(100, 100 + count * ms, ms):
+        blocking_call(trace, start, start + ms, call, UPSTREAM)
+    return trace, socket, call
+
+
+@test
+def many_calls_that_are_long_enough_to_follow_are_counted():
+    trace, socket, _ = calling_within_request(100, 3)
+    trace.answer(400, SERVER, socket)
+    verdict, _, advice = trace.explain().words()
+    has(verdict, "upstream (20), in 100 calls")
+    has(advice, "make fewer calls")
+
+
+@test
+def a_call_without_an_answer_leads_to_the_thread_that_gave_several_before():
+    for answers, verdict in (3, ["stopped", "inferred"]), (2, ["remote", "observed"]):
+        trace, _, call = calling_within_request(answers, 1)
+        trace.sleep(104, UPSTREAM, state="T")
+        blocking_call(trace, 105, None, call)
+        trace.end(1000)
+        same(trace.explain().first("cause", "confidence"), verdict)
+
+
+@test
+def a_connected_udp_socket_has_a_peer():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.call(100, 100, SERVER, "socket", 6, family=2, kind=2)
+    trace.call(100, None, SERVER, "connect", fd=6)
+    trace.fire(100, SERVER, "fib_table_lookup", dst=bytes([127, 0, 0, 53]), dport=53)
+    trace.call(None, 100, SERVER, "connect")
+    blocking_call(trace, 100, 400, Socket(6))
+    trace.answer(400, SERVER, socket)
+    same(trace.explain().first("verdict", "next_step"),
+         ["remote: it waited for 127.0.0.53:53",
+          "record the process that serves 127.0.0.53:53 too, with -p"])
+
+
 main()
