@@ -96,12 +96,16 @@ static void dump(struct scan *scan, int diag, const void *request, size_t size,
 	}
 }
 
+static int64_t time_before(uint32_t age_ms)
+{
+	return MAX(monotonic_ns() - age_ms * NS_PER_MS, 0);
+}
+
 static void note_queued(struct scan *scan, const struct owner *owner, const char *state,
 			struct address local, struct address peer, uint32_t age_ms)
 {
 	note_add(scan->notes, "queued", note_int(owner->pid), note_int(owner->fd), note_text(state),
-		 note_text(local.text), note_text(peer.text),
-		 note_int(MAX(monotonic_ns() - age_ms * NS_PER_MS, 0)));
+		 note_text(local.text), note_text(peer.text), note_int(time_before(age_ms)));
 }
 
 static struct address end_of(const struct inet_diag_msg *socket, bool is_local)
@@ -145,6 +149,15 @@ static bool is_unanswered(const struct tcp_info *info)
 					    info->tcpi_data_segs_in >= SETTLED_SEGMENTS));
 }
 
+/* Less than a segment is unsent, though nothing is lost and both windows have room. */
+static bool is_held_by_nagle(const struct tcp_info *info, uint32_t queued_bytes)
+{
+	return info->tcpi_notsent_bytes && info->tcpi_notsent_bytes < info->tcpi_snd_mss &&
+	       info->tcpi_unacked && info->tcpi_unacked < info->tcpi_snd_cwnd &&
+	       info->tcpi_ca_state == TCP_CA_Open && info->tcpi_snd_wnd > queued_bytes &&
+	       info->tcpi_last_data_sent >= SHORTEST_WAIT_MS;
+}
+
 static void take_tcp_connection(struct scan *scan, const struct nlmsghdr *message)
 {
 	const struct inet_diag_msg *socket = NLMSG_DATA(message);
@@ -154,8 +167,13 @@ static void take_tcp_connection(struct scan *scan, const struct nlmsghdr *messag
 	struct tcp_info info = { 0 };
 
 	if (!listener || !owner || !owner->pid ||
-	    !attribute(message, sizeof(*socket), INET_DIAG_INFO, &info, sizeof(info)) ||
-	    info.tcpi_last_data_recv < SHORTEST_WAIT_MS ||
+	    !attribute(message, sizeof(*socket), INET_DIAG_INFO, &info, sizeof(info)))
+		return;
+	if (is_held_by_nagle(&info, socket->idiag_wqueue))
+		note_add(scan->notes, "unsent", note_int(owner->pid),
+			 note_text(end_of(socket, false).text),
+			 note_int(time_before(info.tcpi_last_data_sent)));
+	if (info.tcpi_last_data_recv < SHORTEST_WAIT_MS ||
 	    info.tcpi_last_data_sent < info.tcpi_last_data_recv)
 		return;
 

@@ -111,7 +111,7 @@ def a_wait_is_split_by_up_to_64_turns():
 
 @test
 def a_long_wait_that_is_mostly_idle_names_nobody():
-    for busy, detail in ((0.06, "passed over; CPU 0 idle"), (0.07, "passed over; CPU 0 held by many, most by hog (12)")):
+    for busy, detail in ((0.06, "passed over; CPU 0 idle"), (0.07, "passed over; CPU 0 held by many, such as hog (12)")):
         trace = Trace()
         trace.run(0, APP)
         trace.run(10, IDLE)

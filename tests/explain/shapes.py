@@ -774,4 +774,50 @@ def requests_that_were_slow_together_are_counted_together_whatever_their_paths()
     same([row["occurrences"] for row in summary(trace).stalls], [3])
 
 
+@test
+def an_answer_that_tcp_holds_back_is_a_stall_once_a_scan_has_met_two():
+    for count, expected in (1, []), (3, [("network", "10.0.0.7:5000", 2)]):
+        trace, _ = warm_server()
+        trace.scan(500, *[("unsent", 10, "10.0.0.7:5000", nanoseconds(470))] * count)
+        trace.end(600)
+        same([(row["cause"], row["resource"], row["occurrences"]) for row in summary(trace).stalls],
+             expected)
+
+
+@test
+def a_sleep_that_nothing_ended_is_not_told_as_one_that_a_timer_did():
+    trace, socket = warm_server()
+    trace.receive(100, SERVER, socket)
+    trace.futex_wait(101, 131, SERVER, CONDITION, timeout=1)
+    trace.futex_wait(160, None, SERVER, CONDITION)
+    trace.end(2160)
+    has(trace.told(), "2.00 s  sleeping: waiting on a futex, no wakeup seen")
+
+
+@test
+def a_push_just_after_the_start_answers_no_older_message():
+    trace, _ = warm_server(count=0)
+    socket = trace.socket(SERVER, 6, peer="10.0.0.7:6")
+    trace.notes.append(note("queued", 10, 6, "unanswered", socket.local, socket.peer, 1))
+    trace.resume(9, SERVER)
+    trace.stir(9, SERVER)
+    trace.answer(9, SERVER, socket)
+    same(trace.requests(), [])
+
+
+@test
+def requests_that_lie_unread_while_their_worker_waits_for_another_client_are_not_parked():
+    trace, idler = warm_server()
+    sockets = [trace.socket(SERVER, 10 + n, peer=f"10.0.0.7:{1000 + n}") for n in range(5)]
+    for start in range(100, 1000, 300):
+        trace.receive(start + 290, SERVER, idler)
+        trace.write(start + 290, SERVER, idler)
+        for number, socket in enumerate(sockets):
+            trace.arrive(start + number, socket, cpu=1)
+            trace.read(start + 291 + number, SERVER, socket)
+            trace.write(start + 291.1 + number, SERVER, socket)
+        trace.idle(start + 299, SERVER, "poll")
+    has(summary(trace).words()[0], "while server waited for another client")
+
+
 main()

@@ -35,11 +35,23 @@ static void a_shift_among_the_sums_is_found(void **state)
 	assert_in_range(shift.after_ns, 3900 * NS_PER_US, 4100 * NS_PER_US);
 }
 
+static void a_slow_third_leaves_the_usual_time_as_it_was(void **state)
+{
+	struct trend trend = { 0 };
+
+	(void)state;
+	for (int64_t ms = 1000; ms < 5000; ms++)
+		trend_add(&trend, 1, (ms - (ms > 3000 && ms % 3 == 0 ? 200 : 2)) * NS_PER_MS,
+			  ms * NS_PER_MS, false);
+	assert_int_equal(trend_shift(&trend, 0).start_ns, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_slow_requests_between_two_sums_are_not_the_usual_ones),
 		cmocka_unit_test(a_shift_among_the_sums_is_found),
+		cmocka_unit_test(a_slow_third_leaves_the_usual_time_as_it_was),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -114,8 +114,8 @@ static void take_container(struct input_recording *recording, const char *const 
 /* No event tells of these, so every scan has news. */
 static bool is_always_news(const struct note *note)
 {
-	static const char *const kinds[] = { "process", "futex_owner", "socket_queues", "queued",
-					     "listen_drops" };
+	static const char *const kinds[] = { "process", "futex_owner",  "socket_queues",
+					     "queued",  "listen_drops", "unsent" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (strcmp(note->kind, kinds[i]) == 0)
@@ -205,6 +205,7 @@ static const struct note_kind kinds[] = {
 	{ "socket_queues", NULL },
 	{ "queued", NULL },
 	{ "listen_drops", NULL },
+	{ "unsent", NULL },
 	{ "file_lock", NULL },
 	{ "futex_owner", NULL },
 	{ "waiting", take_waiting },

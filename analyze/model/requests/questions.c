@@ -67,7 +67,8 @@ void question_recover(struct requests *self, const struct call *call, struct con
 		found.start_ns = found.read_ns = thread->first_read_ns;
 		found.reader_tid = call->task->tid;
 		*exchange = found;
-	} else if (is_owed) {
+	} else if (is_owed && call->start_ns - queued.since_ns >= LONG_ANSWER_NS) {
+		/* It may be a push, so it counts only where a stall would otherwise go unseen. */
 		found.start_ns = found.read_ns = queued.since_ns;
 		found.began_earlier = queued.began_earlier;
 		found.is_reply = true;

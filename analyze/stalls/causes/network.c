@@ -1,4 +1,4 @@
-/* Packets were lost and sent again, or a full listen queue dropped them. */
+/* Packets were lost and sent again, dropped by a full listen queue, or held back by TCP. */
 #include "analyze/stalls/causes/causes.h"
 #include "common/units.h"
 
@@ -6,7 +6,8 @@ static bool claim(void *self, const segment_list *path, const struct segment *se
 		  struct blame *blame)
 {
 	(void)self, (void)path, (void)blame;
-	return segment->type == &segment_lost || segment->type == &segment_dropped;
+	return segment->type == &segment_lost || segment->type == &segment_dropped ||
+	       segment->type == &segment_unsent;
 }
 
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
@@ -20,6 +21,17 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const char *resource = finding->verdict->resource;
 	const char *peer = resource && *resource ? resource : "a peer";
 
+	if (finding->main->type == &segment_unsent) {
+		bytes_printf(
+			&out->verdict,
+			"network: TCP held back a short write until %s acknowledged the one before",
+			peer);
+		bytes_puts(&out->observed,
+			   "; the sockets were only sampled, and the times of requests lack this");
+		out->inferred = "Nagle's algorithm, as there was room to send it";
+		bytes_puts(&out->next_step, "set TCP_NODELAY, or write each answer in one call");
+		return;
+	}
 	if (finding->main->type == &segment_dropped && !finding->like_count) {
 		bytes_printf(&out->verdict, "network: a client had to send its SYN to %s again",
 			     peer);
@@ -48,7 +60,7 @@ const struct cause cause_network = {
 	.name = "network",
 	.doing = "waiting for a lost packet",
 	.title = "Network",
-	.meaning = "A packet was lost or dropped, and had to be sent again.",
+	.meaning = "A packet was lost, dropped or held back.",
 	.is_imposed = true,
 	.claim = claim,
 	.refine = refine,

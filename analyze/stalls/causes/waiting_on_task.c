@@ -101,8 +101,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 		out->inferred =
 			"whom it waits for, as only that thread of its process got stuck before it";
 	if (finding->verdict->resource)
-		bytes_printf(&out->observed, "; the call%s to %s", calls > 1 ? "s were" : " was",
-			     finding->verdict->resource);
+		bytes_printf(&out->observed, "; the call%s to %s",
+			     calls >= MANY_CALLS ? "s were" : " was", finding->verdict->resource);
 	for (const struct segment *link = finding->main;
 	     (link = segment_parent(finding->path, link));) {
 		if (link->label != binder_call_label || link->parent >= 0)

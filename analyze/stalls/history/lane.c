@@ -34,6 +34,15 @@ static inline bool are_alike(const struct past_interval *a, const struct past_in
 		 (a->awaited == AWAITED_CLIENT || have_same_waker(a, b))));
 }
 
+/* Each has a chance by its length, so that over many sums every thread is named for its share. */
+static bool wins_draw(const struct past_interval *past, const struct past_interval *sum)
+{
+	uint64_t draw = (uint64_t)past->end_ns * UINT64_C(0x9e3779b97f4a7c15) >> 16;
+
+	return draw % MAX((uint64_t)length_of(past) + (uint64_t)length_of(sum), 1) <
+	       (uint64_t)length_of(past);
+}
+
 /* With too many kinds, the nearest sum takes this one too, and says only what is true of both. */
 static struct past_interval *mix_into(struct past_interval *sums, size_t count,
 				      const struct past_interval *past)
@@ -50,7 +59,7 @@ static struct past_interval *mix_into(struct past_interval *sums, size_t count,
 	if (!near)
 		return NULL;
 	near->is_mixed |= near->tid != past->tid;
-	near->tid = length_of(past) > length_of(near) ? past->tid : near->tid;
+	near->tid = wins_draw(past, near) ? past->tid : near->tid;
 	near->stack = near->stack == past->stack ? near->stack : NULL;
 	near->resource = near->resource == past->resource ? near->resource : NULL;
 	near->awaited = near->awaited == past->awaited ? near->awaited : AWAITED_UNKNOWN;

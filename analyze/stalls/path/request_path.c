@@ -412,6 +412,15 @@ static bool was_occupied(struct walker *walker, const struct stretch *stretch)
 	       2 * sum.covered_ns >= stretch->end_ns - stretch->start_ns;
 }
 
+/* Its thread slept for a client while the request lay unread, so that was another client. */
+static bool was_behind_client(struct walker *walker, const struct stretch *stretch, int64_t turn_ns)
+{
+	int64_t middle_ns = stretch->start_ns + (turn_ns - stretch->start_ns) / 2;
+
+	return turn_ns - stretch->start_ns >= NS_PER_MS &&
+	       history_of_task(walker->history, stretch->task, middle_ns).awaited == AWAITED_CLIENT;
+}
+
 /* Adds the time before its thread took it up, if others came first, and cuts that off STRETCH. */
 static void add_queue_before(struct walker *walker, struct stretch *stretch)
 {
@@ -423,7 +432,9 @@ static void add_queue_before(struct walker *walker, struct stretch *stretch)
 					       : INT64_MAX,
 			      stretch->end_ns);
 
-	if (!was_behind_others(stretch, turn_ns) || was_idle_during_call(walker, stretch))
+	if (!(was_behind_others(stretch, turn_ns) ||
+	      (!is_handed && was_behind_client(walker, stretch, turn_ns))) ||
+	    was_idle_during_call(walker, stretch))
 		return;
 	add_queue(walker, stretch, stretch->task, turn_ns,
 		  facts->accepted_ns - stretch->start_ns > turn_ns - facts->accepted_ns

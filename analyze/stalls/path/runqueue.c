@@ -1,6 +1,7 @@
 #include "analyze/stalls/path/runqueue.h"
 
 #include "analyze/stalls/path/sums_by_key.h"
+#include "common/hash.h"
 
 enum {
 	/* Past this many slices, a wait is one segment that names the largest holder. */
@@ -23,6 +24,44 @@ static bool passes_over(const struct cpu_slice *slice, const struct past_interva
 {
 	return slice->start_ns >= wait->start_ns + !wait->preempted &&
 	       (!slice->tid || (prio_is_real_time(wait->prio) && slice->prio > MAX_RT_PRIO));
+}
+
+/* The holders of one name. */
+struct namesakes {
+	struct sum held_ns;
+	const struct holder *largest;
+};
+
+/* A pool's workers each hold a CPU for less than one outsider does, and far longer together. */
+static void choose_holder(const struct walker *walker, const struct sums *holders,
+			  struct cpu_usage *usage)
+{
+	struct sums names = { 0 };
+
+	for (size_t i = 0; i < holders->by_key.capacity; i++) {
+		const struct holder *holder = holders->by_key.slots[i].value;
+
+		if (!holder)
+			continue;
+
+		struct comm name = snapshot_of(model_find(walker->model, holder->tid)).comm;
+		struct namesakes *all =
+			sums_find(&names, (int32_t)XXH3_64bits(&name, sizeof(name)),
+				  &(struct namesakes){ .largest = holder }, sizeof(*all));
+
+		sums_add(&names, &all->held_ns, holder->held_ns.total);
+		if (holder->held_ns.total > all->largest->held_ns.total)
+			all->largest = holder;
+	}
+
+	const struct namesakes *most = (const struct namesakes *)names.largest;
+
+	if (most) {
+		usage->holder_tid = most->largest->tid;
+		usage->holder_prio = most->largest->prio;
+		usage->holder_ns = most->held_ns.total;
+	}
+	sums_free(&names);
 }
 
 static struct cpu_usage usage_of(struct walker *walker, int cpu, const struct task *task,
@@ -49,14 +88,7 @@ static struct cpu_usage usage_of(struct walker *walker, int cpu, const struct ta
 		if (!slice.is_summed && passes_over(&slice, wait))
 			passed_over_ns += held_ns;
 	}
-
-	const struct holder *largest = (const struct holder *)holders.largest;
-
-	if (largest) {
-		usage.holder_tid = largest->tid;
-		usage.holder_prio = largest->prio;
-		usage.holder_ns = largest->held_ns.total;
-	}
+	choose_holder(walker, &holders, &usage);
 	usage.passed_over = passed_over_ns >= PASSED_OVER_NS;
 	walker->steps += usage.slices;
 	sums_free(&holders);

@@ -56,7 +56,7 @@ static void describe_cpu(const struct segment *segment, struct bytes *out)
 		bytes_puts(out, "idle");
 		return;
 	}
-	bytes_puts(out, segment->one_of_many ? "held by many, most by " : "held by ");
+	bytes_puts(out, segment->one_of_many ? "held by many, such as " : "held by ");
 	describe_thread(&segment->other, out);
 }
 
@@ -138,6 +138,13 @@ static void describe_dropped(const struct segment *segment, struct bytes *out)
 	bytes_puts(out, "the client waited to send its SYN again");
 }
 
+static void describe_unsent(const struct segment *segment, struct bytes *out)
+{
+	(void)segment;
+	bytes_puts(out, "the socket waited for an acknowledgement");
+}
+
+const struct segment_type segment_unsent = { describe_unsent, .ignores_cpu = true };
 const struct segment_type segment_calls = { describe_calls, .is_own = true, .ignores_cpu = true };
 const struct segment_type segment_lost = { describe_lost, .ignores_cpu = true };
 const struct segment_type segment_dropped = { describe_dropped, .ignores_cpu = true };

@@ -26,7 +26,7 @@ struct segment {
 	uint32_t steps; /* how many like ones it stands for */
 	bool is_summed; /* its times only say how long they took together */
 	bool is_sampled; /* only samples say that it ran for so long, some time from its start on */
-	bool one_of_many;  /* `other` only had the largest share of the CPU; calls may be others' */
+	bool one_of_many;  /* `other` only stands for the CPU's holders; calls may be others' */
 	const char *label; /* the reason for a sleep, or an episode's label; may be NULL */
 	/* Where a request waited, as in "in the accept queue", if this was done for others. */
 	const char *queue;
@@ -62,6 +62,7 @@ extern const struct segment_type segment_set_aside;  /* a request, while its thr
 extern const struct segment_type segment_calls;      /* `steps` calls, and what was between them */
 extern const struct segment_type segment_lost;       /* until the last of `steps` retransmits */
 extern const struct segment_type segment_dropped;  /* `steps` connections, by a full listen queue */
+extern const struct segment_type segment_unsent;   /* the end of an answer, in the socket */
 extern const struct segment_type segment_deadlock; /* a wait for `other`, which is on the path */
 
 /* NULL for a segment of the stalled thread. */

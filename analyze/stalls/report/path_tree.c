@@ -20,6 +20,7 @@ static bool are_alike(const struct segment *a, const struct segment *b)
 {
 	return a->type == b->type && a->state == b->state && a->thread.tid == b->thread.tid &&
 	       a->other.tid == b->other.tid && a->label == b->label && !a->queue == !b->queue &&
+	       (a->type != &segment_sleep || a->wake.source == b->wake.source) &&
 	       a->awaited == b->awaited && a->spans == b->spans &&
 	       (a->cpu == b->cpu || a->type->ignores_cpu);
 }

@@ -130,7 +130,7 @@ static bool is_slow(const struct finder *finder, const struct stall_group *group
 
 	if (work->kind->has_baseline)
 		return is_slow_of(work->series, group);
-	if (finder->is_given || work->kind->has_deadline)
+	if (finder->is_given || work->kind->has_deadline || work->kind->is_only_sampled)
 		return true;
 	if (work->is_target && finder->saw_listener && !prio_is_real_time(work->prio) &&
 	    !finder->series.main && group_length(group) < floor_without_requests(finder))

@@ -32,7 +32,8 @@ static const struct segment *victims_wait(const segment_list *path, const struct
 	for (const struct segment *at = &path->at[verdict->main_segment]; at;
 	     at = segment_parent(path, at))
 		if (at->state > TASK_RUNNING && at->type != &segment_handed_on &&
-		    at->type != &segment_dropped && (at->type != &segment_lost || at->awaited))
+		    at->type != &segment_dropped && at->type != &segment_unsent &&
+		    (at->type != &segment_lost || at->awaited))
 			found = segment_is_set_aside(at) ||
 						(at->queue && !verdict->cause->is_external &&
 						 verdict->cause != &cause_lock)

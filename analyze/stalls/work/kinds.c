@@ -2,8 +2,8 @@
 
 /* Each adds the observers that offer its kinds of work, and that free what it makes. */
 static void (*const kinds[])(struct finder *finder) = {
-	find_requests, find_overflows, find_handlers, find_turns,
-	find_frames,   find_spans,     find_waits,
+	find_requests, find_overflows, find_unsent, find_handlers,
+	find_turns,    find_frames,    find_spans,  find_waits,
 };
 
 void find_all_work(struct finder *finder)

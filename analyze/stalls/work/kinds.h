@@ -7,6 +7,7 @@ void find_all_work(struct finder *finder);
 
 void find_requests(struct finder *finder);
 void find_overflows(struct finder *finder);
+void find_unsent(struct finder *finder);
 void find_handlers(struct finder *finder);
 void find_turns(struct finder *finder);
 void find_frames(struct finder *finder);

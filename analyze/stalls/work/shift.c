@@ -1,7 +1,6 @@
 #include "analyze/stalls/work/shift.h"
 
-#include <math.h>
-
+#define FIRST_OCTAVE_BITS 14
 #define FIRST_EPOCH_NS (50 * NS_PER_MS)
 /* See docs/format.md. */
 #define SUM_BACKDATED_NS (200 * NS_PER_MS)
@@ -30,12 +29,20 @@ static void merge(struct epoch *into, const struct epoch *later)
 	into->first_start_ns = into->count ? into->first_start_ns : later->first_start_ns;
 	into->count += later->count;
 	into->cut += later->cut;
-	into->log_lengths += later->log_lengths;
+	for (size_t i = 0; i < OCTAVES; i++) {
+		into->octaves[i].count += later->octaves[i].count;
+		into->octaves[i].total_ns += later->octaves[i].total_ns;
+	}
 }
 
+/* The mean of those in the median's octave. */
 static double usual_ns(const struct epoch *epoch)
 {
-	return exp(epoch->log_lengths / (double)epoch->count);
+	const struct octave *octave = epoch->octaves;
+
+	for (int64_t count = octave->count; 2 * count < epoch->count; count += octave->count)
+		octave++;
+	return octave->total_ns / (double)octave->count;
 }
 
 void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end_ns, bool is_cut)
@@ -51,10 +58,18 @@ void trend_add(struct trend *trend, int64_t count, int64_t start_ns, int64_t end
 		}
 		trend->epoch_ns *= 2;
 	}
-	merge(&trend->epochs[MAX(end_ns - trend->start_ns, 0) / MAX(trend->epoch_ns, 1)],
-	      &(struct epoch){ count, start_ns,
-			       (double)count * logf((float)MAX(end_ns - start_ns, 1)),
-			       is_cut ? count : 0 });
+
+	struct epoch *epoch =
+		&trend->epochs[MAX(end_ns - trend->start_ns, 0) / MAX(trend->epoch_ns, 1)];
+	int64_t length_ns = MAX(end_ns - start_ns, 1);
+	int bits = 63 - __builtin_clzll((uint64_t)length_ns >> FIRST_OCTAVE_BITS | 1);
+	struct octave *octave = &epoch->octaves[MIN(bits, OCTAVES - 1)];
+
+	epoch->first_start_ns = epoch->count ? epoch->first_start_ns : start_ns;
+	epoch->count += count;
+	epoch->cut += is_cut ? count : 0;
+	octave->count += count;
+	octave->total_ns += (double)count * (double)length_ns;
 }
 
 /* Otherwise the epochs between two sums would have only the slow ones, which come one by one. */

@@ -4,11 +4,16 @@
 #include "common/base.h"
 
 #define EPOCHS 128
+/* Of lengths. The first ends at 32 us, and the last begins at 8 s. */
+#define OCTAVES 20
 
 struct epoch {
 	int64_t count, first_start_ns;
-	double log_lengths; /* their sum: a geometric mean hardly notices a few long ones */
 	int64_t cut;
+	struct octave {
+		int64_t count;
+		double total_ns;
+	} octaves[OCTAVES];
 };
 
 /* The usual length over time. Starts as { 0 }. */

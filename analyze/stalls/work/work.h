@@ -62,8 +62,9 @@ struct work_kind {
 	const char *noun;     /* what its like are called: "frames" */
 	const char *heat_map; /* the `state` of its like in the table `heatmap`; may be NULL */
 	enum directness directness;
-	bool has_baseline; /* its series says from what length it is slow */
-	bool has_deadline; /* it is offered only if it was late, which is a stall of itself */
+	bool has_baseline;    /* its series says from what length it is slow */
+	bool has_deadline;    /* it is offered only if it was late, which is a stall of itself */
+	bool is_only_sampled; /* each stands for many, so it is a stall however short */
 	bool awaits_cpu;
 
 	/* Adds its path. If NULL, that is its thread's. */

@@ -56,6 +56,11 @@ class Handler(BaseHTTPRequestHandler):
             background.submit(report, float(query))
         elif path == "/items":
             fetch_each(*map(int, query.split(",")))
+        elif path == "/apart":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n")
+            self.wfile.flush()
+            self.wfile.write(body)
+            return
         elif path == "/insert":
             database(threading.get_ident()).execute("INSERT INTO orders VALUES (?)", [time.time()])
         self.send_response_only(200)

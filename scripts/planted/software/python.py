@@ -74,6 +74,16 @@ def python_many_calls(stage: Stage) -> Culprit:
                    address=f"127.0.0.1:{store.address}", count=about(calls))
 
 
+@case("incident", "quiet", Symptom(slow_s=0.03, longest_s=0.2, count=72, share=0.8, lead_in=False))
+def python_nagle(stage: Stage) -> Culprit:
+    """Head and body are written apart, so Nagle's algorithm and a delayed ACK add 40 ms."""
+    server = start(stage)
+    stage.traffic(server, "/apart", pace=(16, 0.005))
+    stage.watch(server)
+    time.sleep(1)
+    return Culprit(["network"], words=["TCP_NODELAY"])
+
+
 @case("control", "crowded")
 def websocket_healthy(stage: Stage) -> None:
     """72 silent websockets answer a ping every 400 ms, and four others chat."""

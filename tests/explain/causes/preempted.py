@@ -75,7 +75,20 @@ def the_largest_holder_is_found_among_any_number():
             now += 1.01
         trace.run(now, APP)
         same(trace.explain("--tid", "10").path,
-             [("app", "runnable", 2 * others + 101, "CPU 0 held by many, most by hog (11)")])
+             [("app", "runnable", 2 * others + 101, "CPU 0 held by many, such as hog (11)")])
+
+
+@test
+def the_workers_of_a_pool_outweigh_a_thread_that_ran_longer_than_each():
+    trace = Trace()
+    trace.run(0, APP)
+    trace.sleep(1, APP)
+    trace.wake(10, APP)
+    trace.run(10, HOG)
+    for number in range(100):
+        trace.run(20 + number, Thread("worker", 100 + number))
+    trace.run(120, APP)
+    same(trace.explain("--tid", "10").first("culprit_comm"), ["worker"])
 
 
 main()
