@@ -412,13 +412,25 @@ static bool was_occupied(struct walker *walker, const struct stretch *stretch)
 	       2 * sum.covered_ns >= stretch->end_ns - stretch->start_ns;
 }
 
-/* Its thread slept for a client while the request lay unread, so that was another client. */
-static bool was_behind_client(struct walker *walker, const struct stretch *stretch, int64_t turn_ns)
+static const char *queue_until(const struct stretch *stretch, int64_t turn_ns, bool is_handed)
 {
-	int64_t middle_ns = stretch->start_ns + (turn_ns - stretch->start_ns) / 2;
+	int64_t accepted_ns = stretch->facts->accepted_ns;
 
-	return turn_ns - stretch->start_ns >= NS_PER_MS &&
-	       history_of_task(walker->history, stretch->task, middle_ns).awaited == AWAITED_CLIENT;
+	return accepted_ns - stretch->start_ns > turn_ns - accepted_ns ? "in the accept queue"
+	       : is_handed                                             ? "for a free worker"
+								       : "for a worker to read it";
+}
+
+/* If its thread slept for a client while the request lay unread, that was another client. */
+static void mark_other_clients(struct walker *walker, const struct stretch *stretch)
+{
+	const struct request_facts *facts = stretch->facts;
+
+	for (struct segment *at = walker->path.at;
+	     facts->is_read_by_same && at < vector_end(&walker->path); at++)
+		if (at->parent < 0 && at->awaited == AWAITED_CLIENT && !at->queue &&
+		    at->end_ns <= facts->read_ns)
+			at->queue = queue_until(stretch, facts->read_ns, false);
 }
 
 /* Adds the time before its thread took it up, if others came first, and cuts that off STRETCH. */
@@ -432,15 +444,10 @@ static void add_queue_before(struct walker *walker, struct stretch *stretch)
 					       : INT64_MAX,
 			      stretch->end_ns);
 
-	if (!(was_behind_others(stretch, turn_ns) ||
-	      (!is_handed && was_behind_client(walker, stretch, turn_ns))) ||
-	    was_idle_during_call(walker, stretch))
+	if (!was_behind_others(stretch, turn_ns) || was_idle_during_call(walker, stretch))
 		return;
 	add_queue(walker, stretch, stretch->task, turn_ns,
-		  facts->accepted_ns - stretch->start_ns > turn_ns - facts->accepted_ns
-			  ? "in the accept queue"
-		  : is_handed ? "for a free worker"
-			      : "for a worker to read it");
+		  queue_until(stretch, turn_ns, is_handed));
 	stretch->start_ns = turn_ns;
 }
 
@@ -460,6 +467,7 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 		add_queue_before(walker, &stretch);
 	if (stretch.start_ns < stretch.end_ns)
 		add_stretch(walker, &stretch);
+	mark_other_clients(walker, &stretch);
 	if (!was_resent)
 		return;
 
