@@ -7,6 +7,8 @@ enum {
 };
 
 #define PLAIN_WAIT_NS (50 * NS_PER_MS)
+/* A poll of the sockets may date a request this much too late. */
+#define LONGEST_JIFFY_NS (10 * NS_PER_MS)
 
 struct link_query {
 	struct walker *walker;
@@ -59,6 +61,16 @@ static bool resolve_caller(const struct link_query *query, struct task **to)
 	       call->awaited == AWAITED_PEER && call->thread.pid == waker->process->pid;
 }
 
+static bool began_in_work(const struct link_query *query)
+{
+	const struct walker *walker = query->walker;
+	bool was_polled =
+		walker->is_served && walker->start_ns < walker->model->windows.counted_since_ns;
+
+	return query->sleep->asleep_since_ns >=
+	       walker->start_ns - (was_polled ? LONGEST_JIFFY_NS : 0);
+}
+
 static bool was_asked(const struct link_query *query, struct task *waker)
 {
 	const struct history *history = query->walker->history;
@@ -85,8 +97,7 @@ static bool is_parked_for_lock(const struct link_query *query, struct task *wake
 	bool has_another_request = seen->halt_start_ns <= sleep->asleep_since_ns &&
 				   seen->halt_end_ns >= query->woken_ns;
 	bool in_mid_work =
-		link ? link->is_likely_lock
-		     : sleep->asleep_since_ns >= query->walker->start_ns || has_another_request;
+		link ? link->is_likely_lock : began_in_work(query) || has_another_request;
 
 	/* Ruby's threads sleep on a condition, and wake each other to take over its signals. */
 	bool may_be_sleep =
@@ -189,9 +200,8 @@ static bool resolve_hang(const struct link_query *query, struct task **to)
 		return false;
 	model_visit_tasks(query->walker->model, count_if_stuck, &search);
 	*to = search.count == 1 ? search.found : NULL;
-	query->sleep->is_likely_lock = !*to &&
-				       query->sleep->asleep_since_ns >= query->walker->start_ns &&
-				       query->sleep->futex_use != FUTEX_USE_TIMED;
+	query->sleep->is_likely_lock =
+		!*to && began_in_work(query) && query->sleep->futex_use != FUTEX_USE_TIMED;
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "analyze/stalls/work/finder.h"
 
+#include "analyze/model/subscriptions.h"
 #include "analyze/stalls/work/wait_stats.h"
 
 /* Shorter waits are the ordinary price of sharing a machine. --min replaces these. */
@@ -73,6 +74,15 @@ static bool is_selected(struct finder *finder, struct task *task, int cpu, const
 		!(is_kernel_worker(task) || task_is_lrec(task)));
 }
 
+static enum work_detail detail_of(const struct model *model, const struct work *work)
+{
+	if (model->shed_end_ns[GAP_SYSCALLS] <= work->start_ns)
+		return DETAIL_WHOLE;
+	return trace_detail_ns(model->trace, work->start_ns, work->end_ns) < work_length(work) / 2
+		       ? DETAIL_LITTLE
+		       : DETAIL_SOME;
+}
+
 bool finder_admits(struct finder *finder, struct task *task, int cpu, struct work *work)
 {
 	if (!is_selected(finder, task, cpu, work))
@@ -81,8 +91,7 @@ bool finder_admits(struct finder *finder, struct task *task, int cpu, struct wor
 	work->prio = task->prio;
 	work->is_target = task_is_target(task);
 	work->served = *finder_served(finder, task);
-	work->was_shed = trace_detail_ns(finder->run->trace, work->start_ns, work->end_ns) <
-			 work_length(work) / 2;
+	work->detail = detail_of(finder->run->model, work);
 	return true;
 }
 
@@ -132,6 +141,17 @@ static void take_running(void *context, const struct interval *running)
 		examine_first(finder);
 }
 
+/* Until the next window nothing runs, while what is kept of disks and calls is overwritten. */
+static void take_detail(void *context, int64_t time_ns, struct task *task,
+			const struct event *event)
+{
+	struct finder *finder = context;
+
+	(void)time_ns, (void)task, (void)event;
+	while (finder->count && (finder->run->model->shed_kinds & KIND(EVENT_SWITCH)))
+		examine_first(finder);
+}
+
 void finder_start(struct finder *finder, struct run *run, struct walker *walker,
 		  const struct stall_selection *selection, work_listener *examine, void *context)
 {
@@ -144,6 +164,7 @@ void finder_start(struct finder *finder, struct run *run, struct walker *walker,
 	finder->wait_stats = wait_stats_observe(run->model);
 	finder->served = model_reserve(run->model, sizeof(const struct series *));
 	set_floors(finder);
+	model_subscribe(run->model, "light/detail", take_detail, finder);
 	model_observe(run->model, &(struct observer){ finder, .states = STATE(TASK_RUNNING),
 						      .interval = take_running });
 }

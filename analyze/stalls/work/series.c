@@ -9,6 +9,9 @@ enum {
 	MARGIN_DIVISOR = 50,
 };
 
+/* From this length each piece earns a step, as a verdict may rest on them. */
+#define NOTICED_NS (10 * NS_PER_MS)
+
 static const int64_t tenths[] = { 10, 15, 20, 30, 50, 70 };
 
 int level_of(int64_t length_ns)
@@ -58,7 +61,8 @@ bool series_samples(struct series *series, const struct work *work)
 	int64_t length_ns = work_length(work);
 	struct level **place = &series->levels[level_of(length_ns)];
 	struct level *level = *place ? *place : (*place = xcalloc(1, sizeof(*level)));
-	int64_t allowed = FIRST_STEPS + ++level->count / PIECES_PER_STEP;
+	int64_t allowed =
+		FIRST_STEPS + ++level->count / (length_ns < NOTICED_NS ? PIECES_PER_STEP : 1);
 	int64_t margin_ns = level->steps < RECORD_FACTOR * allowed ? 0 : length_ns / MARGIN_DIVISOR;
 
 	if (level->steps < allowed || length_ns - margin_ns > level->longest_ns) {
@@ -67,7 +71,7 @@ bool series_samples(struct series *series, const struct work *work)
 		return true;
 	}
 
-	struct skipped *skipped = &level->skipped[work->was_shed];
+	struct skipped *skipped = &level->skipped[work->detail];
 
 	if (!skipped->count++ || !work->unfinished)
 		skipped->last = *work;
@@ -94,7 +98,7 @@ void series_follow(struct work *work, work_listener *listener, void *context)
 	if (work_length(work) == level->longest_ns || work->unfinished)
 		listener(context, work, 1, work_length(work));
 	else
-		hand_on(&level->skipped[work->was_shed], work, 1, listener, context);
+		hand_on(&level->skipped[work->detail], work, 1, listener, context);
 }
 
 void series_follow_rest(struct series_set *set, work_listener *listener, void *context)

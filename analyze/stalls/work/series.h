@@ -21,11 +21,11 @@ struct skipped {
 /* The pieces of about one length, in this period. */
 struct level {
 	int64_t count, longest_ns;
-	int64_t steps;             /* that following them took */
-	int64_t usual_steps;       /* of one; a piece is charged so many before it is followed */
-	struct skipped skipped[2]; /* by `was_shed`: one without detail stands for none with */
-	int64_t summed;            /* pieces in `sums` */
-	struct breakdown sums;     /* only if the kind has a baseline */
+	int64_t steps;       /* that following them took */
+	int64_t usual_steps; /* of one; a piece is charged so many before it is followed */
+	struct skipped skipped[WORK_DETAILS]; /* a piece stands only for those with its detail */
+	int64_t summed;                       /* pieces in `sums` */
+	struct breakdown sums;                /* only if the kind has a baseline */
 };
 
 struct series {

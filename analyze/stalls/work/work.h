@@ -13,6 +13,14 @@
 struct finder;
 struct series;
 
+/* How much of it a light recording has. */
+enum work_detail {
+	DETAIL_WHOLE,
+	DETAIL_SOME,
+	DETAIL_LITTLE,
+	WORK_DETAILS,
+};
+
 struct work {
 	const struct work_kind *kind;
 	struct series *series; /* its like; a wait gets one when it is offered */
@@ -23,7 +31,7 @@ struct work {
 	bool unfinished;    /* it was still going on when the trace ended */
 	bool began_earlier; /* than the trace shows */
 	bool was_computing; /* it lost the CPU in mid-work, rather than waiting to respond */
-	bool was_shed;      /* a light recording has no detail for most of it */
+	enum work_detail detail;
 	/* If it turns out to have waited only for its own program, as a long poll does: */
 	enum {
 		PARKED_NEVER,
