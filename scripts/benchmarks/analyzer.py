@@ -50,7 +50,8 @@ def through_outputs(bench: Bench) -> None:
 
 def against_the_release(bench: Bench) -> None:
     release = build_release(bench)
-    for name, short, long in (("redis", inputs.saturated_redis(0.4), inputs.saturated_redis(4)),
+    redis = [inputs.saturated_redis(seconds) for seconds in (0.4, 4, 40)]
+    for name, short, long in (("redis, 4 s", *redis[:2]), ("redis, 40 s", *redis[1:]),
                               ("a build", inputs.builds(bench, 1), inputs.builds(bench, 10))):
         got = replace(bench, rounds=3 * bench.rounds).in_turns(
             ours=partial(timed, f"lrec analyze summary {long}"),

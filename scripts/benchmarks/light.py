@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .measure import Bench, row
+from .measure import RELEASE, Bench, build_release, row
 from .servers import (LONGEST_LOAD_S, PGBENCH, ROUNDS_PER_ROUND, Window, own_cost, own_network,
                       postgres, redis, started, tracing, window)
 
 SET = "redis-benchmark -q -t set -n 2000000000"
+REDIS_PORT, PING = 6379, b"PING\r\n"
 SELECT = f"taskset -c 0 {PGBENCH} -n -S -M prepared -c 4 -T {LONGEST_LOAD_S}"
 # The longer one has room for a sample of usual work. lrec estimates its cost in each half second.
 UNTRACED_S, SETTLE_S, LIGHT_S = 0.3, 0.5, 3
@@ -96,17 +97,23 @@ def on_postgres(bench: Bench) -> None:
         throughput(bench, "pgbench `-S -c 4`", light(pid))
 
 
-def in_a_crowd(bench: Bench) -> None:
+@contextmanager
+def crowd(port: int, greeting: bytes) -> Iterator[int]:
+    """10,000 idle connections to PORT, and a process with 2,000 threads, whose pid it gives."""
     resource.setrlimit(resource.RLIMIT_NOFILE, resource.getrlimit(resource.RLIMIT_NOFILE)[1:] * 2)
     with ExitStack() as idle:
-        pid = idle.enter_context(saturated_redis())
         threads = idle.enter_context(started("record_idle_threads 2000"))
         for _ in range(10_000):
-            connection = idle.enter_context(socket.create_connection(("127.0.0.1", 6379)))
-            connection.sendall(b"PING\r\n")
-            connection.recv(16)
+            connection = idle.enter_context(socket.create_connection(("127.0.0.1", port)))
+            connection.sendall(greeting)
+            connection.recv(4096)
+        yield threads.pid
+
+
+def in_a_crowd(bench: Bench) -> None:
+    with saturated_redis() as pid, crowd(REDIS_PORT, PING) as threads:
         throughput(bench, "redis `-c 1` with 10,000 idle connections and 2,000 threads",
-                   light(f"{pid},{threads.pid}"))
+                   light(f"{pid},{threads}"))
 
 
 def on_a_bystander(bench: Bench) -> None:
@@ -138,6 +145,8 @@ def on_the_tail(bench: Bench) -> None:
 
 
 def on_a_quiet_machine(bench: Bench) -> None:
+    release = build_release(bench)
     with own_network(), redis("") as pid:
-        got = bench.in_turns(light=partial(own_cost, f"lrec record -P light -p {pid}", 3))
-    row("`light` on a quiet machine, % of a CPU", got["light.share"])
+        got = bench.in_turns(light=partial(own_cost, f"lrec record -P light -p {pid}", 3),
+                             release=partial(own_cost, f"{release} record -P light -p {pid}", 3))
+    row("`light` on a quiet machine, % of a CPU", got["light.share"], RELEASE, got["release.share"])
