@@ -97,6 +97,13 @@ bool state_dump_has_queues(const struct state_dump *state_dump)
 
 static id_list target_pids(const struct state_dump *state_dump)
 {
+	if (state_dump->targets->family) {
+		id_list family = targets_list_processes(state_dump->targets);
+
+		id_list_sort(&family);
+		return family;
+	}
+
 	id_list pids = { 0 }, ids = target_ids(state_dump);
 	size_t count = 0;
 

@@ -230,7 +230,7 @@ static void take_return(void *context, const struct call *call)
 	struct connections *self = context;
 	struct thread_sockets *thread = task_slot(call->task, self->slot);
 
-	if (call->class != CALL_OPEN || call->result < 0 || call->result != call->fd)
+	if (call->result < 0 || call->result != call->fd)
 		return;
 	close_descriptor(self, call, false);
 	if (call->type->effect == EFFECT_SOCKET) {
@@ -583,7 +583,7 @@ static void *create(struct model *model)
 	/* In a light recording, each event describes its own connection. */
 	if (!model->trace->slow.call_ns) {
 		syscalls_listen_to_entries(self->syscalls, take_entry, self);
-		syscalls_listen(self->syscalls, take_return, self);
+		syscalls_listen_to_class(self->syscalls, CALL_OPEN, take_return, self);
 	}
 	model_subscribe(model, "tcp/tcp_rcv_space_adjust", take_tcp_read, self);
 	model_subscribe(model, "sock/sock_recv_length", take_other_read, self);

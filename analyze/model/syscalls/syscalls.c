@@ -19,7 +19,7 @@ struct syscalls {
 	struct fd_tracking tracking;
 	struct call_names names;
 	struct pairing pairing;
-	LISTENERS(call_listener) listeners, entry_listeners, first_return_listeners;
+	LISTENERS(call_listener) listeners[CALL_OTHER + 1], entry_listeners, first_return_listeners;
 };
 
 static int64_t gap_end(const struct syscalls *self, const struct task *task)
@@ -181,7 +181,7 @@ static void finish_call(struct syscalls *self, struct thread_calls *thread, int6
 	call->bytes = moves_bytes && result >= 0 && !call->type->counts_messages ? result : -1;
 	if (likely(!self->names.trace->slow.call_ns))
 		fd_tracking_return(&self->tracking, thread);
-	listeners_call(&self->listeners, call);
+	listeners_call(&self->listeners[call->class], call);
 }
 
 static void take_exit(struct syscalls *self, struct task *task, int64_t time_ns,
@@ -385,7 +385,8 @@ static void free_syscalls(void *context)
 
 	call_names_free(&self->names);
 	map_clear(&self->tracking.listed_sockets, NULL);
-	free(self->listeners.at);
+	for (size_t i = 0; i < ARRAY_SIZE(self->listeners); i++)
+		free(self->listeners[i].at);
 	free(self->entry_listeners.at);
 	free(self->first_return_listeners.at);
 	free(self);
@@ -429,7 +430,14 @@ struct syscalls *model_syscalls(struct model *model)
 
 void syscalls_listen(struct syscalls *syscalls, call_listener *finished, void *context)
 {
-	listeners_add(&syscalls->listeners, finished, context);
+	for (enum call_class class = 0; class <= CALL_OTHER; class ++)
+		syscalls_listen_to_class(syscalls, class, finished, context);
+}
+
+void syscalls_listen_to_class(struct syscalls *syscalls, enum call_class class,
+			      call_listener *finished, void *context)
+{
+	listeners_add(&syscalls->listeners[class], finished, context);
 }
 
 void syscalls_listen_to_entries(struct syscalls *syscalls, call_listener *entered, void *context)

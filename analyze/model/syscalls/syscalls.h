@@ -36,6 +36,8 @@ struct syscalls;
 struct syscalls *model_syscalls(struct model *model);
 /* FINISHED gets each call as it returns, but none that a gap could have changed. */
 void syscalls_listen(struct syscalls *syscalls, call_listener *finished, void *context);
+void syscalls_listen_to_class(struct syscalls *syscalls, enum call_class class,
+			      call_listener *finished, void *context);
 /* ENTERED gets each call as it begins. */
 void syscalls_listen_to_entries(struct syscalls *syscalls, call_listener *entered, void *context);
 /* RETURNED gets the calls that began before the trace. They have no start and no arguments. */

@@ -413,7 +413,7 @@ struct futex_waits *futex_waits_new(struct model *model, struct tracks *tracks)
 	self->slot = model_reserve(model, sizeof(struct thread_wait));
 	self->label = trace_string(model->trace, "waiting on a futex");
 	syscalls_listen_to_entries(self->syscalls, take_entry, self);
-	syscalls_listen(self->syscalls, take_return, self);
+	syscalls_listen_to_class(self->syscalls, CALL_OTHER, take_return, self);
 	model_subscribe(model, "scan/futex_owner", take_owner, self);
 	model_observe(model, &(struct observer){ .self = self,
 						 .kinds = KIND(EVENT_EXIT),

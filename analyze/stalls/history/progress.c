@@ -10,7 +10,7 @@ struct thread_progress {
 	int64_t other_read_ns;  /* its latest of another connection than `connection` */
 	const void *connection; /* only compared */
 	struct pause halt;      /* the longest of late, from when somebody waited */
-	struct pause backed_up; /* the longest whose backlog it is still working off */
+	struct pause backed_up; /* the longest, from 1 ms, whose backlog it is working off */
 };
 
 struct progress {
@@ -25,7 +25,7 @@ static inline struct thread_progress *thread_of(const struct progress *self,
 }
 
 /* A halt that is older than its own length is no longer half of any wait that ends now. */
-static void offer_halt(struct pause *halt, struct pause pause, int64_t wanted_ns)
+static inline void offer_halt(struct pause *halt, struct pause pause, int64_t wanted_ns)
 {
 	int64_t start_ns = MAX(wanted_ns, pause.start_ns);
 
@@ -43,7 +43,8 @@ static void note_halt(struct thread_progress *thread, int64_t wanted_ns, int64_t
 	if (is_backlog)
 		offer_halt(&thread->halt, *backed_up, wanted_ns);
 	offer_halt(&thread->halt, pause, wanted_ns);
-	if (!is_backlog || now_ns - pause.start_ns > backed_up->end_ns - backed_up->start_ns)
+	if (now_ns - pause.start_ns >
+	    (is_backlog ? backed_up->end_ns - backed_up->start_ns : NS_PER_MS))
 		*backed_up = pause;
 }
 
@@ -75,15 +76,17 @@ void progress_note_answer(struct progress *self, const struct request *request)
 
 struct progress_seen progress_before(const struct progress *self, const struct request *request)
 {
-	struct thread_progress thread = *thread_of(self, request->task);
+	struct thread_progress *thread = thread_of(self, request->task), so_far;
 	int64_t read_ns =
-		thread.connection == request->connection ? thread.other_read_ns : thread.read_ns;
-	int64_t others_ns = MIN(MAX(thread.answered_ns, read_ns), request->end_ns);
+		thread->connection == request->connection ? thread->other_read_ns : thread->read_ns;
+	int64_t others_ns = MIN(MAX(thread->answered_ns, read_ns), request->end_ns);
 
-	if (request->outcome == REQUEST_UNFINISHED)
-		note_halt(&thread, request->start_ns, request->end_ns);
-	return (struct progress_seen){ others_ns, thread.halt.start_ns, thread.halt.end_ns,
-				       thread.read_ns };
+	if (request->outcome == REQUEST_UNFINISHED) {
+		so_far = *thread;
+		note_halt(thread = &so_far, request->start_ns, request->end_ns);
+	}
+	return (struct progress_seen){ others_ns, thread->halt.start_ns, thread->halt.end_ns,
+				       thread->read_ns };
 }
 
 bool progress_serves(const struct progress *self, const struct task *task)
