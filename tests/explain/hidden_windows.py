@@ -5,8 +5,8 @@ import json
 import random
 from collections import defaultdict
 
-from recorded import DISK, SERVER, Report, Thread, main, same, test
-from windowed import WATCHED_SINCE_MS, Windowed
+from recorded import CONDITION, DISK, SERVER, Report, Thread, main, same, test
+from windowed import SHED_HOOKS_TOO, WATCHED_SINCE_MS, Windowed
 
 HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
 
@@ -102,6 +102,19 @@ def a_request_counts_once_if_the_watch_and_the_events_date_it_on_either_side_of_
         trace.answer(1, SERVER, socket)
         trace.end(10)
         same(len(trace.requests()), 1, skew)
+
+
+@test
+def a_wait_is_within_a_request_that_a_poll_has_dated_a_jiffy_late():
+    trace, _, _ = schedule(random.Random(0), [None] * 20)
+    socket = trace.socket(SERVER, 6)
+    trace.shed(90, 130, SHED_HOOKS_TOO)
+    trace.receive(100, SERVER, socket)
+    trace.futex_wait(100.1, 700, SERVER, CONDITION, by=HOLDER)
+    trace.write(700, SERVER, socket)
+    trace.watch(104, 700, SERVER, socket)
+    trace.end(710)
+    same(trace.explain().verdicts, [("server", 596, "lock", "holder")])
 
 
 main()

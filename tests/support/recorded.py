@@ -211,9 +211,10 @@ class Recording(Trace):
                 fields[key] = int(value, 16 if key == "clone_flags" else 10)
         self._event(cpu, name, fields, thread, flags)
 
-    def _stack(self, cpu, functions):
+    def _stack(self, cpu, functions, thread=None):
         callers = [self.symbols.setdefault(function, 0xffff0000 + 0x100 * len(self.symbols)) for function in functions]
-        self._event(cpu, "kernel_stack", {"size": len(callers), "caller": [caller + 1 for caller in callers]})
+        self._event(cpu, "kernel_stack", {"size": len(callers), "caller": [caller + 1 for caller in callers]},
+                    thread)
 
     def _event(self, cpu, name, fields, thread=None, flags="...."):
         thread = thread or self.current.get(cpu, IDLE)

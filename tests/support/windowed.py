@@ -2,14 +2,14 @@
 
 from recorded import Recording, nanoseconds
 
-SHED_ALL, NEVER, ROLE_IN = 7, 2**63 - 1, 1
+SHED_DETAIL, SHED_HOOKS_TOO, NEVER, ROLE_IN = 7, 15, 2**63 - 1, 1
 RUNNING, LEFT_AS = 0, {"R": 1, "S": 2, "D": 3}
 WATCHED_SINCE_MS = 0.5
 
 
 class Windowed(Recording):
-    def shed(self, start, end):
-        self._at(start, lambda: self._tell_detail(SHED_ALL))
+    def shed(self, start, end, parts=SHED_DETAIL):
+        self._at(start, lambda: self._tell_detail(parts))
         self._at(end, self._open_window)
 
     def watch(self, start, end, thread, socket):
@@ -35,15 +35,17 @@ class Windowed(Recording):
 
     def _open_window(self):
         self._tell_detail(0)
-        for thread, (since, state, cpu) in self.states.items():
+        for thread, (since, state, cpu, stack) in self.states.items():
             self._tell(cpu, "thread", thread, since=since, state=state, cpu=cpu)
+            if stack:
+                self._stack(cpu, ("__schedule", "schedule", stack), thread)
             if thread in self.calls and state > LEFT_AS["R"]:
                 self._tell(cpu, "call", thread, since=since, **self.calls[thread])
 
     def _switch(self, cpu, state, to, stack=None):
         for thread, code in (self.current.get(cpu), LEFT_AS[state]), (to, RUNNING):
             if thread and thread.tid:
-                self.states[thread] = nanoseconds(self.now), code, cpu
+                self.states[thread] = nanoseconds(self.now), code, cpu, code != RUNNING and stack
         super()._switch(cpu, state, to, stack)
 
     def _event(self, cpu, name, fields, thread=None, flags="...."):

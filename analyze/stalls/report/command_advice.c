@@ -31,7 +31,7 @@ static bool is_in_build(const struct command_row *row)
 
 static void add_subject(const struct command_row *row, struct bytes *out)
 {
-	if (place_is_users(&row->code.place) && row->code.share) {
+	if (place_is_users(&row->code.place) && row->code.share > 0) {
 		place_describe(&row->code.place, out);
 		bytes_puts(out, " in ");
 	}
@@ -139,7 +139,7 @@ static void advise_on_lock(const struct command_row *row, struct bytes *out)
 	else if (row->takes_turns)
 		bytes_puts(out, "more threads cannot help. Do less under that lock");
 	else
-		bytes_puts(out, row->code.share
+		bytes_puts(out, row->code.share > 0
 					? "hold that lock for less long"
 					: "find what holds that lock: lrec analyze explain");
 }

@@ -146,9 +146,9 @@ static void describe_waiting(const struct command_row *row, struct bytes *out)
 			     : cause == &cause_input ? "input"
 						     : "a peer");
 	else if (cause == &cause_lock)
-		bytes_puts(out, row->takes_turns  ? "taking turns at a lock"
-				: row->code.share ? "holding a lock"
-						  : "waiting for a lock");
+		bytes_puts(out, row->takes_turns      ? "taking turns at a lock"
+				: row->code.share > 0 ? "holding a lock"
+						      : "waiting for a lock");
 	else if (cause == &cause_backpressure)
 		bytes_puts(out, "waiting for its output to be read");
 	else if (cause == &cause_preempted)
@@ -237,10 +237,10 @@ void command_row_add_details(const struct command_row *row, struct bytes *out)
 {
 	const struct cause *cause = row->sums->cause;
 
-	if (row->code.place.frame && !(row->lock.frame && !row->code.share)) {
-		bytes_puts(out, cause == &cause_lock && row->code.share ? "held in " : "in ");
+	if (row->code.place.frame && !(row->lock.frame && row->code.share <= 0)) {
+		bytes_puts(out, cause == &cause_lock && row->code.share > 0 ? "held in " : "in ");
 		place_describe(&row->code.place, out);
-		if (row->code.share)
+		if (row->code.share > 0)
 			bytes_printf(out, ", %.0f%%", 100 * row->code.share);
 		bytes_puts(out, "\n");
 	}
