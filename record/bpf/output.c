@@ -86,7 +86,13 @@ uint64_t output_ring_take_loss(struct output_ring *self, int64_t now_ns)
 
 	if (self->program && now_ns - self->asked_ns >= ASK_FOR_SKIPS_NS) {
 		self->asked_ns = now_ns;
-		self->skipped = MAX(program_skipped_runs(self->program), (uint64_t)self->skipped);
+
+		uint64_t runs = MAX(program_skipped_runs(self->program),
+				    self->skipped + self->needless_runs);
+
+		if (self->needs_runs && !__atomic_load_n(self->needs_runs, __ATOMIC_RELAXED))
+			self->needless_runs = runs - self->skipped;
+		self->skipped = runs - self->needless_runs;
 	}
 	self->in_gaps = total_loss(self);
 	return self->in_gaps - before;

@@ -13,6 +13,8 @@ struct output_ring {
 	const uint64_t *refused; /* the program counts what did not fit */
 	/* Of one of its rings, which also counts the runs that the kernel skipped; or NULL. */
 	const struct program *program;
+	const __u64 *needs_runs; /* while that is 0, skipped runs are no loss; may be NULL */
+	uint64_t needless_runs;
 	int64_t asked_ns;
 	_Atomic uint64_t skipped, dropped;
 	uint64_t in_gaps;

@@ -49,6 +49,8 @@ static bool add_rings(struct light *self, ring_list *rings)
 
 		if (!ring)
 			return false;
+		/* Until the watch first takes over, system calls tell of the requests. */
+		((struct output_ring *)ring)->needs_runs = &watch->shared->watched_since_ns;
 		*vector_push(rings) = ring;
 	}
 	return true;

@@ -47,10 +47,27 @@ static void each_is_counted_once_also_at_the_end(void **state)
 		perf_ring_close(&rings[cpu].perf);
 }
 
+static void none_is_a_loss_before_the_program_is_needed(void **state)
+{
+	struct output_ring ring = { 0 };
+	__u64 is_needed = 0;
+
+	(void)state;
+	output_ring_open(&ring, NULL, &(struct program){ 0 }, "test", 0, 64 << 10);
+	ring.needs_runs = &is_needed;
+	skipped_runs = 3;
+	assert_int_equal(output_ring_take_loss(&ring, NS_PER_S), 0);
+	is_needed = 1;
+	skipped_runs = 5;
+	assert_int_equal(output_ring_take_loss(&ring, 2 * NS_PER_S), 2);
+	perf_ring_close(&ring.perf);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_is_counted_once_also_at_the_end),
+		cmocka_unit_test(none_is_a_loss_before_the_program_is_needed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -240,6 +240,21 @@ static bool take_entry(struct cursors *cursors, size_t number, struct chunk_entr
 	return !cursors->at[number].is_code && give_gap(cursors, number, &entry, run);
 }
 
+/* A follower of a busy stream never comes to its last entry, so the list is shortened on the way.
+ */
+static struct chunk_entry next_entry(struct stream_index *stream)
+{
+	struct chunk_entry entry = stream->entries.at[stream->next_entry++];
+
+	if (stream->next_entry > stream->entries.count / 2) {
+		stream->entries.count -= stream->next_entry;
+		memmove(stream->entries.at, stream->entries.at + stream->next_entry,
+			stream->entries.count * sizeof(entry));
+		stream->next_entry = 0;
+	}
+	return entry;
+}
+
 bool cursors_refill(struct cursors *cursors, size_t number, struct packed_run *run,
 		    struct retired_chunks *retired)
 {
@@ -249,12 +264,10 @@ bool cursors_refill(struct cursors *cursors, size_t number, struct packed_run *r
 	cursors->retired = retired;
 	while (!give_events(cursors, number, run)) {
 		if (stream->next_entry < stream->entries.count) {
-			if (take_entry(cursors, number, stream->entries.at[stream->next_entry++],
-				       run))
+			if (take_entry(cursors, number, next_entry(stream), run))
 				return true;
 			continue;
 		}
-		stream->next_entry = stream->entries.count = 0;
 		if (!stream->declared || stream->ended) {
 			run->count = 0;
 			return true;
