@@ -240,8 +240,7 @@ static bool take_entry(struct cursors *cursors, size_t number, struct chunk_entr
 	return !cursors->at[number].is_code && give_gap(cursors, number, &entry, run);
 }
 
-/* A follower of a busy stream never comes to its last entry, so the list is shortened on the way.
- */
+/* A follower never comes to the last entry of a busy stream, so the list shrinks on the way. */
 static struct chunk_entry next_entry(struct stream_index *stream)
 {
 	struct chunk_entry entry = stream->entries.at[stream->next_entry++];

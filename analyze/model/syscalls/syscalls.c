@@ -430,8 +430,8 @@ struct syscalls *model_syscalls(struct model *model)
 
 void syscalls_listen(struct syscalls *syscalls, call_listener *finished, void *context)
 {
-	for (enum call_class class = 0; class <= CALL_OTHER; class ++)
-		syscalls_listen_to_class(syscalls, class, finished, context);
+	for (enum call_class each = 0; each <= CALL_OTHER; each++)
+		syscalls_listen_to_class(syscalls, each, finished, context);
 }
 
 void syscalls_listen_to_class(struct syscalls *syscalls, enum call_class class,

@@ -105,6 +105,7 @@ static void add_to_row(struct work_log *log, const struct request *call)
 				       .endpoint = call->connection->endpoint };
 	row->end_ns = call->end_ns;
 	row->answerer = call->answerer;
+	row->is_answered = call->outcome == REQUEST_ANSWERED;
 	row->calls++;
 	row->calls_ns += call->end_ns - call->start_ns;
 }

@@ -9,7 +9,7 @@ struct cpu_usage {
 	int64_t slices, idle_ns;
 	/* It went idle, or left a real-time thread for an ordinary one, and not just to balance. */
 	bool passed_over;
-	/* The threads of one name that had it longest, and the first among them; or all 0. */
+	/* The threads of one name that had it longest, and the foremost of them; or all 0. */
 	int32_t holder_tid;
 	int16_t holder_prio;
 	int64_t holder_ns;

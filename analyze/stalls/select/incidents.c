@@ -91,8 +91,7 @@ static bool tells_better(const struct stall_group *a, const struct stall_group *
 	return a->total_ns >= b->total_ns;
 }
 
-/* The pieces of one series that were slow together are counted together, whatever each path shows.
- */
+/* Pieces of one series that were slow together count together, whatever each path shows. */
 static void count_in(struct stall_group *whole, const struct stall_group *part)
 {
 	if (whole->worst.work.series != part->worst.work.series ||

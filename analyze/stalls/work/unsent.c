@@ -1,5 +1,4 @@
-/* The end of an answer that Nagle's algorithm kept in the socket, after the server had written it.
- */
+/* The end of an answer that Nagle's algorithm kept in the socket after it was written. */
 #include "analyze/model/subscriptions.h"
 #include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/work/kinds.h"
