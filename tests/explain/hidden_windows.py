@@ -117,4 +117,21 @@ def a_wait_is_within_a_request_that_a_poll_has_dated_a_jiffy_late():
     same(trace.explain().verdicts, [("server", 596, "lock", "holder")])
 
 
+@test
+def a_time_without_detail_is_no_halt_that_hides_the_next():
+    trace, _, _ = schedule(random.Random(0), [None] * 20)
+    stale, other, slow = (trace.socket(SERVER, fd) for fd in (6, 7, 8))
+    trace.serve(80, SERVER, stale)
+    trace.arrive(85, stale, cpu=2)
+    trace.shed(90, 810)
+    trace.resume(790, SERVER)
+    trace.watch(790, 796, SERVER, other)
+    trace.read(1400, SERVER, stale)
+    trace.read(1400.1, SERVER, slow)
+    trace.write(1401, SERVER, slow)
+    trace.watch(801, 1401, SERVER, slow)
+    trace.end(1410)
+    same(trace.explain().verdicts[0], ("server", 600, "busy", "server"))
+
+
 main()

@@ -820,4 +820,23 @@ def requests_that_lie_unread_while_their_worker_waits_for_another_client_are_not
     has(summary(trace).words()[0], "while server waited for another client")
 
 
+@test
+def a_long_poll_is_parked_though_a_newborn_thread_answers_it():
+    trace, _ = warm_server()
+    socket = trace.socket(SERVER, 6)
+    trace.run(0, HOLDER, 1)
+    for tid, start in (20, 100), (21, 402):
+        trace.receive(start, SERVER, socket)
+        for step in range(2900):
+            ms = start + step / 10
+            trace.futex_wait(ms, ms + 0.09, SERVER, CONDITION, by=HOLDER)
+        worker = Thread("worker", tid, pid=10)
+        trace.create(start + 299, worker, SERVER)
+        trace.idle(start + 299, SERVER)
+        trace.run(start + 299, worker, 2)
+        trace.answer(start + 300, worker, socket)
+    trace.end(800)
+    same([row["cause"] for row in summary(trace).stalls if row["kind"] == "request"], [])
+
+
 main()

@@ -51,6 +51,17 @@ void describe_awaited_client(const struct finding *finding, struct bytes *out)
 	}
 }
 
+/* Before a thread was born, its creator's short waits were only the program's other business. */
+static bool shows_work(const segment_list *path, const struct segment *main)
+{
+	const struct segment *top = main;
+
+	while (top->parent >= 0)
+		top = segment_parent(path, top);
+	return main->state != TASK_SLEEPING &&
+	       !(main->type == &segment_unfollowed && top->type == &segment_unborn);
+}
+
 static void refine(void *self, struct walker *walker, struct verdict *verdict)
 {
 	const struct segment *main = &walker->path.at[verdict->main_segment];
@@ -64,7 +75,7 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 		if (at->parent < 0 && at->awaited == AWAITED_PEER &&
 		    at->resource == verdict->resource)
 			verdict->detail[CALLS] += at->steps;
-	verdict->may_be_chosen = main->in_work && main->state == TASK_SLEEPING &&
+	verdict->may_be_chosen = main->in_work && !shows_work(&walker->path, main) &&
 				 main->thread.pid == walker->path.at[0].thread.pid;
 	note_awaited_client(walker, verdict);
 }
