@@ -34,15 +34,13 @@ static inline void offer_halt(struct pause *halt, struct pause pause, int64_t wa
 }
 
 /* A backlog is read in any order, so a later request may show that a halt began earlier. */
-static void note_halt(const struct progress *self, struct thread_progress *thread,
-		      int64_t wanted_ns, int64_t now_ns)
+static void note_halt(struct thread_progress *thread, int64_t wanted_ns, int64_t now_ns)
 {
 	struct pause pause = { MAX(thread->answered_ns, thread->read_ns), now_ns };
 	struct pause *backed_up = &thread->backed_up;
 	bool is_backlog = wanted_ns < backed_up->end_ns;
 
-	/* What it did while calls were shed is not known. */
-	if (is_backlog && backed_up->start_ns >= self->model->shed_end_ns[GAP_SYSCALLS])
+	if (is_backlog)
 		offer_halt(&thread->halt, *backed_up, wanted_ns);
 	offer_halt(&thread->halt, pause, wanted_ns);
 	if (now_ns - pause.start_ns >
@@ -59,7 +57,10 @@ static void take_read(void *context, struct task *task, struct connection *conne
 
 	if (connection->role != ROLE_IN)
 		return;
-	note_halt(self, thread, arrived_ns < 0 ? now_ns : arrived_ns, now_ns);
+	/* What arrived before calls were shed may have been read unseen. */
+	note_halt(thread,
+		  arrived_ns < MAX(self->model->shed_end_ns[GAP_SYSCALLS], 0) ? now_ns : arrived_ns,
+		  now_ns);
 	if (thread->connection != connection)
 		thread->other_read_ns = thread->read_ns;
 	thread->connection = connection;
@@ -72,7 +73,7 @@ void progress_note_answer(struct progress *self, const struct request *request)
 
 	if (request->counted || request->outcome == REQUEST_UNFINISHED)
 		return;
-	note_halt(self, thread, request->start_ns, request->end_ns);
+	note_halt(thread, request->start_ns, request->end_ns);
 	thread->answered_ns = MAX(thread->answered_ns, request->end_ns);
 }
 
@@ -83,9 +84,12 @@ struct progress_seen progress_before(const struct progress *self, const struct r
 		thread->connection == request->connection ? thread->other_read_ns : thread->read_ns;
 	int64_t others_ns = MIN(MAX(thread->answered_ns, read_ns), request->end_ns);
 
+	/* The watch tells when a request arrived only with its answer. */
+	if (request->start_ns < thread->backed_up.end_ns && !request->counted)
+		offer_halt(&thread->halt, thread->backed_up, request->start_ns);
 	if (request->outcome == REQUEST_UNFINISHED) {
 		so_far = *thread;
-		note_halt(self, thread = &so_far, request->start_ns, request->end_ns);
+		note_halt(thread = &so_far, request->start_ns, request->end_ns);
 	}
 	return (struct progress_seen){ others_ns, thread->halt.start_ns, thread->halt.end_ns,
 				       thread->read_ns };
