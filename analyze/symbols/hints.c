@@ -48,9 +48,9 @@ const char *jit_hint(const place_list *places)
 		return NULL;
 	if (runtime && (lacks_name || runtime->interprets))
 		return runtime->hint;
-	return lacks_name ? "Code that was made at run time gets its names from /tmp/perf-PID.map. "
-			    "Have the program write one, as with Erlang's +JPperf true or "
-			    "DOTNET_PerfMapEnabled=1."
+	return lacks_name ? "Code that was made at run time gets its names from /tmp/perf-PID.map: "
+			    "see node's --perf-basic-prof, java's -XX:+PreserveFramePointer and "
+			    "'jcmd PID Compiler.perfmap', python's -X perf, or erl's +JPperf true."
 			  : NULL;
 }
 
