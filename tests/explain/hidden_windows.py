@@ -5,25 +5,9 @@ import json
 import random
 from collections import defaultdict
 
-from recorded import CONDITION, DISK, SERVER, Report, Thread, main, same, test
+from delays import HOLDER, disk, hog, lock
+from recorded import CONDITION, SERVER, Report, main, same, test
 from windowed import SHED_HOOKS_TOO, WATCHED_SINCE_MS, Windowed
-
-HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
-
-
-def lock(trace, start, end):
-    trace.futex_wait(start, end, SERVER, by=HOLDER)
-
-
-def disk(trace, start, end):
-    trace.block(start, SERVER, DISK)
-    trace.resume(end, SERVER)
-
-
-def hog(trace, start, end):
-    trace.run(start, HOG)
-    trace.sleep(end, HOG, then=SERVER)
-
 
 CAUSES = {("lock", "holder"): lock, ("block_io", None): disk, ("preempted", "hog"): hog}
 

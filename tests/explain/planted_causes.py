@@ -4,25 +4,10 @@
 import json
 import random
 
-from recorded import DISK, SERVER, TIMER, Report, Thread, main, same, test, warm_server
+from delays import HOLDER, disk, hog, lock
+from recorded import SERVER, TIMER, Report, Thread, main, same, test, warm_server
 
-HOLDER, HOG = Thread("holder", 11, pid=10), Thread("hog", 30, 50)
 REQUESTS = 100
-
-
-def lock(trace, start, end):
-    trace.futex_wait(start, end, SERVER, by=HOLDER)
-
-
-def disk(trace, start, end):
-    trace.block(start, SERVER, DISK)
-    trace.resume(end, SERVER)
-
-
-def hog(trace, start, end):
-    trace.run(start, HOG)
-    trace.sleep(end, HOG, then=SERVER)
-
 
 CAUSES = {"lock": (lock, "holder"), "block_io": (disk, None), "preempted": (hog, "hog")}
 
