@@ -1,5 +1,7 @@
 #include "common/go/table.h"
 
+#include "common/varint.h"
+
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
 #define FLAG_TOP_FRAME 1U
@@ -94,20 +96,6 @@ static uint64_t start_of(const struct go_table *table, uint64_t index)
 	return word_at(table, table->functions + index * INDEX_ENTRY_SIZE);
 }
 
-static uint64_t read_varint(const struct go_table *table, uint64_t *offset)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 35 && *offset < table->size; shift += 7) {
-		uint8_t byte = table->data[(*offset)++];
-
-		value |= (uint64_t)(byte & 127) << shift;
-		if (byte < 128)
-			break;
-	}
-	return value;
-}
-
 /*
  * By the table whose offset lies at FIELD; -1 without one. It is pairs: a zigzag change of the
  * value, and for how many instructions that holds.
@@ -119,12 +107,13 @@ static int64_t value_at(const struct go_table *table, uint64_t field, uint64_t i
 
 	for (bool is_first = true; offset != table->value_tables && covered <= into_function;
 	     is_first = false) {
-		uint64_t change = read_varint(table, &offset);
+		uint64_t change = take_varint(table->data, table->size, &offset);
 
 		if (!change && !is_first)
 			return -1;
-		value += change & 1 ? ~(int64_t)(change >> 1) : (int64_t)(change >> 1);
-		covered += read_varint(table, &offset) * table->data[HEADER_INSTRUCTION_SIZE];
+		value += from_zigzag(change);
+		covered += take_varint(table->data, table->size, &offset) *
+			   table->data[HEADER_INSTRUCTION_SIZE];
 	}
 	return value;
 }

@@ -220,6 +220,8 @@ static const char *jit_name(struct walk *walk, uint64_t pc)
 /* Code that cannot be read any more may still have frame pointers, and a perf map. */
 static enum step_result take_vm_frame(struct walk *walk, uint64_t pc)
 {
+	walk->vm.is_generated = true;
+
 	enum step_result result = vm_step(&walk->vm, &walk->registers);
 
 	if (!note_vm_names(walk))
@@ -353,6 +355,7 @@ void walk_stack(struct stack_walker *walker, const struct stack_copy *copy, stru
 		walk.native = (struct native_frame){ .was_interrupted = walk.is_exact };
 		walk.vm.callee = walk.is_exact ? CALLEE_NONE : walk.vm.left;
 		walk.vm.left = CALLEE_NATIVE;
+		walk.vm.is_generated = false;
 		result = take_frame(&walk);
 		walk.native.top = walk.registers.at[REGISTER_SP];
 		note_interpreted_frames(&walk, &walk.native);

@@ -24,6 +24,9 @@ static const char *const names[] = {
 	"v8dbg_class_ExternalString__resource__",
 	"v8dbg_scopeinfo_idx_ncontextlocals",
 	"v8dbg_scopeinfo_idx_first_vars",
+	"v8dbg_type_InstructionStream__",
+	"v8dbg_type_FixedArray__",
+	"v8dbg_class_Code__deoptimization_data__",
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

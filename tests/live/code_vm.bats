@@ -88,7 +88,7 @@ compare() {
 	require_x86
 	require node
 	for node in ${LREC_NODES:-node}; do
-		for mode in variety recompile; do
+		for mode in variety recompile inlined; do
 			compare "$node" --expose-gc --allow-natives-syntax "$PROGRAMS/stacks.js" "$mode"
 		done
 	done

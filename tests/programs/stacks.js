@@ -1,7 +1,6 @@
 // stacks.js MODE: runs in many kinds of frames, until its input ends. Then it prints the callers of
 // each place as V8 saw them, innermost first.
 const inspector = require("inspector");
-const v8 = require("v8");
 const vm = require("vm");
 
 const mode = process.argv[2], profiles = mode !== "churn";
@@ -52,6 +51,27 @@ async function variety() {
 	JSON.stringify({ toJSON: () => work() });
 }
 
+// All but the three `for` functions are inlined into `serve`, and each leads to only one of those.
+const forCash = () => work(), forCard = () => work(), forNothing = () => work();
+const countCoins = () => forCash(), payCash = () => countCoins();
+const askBank = () => forCard(), checkPin = () => askBank(), payCard = () => checkPin();
+
+function serve() {
+	payCash();
+	forNothing();
+	payCard();
+}
+
+function inlineAll() {
+	const [keep, prepare, optimize] = ["NeverOptimizeFunction", "PrepareFunctionForOptimization",
+		"OptimizeFunctionOnNextCall"].map(name => new Function("f", `%${name}(f)`));
+
+	[forCash, forCard, forNothing].forEach(keep);
+	[countCoins, payCash, askBank, checkPin, payCard, serve].forEach(prepare);
+	serve();
+	optimize(serve);
+}
+
 // Its frames spell NUMBER.
 function spell(number) {
 	const even = () => spell(number >> 1), odd = () => spell(number >> 1);
@@ -99,7 +119,9 @@ const recompile = mode === "recompile" && new Function("f",
 	"%DeoptimizeFunction(f); %PrepareFunctionForOptimization(f); %OptimizeFunctionOnNextCall(f)");
 
 function turn(number) {
-	if (profiles)
+	if (mode === "inlined")
+		serve();
+	else if (profiles)
 		variety();
 	else
 		churn(number);
@@ -117,10 +139,8 @@ function finish() {
 	console.log(seen.join("\n"));
 }
 
-// An inlined function has no frame.
-v8.setFlagsFromString("--no-turbo-inlining");
-if (parseInt(process.versions.v8) > 10)
-	v8.setFlagsFromString("--no-maglev-inlining");
+if (mode === "inlined")
+	inlineAll();
 if (profiles) {
 	session.connect();
 	session.post("Profiler.enable");

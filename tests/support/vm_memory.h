@@ -49,7 +49,7 @@ static bool read_vm_memory(void *target, void *to, size_t size, uint64_t address
 static void walk_vm_stack(struct vm_process *process, const struct stack_copy *copy,
 			  struct registers registers)
 {
-	struct vm_walk walk = { copy, process, .left = CALLEE_NONE };
+	struct vm_walk walk = { copy, process, .left = CALLEE_NONE, .is_generated = true };
 
 	for (int depth = 0; depth < 32; depth++) {
 		walk.callee = walk.left;

@@ -2,19 +2,7 @@
 
 enum {
 	PACKET_TAG = 1 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
-	VARINT_MAX = 10,
 };
-
-size_t read_varint(const uint8_t *data, size_t size, uint64_t *number)
-{
-	*number = 0;
-	for (size_t i = 0; i < MIN(size, VARINT_MAX); i++) {
-		*number |= (uint64_t)(data[i] & 0x7f) << 7 * i;
-		if (data[i] < 0x80)
-			return i + 1;
-	}
-	return 0;
-}
 
 size_t packet_header(const uint8_t *data, size_t size, uint64_t *length)
 {

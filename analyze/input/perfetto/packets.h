@@ -3,6 +3,7 @@
 
 #include "analyze/input/block_merge.h"
 #include "analyze/input/perfetto/trace.pb-c.h"
+#include "common/varint.h"
 
 #define PACKET_HEADER_MAX 11
 /* Larger ones hold heap dumps and the like, and are passed over. */
@@ -10,8 +11,6 @@
 /* In a bundle that lrec made of other packets: its events have no CPU, and boot times. */
 #define NO_CPU UINT32_MAX
 
-/* Returns how many of the SIZE bytes it took, or 0 if they hold no whole varint. */
-size_t read_varint(const uint8_t *data, size_t size, uint64_t *number);
 /* The size of the header at DATA, or 0 if there is none. *LENGTH is that of the packet after it. */
 size_t packet_header(const uint8_t *data, size_t size, uint64_t *length);
 /* NULL if it is malformed. It lasts as long as what is in STORAGE. */

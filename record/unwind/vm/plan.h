@@ -49,6 +49,8 @@ struct v8_plan {
 	__u16 instance_type, shared, scope, script, script_name, script_source;
 	__u16 length, characters, first, second, actual, slice_offset, resource;
 	__u16 local_count_slot, first_local_slot;
+	__u16 version, instructions_type, deoptimization_type, code_header, deoptimization_data;
+	__u16 literals_slot, inlinings_slot;
 };
 
 enum vm_kind {

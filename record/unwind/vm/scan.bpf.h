@@ -280,6 +280,19 @@ static __always_inline void take_function(struct stack_copy *copy, struct vm_pla
 	vm_add_witness(copy, &witness, &scratch->function, is_described);
 }
 
+/* For the functions that are inlined there, which must leave enough for the outer frames. */
+TARGET_STEP __u64 vm_take_instruction(struct stack_copy *copy, struct vm_plan *plan, __u64 pc)
+{
+	struct scratch *scratch = copy ? scratch_of(copy) : NULL;
+	struct witness witness = { .key = pc, .kind = WITNESS_CODE };
+
+	if (!scratch || scratch->witnesses > MOST_WITNESSES / 3 ||
+	    !vm_wants(copy, WITNESS_CODE, pc))
+		return 0;
+	v8_code_witness(plan, &witness);
+	return witness.identity ? vm_add_witness(copy, &witness, &scratch->code, false) : 0;
+}
+
 /* The mask changes no index. It gives a bound that every verifier sees. */
 static __always_inline const __u64 *words_from(const struct stack_copy *copy, __u64 index)
 {
@@ -301,7 +314,7 @@ TARGET_STEP __u64 vm_take_word(struct stack_copy *copy, struct vm_plan *plan, __
 		/* It may be a saved frame pointer. */
 		if (v8_is_object(word[V8_FUNCTION_SLOT]) && v8_is_object(word[V8_CONTEXT_SLOT]))
 			take_function(copy, plan, word[V8_FUNCTION_SLOT]);
-		return 0;
+		return vm_take_instruction(copy, plan, word[V8_RETURN_SLOT]);
 	}
 	/* It may be a return address, and what returns there may be interpreted. */
 	if (word[HOTSPOT_SENDER_SP_SLOT - 1] - address < LARGEST_FRAME)
@@ -350,7 +363,9 @@ TARGET_STEP __u64 vm_add_witnesses(struct stack_copy *copy, __u64 sp, __u64 pc)
 	__u64 first = (sp - copy->stack_address) / sizeof(__u64);
 
 	scratch->witnesses = scratch->source_chunks = scratch->source = 0;
-	if (!is_v8 && pc - start < size)
+	if (is_v8)
+		vm_take_instruction(copy, plan, pc);
+	else if (pc - start < size)
 		vm_take_code(copy, plan, pc);
 	for (__u64 i = 0; i < STACK_WORDS; i += WORDS_AT_ONCE) {
 		if ((first + i) * sizeof(__u64) >= copy->stack_size)

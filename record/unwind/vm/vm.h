@@ -19,6 +19,7 @@ struct vm_walk {
 	struct vm_process *process;
 	enum callee callee; /* what this frame has called */
 	enum callee left;   /* what it is itself, once a step has left it */
+	bool is_generated;  /* its code lies in no file */
 	struct bytes names; /* of the frame and what was inlined in it, each ending in a NUL */
 };
 

@@ -4,6 +4,7 @@
 
 #include "common/hash.h"
 #include "common/mem.h"
+#include "record/unwind/vm/v8/inlining.h"
 #include "record/unwind/vm/v8/witness.h"
 #include "record/unwind/wide_text.h"
 
@@ -22,6 +23,7 @@ enum {
 enum {
 	KNOWN_FUNCTION,
 	KNOWN_LINES,
+	KNOWN_INLINED,
 };
 
 /* The names of fields end in their types, which differ among versions. */
@@ -57,6 +59,25 @@ static uint16_t published(const struct exports *exports, uint64_t bias, const ch
 	return address ? (uint16_t)number_at(bias + address, sizeof(int32_t)) : 0;
 }
 
+/* What a version does not publish is as it was before, or as it has been since. */
+static void understand_code(struct v8_plan *plan, const struct exports *exports, uint64_t bias)
+{
+#define PUBLISHED(name, otherwise)                                                                 \
+	(uint16_t)(published(exports, bias, "v8dbg_" name) ?: (otherwise))
+	plan->instructions_type =
+		PUBLISHED("type_InstructionStream__", PUBLISHED("type_Code__", 0));
+	plan->deoptimization_type = plan->version < 12 ? PUBLISHED("type_FixedArray__", 0)
+				    : plan->version == 12
+					    ? PUBLISHED("type_TrustedFixedArray__", 0)
+					    : PUBLISHED("type_ProtectedFixedArray__", 0);
+	plan->code_header = PUBLISHED("class_Code__instruction_start__", 0);
+	plan->deoptimization_data =
+		PUBLISHED("class_Code__deoptimization_data__", plan->version == 10 ? 16 : 8);
+	plan->literals_slot = PUBLISHED("DeoptimizationDataLiteralArrayIndex", 2);
+	plan->inlinings_slot = PUBLISHED("DeoptimizationDataInliningPositionsIndex", 7);
+#undef PUBLISHED
+}
+
 /* A build with compressed pointers has another size of a tagged value. */
 static bool understand(struct vm_process *process, const struct exports *exports, uint64_t bias)
 {
@@ -72,6 +93,8 @@ static bool understand(struct vm_process *process, const struct exports *exports
 			return false;
 		memcpy((char *)&process->plan.v8 + constants[i].field, &value, sizeof(value));
 	}
+	process->plan.v8.version = version;
+	understand_code(&process->plan.v8, exports, bias);
 	process->plan.kind = VM_V8;
 	return true;
 }
@@ -209,23 +232,73 @@ static __u64 take_witness(struct vm_plan *plan, struct witness *witness)
 }
 
 /* A line that was missed is tried again for as long as the function is being described. */
-static void name_function(struct vm_walk *walk, uint64_t address)
+static bool name_function(struct vm_walk *walk, const struct witness *witness, struct bytes *names)
 {
 	struct vm_process *process = walk->process;
-	struct witness witness =
-		vm_witness(process, walk->copy, WITNESS_FUNCTION, address, take_witness);
-	const struct js_function *known = vm_recall(process, KNOWN_FUNCTION, 0, witness.identity);
+	const struct js_function *known = vm_recall(process, KNOWN_FUNCTION, 0, witness->identity);
 	struct description description;
 
-	if (!witness.identity)
-		return;
-	if (((!known || !known->line) && vm_description(walk->copy, &witness, &description)) ||
-	    (!known && describe_now(&process->plan, &witness, &description)))
-		known = learn(process, &witness, &description);
+	if (!witness->identity)
+		return false;
+	if (((!known || !known->line) && vm_description(walk->copy, witness, &description)) ||
+	    (!known && describe_now(&process->plan, witness, &description)))
+		known = learn(process, witness, &description);
 	if (known) {
-		bytes_printf(&walk->names, "%s:%" PRIu64, known->name, known->line);
-		bytes_append(&walk->names, "", 1);
+		bytes_printf(names, "%s:%" PRIu64, known->name, known->line);
+		bytes_append(names, "", 1);
 	}
+	return known;
+}
+
+struct inlined {
+	size_t size;
+	char names[];
+};
+
+/* NULL if the collector came in between, or the code is no longer the one that SEEN saw. */
+static const struct inlined *learn_inlined(struct vm_walk *walk, const struct witness *seen)
+{
+	struct vm_plan *plan = &walk->process->plan;
+	uint64_t shared[V8_DEEPEST_INLINING];
+	size_t count = v8_inlined_at(plan, seen->key, shared), named = 0;
+	struct witness now = { .key = seen->key };
+	const struct inlined *inlined = NULL;
+	struct description description;
+	struct bytes names = { 0 };
+
+	for (; named < count; named++) {
+		struct witness function = { .object = shared[named], .kind = WITNESS_FUNCTION };
+
+		function.identity = v8_describe(plan, &description, function.object);
+		if (!name_function(walk, &function, &names))
+			break;
+	}
+	v8_code_witness(plan, &now);
+	if (named == count && now.identity == seen->identity)
+		inlined = vm_remember(walk->process, KNOWN_INLINED, seen->key, seen->identity,
+				      &names.size, sizeof(names.size), &names);
+	bytes_free(&names);
+	return inlined;
+}
+
+static void name_inlined(struct vm_walk *walk, uint64_t pc)
+{
+	struct witness seen =
+		vm_witness(walk->process, walk->copy, WITNESS_CODE, pc, v8_code_witness);
+	const struct inlined *inlined = vm_recall(walk->process, KNOWN_INLINED, pc, seen.identity);
+
+	if (seen.identity && (inlined || (inlined = learn_inlined(walk, &seen))))
+		bytes_append(&walk->names, inlined->names, inlined->size);
+}
+
+static void name_frame(struct vm_walk *walk, uint64_t pc, uint64_t function)
+{
+	struct witness witness =
+		vm_witness(walk->process, walk->copy, WITNESS_FUNCTION, function, take_witness);
+
+	if (witness.identity && walk->is_generated)
+		name_inlined(walk, pc);
+	name_function(walk, &witness, &walk->names);
 }
 
 /* All code keeps frame pointers. Code without a frame counts as part of its caller. */
@@ -240,7 +313,7 @@ static enum step_result step(struct vm_walk *walk, struct registers *registers)
 	if (function_at >= sp && stack_word(walk->copy, function_at, &function) &&
 	    stack_word(walk->copy, fp + (uint64_t)V8_CONTEXT_SLOT * sizeof(uint64_t), &context) &&
 	    v8_is_object(context))
-		name_function(walk, function);
+		name_frame(walk, registers->at[REGISTER_PC], function);
 	return step_by_frame_pointer(walk->copy, registers);
 }
 

@@ -9,6 +9,7 @@
 
 /* In words from the frame pointer. A frame that is no function's has a number for a context. */
 enum {
+	V8_RETURN_SLOT = 1,
 	V8_CONTEXT_SLOT = -1,
 	V8_FUNCTION_SLOT = -2,
 };
@@ -221,6 +222,19 @@ TARGET_INLINE void v8_function_witness(struct vm_plan *plan, struct witness *wit
 		return;
 	witness->object = v8_field(witness->key, plan->v8.shared);
 	witness->identity = v8_describe(plan, out, witness->object);
+}
+
+/* The key is an instruction, and those around it tell its code from any that came later. */
+TARGET_STEP __u64 v8_code_witness(struct vm_plan *plan, struct witness *witness)
+{
+	__u64 words[4] = { 0 };
+
+	if (!plan || !witness ||
+	    !target_read(words, sizeof(words), witness->key - sizeof(words) / 2))
+		return 0;
+	witness->identity =
+		vm_hash(vm_hash(vm_hash(vm_hash(1, words[0]), words[1]), words[2]), words[3]);
+	return 0;
 }
 
 TARGET_INLINE bool v8_locate_source(struct vm_plan *plan, const struct v8_function *function,
