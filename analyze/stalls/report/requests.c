@@ -4,11 +4,19 @@
 #include "analyze/stalls/work/kinds.h"
 #include "common/units.h"
 
-/* Returns how many requests it added up. */
-static int64_t sum_requests(const struct series_set *set, bool slow, struct breakdown *sums)
-{
-	int64_t count = 0;
+/* Beside this many times as many slow ones, the rest are no usual work. */
+#define RARE_FACTOR 50
 
+/* One that an edge of the recording cut short may have been of any greater length. */
+static bool is_of_class(const struct level *level, const struct series *series, bool slow)
+{
+	return level->longest_ns >= series->slow_ns ? slow
+						    : !slow && 2 * level->cut < level->summed;
+}
+
+/* Adds those levels up in TOTAL. */
+static void sum_requests(const struct series_set *set, bool slow, struct level *total)
+{
 	for (size_t i = 0; i < set->all.count; i++) {
 		const struct series *series = set->all.at[i];
 
@@ -18,14 +26,14 @@ static int64_t sum_requests(const struct series_set *set, bool slow, struct brea
 		for (int number = 0; number < LEVELS; number++) {
 			const struct level *level = series->levels[number];
 
-			if (level && (level->longest_ns >= series->slow_ns) == slow) {
-				breakdown_merge(sums, &level->sums, 1);
-				count += level->summed;
+			if (level && is_of_class(level, series, slow)) {
+				breakdown_merge(&total->sums, &level->sums, 1);
+				total->summed += level->summed;
+				total->cut += level->cut;
 			}
 		}
 	}
-	breakdown_sort(sums);
-	return count;
+	breakdown_sort(&total->sums);
 }
 
 /* A brief report has room only for those that bear on its outcome. */
@@ -44,23 +52,28 @@ static bool is_beside_the_point(const struct report *report, const struct series
 void report_request_sums(struct report *report, struct table *table, struct debug_info *info,
 			 const struct series_set *set, bool in_text)
 {
+	int64_t slow_count = 0;
+
 	for (int slow = 1; slow >= 0; slow--) {
 		const char *work = slow ? "slow" : "usual";
-		struct breakdown sums = { 0 };
-		int64_t count = sum_requests(set, slow, &sums);
+		struct level total = { 0 };
 
+		sum_requests(set, slow, &total);
+		slow_count = slow ? total.summed : slow_count;
 		if (table)
-			breakdown_table_add(table, info, work, &sums);
-		if (in_text && count && !is_beside_the_point(report, set, slow)) {
+			breakdown_table_add(table, info, work, &total.sums);
+		if (in_text && total.summed > slow_count / RARE_FACTOR &&
+		    !is_beside_the_point(report, set, slow)) {
 			report_line(report, "%s", "");
 			/* Tracing in detail slows a server that is too busy for it. */
-			report_line(report, "%s %s request took %s on average (%s of them):",
+			report_line(report, "%s %s request took %s%s on average (%s of them):",
 				    !slow && report->trace->shed.count ? "While traced in detail, a"
 								       : "A",
-				    work, format_duration(sums.total_ns / count).text,
-				    format_count(count).text);
-			breakdown_tell(report, info, &sums, count);
+				    work, slow && total.cut ? "at least " : "",
+				    format_duration(total.sums.total_ns / total.summed).text,
+				    format_count(total.summed).text);
+			breakdown_tell(report, info, &total.sums, total.summed);
 		}
-		breakdown_clear(&sums);
+		breakdown_clear(&total.sums);
 	}
 }

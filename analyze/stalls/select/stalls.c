@@ -146,6 +146,7 @@ static void examine(void *context, struct work *work, int64_t count, int64_t tot
 	if (work->kind->has_baseline) {
 		breakdown_add_path(&level->sums, self->found.attribution, count, total_ns);
 		level->summed += count;
+		level->cut += work->unfinished || work->began_earlier ? count : 0;
 	}
 	if (work_length(work) >= MIN(SHORTEST_JUDGED_NS, self->found.finder.asked_ns))
 		judge(self, task, work, count, total_ns);

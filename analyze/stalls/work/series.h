@@ -24,8 +24,9 @@ struct level {
 	int64_t steps;       /* that following them took */
 	int64_t usual_steps; /* of one; a piece is charged so many before it is followed */
 	struct skipped skipped[WORK_DETAILS]; /* a piece stands only for those with its detail */
-	int64_t summed;                       /* pieces in `sums` */
-	struct breakdown sums;                /* only if the kind has a baseline */
+	int64_t cut;           /* pieces in `sums` that the recording holds only a part of */
+	int64_t summed;        /* pieces in `sums` */
+	struct breakdown sums; /* only if the kind has a baseline */
 };
 
 struct series {
