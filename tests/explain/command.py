@@ -92,6 +92,19 @@ def a_build_that_leaves_cores_idle_is_told_to_use_them():
 
 
 @test
+def a_make_under_another_may_lack_its_jobs():
+    trace = Command("make")
+    shell = trace.spawn(0, "sh", trace.main, 3)
+    inner = trace.spawn(0.5, "make", shell, 2)
+    for start in range(1, 500, 100):
+        trace.reap(start, start + 100, inner, trace.spawn(start, "cc1", inner, 1))
+    trace.reap(0.5, 501, shell, inner)
+    trace.reap(0, 501, trace.main, shell)
+    trace.exit(501, trace.main)
+    has(trace.verdict(), "starts the inner make as $(MAKE)")
+
+
+@test
 def a_run_that_stands_out_is_named_although_the_others_take_longer_together():
     trace = Command("make")
     for start, end in [(0, 400), *((start, start + 100) for start in range(400, 1000, 100))]:

@@ -130,7 +130,8 @@ static void describe(const struct finding *finding, struct explanation *out)
 		bytes_puts(&out->next_step,
 			   "keep slow clients from the workers, as with a timeout or a proxy");
 	else if (!verdict->detail[COMPUTING])
-		bytes_puts(&out->next_step, "make the pool larger, or shorten what holds it");
+		bytes_puts(&out->next_step,
+			   "give the server more workers, or shorten what they wait for");
 	else
 		bytes_printf(&out->next_step,
 			     "the server is overloaded: speed up %s, or spread it over more CPUs",

@@ -29,6 +29,14 @@ static bool is_in_build(const struct command_row *row)
 	return false;
 }
 
+/* Unless the outer make knows it for one, it runs a job at a time. */
+static bool is_in_inner_make(const struct command_row *row)
+{
+	const char *outer = strstr(breakdown_detail(row->sums, DETAIL_LINEAGE), "make > ");
+
+	return outer && strstr(outer + 1, "make > ");
+}
+
 static void add_subject(const struct command_row *row, struct bytes *out)
 {
 	if (place_is_users(&row->code.place) && row->code.share > 0) {
@@ -76,6 +84,12 @@ static void advise_on_computing(const struct command_row *row, struct bytes *out
 		   row->program->running_ns / row->program->forks < FORK_NS) {
 		bytes_printf(out, "have %s start fewer processes: it started %s",
 			     sums->program.text, format_count(row->program->forks).text);
+	} else if (leaves_cores_idle(row) && is_in_inner_make(row)) {
+		bytes_printf(
+			out,
+			"cores were idle: give make -j%d, and see that it starts the inner make "
+			"as $(MAKE). If so, let fewer steps wait for each other",
+			cpus);
 	} else if (leaves_cores_idle(row)) {
 		bytes_printf(out,
 			     "cores were idle: give it -j%d, or if it had that, let fewer steps "
