@@ -9,6 +9,7 @@ import os
 import select
 import signal
 import socket
+import statistics
 import subprocess
 import sys
 import threading
@@ -100,11 +101,12 @@ def main():
         recorders = [start_recorder(server, "default.data"),
                      start_recorder(server, "light.data", "-P", "light", *(SMALL_BUDGET if RUSH_S else []))]
         time.sleep(0.2)
-        count, rush_end = 0, time.monotonic() + RUSH_S
-        while count < FAST or time.monotonic() < rush_end:
-            count += 1
+        lengths, rush_end = [], time.monotonic() + RUSH_S
+        while len(lengths) < FAST or time.monotonic() < rush_end:
+            start = time.monotonic_ns()
             connection.send(b"ping")
             receive_answer(connection)
+            lengths.append(time.monotonic_ns() - start)
         time.sleep(0 if RUSH_S else 0.05)
         connection.send(scene.encode())
         time.sleep(DELAY_S)
@@ -117,7 +119,8 @@ def main():
             recorder.send_signal(signal.SIGINT)
         assert [recorder.wait() for recorder in recorders] == [0, 0]
     os.kill(server, signal.SIGKILL)
-    print(json.dumps({"server": server, "client": os.getpid(), "count": count + (scene != "hang"),
+    print(json.dumps({"server": server, "client": os.getpid(), "count": len(lengths) + (scene != "hang"),
+                      "p50_ns": statistics.median(lengths),
                       "address": address if family == "unix" else f"{address[0]}:{address[1]}"}))
 
 

@@ -35,5 +35,8 @@ check_both_profiles() {
 			[.pid, .kind, .cause, .culprit_pid] == [$truth.server, $kind, $cause, $truth[$culprit]] and .duration_ns > 250e6' \
 			--argjson truth "$truth" --arg kind "$3" --arg cause "$4" --arg culprit "$5"
 	done
-	[ -n "${RUSH_S:-}" ] || jq -s 'map(.tables.endpoints[0].p50_ns)' default.data.json light.data.json | expect '.[1] / .[0] | . > 0.8 and . < 1.2'
+	# The watch ends a fast request when its first write leaves, and system calls when its last begins.
+	jq -s 'map(.tables.endpoints[0].p50_ns) + [.[1].quality.detail_share // 1]' default.data.json light.data.json |
+		expect 'if .[2] < 1 then .[1] / $truth.p50_ns | . > 0.1 and . < 1.03 else .[1] / .[0] | . > 0.8 and . < 1.2 end' \
+			--argjson truth "$truth"
 }
