@@ -58,13 +58,10 @@ static const char *queue_of(const struct walker *walker, const struct segment *s
 static bool claim(void *walker, const segment_list *path, const struct segment *segment,
 		  struct blame *blame)
 {
-	const struct segment *top = segment;
-
 	if (!queue_of(walker, segment))
 		return false;
-	while (top->parent >= 0)
-		top = segment_parent(path, top);
-	blame->culprit = segment->type == &segment_queued ? segment->other : top->thread;
+	blame->culprit = segment->type == &segment_queued ? segment->other
+							  : segment_top(path, segment)->thread;
 	return true;
 }
 

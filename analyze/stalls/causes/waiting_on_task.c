@@ -54,12 +54,8 @@ void describe_awaited_client(const struct finding *finding, struct bytes *out)
 /* Before a thread was born, its creator's short waits were only the program's other business. */
 static bool shows_work(const segment_list *path, const struct segment *main)
 {
-	const struct segment *top = main;
-
-	while (top->parent >= 0)
-		top = segment_parent(path, top);
-	return main->state != TASK_SLEEPING &&
-	       !(main->type == &segment_unfollowed && top->type == &segment_unborn);
+	return main->state != TASK_SLEEPING && !(main->type == &segment_unfollowed &&
+						 segment_top(path, main)->type == &segment_unborn);
 }
 
 static void refine(void *self, struct walker *walker, struct verdict *verdict)

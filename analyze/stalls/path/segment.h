@@ -72,6 +72,15 @@ static inline const struct segment *segment_parent(const segment_list *path,
 	return segment->parent >= 0 ? &path->at[segment->parent] : NULL;
 }
 
+/* The segment of the stalled thread that led to SEGMENT, or is it. */
+static inline const struct segment *segment_top(const segment_list *path,
+						const struct segment *segment)
+{
+	while (segment->parent >= 0)
+		segment = &path->at[segment->parent];
+	return segment;
+}
+
 static inline int64_t segment_length(const struct segment *segment)
 {
 	return segment->end_ns - segment->start_ns;

@@ -48,11 +48,8 @@ static bool is_by_target(const struct walker *walker, const struct stall *stall)
 
 static const char *victims_spans(const struct walker *walker, const struct verdict *verdict)
 {
-	const struct segment *segment = &walker->path.at[verdict->main_segment];
-
-	while (segment->parent >= 0)
-		segment = &walker->path.at[segment->parent];
-	return walker_spans_of(walker, segment);
+	return walker_spans_of(walker,
+			       segment_top(&walker->path, &walker->path.at[verdict->main_segment]));
 }
 
 /* On a connection that often waits, that takes evidence for three quarters of the time. */
