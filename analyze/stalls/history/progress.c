@@ -34,14 +34,21 @@ static inline void offer_halt(struct pause *halt, struct pause pause, int64_t wa
 }
 
 /* A backlog is read in any order, so a later request may show that a halt began earlier. */
+static inline bool offer_backlog(struct thread_progress *thread, int64_t wanted_ns)
+{
+	bool is_backlog = wanted_ns < thread->backed_up.end_ns;
+
+	if (is_backlog)
+		offer_halt(&thread->halt, thread->backed_up, wanted_ns);
+	return is_backlog;
+}
+
 static void note_halt(struct thread_progress *thread, int64_t wanted_ns, int64_t now_ns)
 {
 	struct pause pause = { MAX(thread->answered_ns, thread->read_ns), now_ns };
 	struct pause *backed_up = &thread->backed_up;
-	bool is_backlog = wanted_ns < backed_up->end_ns;
+	bool is_backlog = offer_backlog(thread, wanted_ns);
 
-	if (is_backlog)
-		offer_halt(&thread->halt, *backed_up, wanted_ns);
 	offer_halt(&thread->halt, pause, wanted_ns);
 	if (now_ns - pause.start_ns >
 	    (is_backlog ? backed_up->end_ns - backed_up->start_ns : NS_PER_MS))
@@ -79,20 +86,17 @@ void progress_note_answer(struct progress *self, const struct request *request)
 
 struct progress_seen progress_before(const struct progress *self, const struct request *request)
 {
-	struct thread_progress *thread = thread_of(self, request->task), so_far;
+	struct thread_progress thread = *thread_of(self, request->task);
 	int64_t read_ns =
-		thread->connection == request->connection ? thread->other_read_ns : thread->read_ns;
-	int64_t others_ns = MIN(MAX(thread->answered_ns, read_ns), request->end_ns);
+		thread.connection == request->connection ? thread.other_read_ns : thread.read_ns;
+	int64_t others_ns = MIN(MAX(thread.answered_ns, read_ns), request->end_ns);
 
 	/* The watch tells when a request arrived only with its answer. */
-	if (request->start_ns < thread->backed_up.end_ns && !request->counted)
-		offer_halt(&thread->halt, thread->backed_up, request->start_ns);
-	if (request->outcome == REQUEST_UNFINISHED) {
-		so_far = *thread;
-		note_halt(thread = &so_far, request->start_ns, request->end_ns);
-	}
-	return (struct progress_seen){ others_ns, thread->halt.start_ns, thread->halt.end_ns,
-				       thread->read_ns };
+	offer_backlog(&thread, request->start_ns);
+	if (request->outcome == REQUEST_UNFINISHED)
+		note_halt(&thread, request->start_ns, request->end_ns);
+	return (struct progress_seen){ others_ns, thread.halt.start_ns, thread.halt.end_ns,
+				       thread.read_ns };
 }
 
 bool progress_serves(const struct progress *self, const struct task *task)
