@@ -451,6 +451,18 @@ static void add_queue_before(struct walker *walker, struct stretch *stretch)
 	stretch->start_ns = turn_ns;
 }
 
+void request_path_add_network(struct walker *walker, const struct task *task, int64_t start_ns,
+			      int64_t end_ns, const struct segment_type *type, const char *address,
+			      uint32_t steps)
+{
+	struct segment wait = critical_path_template(walker, task, -1, start_ns, end_ns);
+
+	wait.state = TASK_SLEEPING;
+	wait.resource = address;
+	wait.steps = steps;
+	walker_add(walker, &wait, type);
+}
+
 void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
 		      const struct request_facts *facts)
 {
@@ -468,16 +480,11 @@ void request_path_add(struct walker *walker, struct task *task, int64_t start_ns
 	if (stretch.start_ns < stretch.end_ns)
 		add_stretch(walker, &stretch);
 	mark_other_clients(walker, &stretch);
-	if (!was_resent)
-		return;
-
-	struct segment lost = critical_path_template(walker, task, -1, stretch.end_ns, end_ns);
-
-	lost.state = TASK_SLEEPING;
-	lost.steps = facts->retransmits.count;
-	lost.resource =
-		trace_transient(walker->model->trace, facts->peer.text, strlen(facts->peer.text));
-	walker_add(walker, &lost, &segment_lost);
+	if (was_resent)
+		request_path_add_network(walker, task, stretch.end_ns, end_ns, &segment_lost,
+					 trace_transient(walker->model->trace, facts->peer.text,
+							 strlen(facts->peer.text)),
+					 facts->retransmits.count);
 }
 
 void request_facts_of(const struct walker *walker, const struct request *request,

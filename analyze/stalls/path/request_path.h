@@ -25,3 +25,7 @@ void request_facts_of(const struct walker *walker, const struct request *request
 		      struct request_facts *facts);
 void request_path_add(struct walker *walker, struct task *task, int64_t start_ns, int64_t end_ns,
 		      const struct request_facts *facts);
+/* Appends a time in which TCP kept a client of TASK waiting. ADDRESS is interned, or NULL. */
+void request_path_add_network(struct walker *walker, const struct task *task, int64_t start_ns,
+			      int64_t end_ns, const struct segment_type *type, const char *address,
+			      uint32_t steps);

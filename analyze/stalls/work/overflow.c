@@ -1,6 +1,5 @@
 /* Connections that a full listen queue dropped. The server never sees how long they wait. */
 #include "analyze/model/subscriptions.h"
-#include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/work/kinds.h"
 
 /* A client sends its SYN again after this, at the soonest. */
@@ -13,13 +12,8 @@ struct overflows {
 
 static void walk(struct walker *walker, struct task *task, struct work *work)
 {
-	struct segment wait =
-		critical_path_template(walker, task, -1, work->start_ns, work->end_ns);
-
-	wait.state = TASK_SLEEPING;
-	wait.resource = work->series->address;
-	wait.steps = work->request.retransmits.count;
-	walker_add(walker, &wait, &segment_dropped);
+	request_path_add_network(walker, task, work->start_ns, work->end_ns, &segment_dropped,
+				 work->series->address, work->request.retransmits.count);
 }
 
 static const struct work_kind work_overflow = {

@@ -1,6 +1,5 @@
 /* The end of an answer that Nagle's algorithm kept in the socket after it was written. */
 #include "analyze/model/subscriptions.h"
-#include "analyze/stalls/path/critical_path.h"
 #include "analyze/stalls/work/kinds.h"
 
 struct sightings {
@@ -10,13 +9,10 @@ struct sightings {
 
 static void walk(struct walker *walker, struct task *task, struct work *work)
 {
-	struct segment wait =
-		critical_path_template(walker, task, -1, work->start_ns, work->end_ns);
+	const char *peer = work->request.peer.text;
 
-	wait.state = TASK_SLEEPING;
-	wait.resource = trace_transient(walker->model->trace, work->request.peer.text,
-					strlen(work->request.peer.text));
-	walker_add(walker, &wait, &segment_unsent);
+	request_path_add_network(walker, task, work->start_ns, work->end_ns, &segment_unsent,
+				 trace_transient(walker->model->trace, peer, strlen(peer)), 1);
 }
 
 static const struct work_kind work_unsent = {
