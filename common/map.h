@@ -3,6 +3,9 @@
 
 #include "common/base.h"
 
+/* A product with it has well mixed high bits. */
+#define GOLDEN_RATIO_64 UINT64_C(0x9e3779b97f4a7c15)
+
 struct map_slot {
 	uint64_t a, b;
 	void *value; /* NULL in a free slot */
@@ -16,10 +19,9 @@ struct map {
 
 static inline size_t map_index(const struct map *map, uint64_t a, uint64_t b)
 {
-	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t hash = a * golden;
+	uint64_t hash = a * GOLDEN_RATIO_64;
 
-	hash = (hash ^ hash >> 32 ^ b) * golden;
+	hash = (hash ^ hash >> 32 ^ b) * GOLDEN_RATIO_64;
 	return (size_t)(hash >> 32) & (map->capacity - 1);
 }
 

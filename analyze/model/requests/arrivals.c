@@ -29,7 +29,7 @@ struct arrivals_by_socket {
 
 static struct unclaimed *unclaimed_at(struct arrivals_by_socket *self, uint64_t key)
 {
-	return &self->unclaimed[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - UNCLAIMED_BITS)];
+	return &self->unclaimed[key * GOLDEN_RATIO_64 >> (64 - UNCLAIMED_BITS)];
 }
 
 /*

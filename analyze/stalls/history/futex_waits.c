@@ -80,7 +80,7 @@ static uint64_t counter_key(const struct task *task, const struct futex_call *fu
 			    uint32_t command)
 {
 	return (futex->address ^ process_key(task, futex) << 42 ^ (uint64_t)command << 60) *
-	       UINT64_C(0x9e3779b97f4a7c15);
+	       GOLDEN_RATIO_64;
 }
 
 static void mark_counter(struct futex_waits *self, uint64_t key)

@@ -37,7 +37,7 @@ static inline bool are_alike(const struct past_interval *a, const struct past_in
 /* Each has a chance by its length, so that over many sums every thread is named for its share. */
 static bool wins_draw(const struct past_interval *past, const struct past_interval *sum)
 {
-	uint64_t draw = (uint64_t)past->end_ns * UINT64_C(0x9e3779b97f4a7c15) >> 16;
+	uint64_t draw = (uint64_t)past->end_ns * GOLDEN_RATIO_64 >> 16;
 
 	return draw % MAX((uint64_t)length_of(past) + (uint64_t)length_of(sum), 1) <
 	       (uint64_t)length_of(past);
