@@ -247,7 +247,7 @@ static void take_overdue(void *context, int64_t time_ns, struct task *task,
 			 const struct event *event)
 {
 	struct watch *self = context;
-	struct connection connection = slow_connection(model_connections(self->run->model), event);
+	struct connection connection = slow_connection(model_addresses(self->run->model), event);
 
 	/* A message that needs no answer looks the same, on a connection that has had none. */
 	if (task && (connection.role == ROLE_IN || event_amount(event, "answers")))

@@ -4,16 +4,12 @@
 #include <sys/socket.h>
 
 #include "analyze/model/subscriptions.h"
-#include "common/hash.h"
 
-/* A program may call any number of others. */
 enum {
-	MAX_ENDPOINTS = 4096,
 	/* What they sent last may yet be retransmitted. */
 	KEPT_CLOSED = 2048,
 	MAX_HANDED_OVER = 1024,
 	PROTOCOL_MPTCP = 262,
-	FIRST_EPHEMERAL_PORT = 32768, /* by default */
 };
 
 struct thread_sockets {
@@ -26,18 +22,15 @@ struct connections {
 	struct model *model;
 	struct syscalls *syscalls;
 	struct arrivals_by_socket *arrivals;
+	struct addresses *addresses;
 	struct task_slot slot;
 	struct map by_process; /* a map by descriptor for each */
 	uint64_t changes;      /* of any of those */
-	struct map endpoints;  /* by a hash of the text */
-	struct map by_ends;    /* of those that are open or in `closed` */
-	struct map by_port;    /* an address at which each was last served */
 	/* Those that their process has closed, and that another has but has not used yet. */
 	VECTOR(struct connection *) handed_over;
 	struct connection *closed[KEPT_CLOSED];
 	size_t next_closed;
 	LISTENERS(close_listener) close_listeners;
-	bool listens[UINT16_MAX + 1]; /* by port */
 };
 
 void connection_hold(struct connection **holder, struct connection *connection)
@@ -64,30 +57,11 @@ static struct map *descriptors_of(const struct connections *self, const struct t
 	return map_get(&self->by_process, (uint32_t)task->process->pid, 0);
 }
 
-uint64_t address_hash(const struct address *address)
-{
-	return XXH3_64bits(address->text, strlen(address->text));
-}
-
-struct connection *connections_between(const struct connections *self, const struct address *local,
-				       const struct address *peer)
-{
-	return map_get(&self->by_ends, address_hash(local), address_hash(peer));
-}
-
 struct connection *connections_at(const struct connections *self, uint64_t address)
 {
 	char *inbox = (char *)arrivals_inbox(self->arrivals, address);
 
 	return inbox ? (void *)(inbox - offsetof(struct connection, inbox)) : NULL;
-}
-
-static void forget_ends(struct connections *self, const struct connection *connection)
-{
-	if (connection &&
-	    connections_between(self, &connection->local, &connection->peer) == connection)
-		map_remove(&self->by_ends, address_hash(&connection->local),
-			   address_hash(&connection->peer));
 }
 
 /* TASK is as for a close_listener. */
@@ -100,7 +74,7 @@ static void end_connection(struct connections *self, struct task *task,
 	arrivals_detach(self->arrivals, &connection->inbox);
 	if (connection->file)
 		connection->file->connection = NULL;
-	forget_ends(self, *kept);
+	addresses_forget(self->addresses, *kept);
 	connection_hold(kept, connection);
 }
 
@@ -266,106 +240,19 @@ static struct connection *being_read(struct connections *self, const struct task
 		       : NULL;
 }
 
-const char *connections_endpoint(struct connections *self, const struct address *address)
-{
-	uint64_t hash = address_hash(address);
-	const char *endpoint = map_get(&self->endpoints, hash, 0);
-
-	if (!endpoint && self->endpoints.count < MAX_ENDPOINTS) {
-		endpoint = trace_string(self->model->trace, address->text);
-		map_put(&self->endpoints, hash, 0, (void *)endpoint);
-	}
-	return endpoint;
-}
-
-static const char *served_at_port_of(const struct connections *self, const struct address *address)
-{
-	const char *colon = strrchr(address->text, ':');
-
-	return colon ? map_get(&self->by_port, strtoul(colon + 1, NULL, 10), 0) : NULL;
-}
-
-const char *connections_listener_endpoint(struct connections *self, const struct address *address)
-{
-	bool is_wildcard = strncmp(address->text, "0.0.0.0:", strlen("0.0.0.0:")) == 0 ||
-			   strncmp(address->text, "[::]:", strlen("[::]:")) == 0;
-	const char *used = is_wildcard ? served_at_port_of(self, address) : NULL;
-
-	return used ? used : connections_endpoint(self, address);
-}
-
-bool connections_serve(const struct connections *self, const struct address *address)
-{
-	const char *used = served_at_port_of(self, address);
-
-	return used && strcmp(used, address->text) == 0;
-}
-
-/* These events give an IPv4 address in the form of IPv6 too. */
-struct address address_of_event(const struct event *event, bool is_local, uint16_t *port)
-{
-	uint64_t number;
-	uint8_t ip[16];
-
-	if (!event_number(event, is_local ? "sport" : "dport", &number) ||
-	    event_bytes(event, is_local ? "saddr_v6" : "daddr_v6", ip, sizeof(ip)) != sizeof(ip))
-		return (struct address){ "" };
-	*port = (uint16_t)number;
-	return address_from(ip, sizeof(ip), *port);
-}
-
-struct address address_of_route(const struct event *event)
-{
-	uint8_t ip[16];
-	size_t size = event_bytes(event, "dst", ip, sizeof(ip));
-	uint16_t port = (uint16_t)event_amount(event, "dport");
-
-	return event->context <= CONTEXT_TASK && port && (size == 4 || size == 16)
-		       ? address_from(ip, size, port)
-		       : (struct address){ "" };
-}
-
-/* Only UDP's are recorded. A socket that is not connected has no one peer. */
-static void take_route(void *context, int64_t time_ns, struct task *task, const struct event *event)
+/* A socket that is not connected has no one peer. */
+static void take_route(void *context, int64_t time_ns, struct task *task,
+		       const struct address *peer)
 {
 	struct connections *self = context;
-	const struct call *call = task ? syscalls_current(self->syscalls, task) : NULL;
-	struct connection *connection = call && call->type->effect == EFFECT_CONNECT
-						? connections_of(self, task)->other
-						: NULL;
-	struct address peer = connection ? address_of_route(event) : (struct address){ "" };
+	const struct call *call = syscalls_current(self->syscalls, task);
+	struct connection *connection = connections_of(self, task)->other;
 
 	(void)time_ns;
-	if (!*peer.text)
+	if (!connection || !call || call->type->effect != EFFECT_CONNECT)
 		return;
-	connection->peer = peer;
-	connection->endpoint = connections_endpoint(self, &peer);
-}
-
-static void learn_addresses(struct connections *self, struct connection *connection,
-			    const struct event *event)
-{
-	uint16_t port = 0, peer_port = 0;
-
-	forget_ends(self, connection);
-	connection->inbox.is_tcp = true;
-	connection->peer = address_of_event(event, false, &peer_port);
-	connection->local = address_of_event(event, true, &port);
-	if (connection->role == ROLE_UNKNOWN || connection->role_is_guessed) {
-		/* A process may have begun to listen before it became a target. */
-		bool is_called = port < FIRST_EPHEMERAL_PORT && peer_port >= FIRST_EPHEMERAL_PORT;
-
-		connection->role = self->listens[port] || is_called ? ROLE_IN : ROLE_OUT;
-		connection->role_is_guessed = connection->exchange.is_open = false;
-	}
-	if (!*connection->peer.text)
-		return;
-	connection->endpoint = connections_endpoint(
-		self, connection->role == ROLE_IN ? &connection->local : &connection->peer);
-	if (connection->endpoint && connection->role == ROLE_IN)
-		map_put(&self->by_port, port, 0, (void *)connection->endpoint);
-	map_put(&self->by_ends, address_hash(&connection->local), address_hash(&connection->peer),
-		connection);
+	connection->peer = *peer;
+	connection->endpoint = addresses_endpoint(self->addresses, peer);
 }
 
 static void take_tcp_read(void *context, int64_t time_ns, struct task *task,
@@ -382,7 +269,7 @@ static void take_tcp_read(void *context, int64_t time_ns, struct task *task,
 	    (connection->inbox.address == address && connection->inbox.cookie))
 		return;
 	event_number(event, "sock_cookie", &cookie);
-	learn_addresses(self, connection, event);
+	addresses_learn(self->addresses, connection, event);
 	arrivals_attach(self->arrivals, &connection->inbox, address, cookie);
 }
 
@@ -410,40 +297,19 @@ static void take_other_read(void *context, int64_t time_ns, struct task *task,
 	arrivals_attach(self->arrivals, &connection->inbox, address, 0);
 }
 
-/* The call to listen is not traced, but it follows that which made the socket. */
-static void begin_listening(struct connections *self, const struct task *task,
-			    const struct event *event)
-{
-	struct thread_sockets *thread = task ? task_slot(task, self->slot) : NULL;
-	uint16_t port = 0;
-	struct address address = address_of_event(event, true, &port);
-
-	self->listens[port] |= port != 0;
-	if (!port || !thread || !thread->created || thread->created->role != ROLE_UNKNOWN ||
-	    thread->created->class != FD_NETWORK)
-		return;
-
-	const char *endpoint = connections_endpoint(self, &address);
-
-	/* It made several, and then let them all listen. */
-	if (thread->created->endpoint && thread->created->endpoint != endpoint) {
-		endpoint = NULL;
-		thread->created->role = ROLE_IN;
-	}
-	thread->created->endpoint = endpoint;
-}
-
 static void take_tcp_state(void *context, int64_t time_ns, struct task *task,
 			   const struct event *event)
 {
 	struct connections *self = context;
-	struct connection *connection = task ? connections_of(self, task)->other : NULL;
+	const struct thread_sockets *thread = task ? task_slot(task, self->slot) : NULL;
+	struct connection *connection = thread ? thread->current.other : NULL;
 	uint64_t state = 0, address;
 
 	(void)time_ns;
 	event_number(event, "newstate", &state);
+	/* The call to listen is not traced, but it follows that which made the socket. */
 	if (state == TCP_LISTEN)
-		begin_listening(self, task, event);
+		addresses_begin_listening(self->addresses, thread ? thread->created : NULL, event);
 	if (state != TCP_SYN_SENT || !connection || !event_number(event, "skaddr", &address))
 		return;
 
@@ -452,40 +318,10 @@ static void take_tcp_state(void *context, int64_t time_ns, struct task *task,
 	if (!call || call->type->effect != EFFECT_CONNECT ||
 	    find(self, task, call->fd, NULL) != connection)
 		return;
-	learn_addresses(self, connection, event);
+	addresses_learn(self->addresses, connection, event);
 	arrivals_attach(self->arrivals, &connection->inbox, address, 0);
 	/* Whatever came before was for another socket at that address. */
 	connection->inbox.count = 0;
-}
-
-static void take_listed_socket(void *context, int64_t time_ns, struct task *task,
-			       const struct event *event)
-{
-	enum {
-		PID,
-		FD,
-		ROLE,
-		LOCAL,
-		PEER,
-		PORT
-	};
-	struct connections *self = context;
-	const struct note *note = event->note;
-	struct task *leader = model_find(self->model, tid_from(note_number(note, PID)));
-	struct file *file =
-		leader ? syscalls_file(self->syscalls, leader, (int32_t)note_number(note, FD))
-		       : NULL;
-	bool is_out = strcmp(note->field[ROLE], "out") == 0;
-
-	(void)time_ns, (void)task;
-	if (!file || strcmp(note->field[ROLE], "unknown") == 0)
-		return;
-
-	struct address server = address_named(note->field[is_out ? PEER : LOCAL]);
-
-	file->role = is_out ? ROLE_OUT : ROLE_IN;
-	file->endpoint = connections_endpoint(self, &server);
-	self->listens[(uint16_t)note_number(note, PORT)] |= !is_out;
 }
 
 static void forget_process(struct connections *self, struct task *task, int32_t pid)
@@ -565,10 +401,7 @@ static void free_connections(void *context)
 		connection_hold(&self->closed[i], NULL);
 	free(self->handed_over.at);
 	free(self->close_listeners.at);
-	map_clear(&self->by_ends, NULL);
-	map_clear(&self->by_port, NULL);
 	map_clear(&self->by_process, NULL);
-	map_clear(&self->endpoints, NULL);
 	free(self);
 }
 
@@ -579,18 +412,17 @@ static void *create(struct model *model)
 	self->model = model;
 	self->syscalls = model_syscalls(model);
 	self->arrivals = arrivals_new(model);
+	self->addresses = model_addresses(model);
 	self->slot = model_reserve(model, sizeof(struct thread_sockets));
 	/* In a light recording, each event describes its own connection. */
 	if (!model->trace->slow.call_ns) {
 		syscalls_listen_to_entries(self->syscalls, take_entry, self);
 		syscalls_listen_to_class(self->syscalls, CALL_OPEN, take_return, self);
 	}
+	addresses_listen_to_routes(self->addresses, take_route, self);
 	model_subscribe(model, "tcp/tcp_rcv_space_adjust", take_tcp_read, self);
 	model_subscribe(model, "sock/sock_recv_length", take_other_read, self);
 	model_subscribe(model, "sock/inet_sock_set_state", take_tcp_state, self);
-	model_subscribe(model, "fib/fib_table_lookup", take_route, self);
-	model_subscribe(model, "fib6/fib6_table_lookup", take_route, self);
-	model_subscribe(model, "scan/socket", take_listed_socket, self);
 	model_observe(model, &(struct observer){ .self = self,
 						 .kinds = KIND(EVENT_NEW_TASK) | KIND(EVENT_EXIT),
 						 .event = take_birth_or_exit,

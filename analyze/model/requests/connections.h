@@ -1,10 +1,10 @@
 /* The connections that system calls work on: which end this is, its addresses, and its inbox. */
 #pragma once
 
+#include "analyze/model/requests/addresses.h"
 #include "analyze/model/requests/arrivals.h"
 #include "analyze/model/requests/multiplexing.h"
 #include "analyze/model/syscalls/syscalls.h"
-#include "common/address.h"
 
 #define LONG_ANSWER_NS (20 * NS_PER_MS)
 
@@ -94,28 +94,13 @@ struct connections;
 struct connections *model_connections(struct model *model);
 const struct call_connections *connections_of(const struct connections *self,
 					      const struct task *task);
-/* Interned. NULL once there are too many. */
-const char *connections_endpoint(struct connections *self, const struct address *address);
-/* The same for a listener's address, which may be a wildcard: that which its clients use. */
-const char *connections_listener_endpoint(struct connections *self, const struct address *address);
-/* Where a datagram goes, from the lookup of its route. It may be empty. */
-struct address address_of_route(const struct event *event);
-/* Whether a target has served a connection at ADDRESS. */
-bool connections_serve(const struct connections *self, const struct address *address);
 void connections_listen_to_closes(struct connections *self, close_listener *listener,
 				  void *context);
 /* By the socket's address in the kernel. NULL if no process has it, or none has used it. */
 struct connection *connections_at(const struct connections *self, uint64_t address);
-/* By its two ends. It may have been closed lately. */
-struct connection *connections_between(const struct connections *self, const struct address *local,
-				       const struct address *peer);
 /* Calls VISIT for each that is open, in no order, and for a shared one repeatedly. */
 void connections_visit(const struct connections *self,
 		       void (*visit)(void *context, struct connection *connection), void *context);
 
 /* Points *HOLDER, which may be NULL, at CONNECTION, which may be too. */
 void connection_hold(struct connection **holder, struct connection *connection);
-
-uint64_t address_hash(const struct address *address);
-/* One end of the connection that a TCP event is about. Empty if it does not say. */
-struct address address_of_event(const struct event *event, bool is_local, uint16_t *port);

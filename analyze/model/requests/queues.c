@@ -8,7 +8,7 @@ struct listener {
 
 struct queues {
 	struct model *model;
-	struct connections *connections;
+	struct addresses *addresses;
 	overflow_listener *listener;
 	void *context;
 	int64_t scan_ns, before_ns; /* of the latest two; 0 for none */
@@ -134,10 +134,10 @@ static void take_drops(void *context, int64_t time_ns, struct task *task, const 
 	int64_t count = MIN(drops - listener->drops, overflows - listener->overflows);
 
 	if (count > 0)
-		self->listener(self->context,
-			       &(struct overflow){
-				       connections_listener_endpoint(self->connections, &address),
-				       pid, listener->drops_ns, time_ns, .count = count });
+		self->listener(
+			self->context,
+			&(struct overflow){ addresses_listener_endpoint(self->addresses, &address),
+					    pid, listener->drops_ns, time_ns, .count = count });
 	*listener = (struct listener){ drops, time_ns, overflows };
 	self->overflows = overflows;
 }
@@ -180,12 +180,11 @@ static void free_queues(void *context)
 	free(self);
 }
 
-struct queues *queues_new(struct model *model, struct connections *connections,
-			  overflow_listener *listener, void *context)
+struct queues *queues_new(struct model *model, overflow_listener *listener, void *context)
 {
 	struct queues *self = xmalloc(sizeof(*self));
 
-	*self = (struct queues){ model, connections, listener, .context = context };
+	*self = (struct queues){ model, model_addresses(model), listener, .context = context };
 	model_subscribe(model, "scan/socket_queues", take_scan, self);
 	model_subscribe(model, "scan/queued", take_queued, self);
 	model_subscribe(model, "scan/listen_drops", take_drops, self);

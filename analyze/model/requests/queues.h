@@ -22,8 +22,7 @@ struct queued {
 struct queues;
 
 /* The model frees it. */
-struct queues *queues_new(struct model *model, struct connections *connections,
-			  overflow_listener *listener, void *context);
+struct queues *queues_new(struct model *model, overflow_listener *listener, void *context);
 /* False if the recording has no such scans. */
 bool queues_were_scanned(const struct queues *self);
 /*

@@ -186,16 +186,15 @@ static void take_retransmit(void *context, int64_t time_ns, struct task *task,
 
 	struct connection *sender = connections_at(self->connections, address);
 
-	sender = sender ? sender : connections_between(self->connections, &local, &peer);
+	sender = sender ? sender : addresses_between(self->addresses, &local, &peer);
 	count_retransmit(sender, time_ns);
-	count_retransmit(connections_between(self->connections, &peer, &local), time_ns);
+	count_retransmit(addresses_between(self->addresses, &peer, &local), time_ns);
 	if (sender && sender->role == ROLE_IN)
 		answer_retransmit(self, sender, time_ns);
-	if (event_amount(event, "state") == TCP_SYN_SENT &&
-	    connections_serve(self->connections, &peer))
+	if (event_amount(event, "state") == TCP_SYN_SENT && addresses_serve(self->addresses, &peer))
 		tell_overflow(self,
 			      &(struct overflow){
-				      connections_endpoint(self->connections, &peer), TID_UNKNOWN,
+				      addresses_endpoint(self->addresses, &peer), TID_UNKNOWN,
 				      MAX(time_ns - SYN_TIMEOUT_NS, self->model->trace->start_ns),
 				      time_ns, 1, true });
 }
@@ -290,6 +289,7 @@ static void *create(struct model *model)
 
 	self->model = model;
 	self->connections = model_connections(model);
+	self->addresses = model_addresses(model);
 	if (model->trace->slow.call_ns) {
 		self->slow = slow_requests_new(model, NULL, requests_tell, self);
 		model_observe(model, &(struct observer){ .self = self, .free = free_requests });
@@ -297,7 +297,7 @@ static void *create(struct model *model)
 	}
 	self->reasons = model_reasons(model);
 	self->slot = model_reserve(model, sizeof(struct thread_requests));
-	self->queues = queues_new(model, self->connections, tell_overflow, self);
+	self->queues = queues_new(model, tell_overflow, self);
 	connections_listen_to_closes(self->connections, take_close, self);
 	model_subscribe(model, "tcp/tcp_retransmit_skb", take_retransmit, self);
 	if (model->trace->has_windows)

@@ -21,7 +21,7 @@ struct told {
 
 struct slow_requests {
 	struct model *model;
-	struct connections *connections;
+	struct addresses *addresses;
 	struct watched *watched;
 	request_listener *listener;
 	void *context;
@@ -37,7 +37,7 @@ static struct address address_in(const struct event *event, const char *ip_field
 	return address_from(ip, sizeof(ip), (uint16_t)event_amount(event, port_field));
 }
 
-struct connection slow_connection(struct connections *connections, const struct event *event)
+struct connection slow_connection(struct addresses *addresses, const struct event *event)
 {
 	int64_t role = event_amount(event, "role");
 	struct connection connection = {
@@ -55,8 +55,8 @@ struct connection slow_connection(struct connections *connections, const struct 
 	} else if (event_bytes(event, "path", path, sizeof(path) - 1) && *path) {
 		*server = address_named(path);
 	}
-	connection.endpoint = connections_endpoint(
-		connections, *server->text ? server : &(struct address){ "unix" });
+	connection.endpoint =
+		addresses_endpoint(addresses, *server->text ? server : &(struct address){ "unix" });
 	return connection;
 }
 
@@ -125,7 +125,7 @@ static void take_request(void *context, int64_t time_ns, struct task *task,
 			.retransmits = { (uint32_t)event_amount(event, "retransmits"),
 					 event_amount(event, "retransmitted") },
 		},
-		slow_connection(self->connections, event),
+		slow_connection(self->addresses, event),
 	};
 
 	told.connection.answers = event_amount(event, "answers");
@@ -153,7 +153,7 @@ static void take_counts(void *context, int64_t time_ns, struct task *task,
 {
 	struct slow_requests *self = context;
 	struct told told = { task ? task->tid : 0,
-			     .connection = slow_connection(self->connections, event) };
+			     .connection = slow_connection(self->addresses, event) };
 	bool is_multiplexed =
 		self->watched && watched_is_multiplexed(self->watched, &told.connection);
 	uint64_t counts[FAST_BUCKETS];
@@ -209,7 +209,7 @@ struct slow_requests *slow_requests_new(struct model *model, struct watched *wat
 {
 	struct slow_requests *self = xmalloc(sizeof(*self));
 
-	*self = (struct slow_requests){ model, model_connections(model), watched, listener,
+	*self = (struct slow_requests){ model, model_addresses(model), watched, listener,
 					.context = context };
 	model_subscribe(model, "slow/request", take_request, self);
 	model_subscribe(model, "slow/fast_requests", take_counts, self);

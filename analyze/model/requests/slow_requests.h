@@ -12,4 +12,4 @@ struct slow_requests *slow_requests_new(struct model *model, struct watched *wat
 void slow_requests_finish(struct slow_requests *self, int64_t end_ns);
 
 /* What any `slow` event says of its connection. */
-struct connection slow_connection(struct connections *connections, const struct event *event);
+struct connection slow_connection(struct addresses *addresses, const struct event *event);

@@ -26,6 +26,7 @@ typedef VECTOR(struct connection *) connection_list;
 struct requests {
 	struct model *model;
 	struct connections *connections;
+	struct addresses *addresses;
 	struct queues *queues;
 	struct reasons *reasons;
 	struct slow_requests *slow; /* NULL unless the recording is light */

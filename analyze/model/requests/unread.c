@@ -94,7 +94,7 @@ static void add_by_scan(void *context, const struct queued *queued)
 	struct exchange exchange = { .start_ns = queued->since_ns,
 				     .began_earlier = queued->began_earlier };
 
-	made_up.endpoint = connections_endpoint(self->connections, &queued->local);
+	made_up.endpoint = addresses_endpoint(self->addresses, &queued->local);
 	if (file && file->endpoint && !*queued->peer.text)
 		made_up.endpoint = file->endpoint;
 	/* An idle server has such connections too, where the last message needed no answer. */

@@ -1,6 +1,5 @@
 /* What system calls add: whole syncs, whom a thread asked, and what a program worked on. */
 #include "analyze/model/pairing.h"
-#include "analyze/model/subscriptions.h"
 #include "analyze/stalls/causes/causes.h"
 #include "analyze/stalls/command/members.h"
 #include "analyze/trace/module.h"
@@ -263,14 +262,14 @@ static void take_return(void *context, const struct call *call)
 }
 
 /* No other event has the address to which a datagram goes. */
-static void take_route(void *context, int64_t time_ns, struct task *task, const struct event *event)
+static void take_route(void *context, int64_t time_ns, struct task *task,
+		       const struct address *peer)
 {
 	struct command *command = context;
 	struct member *member = living_member(command, task);
-	struct address address = address_of_route(event);
 
-	if (member && *address.text)
-		note_question(member, connections_endpoint(command->connections, &address),
+	if (member)
+		note_question(member, addresses_endpoint(model_addresses(command->model), peer),
 			      time_ns);
 }
 
@@ -318,6 +317,5 @@ void calls_observe(struct command *command)
 	requests_listen(requests, take_request, command);
 	syscalls_listen_to_entries(command->syscalls, take_entry, command);
 	syscalls_listen(command->syscalls, take_return, command);
-	model_subscribe(command->model, "fib/fib_table_lookup", take_route, command);
-	model_subscribe(command->model, "fib6/fib6_table_lookup", take_route, command);
+	addresses_listen_to_routes(model_addresses(command->model), take_route, command);
 }

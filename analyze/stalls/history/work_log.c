@@ -319,7 +319,7 @@ static void take_slow_work(void *context, int64_t time_ns, struct task *task,
 			   const struct event *event)
 {
 	struct work_log *log = context;
-	struct connection connection = slow_connection(log->connections, event);
+	struct connection connection = slow_connection(model_addresses(log->model), event);
 	const char *name = event->type->name;
 
 	if (task && strcmp(name, "awaited") == 0)
