@@ -208,8 +208,7 @@ static void take_return(void *context, const struct call *call)
 		return;
 	close_descriptor(self, call, false);
 	if (call->type->effect == EFFECT_SOCKET) {
-		file_release(thread->created);
-		thread->created = file_hold(call->file);
+		file_assign(&thread->created, call->file);
 	} else if (call->type->effect == EFFECT_ACCEPT) {
 		connection_hold(&thread->current.other,
 				open_descriptor(self, call->task, call->fd, call->file));
@@ -364,8 +363,7 @@ static void retire(void *context, struct task *task)
 	self->close_listeners.count = listeners;
 	connection_hold(&thread->current.reads, NULL);
 	connection_hold(&thread->current.other, NULL);
-	file_release(thread->created);
-	thread->created = NULL;
+	file_assign(&thread->created, NULL);
 }
 
 void connections_listen_to_closes(struct connections *self, close_listener *listener, void *context)

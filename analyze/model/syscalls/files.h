@@ -48,6 +48,13 @@ static inline void file_release(struct file *file)
 		free(file);
 }
 
+static inline void file_assign(struct file **holder, struct file *file)
+{
+	file_hold(file);
+	file_release(*holder);
+	*holder = file;
+}
+
 static inline const char *file_path(const struct file *file)
 {
 	return file ? file->path : NULL;

@@ -160,13 +160,6 @@ static bool may_be_input(const struct file *file)
 	       !is_shared_library(file->path);
 }
 
-static void hold_file(struct file **holder, struct file *file)
-{
-	file_hold(file);
-	file_release(*holder);
-	*holder = file;
-}
-
 /* A program's input is the first file that it reads, unless it keeps another open for long. */
 static void note_input(struct member *member, const struct call *call)
 {
@@ -175,17 +168,17 @@ static void note_input(struct member *member, const struct call *call)
 
 	if (member->reading && call->file == member->reading && call->class == CALL_CLOSE) {
 		if (open_ns > MAX(job->input_ns, LONG_READING_NS)) {
-			hold_file(&job->input, member->reading);
+			file_assign(&job->input, member->reading);
 			job->input_ns = open_ns;
 		}
-		hold_file(&member->reading, NULL);
+		file_assign(&member->reading, NULL);
 	} else if (call->class == CALL_OPEN && !member->reading && call->arg_count > 2 &&
 		   call->type->effect == EFFECT_OPEN_AT && !(call->args[2] & O_ACCMODE) &&
 		   may_be_input(call->file)) {
-		hold_file(&member->reading, call->file);
+		file_assign(&member->reading, call->file);
 		member->reading_since_ns = call->start_ns;
 	} else if (call->class == CALL_READ && !job->input && may_be_input(call->file)) {
-		hold_file(&job->input, call->file);
+		file_assign(&job->input, call->file);
 	}
 }
 
