@@ -231,12 +231,6 @@ static bool has_several_pauses(const segment_list *path, int32_t collector)
 	return ends > 2;
 }
 
-static void refine(void *self, struct walker *walker, struct verdict *verdict)
-{
-	(void)self;
-	vm_operation_note(walker, verdict);
-}
-
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const segment_list *path = finding->path;
@@ -302,6 +296,6 @@ const struct cause cause_gc = {
 	.android_advice =
 		"allocate less there; Android Studio's memory profiler shows what is allocated",
 	.claim = claim,
-	.refine = refine,
+	.refine = vm_operation_note,
 	.describe = describe,
 };

@@ -15,12 +15,6 @@ static bool claim(void *walker, const segment_list *path, const struct segment *
 	return *operation.name && !operation.collects;
 }
 
-static void refine(void *self, struct walker *walker, struct verdict *verdict)
-{
-	(void)self;
-	vm_operation_note(walker, verdict);
-}
-
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	bytes_printf(&out->verdict, "safepoint: it was paused for %s, by ",
@@ -38,6 +32,6 @@ const struct cause cause_safepoint = {
 	.meaning = "The JVM paused all its threads, and not to collect garbage.",
 	.is_process_wide = true,
 	.claim = claim,
-	.refine = refine,
+	.refine = vm_operation_note,
 	.describe = describe,
 };

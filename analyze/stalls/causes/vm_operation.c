@@ -92,11 +92,12 @@ struct vm_operation vm_operation_of(const struct walker *walker, const segment_l
 	return search.symbol ? operation_named(search.symbol) : (struct vm_operation){ 0 };
 }
 
-void vm_operation_note(const struct walker *walker, struct verdict *verdict)
+void vm_operation_note(void *self, struct walker *walker, struct verdict *verdict)
 {
 	struct vm_operation operation =
 		vm_operation_of(walker, &walker->path, &walker->path.at[verdict->main_segment]);
 
+	(void)self;
 	_Static_assert(sizeof(operation) <= sizeof(verdict->detail), "it must fit");
 	memcpy(verdict->detail, &operation, sizeof(operation));
 }

@@ -13,6 +13,6 @@ struct vm_operation {
 /* The one that SEGMENT is a part of. */
 struct vm_operation vm_operation_of(const struct walker *walker, const segment_list *path,
 				    const struct segment *segment);
-/* Keeps in the verdict's `detail` that of its main segment. */
-void vm_operation_note(const struct walker *walker, struct verdict *verdict);
+/* A cause's `refine`. It keeps in the verdict's `detail` that of its main segment. */
+void vm_operation_note(void *self, struct walker *walker, struct verdict *verdict);
 struct vm_operation vm_operation_noted(const struct verdict *verdict);
