@@ -23,8 +23,7 @@ struct code_stack {
 	int64_t start_ns, end_ns; /* the same, but for a wait */
 	int32_t tid, wakee;
 	int16_t cpu;
-	uint8_t role;     /* enum code_role */
-	bool is_complete; /* it reaches the thread's outermost frame */
+	uint8_t role; /* enum code_role */
 	uint32_t references;
 	uint32_t kernel_depth, depth; /* the first frames of a sample may be the kernel's */
 	const struct frame *frames[];

@@ -17,7 +17,6 @@ enum dat_option {
 	DAT_UNAME = 5,
 	DAT_OFFSET = 7,
 	DAT_CPU_COUNT = 8,
-	DAT_VERSION = 9,
 	DAT_TSC_TO_NS = 14,
 	DAT_HEADERS = 16,
 	DAT_FTRACE_FORMATS = 17,

@@ -76,7 +76,6 @@ static struct code_stack *read_stack(struct trace *trace, const struct event *ev
 	bool is_stack = note_next(&rest, &note) && take_first_line(&trace->code, &note, &head);
 
 	while (is_stack && head.depth < MOST_FRAMES && note_next(&rest, &note)) {
-		head.is_complete = strcmp(note.kind, "outermost") == 0;
 		if (module && head.depth > head.kernel_depth && strcmp(note.kind, "no_cfi") == 0)
 			((struct frame *)frames[head.depth - 1])->lacks_cfi = true;
 		if (head.role == CODE_GOROUTINES && strcmp(note.kind, "parked") == 0)

@@ -128,7 +128,6 @@ bool perf_identify(const struct perf_file *file, const uint8_t *record, uint32_t
 	uint64_t time_ns = time ? perf_number(file, time, 8) : UINT64_MAX;
 	uint64_t number = cpu ? perf_number(file, cpu, 4) : MAX_CPUS;
 
-	id->pid = tid ? tid_from((int64_t)perf_number(file, tid, 4)) : TID_UNKNOWN;
 	id->tid = tid ? tid_from((int64_t)perf_number(file, tid + 4, 4)) : TID_UNKNOWN;
 	id->time_ns = time_ns < MAX_TIME_NS ? (int64_t)time_ns : -1;
 	id->cpu = number < MAX_CPUS ? (int32_t)number : -1;

@@ -57,7 +57,7 @@ struct perf_file {
 /* Who, when and where. What the record lacks is -1. */
 struct record_id {
 	struct perf_attr *attr;
-	int32_t pid, tid, cpu;
+	int32_t tid, cpu;
 	int64_t time_ns;
 };
 
