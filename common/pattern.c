@@ -25,3 +25,11 @@ bool text_starts_with_any(const char *text, const char *prefixes)
 			return true;
 	return false;
 }
+
+bool text_contains_any(const char *text, const char *const *parts, size_t count)
+{
+	for (size_t i = 0; text && i < count; i++)
+		if (strstr(text, parts[i]))
+			return true;
+	return false;
+}

@@ -10,3 +10,5 @@ bool patterns_match(const text_list *patterns, const char *text);
 
 /* PREFIXES has spaces between them. TEXT may be NULL. */
 bool text_starts_with_any(const char *text, const char *prefixes);
+/* TEXT may be NULL. */
+bool text_contains_any(const char *text, const char *const *parts, size_t count);

@@ -1,5 +1,7 @@
 #include "analyze/stalls/history/futex_callers.h"
 
+#include "common/pattern.h"
+
 enum {
 	/* Further out, a lock's function has only called something else that waits. */
 	INNERMOST_FRAMES = 14
@@ -16,10 +18,7 @@ static const char *const locks[] = {
 
 static bool is_lock(const char *name)
 {
-	for (size_t i = 0; name && i < ARRAY_SIZE(locks); i++)
-		if (strstr(name, locks[i]))
-			return true;
-	return false;
+	return text_contains_any(name, locks, ARRAY_SIZE(locks));
 }
 
 static bool has_caller(const struct code_stack *stack, bool (*test)(const char *name))

@@ -1,6 +1,7 @@
 #include "analyze/stalls/report/command_advice.h"
 
 #include "analyze/stalls/causes/causes.h"
+#include "common/pattern.h"
 #include "common/printable.h"
 #include "common/units.h"
 
@@ -23,10 +24,7 @@ static bool is_in_build(const struct command_row *row)
 					     "scons > " };
 	const char *lineage = breakdown_detail(row->sums, DETAIL_LINEAGE);
 
-	for (size_t i = 0; lineage && i < ARRAY_SIZE(tools); i++)
-		if (strstr(lineage, tools[i]))
-			return true;
-	return false;
+	return text_contains_any(lineage, tools, ARRAY_SIZE(tools));
 }
 
 /* Unless the outer make knows it for one, it runs a job at a time. */
