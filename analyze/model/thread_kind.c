@@ -1,5 +1,6 @@
 /* What kind of thread a task is, and a copy of who it is. */
 #include "analyze/model/tasks.h"
+#include "common/pattern.h"
 
 /*
  * A recording lists the recorder's processes, but not the analyzers that come and go while it runs.
@@ -14,20 +15,15 @@ bool task_is_lrec(const struct task *task)
 		task->process->trace->own_pids.count && !task_is_target(task));
 }
 
-static bool starts_with(const struct comm *comm, const char *prefix)
-{
-	return strncmp(comm->text, prefix, strlen(prefix)) == 0;
-}
-
 bool comm_serves_interrupts(const struct comm *comm)
 {
-	return starts_with(comm, "ksoftirqd/") || starts_with(comm, "irq/") ||
-	       starts_with(comm, "ktimers/");
+	return text_starts_with(comm->text, "ksoftirqd/") || text_starts_with(comm->text, "irq/") ||
+	       text_starts_with(comm->text, "ktimers/");
 }
 
 bool comm_migrates_threads(const struct comm *comm)
 {
-	return starts_with(comm, "migration/");
+	return text_starts_with(comm->text, "migration/");
 }
 
 /* Most traces do not say which threads are the kernel's. Only there does the name decide. */
@@ -41,7 +37,7 @@ bool is_kernel_worker(const struct task *task)
 	    (task->pid != TID_UNKNOWN && task->pid != task->tid))
 		return task->kernel_thread;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(&task->comm, prefixes[i]))
+		if (text_starts_with(task->comm.text, prefixes[i]))
 			return true;
 	return false;
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "common/pattern.h"
 #include "common/units.h"
 
 bool condition_parse(const char *text, struct condition *condition)
@@ -26,15 +27,10 @@ bool condition_parse(const char *text, struct condition *condition)
 	return true;
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-	return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 static int column_with_suffix(const struct condition *condition, const struct table *table,
 			      const char *suffix)
 {
-	size_t length = strlen(condition->name) - (ends_with(condition->name, "_ns") ? 3 : 0);
+	size_t length = strlen(condition->name) - (text_ends_with(condition->name, "_ns") ? 3 : 0);
 	char name[sizeof(condition->name) + 16];
 
 	snprintf(name, sizeof(name), "%.*s%s", (int)length, condition->name, suffix);
@@ -48,9 +44,9 @@ int condition_column(const struct condition *condition, const struct table *tabl
 	if (column >= 0)
 		return table->columns[column].showing == SHOW_TO_PEOPLE_ONLY ? -1 : column;
 	return column_with_suffix(condition, table,
-				  ends_with(condition->value, "%")    ? "_change"
-				  : strchr("+-", condition->value[0]) ? "_delta"
-								      : "_after");
+				  text_ends_with(condition->value, "%") ? "_change"
+				  : strchr("+-", condition->value[0])   ? "_delta"
+									: "_after");
 }
 
 bool condition_threshold(const struct condition *condition, enum column_type type, double *value)
@@ -71,7 +67,7 @@ bool condition_threshold(const struct condition *condition, enum column_type typ
 	case COLUMN_DURATION:
 	case COLUMN_TIME:
 	case COLUMN_BYTES:
-		if (!*end && (*value == 0 || ends_with(condition->name, "_ns")))
+		if (!*end && (*value == 0 || text_ends_with(condition->name, "_ns")))
 			return true;
 		/* A bare duration could mean anything from nanoseconds to seconds. */
 		if ((!*end && type == COLUMN_DURATION) ||
@@ -97,7 +93,7 @@ bool condition_operand(const struct condition *condition, const struct table *ta
 		*value = cell_number(&cells[column]);
 		return true;
 	}
-	if (!ends_with(table->columns[column].name, "_change"))
+	if (!text_ends_with(table->columns[column].name, "_change"))
 		return false;
 
 	/* Growth from nothing has no percentage, but exceeds any. */

@@ -4,6 +4,7 @@
 
 #include "analyze/report/fail_if.h"
 #include "common/log.h"
+#include "common/pattern.h"
 #include "common/suggest.h"
 
 /* Of all tables, or else of those that QUERY names. */
@@ -73,20 +74,16 @@ sqlite3_stmt *query_prepare(sqlite3 *database, const char *query)
 	return NULL;
 }
 
-static bool ends_in(const char *name, const char *end)
-{
-	return strlen(name) >= strlen(end) && strcmp(name + strlen(name) - strlen(end), end) == 0;
-}
-
 /* People are shown times and sizes by a column's name. FIRST is the type of its first value. */
 static enum column_type type_of(const char *name, const char *declared, int first)
 {
 	if (first == SQLITE_TEXT || first == SQLITE_BLOB ||
 	    (declared && strcmp(declared, "TEXT") == 0))
 		return COLUMN_TEXT;
-	if (ends_in(name, "start_ns") || ends_in(name, "end_ns") || ends_in(name, "first_ns"))
+	if (text_ends_with(name, "start_ns") || text_ends_with(name, "end_ns") ||
+	    text_ends_with(name, "first_ns"))
 		return COLUMN_TIME;
-	return ends_in(name, "_ns")        ? COLUMN_DURATION
+	return text_ends_with(name, "_ns") ? COLUMN_DURATION
 	       : strcmp(name, "prio") == 0 ? COLUMN_ID
 					   : COLUMN_NUMBER;
 }

@@ -2,6 +2,7 @@
 
 #include "analyze/model/reasons/builtin_rules.h"
 #include "analyze/trace/symbolizer.h"
+#include "common/pattern.h"
 
 enum {
 	FUNCTIONS_IN_LABEL = 3
@@ -26,11 +27,6 @@ struct reasons {
 	struct reason without_stack, idle, stopped;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* "__x64_sys_read", "__se_compat_sys_read" and "__do_sys_read" are all "sys_read". */
 static const char *skip_syscall_wrapper(const char *name)
 {
@@ -40,13 +36,13 @@ static const char *skip_syscall_wrapper(const char *name)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
-		if (!starts_with(name, wrappers[i]))
+		if (!text_starts_with(name, wrappers[i]))
 			continue;
 
 		const char *rest = name + strlen(wrappers[i]);
 
-		rest += starts_with(rest, "compat_") ? strlen("compat_") : 0;
-		return starts_with(rest, "sys_") ? rest : name;
+		rest += text_starts_with(rest, "compat_") ? strlen("compat_") : 0;
+		return text_starts_with(rest, "sys_") ? rest : name;
 	}
 	return name;
 }
@@ -198,7 +194,7 @@ static struct activity_rule find_activity(const struct call_chain *chain)
 	for (uint32_t i = chain->sleeper; i < chain->depth; i++) {
 		if (chain->at[i]->activity)
 			return *chain->at[i]->activity;
-		if (starts_with(chain->at[i]->name, "sys_"))
+		if (text_starts_with(chain->at[i]->name, "sys_"))
 			return (struct activity_rule){ .label = chain->at[i]->name +
 								strlen("sys_") };
 	}

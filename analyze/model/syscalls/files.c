@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <sys/socket.h>
 
+#include "common/pattern.h"
+
 #define CUT_MARK "..."
 
 static struct file *allocate(size_t length)
@@ -13,11 +15,6 @@ static struct file *allocate(size_t length)
 	return file;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 struct file *file_new(const char *path, enum fd_class class)
 {
 	size_t length = strlen(path);
@@ -25,7 +22,7 @@ struct file *file_new(const char *path, enum fd_class class)
 
 	memcpy(file->path, path, length + 1);
 	file->class = class;
-	if (starts_with(path, "socket") && strcmp(path, "socket:netlink") != 0 &&
+	if (text_starts_with(path, "socket") && strcmp(path, "socket:netlink") != 0 &&
 	    strcmp(path, "socket:alg") != 0)
 		file->role = ROLE_UNKNOWN;
 	return file;
@@ -38,11 +35,12 @@ static enum fd_class class_of_path(const char *path)
 					     "md",      "dm-",   "loop",  "nbd",  "rbd",
 					     "mapper/", "disk/", "block/" };
 
-	if (!starts_with(path, "/dev/"))
-		return starts_with(path, "/proc/") || starts_with(path, "/sys/") ? FD_OTHER
-										 : FD_DISK;
+	if (!text_starts_with(path, "/dev/"))
+		return text_starts_with(path, "/proc/") || text_starts_with(path, "/sys/")
+			       ? FD_OTHER
+			       : FD_DISK;
 	for (size_t i = 0; i < ARRAY_SIZE(disks); i++)
-		if (starts_with(path + strlen("/dev/"), disks[i]))
+		if (text_starts_with(path + strlen("/dev/"), disks[i]))
 			return FD_DISK;
 	return FD_OTHER;
 }
