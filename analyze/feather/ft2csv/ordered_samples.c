@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/folders.h"
 #include "common/log.h"
 #include "common/mem.h"
 
@@ -71,18 +72,11 @@ static void print(const struct samples *samples, const struct slot *slot)
 	fwrite_unlocked(text, 1, (size_t)(end - text), samples->file);
 }
 
-static const char *temporary_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	return directory && *directory ? directory : "/tmp";
-}
-
 static void check_spill(struct samples *samples, bool ok)
 {
 	if (!ok && !samples->failed)
 		log_error("cannot keep samples in %s: %s. Set TMPDIR to a directory with room.",
-			  temporary_directory(), strerror(errno));
+			  temporary_root(), strerror(errno));
 	samples->failed |= !ok;
 }
 
@@ -106,7 +100,7 @@ static void spill(struct samples *samples)
 	size_t head = samples->first % SAMPLES_IN_MEMORY, rest = SAMPLES_IN_MEMORY - head;
 
 	if (samples->spill_fd < 0) {
-		char *path = xasprintf("%s/ft2csv.XXXXXX", temporary_directory());
+		char *path = xasprintf("%s/ft2csv.XXXXXX", temporary_root());
 
 		samples->spill_fd = mkstemp(path);
 		check_spill(samples, samples->spill_fd >= 0 && unlink(path) == 0);
