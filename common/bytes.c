@@ -37,6 +37,17 @@ void bytes_printf(struct bytes *bytes, const char *format, ...)
 	}
 }
 
+void bytes_pad(struct bytes *bytes, size_t start, size_t width, bool is_in_front)
+{
+	size_t length = bytes->size - start, blanks = width - MIN(length, width);
+
+	memset(bytes_extend(bytes, blanks), ' ', blanks);
+	if (is_in_front) {
+		memmove(bytes->data + start + blanks, bytes->data + start, length);
+		memset(bytes->data + start, ' ', blanks);
+	}
+}
+
 char *bytes_text(struct bytes *bytes)
 {
 	*bytes_extend(bytes, 1) = '\0';

@@ -33,6 +33,8 @@ static inline void bytes_append(struct bytes *bytes, const void *data, size_t si
 
 void bytes_puts(struct bytes *bytes, const char *text);
 void bytes_printf(struct bytes *bytes, const char *format, ...) PRINTF_LIKE(2);
+/* Pads what it has from START on with blanks. */
+void bytes_pad(struct bytes *bytes, size_t start, size_t width, bool is_in_front);
 /* The contents as a C string, valid until the next change. */
 char *bytes_text(struct bytes *bytes) __attribute__((returns_nonnull));
 void bytes_free(struct bytes *bytes);

@@ -45,18 +45,7 @@ static void write_loss(void *context, int cpu, int64_t lost)
 		fprintf(writer->run->file, "CPU:%d [LOST %" PRId64 " EVENTS]\n", cpu, lost);
 }
 
-/* Pads what TEXT has from START on. There is no printf here, which would take half of the time. */
-static void pad(struct bytes *text, size_t start, size_t width, bool is_in_front)
-{
-	size_t length = text->size - start, blanks = width - MIN(length, width);
-
-	memset(bytes_extend(text, blanks), ' ', blanks);
-	if (is_in_front) {
-		memmove(text->data + start + blanks, text->data + start, length);
-		memset(text->data + start, ' ', blanks);
-	}
-}
-
+/* There is no printf here, which would take half of the time. */
 static void add_thread(struct bytes *text, const struct exported *exported)
 {
 	const struct task *task = exported->task;
@@ -64,20 +53,20 @@ static void add_thread(struct bytes *text, const struct exported *exported)
 	bytes_puts(text, task && *task->comm.text ? task->comm.text
 			 : exported->tid          ? "<...>"
 						  : "<idle>");
-	pad(text, 0, 16, true);
+	bytes_pad(text, 0, 16, true);
 	bytes_puts(text, "-");
 
 	size_t start = text->size;
 
 	put_integer(text, exported->tid);
-	pad(text, start, 7, false);
+	bytes_pad(text, start, 7, false);
 	bytes_puts(text, " (");
 	start = text->size;
 	if (task && task->pid != TID_UNKNOWN)
 		put_integer(text, task->pid);
 	else
 		bytes_puts(text, "-------");
-	pad(text, start, 7, true);
+	bytes_pad(text, start, 7, true);
 	bytes_puts(text, ")");
 }
 
@@ -101,7 +90,7 @@ static void add_header(struct writer *writer, const struct exported *exported)
 		bytes_puts(text, ".");
 		put_digits(text, (uint64_t)(exported->time_ns % NS_PER_S), 10, 9);
 	}
-	pad(text, start, 15, true);
+	bytes_pad(text, start, 15, true);
 	bytes_puts(text, ": ");
 }
 

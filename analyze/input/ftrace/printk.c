@@ -230,22 +230,6 @@ static bool convert(const struct ftrace_decoder *decoder, const struct conversio
 	return true;
 }
 
-static void pad(const struct conversion *conversion, size_t start, struct bytes *out)
-{
-	size_t length = out->size - start;
-
-	if (length >= (size_t)conversion->width)
-		return;
-
-	size_t blanks = (size_t)conversion->width - length;
-
-	memset(bytes_extend(out, blanks), ' ', blanks);
-	if (!conversion->left) {
-		memmove(out->data + start + blanks, out->data + start, length);
-		memset(out->data + start, ' ', blanks);
-	}
-}
-
 bool printk_format(const struct ftrace_decoder *decoder, const char *format,
 		   struct printk_arguments *arguments, struct bytes *out)
 {
@@ -268,7 +252,7 @@ bool printk_format(const struct ftrace_decoder *decoder, const char *format,
 				     &conversion) ||
 		    !convert(decoder, &conversion, arguments, out))
 			return false;
-		pad(&conversion, start, out);
+		bytes_pad(out, start, (size_t)conversion.width, !conversion.left);
 	}
 	return false;
 }
