@@ -1,12 +1,12 @@
 #include "analyze/input/archive.h"
 
 #include <errno.h>
-#include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/input/extract.h"
 #include "analyze/input/input.h"
+#include "analyze/input/walk_order.h"
 #include "common/log.h"
 
 enum {
@@ -42,11 +42,6 @@ static const struct input *input_at(const char *path)
 	return input;
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
 /* Returns whether there may be more below it. */
 static bool consider(struct found_traces *found, const char *path)
 {
@@ -69,7 +64,7 @@ static struct found_traces find_traces(char *top)
 {
 	struct found_traces found = { 0 };
 	struct map seen = { 0 };
-	FTS *walk = fts_open((char *[]){ top, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+	FTS *walk = fts_open((char *[]){ top, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, fts_by_name);
 
 	/* A file with two names is one trace. */
 	for (FTSENT *entry; walk && (entry = fts_read(walk));)

@@ -1,9 +1,9 @@
 #include "analyze/input/identity.h"
 
 #include <float.h>
-#include <fts.h>
 #include <stdio.h>
 
+#include "analyze/input/walk_order.h"
 #include "common/format/chunk.h"
 #include "common/hash.h"
 #include "common/log.h"
@@ -35,15 +35,10 @@ static bool add_member(XXH3_state_t *hash, const char *path)
 	return true;
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
 /* A snapshot gets its summary later, and a recording its snapshots. */
 static bool add_folder(XXH3_state_t *hash, const char *path)
 {
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, by_name);
+	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, fts_by_name);
 	bool ok = true;
 
 	for (FTSENT *entry; ok && walk && (entry = fts_read(walk));) {

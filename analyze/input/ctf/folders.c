@@ -1,10 +1,10 @@
 #include "analyze/input/ctf/folders.h"
 
-#include <fts.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "analyze/input/walk_order.h"
 #include "common/log.h"
 
 enum {
@@ -74,18 +74,13 @@ static void consider_file(struct ctf_folders *folders, const char *path)
 	fclose(file);
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
 void ctf_folders_find(struct ctf_folders *folders, const struct input_file *input)
 {
 	*folders = (struct ctf_folders){ 0 };
 	if (!input->is_directory)
 		return;
 
-	FTS *walk = fts_open((char *[]){ (char *)input->location, NULL }, FTS_LOGICAL, by_name);
+	FTS *walk = fts_open((char *[]){ (char *)input->location, NULL }, FTS_LOGICAL, fts_by_name);
 	FTSENT *entry;
 
 	for (int count = 0; walk && count < MAX_ENTRIES && (entry = fts_read(walk)); count++) {
