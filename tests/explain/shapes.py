@@ -272,7 +272,7 @@ def nor_a_server_that_is_slow_throughout():
 @test
 def a_request_that_the_end_cuts_short_is_not_usual_and_took_at_least_that_long():
     for last, words in ((5, "A slow request took 300 ms"), (300, "A slow request took at least")):
-        trace = locked_out(25, 300, usual=20)
+        trace = locked_out(3, 300, usual=20)
         trace.receive(8000, SERVER, trace.socket(SERVER, 6, peer="10.0.0.8:1"))
         trace.futex_wait(8000.1, 8000 + last, SERVER, by=HOLDER)
         has(trace.output("breakdown"), words)
