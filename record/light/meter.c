@@ -17,6 +17,7 @@ enum {
 	UNITS_PER_STACK = 3000, /* a user stack, from its copying to its unwinding */
 	/* Sparse events find the caches cold, so those up to this share of a CPU cost double. */
 	COLD_PERCENT = 3,
+	QUIET_RUNS = 2000,
 };
 
 struct meter meter_new(struct watch *watch, const struct source_context *context, int64_t now_ns)
@@ -41,6 +42,18 @@ static struct usage price(const struct cpu_counts *now, const struct cpu_counts 
 
 	return (struct usage){ time_ns, with_cold_caches(calls * unit_ns, time_ns),
 			       with_cold_caches(system * unit_ns, time_ns), other * unit_ns };
+}
+
+bool meter_is_quiet(const struct meter *self)
+{
+	const struct light_shared *shared = self->watch->shared;
+
+	cpuset_for_each(cpu, self->context->recorded)
+		if ((int64_t)(shared->cpus[cpu % COUNTED_CPUS].runs +
+			      shared->cpus[cpu % COUNTED_CPUS].calls) >
+		    self->counts[cpu].hooks + self->counts[cpu].calls + QUIET_RUNS)
+			return false;
+	return true;
 }
 
 struct usage meter_read(struct meter *self, int64_t now_ns)

@@ -19,5 +19,7 @@ struct meter {
 };
 
 struct meter meter_new(struct watch *watch, const struct source_context *context, int64_t now_ns);
+/* Whether the hooks and calls since the last reading were few. It takes no system call. */
+bool meter_is_quiet(const struct meter *self);
 /* Since the last reading. */
 struct usage meter_read(struct meter *self, int64_t now_ns);

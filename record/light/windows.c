@@ -16,6 +16,7 @@
 #define MEASURE_FIRST_NS (20 * NS_PER_MS)
 #define MEASURE_EVERY_NS (100 * NS_PER_MS)
 #define MEASURE_WHEN_QUIET_NS (250 * NS_PER_MS)
+#define MEASURE_AT_REST_NS NS_PER_S
 /* No window can open while the filter by thread goes, and one stall often follows another. */
 #define LIFT_AFTER_NS (400 * NS_PER_MS)
 /* Threads that have waited for longer are idle. They are listed without their stacks and calls. */
@@ -299,6 +300,9 @@ static int64_t measuring_period_ns(const struct windows *self, int64_t now_ns)
 		return PAUSE_IN_WINDOW * self->meter.reading_ns;
 	if (self->governor.phase == PHASE_COMPLETE && now_ns - self->started_ns < MEASURE_EVERY_NS)
 		return MEASURE_FIRST_NS;
+	if (self->governor.phase == PHASE_COMPLETE && self->governor.fitted_ns >= NS_PER_S &&
+	    meter_is_quiet(&self->meter) && watch_oldest(self->watch, now_ns) < STUCK_NS)
+		return MEASURE_AT_REST_NS;
 	return MAX(PAUSE_PER_MEASUREMENT * self->meter.reading_ns,
 		   self->detail.shed & DETAIL_SCHEDULER ? MEASURE_WHEN_QUIET_NS : MEASURE_EVERY_NS);
 }
