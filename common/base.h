@@ -7,6 +7,9 @@
 
 #define LREC_VERSION "1.2.0"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MAX_ERRNO 4095
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 /* Keeps a rare path out of its callers, which then need fewer registers. */
@@ -69,3 +72,11 @@ static inline void prefetch_lines(const void *data, size_t size)
 
 /* CLOCK_MONOTONIC, which is also the clock of every recording. */
 int64_t monotonic_ns(void);
+
+/* For qsort(). */
+static inline int compare_int64(const void *left, const void *right)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	return (a > b) - (a < b);
+}

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "common/base.h"
-
-/* A product with it has well mixed high bits. */
-#define GOLDEN_RATIO_64 UINT64_C(0x9e3779b97f4a7c15)
+#include "common/golden_ratio.h"
 
 struct map_slot {
 	uint64_t a, b;

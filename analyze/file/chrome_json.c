@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define KEY "\"systemTraceEvents\""
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	CODE_SIZE = 6, /* of "\\u003c" */

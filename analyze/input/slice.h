@@ -8,7 +8,6 @@ struct slice {
 };
 
 #define LARGEST_DECIMAL "18446744073709551615"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* For "%.*s". */
 #define SLICE_ARGS(slice) (int)slice_length(slice), (slice).at

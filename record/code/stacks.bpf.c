@@ -1,4 +1,5 @@
 /* Copies the user stacks of long waits, of their wakers, and of what runs. See docs/code.md. */
+#include "common/golden_ratio.h"
 #include "record/bpf/local_ids.bpf.h"
 #include "record/code/shared.h"
 #include "record/unwind/python_copy.h"
@@ -215,7 +216,7 @@ static __always_inline bool can_afford(struct task_struct *waiter, bool for_wake
 	__u64 key =
 		(saved_register(waiter, shared.sp_at) ^ saved_register(waiter, shared.pc_at) << 17 ^
 		 (__u64)waiter->pid << 40 ^ for_waker) *
-		0x9e3779b97f4a7c15ULL;
+		GOLDEN_RATIO_64;
 	struct site_slot *site = &shared.sites[(key >> 40) % SITE_SLOTS];
 	bool is_habit = site->key == key && now_ns - site->taken_ns < HABIT_LASTS_NS &&
 			wait_ns < site->longest_ns + site->longest_ns / 4;

@@ -1,10 +1,9 @@
 /* What the parts of light.bpf.c share. */
 #pragma once
 
+#include "common/golden_ratio.h"
 #include "record/bpf/kernel.bpf.h"
 #include "record/light/shared.h"
-
-#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
 /* NOLINTBEGIN(misc-definitions-in-headers): the program is one file */
 struct light_shared shared;

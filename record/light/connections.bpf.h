@@ -54,7 +54,7 @@ struct {
 
 static __always_inline struct listener *listener_at(__u64 key)
 {
-	return &listeners[key * HASH_FACTOR >> (64 - LISTENER_BITS)];
+	return &listeners[key * GOLDEN_RATIO_64 >> (64 - LISTENER_BITS)];
 }
 
 static __always_inline struct listener *learn_listener(struct sock *socket, __s32 owner)

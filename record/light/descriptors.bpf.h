@@ -34,9 +34,9 @@ int lrec_descriptor(void *context)
 
 	__u64 fd = argument(task, 0);
 	struct file *file = file_of(task, fd);
-	__u64 key =
-		(((__u64)file ^ shared.window_ns) * HASH_FACTOR ^ (__u64)task->tgid << 32 ^ fd) *
-		HASH_FACTOR;
+	__u64 key = (((__u64)file ^ shared.window_ns) * GOLDEN_RATIO_64 ^ (__u64)task->tgid << 32 ^
+		     fd) *
+		    GOLDEN_RATIO_64;
 
 	if (!file || told[key >> (64 - TOLD_BITS)] == key)
 		return 0;

@@ -23,7 +23,7 @@ static __always_inline bool count_request(const struct connection *connection, _
 {
 	__u64 key = (connection->endpoint ^ (__u64)connection->owner << 32 ^
 		     (__u64)connection->ends.role << 24) *
-			    HASH_FACTOR |
+			    GOLDEN_RATIO_64 |
 		    1;
 	__u64 index = (key >> 40) % HISTOGRAM_SLOTS, *owner = &shared.histograms.keys[index];
 	struct histogram_slot *slot = &shared.histograms.slots[index];

@@ -212,11 +212,11 @@ static __always_inline __u64 hash_endpoint(const struct light_ends *ends)
 	bool is_in = ends->role == LIGHT_ROLE_IN;
 	const __u64 *ip = (const __u64 *)(is_in ? ends->local : ends->peer),
 		    *words = (const __u64 *)ends;
-	__u64 hash = ((ip[0] * HASH_FACTOR ^ ip[1]) * HASH_FACTOR) ^
+	__u64 hash = ((ip[0] * GOLDEN_RATIO_64 ^ ip[1]) * GOLDEN_RATIO_64) ^
 		     (is_in ? ends->local_port : ends->peer_port);
 
 	for (size_t i = offsetof(struct light_ends, path) / 8 + 1; i < sizeof(*ends) / 8; i++)
-		hash = hash * HASH_FACTOR ^ words[i];
+		hash = hash * GOLDEN_RATIO_64 ^ words[i];
 	return hash;
 }
 
@@ -241,6 +241,6 @@ static __always_inline __u64 listener_of(struct sock *socket, __u32 address)
 
 	if (socket->__sk_common.skc_family == FAMILY_UNIX)
 		return bpf_core_field_exists(local->addr) ? (__u64)BPF_CORE_READ(local, addr) : 0;
-	return socket->__sk_common.skc_net.net->ns.inum * HASH_FACTOR ^ (__u64)address << 16 ^
+	return socket->__sk_common.skc_net.net->ns.inum * GOLDEN_RATIO_64 ^ (__u64)address << 16 ^
 	       socket->__sk_common.skc_num;
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/format/notes.h"
+#include "common/pattern.h"
 #include "common/units.h"
 #include "record/system/clock.h"
 #include "record/system/files.h"
@@ -195,25 +196,20 @@ void note_tasks(struct bytes *notes)
 	bytes_free(&file);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* LINK is the entry in /proc, and TARGET where it points. */
 static const char *descriptor_kind(const char *link, const char *target)
 {
 	static const char *const in_memory[] = { "/proc/", "/sys/", "/dev/shm/", "/memfd:" };
 	char protocol[32] = "";
 
-	if (starts_with(target, "socket:")) {
+	if (text_starts_with(target, "socket:")) {
 		getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
-		return starts_with(protocol, "UNIX") || starts_with(protocol, "NETLINK")
+		return text_starts_with(protocol, "UNIX") || text_starts_with(protocol, "NETLINK")
 			       ? "other"
 			       : "network";
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(in_memory); i++)
-		if (starts_with(target, in_memory[i]))
+		if (text_starts_with(target, in_memory[i]))
 			return "other";
 
 	mode_t type = target[0] == '/' ? file_type(link) : 0;
@@ -243,7 +239,7 @@ void note_descriptors(int32_t pid, struct socket_tables *sockets, struct bytes *
 			note_add(notes, "fd", note_int(pid), note_int(fds.at[i]), note_text(target),
 				 note_int((number_after(info, "flags:", 8) & O_CLOEXEC) != 0),
 				 note_text(descriptor_kind(link, target)));
-			if (sockets && starts_with(target, "socket:["))
+			if (sockets && text_starts_with(target, "socket:["))
 				note_socket(sockets, pid, fds.at[i],
 					    strtoull(target + strlen("socket:["), NULL, 10), notes);
 		}
@@ -300,7 +296,7 @@ static int status_of_zombie(int32_t pid)
 	const char *text = read_file(&file, "/proc/%d/stat", pid);
 	const char *at = text ? strrchr(text, ')') : NULL;
 
-	if (at && !starts_with(at, ") Z"))
+	if (at && !text_starts_with(at, ") Z"))
 		at = NULL;
 	for (int field = 2; at && field < EXIT_CODE_FIELD; field++)
 		at = strchr(at + 1, ' ');

@@ -1,6 +1,7 @@
 #include "record/write/stream.h"
 
 #include "common/format/chunk.h"
+#include "common/golden_ratio.h"
 
 void pending_chunks_init(struct pending_chunks *pending, struct size_limit *size_limit)
 {
@@ -42,7 +43,7 @@ static void keep_unseen_addresses(struct pending_chunks *pending, size_t first)
 	size_t kept = first;
 
 	for (size_t i = first; i < addresses->count; i++) {
-		uint64_t address = addresses->at[i], hash = address * UINT64_C(0x9e3779b97f4a7c15);
+		uint64_t address = addresses->at[i], hash = address * GOLDEN_RATIO_64;
 		uint64_t *seen = &pending->seen[hash >> (64 - SEEN_ADDRESS_BITS)];
 
 		if (*seen != address)

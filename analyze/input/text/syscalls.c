@@ -4,7 +4,6 @@
 #include "analyze/input/text/name_value.h"
 #include "analyze/trace/event.h"
 
-#define MAX_ERRNO 4095
 #define OPEN_FLAG(name)                                                                            \
 	{                                                                                          \
 #name, name                                                                        \

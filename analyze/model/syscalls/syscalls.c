@@ -6,7 +6,6 @@
 #include "analyze/model/syscalls/fd_tracking.h"
 
 enum {
-	MAX_ERRNO = 4095,
 	X86_64_EXECVE = 59,
 	I386_EXECVE = 11,
 };

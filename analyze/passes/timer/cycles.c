@@ -49,13 +49,6 @@ static void count_cycle(struct cycles *cycles, const struct cycle *cycle)
 				  (cycles->keeps_grid ? cycle->planned_ns : cycles->period_ns)));
 }
 
-static int by_value(const void *left, const void *right)
-{
-	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 static bool fits_first(const struct cycles *cycles)
 {
 	int odd = 0;
@@ -72,7 +65,7 @@ static bool find_period(struct cycles *cycles)
 
 	for (size_t i = 0; i < CYCLES_TO_LEARN; i++)
 		planned_ns[i] = cycles->first[i].planned_ns;
-	qsort(planned_ns, CYCLES_TO_LEARN, sizeof(*planned_ns), by_value);
+	qsort(planned_ns, CYCLES_TO_LEARN, sizeof(*planned_ns), compare_int64);
 	for (size_t i = 0; i < 3; i++) {
 		cycles->keeps_grid = i < 2;
 		cycles->period_ns = planned_ns[cycles->keeps_grid ? i : CYCLES_TO_LEARN / 2];

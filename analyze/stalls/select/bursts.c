@@ -63,13 +63,6 @@ int64_t bursts_cover_ns(const struct bursts *bursts, int64_t start_ns, int64_t e
 	return covered_ns;
 }
 
-static int by_value(const void *left, const void *right)
-{
-	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 /* Some times may be missing, as when they fell between a light recording's windows. */
 static bool are_multiples(const int64_t *gaps_ns, size_t count, int64_t period_ns)
 {
@@ -89,7 +82,7 @@ int64_t bursts_period_ns(const struct bursts *bursts)
 		return 0;
 	for (size_t i = 1; i < count; i++)
 		gaps_ns[i - 1] = bursts->kept.at[i].start_ns - bursts->kept.at[i - 1].start_ns;
-	qsort(gaps_ns, --count, sizeof(*gaps_ns), by_value);
+	qsort(gaps_ns, --count, sizeof(*gaps_ns), compare_int64);
 
 	int64_t median_ns = gaps_ns[(count - 1) / 2];
 	size_t near = 0;
