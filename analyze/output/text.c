@@ -8,6 +8,7 @@
 #include "analyze/report/cell_text.h"
 #include "analyze/report/report.h"
 #include "analyze/trace/payload_cache.h"
+#include "common/pattern.h"
 #include "common/printable.h"
 
 enum {
@@ -58,6 +59,8 @@ static size_t hanging_indent(const char *line)
 {
 	size_t indent = strspn(line, " "), hang = indent + 2;
 
+	if (text_starts_with(line, "next: "))
+		return strlen("next: ");
 	for (size_t i = indent + 2; i <= WIDEST_LABEL && line[i - 2] && line[i - 1]; i++)
 		if (line[i - 2] == ' ' && line[i - 1] == ' ')
 			hang = i;
