@@ -27,9 +27,12 @@ struct task *task_memory_new(const struct model *model)
 {
 	/* The arena is cut short where its offsets would overflow. The slots have no such limit. */
 	size_t arena_end = MIN(model->task_size + model->arena_size, UINT16_MAX);
-	struct task *task =
-		memset(xmalloc_lines(MAX(model->task_size, arena_end)), 0, model->task_size);
+	/* Not aligned_alloc(): before 2.38, glibc's cannot reuse the hole that a task has left. */
+	char *block = xmalloc(MAX(model->task_size, arena_end) + CACHE_LINE - 1);
+	uint8_t padding = (uint8_t)(-(uintptr_t)block % CACHE_LINE);
+	struct task *task = memset(block + padding, 0, model->task_size);
 
+	task->padding = padding;
 	task->arena_next = (uint16_t)MIN(model->task_size, arena_end);
 	task->arena_end = (uint16_t)arena_end;
 	return task;

@@ -16,7 +16,7 @@ static void tell_retirement(const struct model *model, struct task *task)
 void task_destroy(struct task *task)
 {
 	processes_leave(task);
-	free(task);
+	free((char *)task - task->padding);
 }
 
 static void retire(struct model *model, struct task *task)

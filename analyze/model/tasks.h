@@ -56,6 +56,7 @@ struct task {
 	int64_t born_ns;                /* -1 if before the trace */
 	int64_t listed_ns;              /* when a listing last vouched for its state; or 0 */
 	bool has_exited;                /* between two windows */
+	uint8_t padding;                /* before it in its block, to align it */
 	uint32_t holds;                 /* raise this to keep the task until task_release() */
 	uint16_t arena_next, arena_end; /* offsets from the task's start */
 	uint64_t slots[];
