@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "analyze/model/aging_map.h"
 #include "analyze/model/subscriptions.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 	FLAG_ONLY_TESTS = 8, /* FL_ACCESS */
 	/* Past these, which lost unlocks can bring about, holders go unnamed. */
 	MAX_LOCKS_PER_FILE = 1024,
-	MAX_LOCKED_FILES = 1 << 16,
+	FILES_PER_GENERATION = 1 << 16,
 };
 
 struct held_lock {
@@ -24,7 +25,7 @@ typedef VECTOR(struct held_lock) held_locks;
 
 struct file_locks {
 	struct model *model;
-	struct map by_file; /* by device and inode */
+	struct aging_map by_file; /* by device and inode */
 	LISTENERS(lock_attempt_listener) listeners;
 };
 
@@ -69,34 +70,48 @@ static void free_locks(void *locks)
 static void apply(struct file_locks *self, uint32_t device, uint64_t inode,
 		  const struct held_lock *lock, bool is_granted)
 {
-	held_locks *locks = map_get(&self->by_file, device, inode);
+	held_locks *locks = aging_map_renew(&self->by_file, device, inode, sizeof(*locks));
 
-	if (!locks)
-		map_put(&self->by_file, device, inode, locks = xcalloc(1, sizeof(*locks)));
 	remove_range(locks, lock, is_granted);
-	if (is_granted && self->by_file.count <= MAX_LOCKED_FILES)
+	if (is_granted)
 		*vector_push(locks) = *lock;
 	if (!locks->count || locks->count > MAX_LOCKS_PER_FILE)
-		free_locks(map_remove(&self->by_file, device, inode));
+		aging_map_remove(&self->by_file, device, inode);
 }
 
-/* The thread that took it may have ended, and left it to its process. */
+/* The thread that took it may have ended, and left it to its process. 0 if that has too. */
+static int32_t holder_of(const struct model *model, const struct held_lock *held)
+{
+	const struct task *thread = model_find(model, held->tid);
+
+	if (!thread || thread->state == TASK_DEAD)
+		thread = model_find(model, held->pid);
+	return thread && thread->state != TASK_DEAD ? thread->tid : 0;
+}
+
+static bool has_no_holder(const void *model, const void *value, int64_t time_ns)
+{
+	const held_locks *locks = value;
+
+	(void)time_ns;
+	for (size_t i = 0; i < locks->count; i++)
+		if (holder_of(model, &locks->at[i]))
+			return false;
+	return true;
+}
+
 static int32_t holder_against(const struct file_locks *self, const struct lock_attempt *attempt,
 			      const struct held_lock *wanted)
 {
-	const held_locks *locks = map_get(&self->by_file, attempt->device, attempt->inode);
+	const held_locks *locks = aging_map_get(&self->by_file, attempt->device, attempt->inode);
 
 	for (size_t i = 0; locks && i < locks->count; i++) {
 		const struct held_lock *held = &locks->at[i];
-		const struct task *thread = model_find(self->model, held->tid);
+		int32_t holder = holder_of(self->model, held);
 
-		if (!overlap(held, wanted) || same_owner(held, wanted) ||
-		    !(held->is_exclusive || wanted->is_exclusive))
-			continue;
-		if (!thread || thread->state == TASK_DEAD)
-			thread = model_find(self->model, held->pid);
-		if (thread && thread->state != TASK_DEAD)
-			return thread->tid;
+		if (holder && overlap(held, wanted) && !same_owner(held, wanted) &&
+		    (held->is_exclusive || wanted->is_exclusive))
+			return holder;
 	}
 	return 0;
 }
@@ -190,7 +205,7 @@ static void free_tracker(void *context)
 {
 	struct file_locks *self = context;
 
-	map_clear(&self->by_file, free_locks);
+	aging_map_free(&self->by_file);
 	free(self->listeners.at);
 	free(self);
 }
@@ -200,6 +215,8 @@ static void *create(struct model *model)
 	struct file_locks *self = xcalloc(1, sizeof(*self));
 
 	self->model = model;
+	self->by_file = (struct aging_map){ model, FILES_PER_GENERATION, has_no_holder, model,
+					    .free_value = free_locks };
 	model_subscribe(model, "filelock/posix_lock_inode", take_posix, self);
 	model_subscribe(model, "filelock/flock_lock_inode", take_flock, self);
 	model_subscribe(model, "scan/file_lock", take_listed, self);

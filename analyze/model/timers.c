@@ -1,10 +1,10 @@
 #include "analyze/model/timers.h"
 
+#include "analyze/model/aging_map.h"
 #include "analyze/model/pairing.h"
 
 enum {
 	CLOCKS = 4, /* monotonic, real time, boot time and TAI */
-	/* A timer that is cancelled leaves no event, so the oldest make way. */
 	TIMERS_PER_GENERATION = 1 << 17,
 };
 
@@ -14,6 +14,10 @@ enum {
 #define OFFSET_LASTS_NS (100 * NS_PER_MS)
 /* From a light recording's event to the scheduler's. */
 #define WAKEUP_FOLLOWS_NS NS_PER_MS
+/* A timer that is cancelled leaves no event. One that is this late is taken to be. */
+#define CANCELLED_AFTER_NS (60 * NS_PER_S)
+/* An expiry that is further off is on another clock, or stands for never. */
+#define LONGEST_TIMEOUT_NS (NS_PER_S * 365 * 24 * 3600)
 
 struct armed {
 	int64_t set_ns; /* by the trace's clock; -1 once it has expired */
@@ -42,31 +46,37 @@ struct thread_timer {
 struct timers {
 	struct model *model;
 	struct task_slot slot;
-	struct map armed, older; /* by the timer's id */
+	struct aging_map armed; /* by the timer's id */
 	struct clock clocks[CLOCKS];
 	struct callback *callbacks; /* by CPU */
 	bool saw_return;
 	LISTENERS(timer_listener) listeners;
 };
 
-static struct armed *find_armed(const struct timers *self, uint64_t id)
+static bool may_expire(const struct armed *armed, int64_t offset_ns, int64_t time_ns)
 {
-	struct armed *armed = map_get(&self->armed, id, 0);
+	int64_t due_ns = saturating_add(armed->latest_ns, offset_ns);
 
-	return armed ? armed : map_get(&self->older, id, 0);
+	return due_ns > time_ns - CANCELLED_AFTER_NS && due_ns < time_ns + LONGEST_TIMEOUT_NS;
+}
+
+/* Its start does not say which clock it is on, and on real time no timer may have expired yet. */
+static bool is_over(const void *context, const void *value, int64_t time_ns)
+{
+	const struct timers *self = context;
+	const struct armed *armed = value;
+	bool is_pending = armed->set_ns > time_ns - CANCELLED_AFTER_NS ||
+			  may_expire(armed, -self->model->trace->wall_clock_offset_ns, time_ns);
+
+	for (size_t i = 0; i < CLOCKS; i++)
+		is_pending |= may_expire(armed, self->clocks[i].offset_ns, time_ns);
+	return armed->set_ns < 0 || !is_pending;
 }
 
 static void take_start(struct timers *self, int64_t time_ns, const struct event *event)
 {
-	struct armed *armed = map_get(&self->armed, event->timer.id, 0);
+	struct armed *armed = aging_map_renew(&self->armed, event->timer.id, 0, sizeof(*armed));
 
-	if (!armed && self->armed.count == TIMERS_PER_GENERATION) {
-		map_clear(&self->older, free);
-		self->older = self->armed;
-		self->armed = (struct map){ 0 };
-	}
-	if (!armed)
-		map_put(&self->armed, event->timer.id, 0, armed = xmalloc(sizeof(*armed)));
 	*armed = (struct armed){ time_ns, event->timer.earliest_ns, event->timer.latest_ns };
 }
 
@@ -110,7 +120,7 @@ static struct timer_wake expire(struct timers *self, int64_t fired_ns, const str
 /* One that is early has been set again, unseen. */
 static void take_expiry(struct timers *self, int64_t time_ns, const struct event *event)
 {
-	struct armed *armed = find_armed(self, event->timer.id);
+	struct armed *armed = aging_map_get(&self->armed, event->timer.id, 0);
 	struct callback *callback = &self->callbacks[event->cpu];
 	int64_t fired_ns = trace_time_of(self, time_ns, event->timer.now_ns);
 
@@ -227,8 +237,7 @@ static void free_timers(void *context)
 {
 	struct timers *self = context;
 
-	map_clear(&self->armed, free);
-	map_clear(&self->older, free);
+	aging_map_free(&self->armed);
 	sparse_free(self->callbacks, MAX_CPUS * sizeof(*self->callbacks));
 	free(self->listeners.at);
 	free(self);
@@ -239,6 +248,8 @@ static void *create(struct model *model)
 	struct timers *self = xcalloc(1, sizeof(*self));
 
 	self->model = model;
+	self->armed = (struct aging_map){ model, TIMERS_PER_GENERATION, is_over, self,
+					  .free_value = free };
 	self->slot = model_reserve(model, sizeof(struct thread_timer));
 	self->callbacks = sparse_new(MAX_CPUS * sizeof(*self->callbacks));
 	model_observe(model,

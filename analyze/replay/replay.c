@@ -335,7 +335,7 @@ static enum exit_status replay_open_trace(struct replay *replay)
 	const struct replay_request *request = replay->request;
 
 	replay->reader.trace.code.debug_dirs = &replay->options->debug_dirs;
-	replay->reader.trace.code.is_followed = replay->options->follow;
+	replay->reader.trace.is_followed = replay->options->follow;
 	replay->model = model_new(&replay->reader.trace);
 	model_follow_windows(replay->model);
 	if (replay->reader.input->coverage) {

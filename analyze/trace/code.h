@@ -50,8 +50,7 @@ struct trace_code {
 	int32_t unknown_go;         /* a Go program whose goroutines could not be read; or 0 */
 	struct goroutine_look look; /* of the stack that was read last */
 
-	bool is_wanted; /* set before the first read; otherwise the input skips them */
-	bool is_followed;
+	bool is_wanted;              /* set before the first read; otherwise the input skips them */
 	const text_list *debug_dirs; /* may be NULL */
 	struct map modules;
 	struct stack_table stacks;

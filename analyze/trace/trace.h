@@ -72,6 +72,7 @@ struct trace {
 	const char *time_unit;
 	bool has_wall_clock;
 	int64_t wall_clock_offset_ns; /* add it to a time */
+	bool is_followed;             /* so it may have no end */
 	bool is_android;
 	/* In its switches, thread 0 stands for any that it does not show. */
 	bool hides_other_threads;

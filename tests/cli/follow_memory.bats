@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A follower's memory does not grow with the names and threads that it has seen.
+# A follower's memory does not grow with the names, ids and threads that it has seen.
 load ../support/common
 
 churn() {
@@ -54,6 +54,28 @@ stays_flat() {
 @test "thread ids that go on rising" {
 	churn thread_ids
 	stays_flat wakeup --interval 1s
+}
+
+@test "timers that are cancelled, among some that are set for long" {
+	churn timers
+	stays_flat watch --trigger 'timer>1s' --interval 250ms
+	lrec-analyze timer --log --follow --format json churn.data | expect '.tables.timers | map(.tid) == [20, 21]'
+}
+
+@test "files that are never written back, among some that are late" {
+	churn inodes
+	stays_flat watch --trigger 'block>1s' --interval 250ms
+	lrec-analyze block --log --follow --format json churn.data | expect '.tables.requests | map(.tid) == [10, 10]'
+}
+
+@test "file locks whose holders have ended" {
+	churn lost_unlocks
+	stays_flat explain
+}
+
+@test "a new thread takes the memory of one that has ended" {
+	churn holes
+	stays_flat explain
 }
 
 @test "1,200 forks of a process with 19,000 descriptors" {

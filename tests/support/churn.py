@@ -1,4 +1,4 @@
-"""churn.py KIND DIRECTORY: builds a recording of ever new names or threads, which lasts 240 seconds."""
+"""churn.py KIND DIRECTORY: builds a recording of ever new names, ids or threads, which lasts 240 seconds."""
 
 from recorded import *
 
@@ -57,6 +57,60 @@ def thread_ids(trace):
         trace.create(ms, short, APP)
         trace.run(ms + 1, short, 1)
         trace.sleep(ms + 2, short, state="Z")
+
+
+def set_timer(trace, ms, thread, address, due, clock_ns=0):
+    expires = nanoseconds(due) + clock_ns
+    trace.fire(ms, thread, "hrtimer_start", hrtimer=address, expires=expires, softexpires=expires)
+
+
+def timers(trace):
+    """Most are cancelled, which leaves no event. One on each clock is set for long, and fires 30 s late."""
+    clocks = (0, 1700000000 * 10**9 - nanoseconds(-1))
+    for number, ms in enumerate(times(90000)):
+        set_timer(trace, ms, APP, 1000 + number, ms + 100, clocks[number % 2])
+    for number, clock_ns in enumerate(clocks):
+        sleeper, fired = Thread("sleeper", 20 + number), 230000 + 10 * number
+        trace.run(number, sleeper, 1)
+        set_timer(trace, number, sleeper, number + 1, fired - 30000, clock_ns)
+        trace.sleep(number, sleeper)
+        trace.interrupt_event(fired, 1, f"hrtimer_expire_entry: hrtimer={number + 1} now={nanoseconds(fired) + clock_ns}")
+        trace.resume(fired, sleeper, cpu=1)
+        trace.sleep(fired + 1, sleeper)
+
+
+def inodes(trace):
+    """Most are never written back. One is after 100 s, and goes on being so."""
+    flusher, disk = Thread("kworker/u4:1", 9), {"dev": 8 << 20, "nr_sector": 8, "rwbs": "W"}
+
+    trace.known[flusher.tid] = note("task", flusher.tid, flusher.tid, flusher.name, 1, "R")
+    trace.run(0, flusher, 1)
+    for number, ms in enumerate(times(70000)):
+        trace.fire(ms, APP, "writeback_dirty_inode", name="8:0", ino=1 + number)
+    for ms in (100000, 200000):
+        trace.fire(ms, flusher, "writeback_single_inode_start", name="8:0", ino=1)
+        for step, event in enumerate(("block_getrq", "block_rq_issue", "block_rq_complete")):
+            trace.fire(ms + step, flusher, event, sector=ms, **disk)
+
+
+def lost_unlocks(trace):
+    for number, ms in enumerate(times(6000)):
+        child = Thread("child", 1000 + number)
+        trace.create(ms, child, APP)
+        trace.run(ms + 1, child, 1)
+        for inode in range(10):
+            trace.lock_file(ms + 2, child, inode=10 * number + inode)
+        trace.exit(ms + 3, child)
+
+
+def holes(trace):
+    """Each thread leaves a timer, whose small block lies between those of the tasks."""
+    for number, ms in enumerate(times(10000)):
+        short = Thread("short", 1000 + number)
+        trace.create(ms, short, APP)
+        trace.run(ms + 1, short, 1)
+        set_timer(trace, ms + 1, short, short.tid, 10**6)
+        trace.exit(ms + 2, short)
 
 
 def forks(trace):

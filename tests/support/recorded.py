@@ -13,7 +13,7 @@ CALLS = {"read": 0, "write": 1, "close": 3, "poll": 7, "dup2": 33, "sendfile": 4
 SYSTEMS = {"sched": "sched", "task": "task", "softirq": "irq", "sys": "raw_syscalls", "sk": "sock", "sock": "sock",
            "inet": "sock", "tcp": "tcp", "posix": "filelock", "flock": "filelock", "signal": "signal",
            "cgroup": "cgroup", "kernel": "ftrace", "print": "ftrace", "path": "lrec_1", "tick": "test",
-           "hrtimer": "timer", "cpu": "power", "fib": "fib",
+           "hrtimer": "timer", "cpu": "power", "fib": "fib", "writeback": "writeback", "block": "block",
            "detail": "light", "thread": "light", "call": "light", "request": "light"}
 STATES = {"R": 0, "S": 1, "D": 2, "T": 4, "t": 8, "Z": 0x20}
 EAGAIN, ETIMEDOUT, ERESTARTSYS = -11, -110, -512
@@ -83,7 +83,7 @@ class Recording(Trace):
             self.notes.append(note("socket", pid_of(thread), fd, role, local or "", peer or "", port))
         return socket
 
-    def fire(self, ms, thread, name, **fields):
+    def fire(self, ms, thread, name, /, **fields):
         self._at(ms, lambda: self._event(self._cpu_of(thread), name, fields, thread))
 
     def call(self, start, end, thread, name, result=0, **arguments):

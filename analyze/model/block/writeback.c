@@ -1,45 +1,54 @@
 #include "analyze/model/block/writeback.h"
 
-/* Inodes are remembered in two generations of at most this many. */
+#include "analyze/model/aging_map.h"
+
 enum {
-	GENERATION_SIZE = 1 << 16
+	INODES_PER_GENERATION = 1 << 16
+};
+
+/* A file that is deleted is never written back. By default, others are within 35 s. */
+#define CLEAN_AFTER_NS (120 * NS_PER_S)
+
+struct dirty_inode {
+	struct thread_snapshot dirtier;
+	int64_t seen_ns; /* when it was last dirtied or written back */
 };
 
 struct writeback {
 	struct model *model;
-	struct map dirtiers, older_dirtiers; /* by device and inode */
-	struct map owners;                   /* by the id of the thread that is writing back */
+	struct aging_map inodes; /* by device and inode */
+	struct map owners;       /* by the id of the thread that is writing back */
 };
 
-static void put_thread(struct map *map, uint64_t a, uint64_t b, struct thread_snapshot thread)
+static bool is_clean(const void *context, const void *inode, int64_t time_ns)
 {
-	struct thread_snapshot *stored = map_get(map, a, b);
-
-	if (!stored)
-		map_put(map, a, b, stored = xmalloc(sizeof(*stored)));
-	*stored = thread;
+	(void)context;
+	return ((const struct dirty_inode *)inode)->seen_ns < time_ns - CLEAN_AFTER_NS;
 }
 
-static void take_dirtying(struct writeback *self, const struct task *task,
+static void take_dirtying(struct writeback *self, int64_t time_ns, const struct task *task,
 			  const struct event *event)
 {
-	if (self->dirtiers.count == GENERATION_SIZE) {
-		map_clear(&self->older_dirtiers, free);
-		self->older_dirtiers = self->dirtiers;
-		self->dirtiers = (struct map){ 0 };
-	}
-	put_thread(&self->dirtiers, event->inode.device, event->inode.number, snapshot_of(task));
+	struct dirty_inode *inode = aging_map_renew(&self->inodes, event->inode.device,
+						    event->inode.number, sizeof(*inode));
+
+	*inode = (struct dirty_inode){ snapshot_of(task), time_ns };
 }
 
-static void take_begin(struct writeback *self, const struct task *task, const struct event *event)
+static void take_begin(struct writeback *self, int64_t time_ns, const struct task *task,
+		       const struct event *event)
 {
-	uint64_t device = event->inode.device, inode = event->inode.number;
-	const struct thread_snapshot *dirtier = map_get(&self->dirtiers, device, inode);
+	struct dirty_inode *inode =
+		aging_map_get(&self->inodes, event->inode.device, event->inode.number);
 
-	if (!dirtier)
-		dirtier = map_get(&self->older_dirtiers, device, inode);
-	if (dirtier)
-		put_thread(&self->owners, (uint64_t)task->tid, 0, *dirtier);
+	if (!inode)
+		return;
+
+	struct thread_snapshot *owner = xmalloc(sizeof(*owner));
+
+	*owner = inode->dirtier;
+	map_put(&self->owners, (uint64_t)task->tid, 0, owner);
+	inode->seen_ns = time_ns;
 }
 
 static void take_event(void *context, int64_t time_ns, const struct event *event)
@@ -59,21 +68,20 @@ static void take_event(void *context, int64_t time_ns, const struct event *event
 	/* Writing back dirties the inode too, as blocks are allocated. */
 	if (event->kind == EVENT_INODE_DIRTY) {
 		if (!is_kernel_worker(task))
-			take_dirtying(self, task, event);
+			take_dirtying(self, time_ns, task, event);
 		return;
 	}
 	free(map_remove(&self->owners, (uint64_t)task->tid, 0));
 	if (event->kind == EVENT_WRITEBACK_BEGIN && is_kernel_worker(task) &&
 	    time_ns >= self->model->gap_end_ns[GAP_ALL_EVENTS])
-		take_begin(self, task, event);
+		take_begin(self, time_ns, task, event);
 }
 
 static void free_writeback(void *context)
 {
 	struct writeback *self = context;
 
-	map_clear(&self->dirtiers, free);
-	map_clear(&self->older_dirtiers, free);
+	aging_map_free(&self->inodes);
 	map_clear(&self->owners, free);
 	free(self);
 }
@@ -83,6 +91,8 @@ struct writeback *writeback_new(struct model *model)
 	struct writeback *self = xcalloc(1, sizeof(*self));
 
 	self->model = model;
+	self->inodes =
+		(struct aging_map){ model, INODES_PER_GENERATION, is_clean, .free_value = free };
 	model_observe(model,
 		      &(struct observer){
 			      .self = self,

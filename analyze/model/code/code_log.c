@@ -46,7 +46,7 @@ static void tell_until(struct code_log *log, int64_t time_ns)
 
 static void make_room(struct code_log *log, int64_t time_ns)
 {
-	int64_t since_ns = log->model->trace->code.is_followed ? time_ns - FOLLOWED_NS : INT64_MIN;
+	int64_t since_ns = log->model->trace->is_followed ? time_ns - FOLLOWED_NS : INT64_MIN;
 
 	while (log->forgotten < log->count) {
 		struct code_stack *old = log->entries[(log->forgotten + 1) % CAPACITY].stack;
