@@ -1,5 +1,7 @@
 #include "analyze/model/code/code_log.h"
 
+#include <sys/mman.h>
+
 /* Those of a thread that was waiting at a snapshot come a little out of order. */
 #define DISORDER_NS (2 * NS_PER_S)
 /* At a low rate, a follower's memory would otherwise grow for hours. */
@@ -8,6 +10,7 @@
 enum {
 	CAPACITY = 1 << 16,
 	STRIDE = 8,
+	RELEASED_AT_ONCE = 1 << 13, /* entries that fill whole pages of up to 64 KiB */
 };
 
 /* Entries are numbered from 1, and each takes the place of the one CAPACITY before it. */
@@ -44,6 +47,16 @@ static void tell_until(struct code_log *log, int64_t time_ns)
 	}
 }
 
+/* A ring that is mostly empty would still take a new page now and then, until it had gone round. */
+static void release_forgotten(const struct code_log *log)
+{
+	uint64_t first = log->forgotten + 1 - RELEASED_AT_ONCE;
+
+	if (first % RELEASED_AT_ONCE == 0 && log->count - first < CAPACITY)
+		madvise(&log->entries[first % CAPACITY], RELEASED_AT_ONCE * sizeof(*log->entries),
+			MADV_DONTNEED);
+}
+
 static void make_room(struct code_log *log, int64_t time_ns)
 {
 	int64_t since_ns = log->model->trace->is_followed ? time_ns - FOLLOWED_NS : INT64_MIN;
@@ -57,6 +70,7 @@ static void make_room(struct code_log *log, int64_t time_ns)
 			map_remove(&log->latest, old->role, thread_of(old));
 		code_stack_release(old);
 		log->told = MAX(log->told, log->forgotten);
+		release_forgotten(log);
 	}
 }
 
