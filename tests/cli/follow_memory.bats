@@ -73,6 +73,11 @@ stays_flat() {
 	stays_flat explain
 }
 
+@test "listeners that have been closed" {
+	churn listeners
+	stays_flat explain
+}
+
 @test "a new thread takes the memory of one that has ended" {
 	churn holes
 	stays_flat explain

@@ -103,6 +103,13 @@ def lost_unlocks(trace):
         trace.exit(ms + 3, child)
 
 
+def listeners(trace):
+    for number, ms in enumerate(times(1000)):
+        trace.scan(ms, ("socket_queues", 0),
+                   *(("listen_drops", APP.tid, ":80", 0, 120 * number + i, 0) for i in range(120)))
+        trace.write(ms, APP, 1)
+
+
 def holes(trace):
     """Each thread leaves a timer, whose small block lies between those of the tasks."""
     for number, ms in enumerate(times(10000)):

@@ -1,6 +1,9 @@
 #include "analyze/model/requests/queues.h"
 
+#include "analyze/model/aging_map.h"
 #include "analyze/model/subscriptions.h"
+
+#define LISTENERS_PER_GENERATION (1 << 16)
 
 struct listener {
 	int64_t drops, drops_ns, overflows; /* by the latest scan */
@@ -14,8 +17,16 @@ struct queues {
 	int64_t scan_ns, before_ns; /* of the latest two; 0 for none */
 	int64_t overflows;          /* by the latest note, for a listener that is new */
 	struct map messages;        /* by process and descriptor, or by both ends if not accepted */
-	struct map listeners;       /* by inode */
+	struct aging_map listeners; /* by inode */
 };
+
+/* Each scan lists all that are open. */
+static bool is_closed(const void *context, const void *listener, int64_t time_ns)
+{
+	const struct queues *self = context;
+
+	return ((const struct listener *)listener)->drops_ns < MIN(self->before_ns, time_ns);
+}
 
 static bool is_stale(const struct queues *self, const struct queued *queued)
 {
@@ -117,19 +128,17 @@ static void take_drops(void *context, int64_t time_ns, struct task *task, const 
 	struct queues *self = context;
 	const struct note *note = event->note;
 	struct address address = address_named(note->field[ADDRESS]);
-	struct listener *listener =
-		map_get(&self->listeners, (uint64_t)note_number(note, INODE), 0);
+	uint64_t inode = (uint64_t)note_number(note, INODE);
+	bool is_new = !aging_map_get(&self->listeners, inode, 0);
+	struct listener *listener = aging_map_renew(&self->listeners, inode, 0, sizeof(*listener));
 	int32_t pid = tid_from(note_number(note, PID));
 	int64_t drops = MAX(note_number(note, DROPS), 0);
 	int64_t overflows = MAX(note_number(note, OVERFLOWS), 0);
 
 	(void)task;
-	if (!listener) {
-		map_put(&self->listeners, (uint64_t)note_number(note, INODE), 0,
-			listener = xmalloc(sizeof(*listener)));
+	if (is_new)
 		*listener = (struct listener){ self->before_ns ? 0 : drops, self->before_ns,
 					       self->before_ns ? self->overflows : overflows };
-	}
 
 	int64_t count = MIN(drops - listener->drops, overflows - listener->overflows);
 
@@ -176,7 +185,7 @@ static void free_queues(void *context)
 	struct queues *self = context;
 
 	map_clear(&self->messages, free);
-	map_clear(&self->listeners, free);
+	aging_map_free(&self->listeners);
 	free(self);
 }
 
@@ -185,6 +194,8 @@ struct queues *queues_new(struct model *model, overflow_listener *listener, void
 	struct queues *self = xmalloc(sizeof(*self));
 
 	*self = (struct queues){ model, model_addresses(model), listener, .context = context };
+	self->listeners = (struct aging_map){ model, LISTENERS_PER_GENERATION, is_closed, self,
+					      .free_value = free };
 	model_subscribe(model, "scan/socket_queues", take_scan, self);
 	model_subscribe(model, "scan/queued", take_queued, self);
 	model_subscribe(model, "scan/listen_drops", take_drops, self);
