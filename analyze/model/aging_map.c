@@ -19,8 +19,7 @@ static void prune(const struct aging_map *map, struct map *generation)
 
 static void make_room(struct aging_map *map)
 {
-	/* It goes by the time of the pruning before, as all seem over when a frozen machine thaws.
-	 */
+	/* By the time of the pruning before, as all seem over when a frozen machine thaws. */
 	if (map->model->trace->is_followed && !map->until_pruning--) {
 		prune(map, &map->newer);
 		prune(map, &map->older);

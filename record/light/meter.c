@@ -17,7 +17,7 @@ enum {
 	UNITS_PER_STACK = 3000, /* a user stack, from its copying to its unwinding */
 	/* Sparse events find the caches cold, so those up to this share of a CPU cost double. */
 	COLD_PERCENT = 3,
-	QUIET_RUNS = 2000,
+	QUIET_RUNS = 2000, /* of hooks and calls on a CPU, which take under a millisecond */
 };
 
 struct meter meter_new(struct watch *watch, const struct source_context *context, int64_t now_ns)

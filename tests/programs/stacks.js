@@ -56,7 +56,11 @@ const forCash = () => work(), forCard = () => work(), forNothing = () => work();
 const countCoins = () => forCash(), payCash = () => countCoins();
 const askBank = () => forCard(), checkPin = () => askBank(), payCard = () => checkPin();
 
-function serve() {
+const serveAgain = () => serve(false);
+
+function serve(isFirst = true) {
+	if (isFirst)
+		return serveAgain();
 	payCash();
 	forNothing();
 	payCard();
@@ -67,7 +71,7 @@ function inlineAll() {
 		"OptimizeFunctionOnNextCall"].map(name => new Function("f", `%${name}(f)`));
 
 	[forCash, forCard, forNothing].forEach(keep);
-	[countCoins, payCash, askBank, checkPin, payCard, serve].forEach(prepare);
+	[countCoins, payCash, askBank, checkPin, payCard, serveAgain, serve].forEach(prepare);
 	serve();
 	optimize(serve);
 }

@@ -67,7 +67,8 @@ static uint64_t position_before(const struct v8_plan *plan, uint64_t table, uint
 	return position;
 }
 
-size_t v8_inlined_at(struct vm_plan *plan, uint64_t pc, uint64_t shared[V8_DEEPEST_INLINING])
+size_t v8_inlined_at(struct vm_plan *plan, uint64_t pc, uint64_t outer,
+		     uint64_t shared[V8_DEEPEST_INLINING])
 {
 	const struct v8_plan *at = &plan->v8;
 	uint64_t instructions = find_instructions(plan, pc - 1);
@@ -94,8 +95,10 @@ size_t v8_inlined_at(struct vm_plan *plan, uint64_t pc, uint64_t shared[V8_DEEPE
 		    number * INLINING_SIZE > array_length(inlinings))
 			return 0;
 		position = v8_field(inlinings, inlining);
-		shared[count++] = array_item(
-			literals, (uint32_t)v8_field(inlinings, inlining + sizeof(position)));
+
+		uint32_t literal = (uint32_t)v8_field(inlinings, inlining + sizeof(position));
+
+		shared[count++] = literal == UINT32_MAX ? outer : array_item(literals, literal);
 	}
 	return count;
 }

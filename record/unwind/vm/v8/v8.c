@@ -256,11 +256,12 @@ struct inlined {
 };
 
 /* NULL if the collector came in between, or the code is no longer the one that SEEN saw. */
-static const struct inlined *learn_inlined(struct vm_walk *walk, const struct witness *seen)
+static const struct inlined *learn_inlined(struct vm_walk *walk, const struct witness *seen,
+					   uint64_t outer)
 {
 	struct vm_plan *plan = &walk->process->plan;
 	uint64_t shared[V8_DEEPEST_INLINING];
-	size_t count = v8_inlined_at(plan, seen->key, shared), named = 0;
+	size_t count = v8_inlined_at(plan, seen->key, outer, shared), named = 0;
 	struct witness now = { .key = seen->key };
 	const struct inlined *inlined = NULL;
 	struct description description;
@@ -281,13 +282,13 @@ static const struct inlined *learn_inlined(struct vm_walk *walk, const struct wi
 	return inlined;
 }
 
-static void name_inlined(struct vm_walk *walk, uint64_t pc)
+static void name_inlined(struct vm_walk *walk, uint64_t pc, uint64_t outer)
 {
 	struct witness seen =
 		vm_witness(walk->process, walk->copy, WITNESS_CODE, pc, v8_code_witness);
 	const struct inlined *inlined = vm_recall(walk->process, KNOWN_INLINED, pc, seen.identity);
 
-	if (seen.identity && (inlined || (inlined = learn_inlined(walk, &seen))))
+	if (seen.identity && (inlined || (inlined = learn_inlined(walk, &seen, outer))))
 		bytes_append(&walk->names, inlined->names, inlined->size);
 }
 
@@ -297,7 +298,7 @@ static void name_frame(struct vm_walk *walk, uint64_t pc, uint64_t function)
 		vm_witness(walk->process, walk->copy, WITNESS_FUNCTION, function, take_witness);
 
 	if (witness.identity && walk->is_generated)
-		name_inlined(walk, pc);
+		name_inlined(walk, pc, witness.object);
 	name_function(walk, &witness, &walk->names);
 }
 
