@@ -214,8 +214,7 @@ def a_shift_does_not_hide_a_long_stall():
     same([row["kind"] for row in trace.explain().stalls], ["request", "shift"])
 
 
-@test
-def thousands_of_short_calls_are_counted():
+def with_short_calls():
     trace, socket = warm_server()
     call = trace.socket(SERVER, 6, "out", "10.0.0.1:999", PEER)
     trace.receive(100, SERVER, socket)
@@ -226,6 +225,21 @@ def thousands_of_short_calls_are_counted():
         trace.sleep(now, SERVER, SOCKET)
         trace.arrive(now + 0.04, call, wake=SERVER)
         trace.read(now + 0.04, SERVER, call, entered=True)
+    return trace, socket
+
+
+@test
+def calls_are_at_least_so_many_if_a_part_of_the_stall_is_unknown():
+    trace, socket = with_short_calls()
+    trace.block(400, SERVER)
+    trace.run(450, SERVER)
+    trace.answer(450, SERVER, socket)
+    has(summary(trace).words()[0], "in at least 3,000 calls")
+
+
+@test
+def thousands_of_short_calls_are_counted():
+    trace, socket = with_short_calls()
     trace.answer(400, SERVER, socket)
     report = summary(trace)
     same(report.words()[0], f"remote: it waited for {PEER}, in 3,000 calls, which took 120 ms")

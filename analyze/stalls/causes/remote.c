@@ -40,6 +40,15 @@ void advise_on_peer(const char *address, struct bytes *out)
 		bytes_printf(out, "record on the machine of %s at the same time", address);
 }
 
+/* More calls may lie in a part of the stall that the trace does not show. */
+static const char *count_bound(const segment_list *path)
+{
+	for (const struct segment *at = path->at; at < vector_end(path); at++)
+		if (at->type == &segment_unknown && at->parent < 0)
+			return "at least ";
+	return "";
+}
+
 static void describe(const struct finding *finding, struct explanation *out)
 {
 	const char *peer = finding->verdict->resource ? finding->verdict->resource : "a peer";
@@ -52,12 +61,12 @@ static void describe(const struct finding *finding, struct explanation *out)
 	}
 	if (main->type != &segment_calls) {
 		if (finding->verdict->steps > 1)
-			bytes_printf(&out->verdict, ", %s times",
+			bytes_printf(&out->verdict, ", %s%s times", count_bound(finding->path),
 				     format_count(finding->verdict->steps).text);
 		advise_on_peer(finding->verdict->resource, &out->next_step);
 		return;
 	}
-	bytes_printf(&out->verdict, ", in %s, which took %s",
+	bytes_printf(&out->verdict, ", in %s%s, which took %s", count_bound(finding->path),
 		     format_counted(main->steps, "call").text,
 		     format_duration(main->calls_ns).text);
 	bytes_puts(&out->observed, "; that includes its own work between them");
