@@ -107,12 +107,12 @@ static int64_t value_at(const struct go_table *table, uint64_t field, uint64_t i
 
 	for (bool is_first = true; offset != table->value_tables && covered <= into_function;
 	     is_first = false) {
-		uint64_t change = take_varint(table->data, table->size, &offset);
+		uint32_t change = (uint32_t)take_varint(table->data, table->size, &offset);
 
 		if (!change && !is_first)
 			return -1;
 		value += from_zigzag(change);
-		covered += take_varint(table->data, table->size, &offset) *
+		covered += (uint64_t)(uint32_t)take_varint(table->data, table->size, &offset) *
 			   table->data[HEADER_INSTRUCTION_SIZE];
 	}
 	return value;
