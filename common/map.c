@@ -51,6 +51,20 @@ void *map_remove(struct map *map, uint64_t a, uint64_t b)
 	return value;
 }
 
+/* Removing an entry moves later ones back, so its slot is looked at again. */
+void map_prune(struct map *map, bool (*is_over)(const void *context, const void *value),
+	       const void *context, void (*free_value)(void *value))
+{
+	for (size_t i = 0; i < map->capacity;) {
+		struct map_slot slot = map->slots[i];
+
+		if (slot.value && is_over(context, slot.value))
+			free_value(map_remove(map, slot.a, slot.b));
+		else
+			i++;
+	}
+}
+
 void map_clear(struct map *map, void (*free_value)(void *value))
 {
 	for (size_t i = 0; free_value && i < map->capacity; i++)

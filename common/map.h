@@ -49,5 +49,8 @@ static inline void *map_get(const struct map *map, uint64_t a, uint64_t b)
 void *map_put(struct map *map, uint64_t a, uint64_t b, void *value);
 /* Returns the value, or NULL. */
 void *map_remove(struct map *map, uint64_t a, uint64_t b);
+/* Removes and frees each value that IS_OVER. */
+void map_prune(struct map *map, bool (*is_over)(const void *context, const void *value),
+	       const void *context, void (*free_value)(void *value));
 /* Leaves the map empty and usable. FREE_VALUE may be NULL. */
 void map_clear(struct map *map, void (*free_value)(void *value));

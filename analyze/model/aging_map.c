@@ -4,25 +4,19 @@ enum {
 	FEWEST_TO_PRUNE = 1024
 };
 
-/* Removing an entry moves later ones back, so its slot is looked at again. */
-static void prune(const struct aging_map *map, struct map *generation)
+/* By the time of the pruning before, as all seem over when a frozen machine thaws. */
+static bool was_over(const void *context, const void *value)
 {
-	for (size_t i = 0; i < generation->capacity;) {
-		struct map_slot slot = generation->slots[i];
+	const struct aging_map *map = context;
 
-		if (slot.value && map->is_over(map->context, slot.value, map->pruned_ns))
-			map->free_value(map_remove(generation, slot.a, slot.b));
-		else
-			i++;
-	}
+	return map->is_over(map->context, value, map->pruned_ns);
 }
 
 static void make_room(struct aging_map *map)
 {
-	/* By the time of the pruning before, as all seem over when a frozen machine thaws. */
 	if (map->model->trace->is_followed && !map->until_pruning--) {
-		prune(map, &map->newer);
-		prune(map, &map->older);
+		map_prune(&map->newer, was_over, map, map->free_value);
+		map_prune(&map->older, was_over, map, map->free_value);
 		map->until_pruning =
 			MAX(FEWEST_TO_PRUNE, (map->newer.count + map->older.count) / 16);
 		map->pruned_ns = map->model->now_ns;

@@ -3,6 +3,7 @@
 #include "analyze/model/requests/connections.h"
 #include "analyze/model/subscriptions.h"
 #include "common/hash.h"
+#include "common/pattern.h"
 
 enum {
 	MAX_ENDPOINTS = 4096,         /* a program may call any number of others */
@@ -59,8 +60,7 @@ static const char *served_at_port_of(const struct addresses *self, const struct 
 
 const char *addresses_listener_endpoint(struct addresses *self, const struct address *address)
 {
-	bool is_wildcard = strncmp(address->text, "0.0.0.0:", strlen("0.0.0.0:")) == 0 ||
-			   strncmp(address->text, "[::]:", strlen("[::]:")) == 0;
+	bool is_wildcard = text_starts_with_any(address->text, "0.0.0.0: [::]:");
 	const char *used = is_wildcard ? served_at_port_of(self, address) : NULL;
 
 	return used ? used : addresses_endpoint(self, address);

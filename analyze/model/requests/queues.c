@@ -28,25 +28,20 @@ static bool is_closed(const void *context, const void *listener, int64_t time_ns
 	return ((const struct listener *)listener)->drops_ns < MIN(self->before_ns, time_ns);
 }
 
-static bool is_stale(const struct queues *self, const struct queued *queued)
+static bool is_stale(const void *context, const void *value)
 {
+	const struct queues *self = context;
+	const struct queued *queued = value;
+
 	return queued->state != QUEUED_UNANSWERED && queued->listed_ns < self->scan_ns;
 }
 
-/* Removing an entry moves later ones back, so its slot is looked at again. */
 static void take_scan(void *context, int64_t time_ns, struct task *task, const struct event *event)
 {
 	struct queues *self = context;
 
 	(void)task, (void)event;
-	for (size_t i = 0; i < self->messages.capacity;) {
-		struct map_slot slot = self->messages.slots[i];
-
-		if (slot.value && is_stale(self, slot.value))
-			free(map_remove(&self->messages, slot.a, slot.b));
-		else
-			i++;
-	}
+	map_prune(&self->messages, is_stale, self, free);
 	self->before_ns = self->scan_ns;
 	self->scan_ns = time_ns;
 }

@@ -62,20 +62,20 @@ static uint16_t published(const struct exports *exports, uint64_t bias, const ch
 /* What a version does not publish is as it was before, or as it has been since. */
 static void understand_code(struct v8_plan *plan, const struct exports *exports, uint64_t bias)
 {
-#define PUBLISHED(name, otherwise)                                                                 \
-	(uint16_t)(published(exports, bias, "v8dbg_" name) ?: (otherwise))
-	plan->instructions_type =
-		PUBLISHED("type_InstructionStream__", PUBLISHED("type_Code__", 0));
-	plan->deoptimization_type = plan->version < 12 ? PUBLISHED("type_FixedArray__", 0)
-				    : plan->version == 12
-					    ? PUBLISHED("type_TrustedFixedArray__", 0)
-					    : PUBLISHED("type_ProtectedFixedArray__", 0);
-	plan->code_header = PUBLISHED("class_Code__instruction_start__", 0);
-	plan->deoptimization_data =
-		PUBLISHED("class_Code__deoptimization_data__", plan->version == 10 ? 16 : 8);
-	plan->literals_slot = PUBLISHED("DeoptimizationDataLiteralArrayIndex", 2);
-	plan->inlinings_slot = PUBLISHED("DeoptimizationDataInliningPositionsIndex", 7);
-#undef PUBLISHED
+	const char *array_type = plan->version < 12    ? "v8dbg_type_FixedArray__"
+				 : plan->version == 12 ? "v8dbg_type_TrustedFixedArray__"
+						       : "v8dbg_type_ProtectedFixedArray__";
+
+	plan->instructions_type = published(exports, bias, "v8dbg_type_InstructionStream__")
+					  ?: published(exports, bias, "v8dbg_type_Code__");
+	plan->deoptimization_type = published(exports, bias, array_type);
+	plan->code_header = published(exports, bias, CLASS "Code__instruction_start__");
+	plan->deoptimization_data = published(exports, bias, CLASS "Code__deoptimization_data__")
+					    ?: (plan->version == 10 ? 16 : 8);
+	plan->literals_slot =
+		published(exports, bias, "v8dbg_DeoptimizationDataLiteralArrayIndex") ?: 2;
+	plan->inlinings_slot =
+		published(exports, bias, "v8dbg_DeoptimizationDataInliningPositionsIndex") ?: 7;
 }
 
 /* A build with compressed pointers has another size of a tagged value. */
