@@ -58,3 +58,17 @@ enum futex_use futex_use_by_callers(const struct code_stack *stack, enum futex_u
 		       ? FUTEX_USE_LOCK_BY_CODE
 		       : by_arguments;
 }
+
+bool takes_python_lock(const struct code_stack *stack)
+{
+	bool acquires = false;
+
+	for (uint32_t i = 0; stack && i < MIN(stack->depth, INNERMOST_FRAMES); i++) {
+		const char *name = stack->frames[i]->location.name;
+
+		if (text_starts_with_any(name, "py::"))
+			return acquires && !strstr(name, "/threading.py");
+		acquires |= text_starts_with_any(name, "PyThread_acquire_lock _PyMutex_LockTimed");
+	}
+	return false;
+}

@@ -1,5 +1,7 @@
 #include "analyze/stalls/path/links.h"
 
+#include "analyze/stalls/history/futex_callers.h"
+
 enum {
 	MAX_HANDOVERS = 256,
 	/* A thread only passed a lock on if it had it for less than this part of the wait. */
@@ -78,6 +80,10 @@ static bool was_asked(const struct link_query *query, struct task *waker)
 	struct past_interval then =
 		history_of_task(history, waker, query->sleep->asleep_since_ns - 1);
 
+	/* Python's threads also wake each other to hand over the GIL. */
+	if (takes_python_lock(code_log_long_wait(query->walker->code_log, query->task->tid,
+						 query->sleep->asleep_since_ns, query->woken_ns)))
+		return false;
 	if (then.state != TASK_SLEEPING || then.end_ns > query->sleep->asleep_since_ns)
 		then = history_of_task(history, waker, awake_ns);
 	return waker->born_ns >= awake_ns ||

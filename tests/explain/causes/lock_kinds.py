@@ -142,6 +142,16 @@ def in_a_request_a_parked_thread_waits_for_a_lock():
 
 
 @test
+def to_hand_over_pythons_gil_is_not_to_ask():
+    for caller, cause in (("look_up:/srv/shop.py:13", "lock"), ("wait:/usr/lib/python3.11/threading.py:320", "waiting_on_task")):
+        trace, finish = request(HOLDER)
+        trace.futex_wait(99, 100.5, HOLDER, CONDITION, 0x100, 1, by=APP, cpu=1)
+        trace.futex_wait(101, 400, APP, CONDITION, by=HOLDER)
+        trace.wait_stack(101, 400, APP, "libc.so.6:", "python3:PyThread_acquire_lock_timed", f"jit:py::{caller}")
+        same(finish().first("cause", "culprit_comm"), [cause, "holder"])
+
+
+@test
 def unless_it_has_asked_the_other_or_started_it():
     trace, finish = request(HOLDER)
     trace.sleep(50, HOLDER, FUTEX)
