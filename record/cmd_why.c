@@ -73,6 +73,9 @@ static int tell_verdict(const struct record_options *options, const char *record
 	struct bytes path = { 0 };
 
 	release_signals();
+	/* Apart from COMMAND's own output, whose last line may be unfinished. */
+	if (options->command && !options->report_is_data && isatty(output))
+		dprintf(output, "\n");
 
 	int status = run_summary(options, operand, output);
 

@@ -128,7 +128,7 @@ def like_stalls_are_one_row_with_the_worst_of_them():
     same([row[column] for column in ("tid", "duration_ns", "start_ns", "occurrences", "total_ns", "first_ns")],
          [10, 30_000_000, 100_200_000_000, 4, 75_000_000, 100_100_000_000])
     same(trace.explain().tables["causes"], [{"cause": "preempted", "count": 4, "total_ns": 75_000_000}])
-    has(trace.told(), "waited for a CPU 30.0 ms at 100.200000, 4 of 6 waits for a CPU")
+    has(trace.told(), "waited for a CPU 30.0 ms at 100.200000, the worst of 4 like it in 6 waits for a CPU")
 
 
 @test

@@ -108,6 +108,7 @@ def under_overload_requests_are_queued_behind_others():
     same([verdict[2] for verdict in report.verdicts], ["queued"])
     has(report.words()[0], "queued: it waited 298 ms for a worker to read it, behind 149 requests")
     has(report.words()[2], "speed up render")
+    has(trace.output("summary"), "server (10) was overloaded: requests took up to 300 ms.")
     same(sums(report, "slow"), [("queued", "server", 0.99), ("busy", "server", 0.01)])
     same(report.tables["breakdown"][0]["function"], "render")
 

@@ -19,6 +19,7 @@ struct verdict {
 	/* Most of it is what any shared machine has: turns with equals, steal, or the unknown. */
 	bool is_ordinary;
 	bool may_be_chosen;    /* the program waited for itself, as it also does in a long poll */
+	bool is_overload;      /* more work came than the CPUs could do */
 	const char *resource;  /* transient: the file, device, address or cgroup; may be NULL */
 	struct address client; /* the connection that it is about; may be empty */
 	struct thread_snapshot

@@ -68,7 +68,6 @@ static bool claim(void *walker, const segment_list *path, const struct segment *
 enum detail {
 	QUEUE,
 	AHEAD,
-	COMPUTING,
 };
 
 /* What held the workers is what most of the queue's time went to. */
@@ -87,13 +86,13 @@ static void refine(void *self, struct walker *walker, struct verdict *verdict)
 		else if (!wait || segment_length(at) > segment_length(wait))
 			wait = at;
 	}
-	verdict->detail[COMPUTING] = !wait || computing_ns > verdict->cause_ns / 2;
-	if (wait && !verdict->detail[COMPUTING])
+	verdict->is_overload = !wait || computing_ns > verdict->cause_ns / 2;
+	if (wait && !verdict->is_overload)
 		verdict->main_segment = (int32_t)(wait - path->at);
 	verdict->detail[QUEUE] = (uintptr_t)queue_of(walker, &path->at[verdict->main_segment]);
 	verdict->detail[AHEAD] = walker->ahead;
 	verdict->one_of_many = true;
-	for (; wait && !verdict->detail[COMPUTING]; wait = segment_parent(path, wait))
+	for (; wait && !verdict->is_overload; wait = segment_parent(path, wait))
 		verdict->resource = wait->resource ? wait->resource : verdict->resource;
 }
 
@@ -103,7 +102,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	const struct segment *main = finding->main;
 	const char *worker = thread_name(&verdict->culprit);
 	bool is_for_client =
-		!verdict->detail[COMPUTING] && main->parent < 0 && main->awaited == AWAITED_CLIENT;
+		!verdict->is_overload && main->parent < 0 && main->awaited == AWAITED_CLIENT;
 
 	bytes_printf(&out->verdict, "queued: it waited %s %s",
 		     format_duration(verdict->cause_ns).text,
@@ -111,7 +110,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	if (verdict->detail[AHEAD])
 		bytes_printf(&out->verdict, ", behind %s or more",
 			     format_counted((int64_t)verdict->detail[AHEAD], "request").text);
-	if (verdict->detail[COMPUTING])
+	if (verdict->is_overload)
 		bytes_printf(&out->verdict, ", while %s was computing", worker);
 	else if (is_for_client)
 		bytes_printf(&out->verdict, ", while %s waited for another client", worker);
@@ -126,7 +125,7 @@ static void describe(const struct finding *finding, struct explanation *out)
 	if (is_for_client)
 		bytes_puts(&out->next_step,
 			   "keep slow clients from the workers, as with a timeout or a proxy");
-	else if (!verdict->detail[COMPUTING])
+	else if (!verdict->is_overload)
 		bytes_puts(&out->next_step,
 			   "give the server more workers, or shorten what they wait for");
 	else

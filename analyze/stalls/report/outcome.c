@@ -205,7 +205,9 @@ static void describe_stall(const struct stalls *stalls, struct bytes *out)
 			     format_duration(shift->before_ns).text,
 			     format_duration(shift->after_ns).text);
 	else
-		bytes_printf(out, " stalled, for %s %s.",
+		bytes_printf(out, " %s %s %s.",
+			     group->worst.verdict.is_overload ? "was overloaded: requests took"
+							      : "stalled, for",
 			     group->worst.work.unfinished || group->worst.work.began_earlier ||
 					     has_longer
 				     ? "at least"

@@ -40,7 +40,9 @@ static void write_headline(const struct run *run, const struct stall_group *grou
 		work->kind->describe(work, out);
 	write_time(run->report, work->start_ns, work_length(work), out);
 	if (group->usual.count > 1 && work->kind->directness != REFUSED_WORK)
-		bytes_printf(out, ", %s of %s %s%s", format_count(group->occurrences).text,
+		bytes_printf(out, ", %s%s%s %s %s%s", group->occurrences > 1 ? "the worst of " : "",
+			     format_count(group->occurrences).text,
+			     group->occurrences > 1 ? " like it in" : " of",
 			     format_count(group->usual.count).text, work->kind->noun,
 			     run_has_all_requests(run) ? "" : " seen");
 	else if (group->occurrences > 1)
