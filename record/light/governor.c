@@ -17,6 +17,8 @@
 #define SETTLED_NS NS_PER_S
 #define JUDGED_NS (100 * NS_PER_MS)
 #define OUTAGE_NS (40 * NS_PER_MS)
+/* Another process's burst of traffic does not end an outage. */
+#define STAYS_CALM_NS (100 * NS_PER_MS)
 #define LONG_STALL_NS (60 * NS_PER_MS)
 #define SPARING_PAUSE_NS (30 * NS_PER_MS)
 #define LONGEST_PAUSE_NS NS_PER_S
@@ -121,6 +123,7 @@ static void enter(struct governor *self, enum phase phase, int64_t now_ns)
 
 static void decide_in_window(struct governor *self, struct signs signs, int64_t now_ns)
 {
+	signs.is_calm = now_ns < self->calm_until_ns;
 	self->is_for_stall |= is_stuck(self, signs);
 	if (self->lacks_calls && (self->is_for_stall || self->fitted_ns >= SAMPLE_NS)) {
 		self->lacks_calls = false;
@@ -143,6 +146,8 @@ void governor_decide(struct governor *self, struct signs signs, int64_t now_ns)
 {
 	int64_t elapsed_ns = now_ns - self->phase_ns;
 
+	if (signs.is_calm)
+		self->calm_until_ns = now_ns + STAYS_CALM_NS;
 	/* Only the hooks see a request's end, so a long one keeps them when no window is left. */
 	if (signs.stuck_ns >= LONG_STALL_NS)
 		signs.deepest = MIN(signs.deepest, LEVEL_WATCH);

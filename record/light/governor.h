@@ -41,6 +41,7 @@ struct governor {
 	bool was_sample;   /* the latest window that has closed */
 	int64_t credit_ns; /* of a CPU; negative for a debt */
 	int64_t phase_ns;  /* when that began */
+	int64_t calm_until_ns;
 	struct usage recent;
 	int64_t fitted_ns; /* for how long all detail has been within the budget */
 };

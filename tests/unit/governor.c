@@ -134,6 +134,11 @@ static void lasting_overload_holds_no_window_open_but_an_outage_gets_one(void **
 	assert_in_range(simulate((struct load){ .stalls = true, .is_calm = true }, 300 * NS_PER_MS)
 				.opened_ns,
 			0, 40 * NS_PER_MS);
+	overloaded.is_calm = true;
+	simulate(overloaded, 3 * NS_PER_S);
+	overloaded.is_calm = false;
+	assert_int_equal(simulate(overloaded, 50 * NS_PER_MS).opened_ns, 0);
+	assert_int_equal(simulate(overloaded, 100 * NS_PER_MS).opened_ns, -1);
 }
 
 static void polls_meet_a_budget_that_the_hooks_exceed(void **state)
