@@ -74,6 +74,8 @@ static void add_stream(struct totals *totals, const struct stream *stream)
 {
 	const struct stream_totals *own = &stream->totals;
 
+	if (stream->has_formats)
+		totals->events += own->events;
 	/* Its gaps void no interval, and -b does not size its ring. */
 	if (!stream->is_ftrace) {
 		if (own->gap_count)
@@ -81,7 +83,6 @@ static void add_stream(struct totals *totals, const struct stream *stream)
 				    lost_events(own->lost - own->left_out).text, stream->name);
 		return;
 	}
-	totals->events += own->events;
 	totals->lost += own->lost;
 	totals->left_out += own->left_out;
 	for (uint64_t i = 0; i < own->gap_count && totals->gaps + i < GAPS_REMEMBERED; i++)
