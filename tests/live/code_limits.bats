@@ -36,7 +36,7 @@ for _ in range(1500): time.sleep(0.001)'
 	run -0 lrec record --thread-stats=100ms -- "$SHOP"
 	[[ $output == *"then each CPU's waits ring, then each CPU's samples ring"* ]]
 	lrec record --user-stacks none -- "$SHOP"
-	[ -z "$(payloads)$(notes source_stream)" ]
+	[ -z "$(payloads)$(notes source_stream | grep -w code)" ]
 	lrec record -P code -- "$SHOP"
 	payloads | grep -q rebuild_index
 }

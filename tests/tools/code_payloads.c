@@ -23,7 +23,9 @@ static bool print_file(const struct bytes *file, struct unpacker *unpacker,
 		for (size_t i = 0; i < content->refs.count; i++) {
 			const struct payload *payload = &content->payloads.at[content->refs.at[i]];
 
-			fwrite(payload->data, 1, payload->size, stdout);
+			/* Those of the other sources are not text. */
+			if (!memchr(payload->data, 0, payload->size))
+				fwrite(payload->data, 1, payload->size, stdout);
 		}
 	}
 	return true;
