@@ -173,7 +173,7 @@ void place_describe(const struct place *place, struct bytes *out)
 		bytes_printf(out, " (%s)", base_name(place->file));
 }
 
-static bool has_own(const place_list *places, size_t first)
+bool places_have_own(const place_list *places, size_t first)
 {
 	for (size_t i = first; i < places->count; i++)
 		if (places->at[i].is_own)
@@ -183,7 +183,7 @@ static bool has_own(const place_list *places, size_t first)
 
 void places_describe(const place_list *places, size_t first, size_t width, struct bytes *out)
 {
-	bool only_own = has_own(places, first), has_name = false;
+	bool only_own = places_have_own(places, first), has_name = false;
 	size_t start = out->size;
 
 	for (const struct place *place = vector_from(places, first); place < vector_end(places);
@@ -209,7 +209,7 @@ void fold_places(const place_list *places, bool only_own, struct bytes *out)
 {
 	struct bytes name = { 0 };
 
-	only_own = only_own && has_own(places, 0);
+	only_own = only_own && places_have_own(places, 0);
 	for (size_t i = places->count; i--; name.size = 0) {
 		place_name(&places->at[i], &name);
 		if (places->at[i].is_own || !only_own)

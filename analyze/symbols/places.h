@@ -29,6 +29,7 @@ const char *place_module(const struct place *place);
 void place_name(const struct place *place, struct bytes *out);
 /* The same, with its file and line. */
 void place_describe(const struct place *place, struct bytes *out);
+bool places_have_own(const place_list *places, size_t first);
 /*
  * Appends "look_up (shop.c:24) < handle (http.c:88)" from index FIRST on, up to about WIDTH
  * characters. It takes the program's own places, or if there are none, any but the kernel's.

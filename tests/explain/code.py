@@ -36,6 +36,20 @@ def the_victims_wait_the_holders_samples_and_its_release():
 
 
 @test
+def a_share_is_that_of_the_first_function_shown():
+    script = "jit:JS:*hash_password /app.js:2:1"
+    trace = locked()
+    trace.samples(101, 261, HOLDER, "sha256", "derive", script)
+    trace.samples(261, 397, HOLDER, "derive", script)
+    trace.samples(397, 400, HOLDER, "sha256", "derive")
+    same(code(trace), "holder ran hash_password (app.js:2), 98% of 75 samples")
+    trace = locked()
+    for caller in range(15):
+        trace.samples(101 + 20 * caller, 121 + 20 * caller, HOLDER, "libc.so.6:memcpy", f"copy_{caller}")
+    same(re.sub(r"_\d+", "", code(trace)), "holder ran memcpy < copy, 100% of 75 samples")
+
+
+@test
 def a_waker_that_is_held_up_in_the_wakeup_still_gives_its_stack():
     trace = Recording(APP)
     trace.run(0, APP)

@@ -58,6 +58,12 @@ static void add_samples(struct code_lines *lines, struct debug_info *info,
 					   (int64_t)profile.samples, .places = profile.places });
 
 	places_describe(&profile.places, profile.hot, 0, &lines->culprit_place);
+	/* The share is that of the hot function, which many of the program's may call. */
+	if (places_have_own(&profile.places, profile.hot) &&
+	    !profile.places.at[profile.hot].is_own) {
+		place_describe(&profile.places.at[profile.hot], &line->text);
+		bytes_puts(&line->text, " < ");
+	}
 	places_describe(&profile.places, profile.hot, WIDTH_BESIDE_SHARE, &line->text);
 	if (line->text.size && profile.samples < FEWEST_FOR_SHARE)
 		bytes_printf(&line->text, ", by only %s",

@@ -21,7 +21,7 @@ static const struct activity {
 };
 
 struct tally {
-	size_t samples, depths, last_sample;
+	size_t samples, own_samples, depths, last_sample;
 };
 
 static size_t activity_of(const place_list *places)
@@ -41,10 +41,15 @@ static uintptr_t function_of(const struct place *place)
 	return place->function ? (uintptr_t)place->function : (uintptr_t)place->frame;
 }
 
-/* Own and named functions come first, then other named ones, then addresses. */
-static int interest_of(const struct place *place)
+/*
+ * Own and named functions come first, then other named ones, then addresses. A run-time system's
+ * function looks own in the odd stack that has none of the program's frames.
+ */
+static int interest_of(const struct place *place, const struct tally *tally)
 {
-	return place_is_kernel(place) ? 0 : !place->function ? 1 : place->is_own ? 3 : 2;
+	bool is_own = place->is_own && 2 * tally->own_samples >= tally->samples;
+
+	return place_is_kernel(place) ? 0 : !place->function ? 1 : is_own ? 3 : 2;
 }
 
 static void count_functions(const place_list *stacks, size_t count, struct map *tallies)
@@ -57,8 +62,10 @@ static void count_functions(const place_list *stacks, size_t count, struct map *
 				map_put(tallies, function_of(&stacks[s].at[i]), 0,
 					tally = xcalloc(1, sizeof(*tally)));
 			if (tally->last_sample != s + 1)
-				*tally = (struct tally){ tally->samples + 1, tally->depths + i,
-							 s + 1 };
+				*tally =
+					(struct tally){ tally->samples + 1,
+							tally->own_samples + stacks[s].at[i].is_own,
+							tally->depths + i, s + 1 };
 		}
 	}
 }
@@ -85,7 +92,7 @@ static const struct place *find_hot(const place_list *stacks, struct profile *pr
 			const struct tally *tally = map_get(&tallies, function_of(at), 0);
 			/* A stray sample in the program does not outweigh all those in its run-time
 			 * system. */
-			int interest = MIN(interest_of(at),
+			int interest = MIN(interest_of(at, tally),
 					   10 * tally->samples < profile->samples ? 1 : 3);
 
 			if (interest > hot_interest ||
