@@ -53,8 +53,9 @@ static void remark_on_holes(const struct run *run, const struct holes *holes)
 
 	cpuset_format(&holes->cpus, &list);
 	report_remark(run->report,
-		      "Switches are missing in %s on CPU %s, which leaves %s unaccounted for. "
-		      "No loss was reported: a filter hid them, or the kernel did not emit them.",
+		      "Switches are missing in %s on CPU %s, which leaves %s of CPU time "
+		      "unaccounted for. No loss was reported: a filter hid them, or the kernel did "
+		      "not emit them.",
 		      format_counted(holes->count, "place").text, bytes_text(&list),
 		      format_duration(holes->total_ns).text);
 	bytes_free(&list);

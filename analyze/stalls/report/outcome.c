@@ -198,20 +198,20 @@ static void describe_stall(const struct stalls *stalls, struct bytes *out)
 	bool has_longer = stalls->finder.run->trace->shed.count && !series->parked &&
 			  series->kind == &work_request &&
 			  series->in_period.max_ns > group_length(group);
+	bool is_least =
+		group->worst.work.unfinished || group->worst.work.began_earlier || has_longer;
 
 	if (group->is_shift)
 		bytes_printf(out, " became slower%s: a usual request went from %s to %s.",
 			     shift->has_ended ? " for a time" : "",
 			     format_duration(shift->before_ns).text,
 			     format_duration(shift->after_ns).text);
+	else if (group->worst.verdict.is_overload)
+		bytes_printf(out, " was overloaded: %s %s.",
+			     is_least ? "one request took at least" : "requests took up to",
+			     format_duration(group_length(group)).text);
 	else
-		bytes_printf(out, " %s %s %s.",
-			     group->worst.verdict.is_overload ? "was overloaded: requests took"
-							      : "stalled, for",
-			     group->worst.work.unfinished || group->worst.work.began_earlier ||
-					     has_longer
-				     ? "at least"
-				     : "up to",
+		bytes_printf(out, " stalled, for %s %s.", is_least ? "at least" : "up to",
 			     format_duration(group_length(group)).text);
 }
 
