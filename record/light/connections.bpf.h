@@ -26,6 +26,7 @@ struct connection {
 
 	__u64 early_ns;   /* when the hook of a piece ran that had been read by then; or 0 */
 	__u64 written_ns; /* if it had any: the answer's last write, or the call's resending */
+	__u64 left_ns;    /* when a client closed its half; or 0 */
 	__u64 endpoint;   /* a hash of the server's address */
 	__u32 long_answers;
 	__u32 long_silences; /* messages that another followed much later, with no answer between */

@@ -67,7 +67,8 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
 	struct connection *connection =
-		to == TCP_FIN_WAIT1 || to == TCP_LAST_ACK || to == TCP_CLOSE ? find(socket) : NULL;
+		to == TCP_FIN_WAIT1 || (to >= TCP_CLOSE && to <= TCP_LAST_ACK) ? find(socket)
+									       : NULL;
 
 	if (to == TCP_LISTEN && is_wanted(&shared.wanted, (__u32)(ids >> 32)))
 		learn_listener(socket, (__s32)ids);
@@ -78,10 +79,19 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 		await_greeting(socket);
 	if (!connection)
 		return 0;
+
+	bool is_served = connection->ends.role == LIGHT_ROLE_IN;
+	__u64 end_ns = connection->left_ns ?: bpf_ktime_get_ns();
+
+	/* The server may yet answer. If it does not, what came just before was a goodbye. */
+	if (to == TCP_CLOSE_WAIT) {
+		connection->left_ns = is_served ? end_ns : 0;
+		return 0;
+	}
 	if (!connection->long_silences && !shared.unhooked_ns &&
-	    (shared.has_served || connection->ends.role == LIGHT_ROLE_OUT))
-		tell(ctx, socket, connection, connection->since_ns, bpf_ktime_get_ns(),
-		     LIGHT_ABANDONED);
+	    (is_served ? shared.has_served && end_ns >= connection->since_ns + LONG_ANSWER_NS
+		       : connection->ends.role))
+		tell(ctx, socket, connection, connection->since_ns, end_ns, LIGHT_ABANDONED);
 	end(connection);
 	return 0;
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: talk.py SHAPE. A server on loopback and its client make 10 requests, of which the 8th
-takes 300 ms or more, or is followed by a push. Prints the server's address, and the client's
-longest wait in ns."""
+takes 300 ms or more, or is followed by a push or a slow close. Prints the server's address, and the
+client's longest wait in ns."""
 
 import os
 import select
@@ -13,11 +13,11 @@ import threading
 import time
 
 SHAPES = ("plain late-body computed-body push download one-write greeting no-answer gives-up mptcp "
-          "splice child").split()
+          "splice child goodbye").split()
 COUNT, SLOW, MIB = 10, 7, 1 << 20
 shape = sys.argv[1]
 assert shape in SHAPES
-reconnects = shape in ("greeting", "no-answer", "gives-up", "child")
+reconnects = shape in ("greeting", "no-answer", "gives-up", "child", "goodbye")
 
 
 def new_socket():
@@ -80,6 +80,10 @@ def serve(c, i):
         os.wait()
     elif shape == "gives-up" and i == SLOW:
         c.recv(1)
+    elif shape == "goodbye":
+        c.send(b"ok")
+        c.recv(3)
+        work(i)
     else:
         work(i)
         if (shape, i) != ("no-answer", SLOW):
@@ -98,6 +102,10 @@ def ask(c, i):
             pass
         return
     c.recv(2, socket.MSG_WAITALL)
+    if shape == "goodbye":
+        c.send(b"bye")
+        c.close()
+        time.sleep(0.35 if i == SLOW else 0)
     if (shape, i) == ("push", SLOW):
         c.recv(4, socket.MSG_WAITALL)
     for _ in range(32 if shape in ("download", "one-write") and i == SLOW else 0):
