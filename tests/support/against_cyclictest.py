@@ -14,8 +14,14 @@ threads = {number: (int(tid), int(largest))
            for number, tid, largest in re.findall(r"^T: *(\d+) \( *(\d+)\).*Max: *(\d+)", text, re.M)}
 spikes = [(threads[number][0], int(late), int(time))
           for number, late, time in re.findall(r"^T: *(\d+) Spike: *(\d+): TS: *(\d+)", text, re.M)]
-report = json.loads(subprocess.check_output(
-    ["lrec", "analyze", "timer", "--log", "--comm", "cyclictest", "--format", "json", recording]))
+
+
+def log_of(name):
+    return json.loads(subprocess.check_output(
+        ["lrec", "analyze", name, "--log", "--comm", "cyclictest", "--format", "json", recording]))
+
+
+report, interrupts = log_of("timer"), log_of("irq")["tables"]["interrupts"]
 rows = report["tables"]["timers"]
 by_thread = {tid: [row for row in rows if row["tid"] == tid] for tid, _ in threads.values()}
 
@@ -29,13 +35,20 @@ def latest_before(tid, time_us):
     return own[bisect.bisect(own, (time_us + 1) * 1000, key=lambda row: row["end_ns"]) - 1]
 
 
+def until_user_mode(tid, time_us):
+    """lrec's figure ends at the switch. Interrupts from then on, its sampler's too, are in cyclictest's."""
+    row = latest_before(tid, time_us)
+    return row["duration_ns"] + sum(irq["duration_ns"] for irq in interrupts if irq["tid"] == tid
+                                    and row["end_ns"] <= irq["start_ns"] < time_us * 1000)
+
+
 # Where the kernel left out a switch, lrec has no row, and says how many it discarded.
 seen = [(tid, late, time) for tid, late, time in spikes
         if latest_before(tid, time)["end_ns"] >= (time - late) * 1000]
 if len(spikes) - len(seen) <= report["quality"]["discarded_intervals"]:
     spikes = seen
 missed = [(late, latest_before(tid, time)) for tid, late, time in spikes
-          if not agree(late, latest_before(tid, time)["duration_ns"])]
+          if not agree(late, until_user_mode(tid, time))]
 maxima = [(largest, max(row["duration_ns"] for row in by_thread[tid])) for tid, largest in threads.values()]
 print(json.dumps({"spikes": len(spikes), "matched": len(spikes) - len(missed), "maxima": maxima,
                   "maxima_agree": all(agree(*pair) for pair in maxima), "missed": missed[:3]}))
