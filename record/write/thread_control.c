@@ -9,6 +9,8 @@
 #include "record/system/files.h"
 
 #define NO_PROGRESS_TIMEOUT_NS (20 * NS_PER_S)
+/* More than a thread takes that only polls. */
+#define LEAST_WORK_NS (NO_PROGRESS_TIMEOUT_NS / 200)
 
 bool control_init(struct control *control, int64_t max_size, size_t streams)
 {
@@ -55,14 +57,27 @@ void control_release_rings(struct control *control)
 	pthread_rwlock_unlock(&control->rings_lock);
 }
 
+/* 0 once it has ended. */
+static int64_t cpu_time_of(pthread_t thread)
+{
+	struct timespec time = { 0 };
+	clockid_t clock;
+
+	if (pthread_getcpuclockid(thread, &clock) == 0)
+		clock_gettime(clock, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 bool control_join(struct control *control, pthread_t thread)
 {
-	int64_t size;
+	int64_t size, ran_ns;
 
 	do {
 		size = atomic_load(&control->size_limit.used);
+		ran_ns = cpu_time_of(thread);
 		if (join_within(thread, NO_PROGRESS_TIMEOUT_NS))
 			return true;
-	} while (atomic_load(&control->size_limit.used) != size);
+	} while (atomic_load(&control->size_limit.used) != size ||
+		 cpu_time_of(thread) - ran_ns >= LEAST_WORK_NS);
 	return false;
 }

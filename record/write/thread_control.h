@@ -25,5 +25,5 @@ void control_request_stop(struct control *control);
 bool control_hold_rings(struct control *control);
 void control_release_rings(struct control *control);
 
-/* Waits for THREAD for as long as the recording grows. False if it is stuck, as on a dead disk. */
+/* Waits for THREAD while it works or the recording grows. False if stuck, as on a dead disk. */
 bool control_join(struct control *control, pthread_t thread);

@@ -133,6 +133,12 @@ readable_but_incomplete() {
 	eventually left_nothing "$PID"
 }
 
+@test "a writer that is short of CPU time is not taken for a disk that hangs" {
+	[ -n "${LREC_FULL_SIZE:-}" ] || skip "takes 45 seconds; set LREC_FULL_SIZE"
+	"$TOOLS/record_bad_disk" busy 4 -d 1s
+	report info | expect .trace.complete
+}
+
 @test "a closed or blocked stderr harms nothing" {
 	lrec record -P sched -o closed --thread-stats=10ms -d 50ms <&- >&- 2>&-
 	report info closed | expect .trace.complete

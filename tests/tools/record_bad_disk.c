@@ -2,11 +2,13 @@
  * record_bad_disk FAULT N [OPTION...]: `lrec record`, with a fault at its Nth write.
  * once: that write stores half of its bytes and fails. full: so does it, and all later ones fail.
  * slow: it and all later ones take 300 ms. hang: they never return.
+ * busy: that write computes for 45 s first.
  */
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "record/commands.h"
@@ -28,6 +30,8 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 	}
 	if (past >= 0 && strcmp(fault, "slow") == 0)
 		usleep(300000);
+	for (time_t end = time(NULL) + 45; !past && strcmp(fault, "busy") == 0 && time(NULL) < end;)
+		continue;
 	while (past >= 0 && strcmp(fault, "hang") == 0)
 		pause();
 	return pwritev(fd, &(struct iovec){ (void *)data, size }, 1, offset);
