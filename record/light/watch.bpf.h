@@ -86,6 +86,10 @@ int BPF_PROG(lrec_state, struct sock *socket, int from, int to)
 	/* The server may yet answer. If it does not, what came just before was a goodbye. */
 	if (to == TCP_CLOSE_WAIT) {
 		connection->left_ns = is_served ? end_ns : 0;
+		/* Nobody waits for it. A client that half-closes after asking asks only once. */
+		if (is_served && connection->answers &&
+		    end_ns < connection->since_ns + LONG_ANSWER_NS)
+			show_open(connection, 0);
 		return 0;
 	}
 	if (!connection->long_silences && !shared.unhooked_ns &&

@@ -109,7 +109,7 @@ for _ in range(50_000_000):
 
 @test "beyond the budget: a goodbye is no request, and one that is given up ends as its client leaves" {
 	lrec record -P light --overhead 0.1% -- sh -c 'timeout 0.5 dd if=/dev/zero of=/dev/null bs=1
-		"$0" goodbye; "$0" gives-up' "$ROOT/tests/support/talk.py" >truth
+		"$0" gives-up; "$0" goodbye' "$ROOT/tests/support/talk.py" >truth
 	report requests --direction in | expect '.tables.endpoints | sort_by(.max_ns) |
 		map([.count, .unanswered]) == [[10, 0], [10, 1]] and .[0].max_ns < 100e6 and .[1].max_ns > 290e6'
 }

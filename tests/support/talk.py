@@ -84,6 +84,7 @@ def serve(c, i):
         c.send(b"ok")
         c.recv(3)
         work(i)
+        time.sleep(1 if i == COUNT - 1 else 0)
     else:
         work(i)
         if (shape, i) != ("no-answer", SLOW):
@@ -105,7 +106,7 @@ def ask(c, i):
     if shape == "goodbye":
         c.send(b"bye")
         c.close()
-        time.sleep(0.35 if i == SLOW else 0)
+        time.sleep(0.35 if i in (SLOW, COUNT - 1) else 0)
     if (shape, i) == ("push", SLOW):
         c.recv(4, socket.MSG_WAITALL)
     for _ in range(32 if shape in ("download", "one-write") and i == SLOW else 0):
@@ -135,5 +136,6 @@ for i in range(COUNT):
     if not is_server:
         time.sleep(0.002)
 if not is_server:
-    os.wait()
+    if shape != "goodbye":  # which leaves its last connection open beyond the end
+        os.wait()
     print(f"127.0.0.1:{door.getsockname()[1]} {longest * 1e9:.0f}")
