@@ -38,3 +38,8 @@ load ../support/requests
 	RUSH_S=4 DELAY_S=2 check_both_profiles tcp lock request lock client
 	lrec analyze requests --format json light.data | expect '.quality.detail_share | numbers < 0.9'
 }
+
+@test "without hooks, polls find a slow request" {
+	DELAY_S=4 "$ROOT/tests/support/polled_server.py" spin
+	lrec analyze requests --format json | expect 'any(.tables.endpoints[]; .max_ns > 3.9e9)'
+}

@@ -20,8 +20,9 @@ load ../support/timers
 
 @test "a real-time thread that starves others is throttled, by what this kernel has" {
 	# The hog watches the clock itself: on PREEMPT_RT it starves the thread that runs timers.
-	hog='end=$((${EPOCHREALTIME/.} + 2000000)); while ((${EPOCHREALTIME/.} < end)); do :; done'
-	lrec record -d 2500ms -- taskset -c 1 sh -c 'chrt -f 10 bash -c "$0" & while :; do :; done' "$hog"
+	# Only a whole second without a wait is throttled, and starting takes an emulated CPU long.
+	hog='end=$((${EPOCHREALTIME/.} + 4000000)); while ((${EPOCHREALTIME/.} < end)); do :; done'
+	lrec record -- taskset -c 1 sh -c 'while :; do :; done & chrt -f 10 bash -c "$0"; kill $!' "$hog"
 	advice=sched_rt_runtime_us
 	if printf '6.12\n%s\n' "$(uname -r)" | sort -CV; then advice=fair_server; fi
 	report explain --prio 10 | expect 'any(.tables.stalls[]; .cause == "throttled" and (.next_step | contains($advice)))' --arg advice $advice
