@@ -112,3 +112,10 @@ int64_t note_number(const struct note *note, size_t index)
 
 	return parse_integer(note->field[index], &value) ? value : -1;
 }
+
+/* `slow` is the light profile of 1.1.0. */
+bool source_has_formats(const char *source)
+{
+	return strcmp(source, "light") == 0 || strcmp(source, "slow") == 0 ||
+	       strcmp(source, "paths") == 0;
+}

@@ -56,3 +56,6 @@ bool note_next(char **cursor, struct note *note);
 struct note *note_copy(const struct note *note);
 /* The field as a decimal number; -1 if it is none. */
 int64_t note_number(const struct note *note, size_t index);
+
+/* Whether the payloads of a `stream` note's SOURCE are laid out as ftrace's, and so are events. */
+bool source_has_formats(const char *source);

@@ -272,7 +272,6 @@ static void close_source(void *source, bool rings_in_use)
 
 const struct source light_source = {
 	.name = "light",
-	.has_formats = true,
 	.create = create,
 	.load = load,
 	.open_rings = open_rings,

@@ -209,7 +209,6 @@ static void close_source(void *source, bool rings_in_use)
 
 const struct source paths_source = {
 	.name = "paths",
-	.has_formats = true,
 	.create = create,
 	.load = load,
 	.open_rings = open_rings,

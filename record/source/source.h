@@ -26,7 +26,6 @@ struct event_counts {
  */
 struct source {
 	const char *name;
-	bool has_formats; /* its payloads are like ftrace's, and so count as events */
 	/* The SELF of the other calls, or NULL if the options do not ask for this source. */
 	void *(*create)(const struct source_context *context);
 	/* May be NULL. Changes nothing: the recording may yet be refused. */

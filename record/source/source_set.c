@@ -48,7 +48,6 @@ static bool open_rings(struct source_set *set, const struct active_source *activ
 
 		ring->source = active->source->name;
 		ring->is_ftrace = active == set->active.at;
-		ring->has_formats = ring->is_ftrace || active->source->has_formats;
 		if (!ring->name)
 			ring->name = ring->source;
 	}

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/format/notes.h"
 #include "common/log.h"
 #include "common/units.h"
 
@@ -74,7 +75,7 @@ static void add_stream(struct totals *totals, const struct stream *stream)
 {
 	const struct stream_totals *own = &stream->totals;
 
-	if (stream->has_formats)
+	if (stream->is_ftrace || source_has_formats(stream->source))
 		totals->events += own->events;
 	/* Its gaps void no interval, and -b does not size its ring. */
 	if (!stream->is_ftrace) {

@@ -47,7 +47,7 @@ struct ring {
 
 	/* Set by the source set, not by the source. */
 	const char *source;
-	bool is_ftrace, has_formats;
+	bool is_ftrace;
 };
 
 /* By stream number. */

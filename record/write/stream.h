@@ -45,7 +45,7 @@ struct stream {
 	/* Copied from the ring, which is closed before the totals are printed. */
 	int cpu;
 	const char *source, *name;
-	bool is_ftrace, has_formats;
+	bool is_ftrace;
 
 	struct ring *ring;
 	struct pending_chunks *pending;

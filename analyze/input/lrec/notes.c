@@ -118,13 +118,6 @@ static struct stream_index *declare_stream(struct input_recording *recording,
 	return &recording->streams.at[index];
 }
 
-/* Its payloads are laid out as ftrace's. `slow` is the light profile of 1.1.0. */
-static bool has_formats(const char *source)
-{
-	return strcmp(source, "light") == 0 || strcmp(source, "slow") == 0 ||
-	       strcmp(source, "paths") == 0;
-}
-
 static void take_stream(struct input_recording *recording, const char *const *field)
 {
 	struct trace *trace = recording->trace;
@@ -132,8 +125,9 @@ static void take_stream(struct input_recording *recording, const char *const *fi
 
 	if (!stream)
 		return;
-	stream->scope = strcmp(field[2], "target") == 0 || has_formats(field[2]) ? GAP_SYSCALLS
-										 : GAP_ALL_EVENTS;
+	stream->scope = strcmp(field[2], "target") == 0 || source_has_formats(field[2])
+				? GAP_SYSCALLS
+				: GAP_ALL_EVENTS;
 	stream->row = trace->streams.count;
 	*vector_push(&trace->streams) = (struct trace_stream){
 		.cpu = stream->cpu,
@@ -157,7 +151,7 @@ static void take_source_stream(struct input_recording *recording, const char *co
 
 	if (stream)
 		stream->is_code = true;
-	if (has_formats(field[2]))
+	if (source_has_formats(field[2]))
 		take_stream(recording,
 			    (const char *[]){ field[0], field[1], field[2], "bpf", field[3] });
 }
@@ -185,7 +179,7 @@ static void take_source_note(struct input_recording *recording, const char *cons
 		code_take_source_note(recording->trace, field + 1);
 	else if (strcmp(field[0], "slow") == 0)
 		take_slow_note(recording, field + 1);
-	else if (has_formats(field[0]) && strcmp(field[1], "format") == 0)
+	else if (source_has_formats(field[0]) && strcmp(field[1], "format") == 0)
 		take_format(recording, field + 2);
 }
 
