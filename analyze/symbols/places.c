@@ -197,7 +197,7 @@ void places_describe(const place_list *places, size_t first, size_t width, struc
 			continue;
 		bytes_puts(out, before > start ? " < " : "");
 		place_describe(place, out);
-		if (has_name && out->size - start > width) {
+		if (has_name && out->size > width) {
 			out->size = before;
 			return;
 		}

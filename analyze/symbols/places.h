@@ -31,8 +31,8 @@ void place_name(const struct place *place, struct bytes *out);
 void place_describe(const struct place *place, struct bytes *out);
 bool places_have_own(const place_list *places, size_t first);
 /*
- * Appends "look_up (shop.c:24) < handle (http.c:88)" from index FIRST on, up to about WIDTH
- * characters. It takes the program's own places, or if there are none, any but the kernel's.
+ * Appends "look_up (shop.c:24) < handle (http.c:88)" from index FIRST on, until OUT has about
+ * WIDTH characters. It takes the program's own places, or if none, any but the kernel's.
  */
 void places_describe(const place_list *places, size_t first, size_t width, struct bytes *out);
 

@@ -105,7 +105,7 @@ static void add_branches(struct tree_builder *builder, int32_t parent, int depth
 
 		node->shown = false;
 		if (!depth && segment->queue)
-			bytes_puts(&text, "for others: ");
+			bytes_puts(&text, "for other requests: ");
 		if (depth || segment->thread.tid != builder->nodes.at[0].first->thread.tid)
 			bytes_printf(&text, "%s ", segment->thread.comm.text);
 		describe_with_state(segment, &text);
