@@ -3,6 +3,7 @@
 #include "common/format/notes.h"
 #include "common/log.h"
 #include "record/config/profiles.h"
+#include "record/system/cpu_time.h"
 
 /* Owners can wait longer, since each snapshot and the end look again. */
 enum {
@@ -129,19 +130,29 @@ static void note_containers(struct periodic *periodic)
 		start_ns, has_any ? PAUSE_PER_CONTAINER_SCAN : PAUSE_PER_SCAN_WITHOUT_CONTAINERS);
 }
 
+static void scan_members_early(struct periodic *periodic, int64_t time_ns)
+{
+	if (periodic->members_ns == NEVER || time_ns == NEVER)
+		return;
+	periodic->members_ns = MIN(periodic->members_ns, MAX(time_ns, periodic->members_rested_ns));
+	periodic->containers_ns = MIN(periodic->containers_ns, periodic->members_ns);
+}
+
 static int64_t note_execs(struct periodic *periodic)
 {
+	const struct targets *targets = periodic->state_dump->targets;
 	struct bytes notes = { 0 };
 	int64_t due_ns = exec_watch_run(&periodic->execs, &notes);
 
 	if (notes.size && notes_writer_keeps_up(periodic->context->notes_writer))
 		notes_writer_add(periodic->context->notes_writer, &notes);
 	bytes_free(&notes);
-	if (periodic->execs.saw_new_member && periodic->members_ns != NEVER) {
-		periodic->members_ns = MIN(periodic->members_ns, periodic->members_rested_ns);
-		periodic->containers_ns = MIN(periodic->containers_ns, periodic->members_ns);
-	}
+	if (periodic->execs.saw_new_member)
+		scan_members_early(periodic, 0);
 	periodic->execs.saw_new_member = false;
+	/* Only its name shows that a container is a target. */
+	if (container_choice_is_given(&targets->choice))
+		scan_members_early(periodic, containers_take_retry(targets->containers));
 	return due_ns;
 }
 
@@ -153,11 +164,11 @@ int periodic_wake_fd(const struct periodic *periodic)
 /* A process that is moved into the cgroup is no descendant, so the kernel does not follow it. */
 static void follow_members(struct periodic *periodic)
 {
-	int64_t start_ns = monotonic_ns();
+	int64_t start_ns = monotonic_ns(), used_ns = time_by(CLOCK_THREAD_CPUTIME_ID);
 
 	source_set_add_targets(periodic->sources);
-	periodic->members_rested_ns =
-		start_ns + PAUSE_PER_EARLY_MEMBER_SCAN * (monotonic_ns() - start_ns);
+	used_ns = time_by(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+	periodic->members_rested_ns = start_ns + PAUSE_PER_EARLY_MEMBER_SCAN * used_ns;
 	periodic->members_ns = next_scan_ns(start_ns, PAUSE_PER_MEMBER_SCAN);
 }
 

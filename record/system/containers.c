@@ -4,6 +4,7 @@
 #include "record/system/container_names.h"
 
 #define FORGET_AFTER_NS (600 * NS_PER_S)
+#define NAMED_WITHIN_NS (10 * NS_PER_S)
 
 struct known {
 	struct container container;
@@ -15,8 +16,8 @@ struct containers *containers_new(const struct cgroup_hierarchy *hierarchy, cons
 {
 	struct containers *containers = xmalloc(sizeof(*containers));
 
-	*containers =
-		(struct containers){ hierarchy, host_root, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*containers = (struct containers){ hierarchy, host_root, .lock = PTHREAD_MUTEX_INITIALIZER,
+					   .retry_ns = INT64_MAX };
 	return containers;
 }
 
@@ -59,9 +60,22 @@ bool containers_find(struct containers *containers, const char *cgroup, struct c
 	known->used_ns = monotonic_ns();
 	if (known->used_ns >= known->retry_ns)
 		look_up(containers, cgroup, known);
+	if (known->retry_ns - known->first_ns < NAMED_WITHIN_NS)
+		containers->retry_ns = MIN(containers->retry_ns, known->retry_ns);
 	*found = known->container;
 	pthread_mutex_unlock(&containers->lock);
 	return true;
+}
+
+int64_t containers_take_retry(struct containers *containers)
+{
+	pthread_mutex_lock(&containers->lock);
+
+	int64_t retry_ns = containers->retry_ns;
+
+	containers->retry_ns = INT64_MAX;
+	pthread_mutex_unlock(&containers->lock);
+	return retry_ns;
 }
 
 static void forget_unused(struct containers *containers)

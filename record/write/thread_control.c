@@ -6,6 +6,7 @@
 
 #include "common/log.h"
 #include "record/system/clock.h"
+#include "record/system/cpu_time.h"
 #include "record/system/files.h"
 
 #define NO_PROGRESS_TIMEOUT_NS (20 * NS_PER_S)
@@ -60,12 +61,9 @@ void control_release_rings(struct control *control)
 /* 0 once it has ended. */
 static int64_t cpu_time_of(pthread_t thread)
 {
-	struct timespec time = { 0 };
 	clockid_t clock;
 
-	if (pthread_getcpuclockid(thread, &clock) == 0)
-		clock_gettime(clock, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
+	return pthread_getcpuclockid(thread, &clock) == 0 ? time_by(clock) : 0;
 }
 
 bool control_join(struct control *control, pthread_t thread)

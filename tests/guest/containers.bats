@@ -91,6 +91,7 @@ start_in_pod() {
 	background sh -c 'echo $$ >"$0/cgroup.procs"; exec unshare --pid --fork --kill-child taskset -c 1 "$@"' \
 		"$cgroup" "$KIOSK" serve "$2"
 	eventually grep -q . "$cgroup/cgroup.procs"
+	eventually pgrep -f "^$KIOSK serve $2"
 	touch "/var/log/containers/web-0_shop_api-$1.log"
 }
 
@@ -103,7 +104,7 @@ start_in_pod() {
 	kill -KILL "$server"
 	start_in_pod "$second" 8002
 	ask 8002 big
-	sleep 4
+	sleep 6
 	stop_recorder
 	report explain --min 50ms >verdict.json
 	expect 'any(.tables.stalls[]; .is_target and .kind == "request" and .code != null and
