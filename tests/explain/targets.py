@@ -122,7 +122,7 @@ def who_gives_titles_parents_units_and_containers():
         trace.know(SHELL)
         trace.know(target, parent=SHELL, title="app: worker 3", cgroup="/")
         trace.know(OTHER, parent=SHELL, title="/bin/other", cgroup=cgroup)
-        who = f'other (11) was under sh (5){place}; app (10) was last shown by ps as "app: worker 3", under sh (5)'
+        who = f'other (11) was under sh (5){place}; app (10) was last running as "app: worker 3", under sh (5)'
         same(trace.explain().first("who", "cgroup", "culprit_cgroup"), [who, cgroup, "/"])
     has(trace.told(), f"   who: {who}\n")
 
@@ -138,7 +138,7 @@ def a_process_that_began_later_has_its_title_from_the_end():
     trace.sleep(30, SHELL)
     trace.scan(50, ("process", 10, 5, "/", 1, "app: late"))
     trace.end(51)
-    same(trace.explain().first("who"), ['app (10) was last shown by ps as "app: late"'])
+    same(trace.explain().first("who"), ['app (10) was last running as "app: late"'])
 
 
 @test

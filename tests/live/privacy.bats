@@ -57,7 +57,7 @@ make_everything() {
 @test "--args keeps arguments and titles" {
 	with_secret why --args
 	[[ $(notes command) == *"--password=$SECRET postgres://me:$SECRET@db" ]]
-	lrec analyze explain | grep "last shown by ps as \"worker --password=$SECRET\""
+	lrec analyze explain | grep "last running as \"worker --password=$SECRET\""
 }
 
 @test "a title has the program, and the arguments that name files where it runs" {

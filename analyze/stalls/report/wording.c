@@ -124,7 +124,7 @@ static void write_origin(struct trace *trace, const struct thread_snapshot *thre
 	struct bytes facts = { 0 }, cgroup = { 0 };
 
 	if (origin->title && strchr(origin->title, ' '))
-		bytes_printf(&facts, ", last shown by ps as \"%s\"", origin->title);
+		bytes_printf(&facts, ", last running as \"%s\"", origin->title);
 	if (with_parent && origin->inner_pid != 1 && origin->parent.tid > LAST_ROOT_PID &&
 	    !origin->parent.is_lrec && strcmp(origin->parent.comm.text, thread->comm.text) != 0)
 		bytes_printf(&facts, ", under %s (%d)", thread_name(&origin->parent),
