@@ -32,6 +32,10 @@ setup_file() {
 	export WEB BATCH
 	mapfile -t granted < <(python3 "$ROOT/tests/support/manifest.py" flags "$MANIFEST")
 	export FLAGS="${granted[*]}"
+	# An emulated lrec computes for seconds, and on CPU 1 would truly be the one that starves "web".
+	mkdir /sys/fs/cgroup/tests
+	echo 0 >/sys/fs/cgroup/tests/cpuset.cpus
+	echo $BASHPID >/sys/fs/cgroup/tests/cgroup.procs
 }
 
 cgroup_of() {
@@ -50,7 +54,7 @@ in_image() {
 		granted+=("$1")
 		shift
 	done
-	podman run "${granted[@]}" lrec "${@:2}" 3>&-
+	podman run --cpuset-cpus 0 "${granted[@]}" lrec "${@:2}" 3>&-
 }
 
 # check_verdict CAUSE FILTER: in ./verdict.json, the first stall is web's, with its lines.

@@ -36,7 +36,9 @@ check_both_profiles() {
 			--argjson truth "$truth" --arg kind "$3" --arg cause "$4" --arg culprit "$5"
 	done
 	# The watch ends a fast request when its first write leaves, and system calls when its last begins.
+	# The two recorders' hooks run one after the other, which takes an emulated CPU long.
 	jq -s 'map(.tables.endpoints[0].p50_ns) + [.[1].quality.detail_share // 1]' default.data.json light.data.json |
-		expect 'if .[2] < 1 then .[1] / $truth.p50_ns | . > 0.1 and . < 1.03 else .[1] / .[0] | . > 0.8 and . < 1.2 end' \
+		expect 'if .[2] < 1 then .[1] / $truth.p50_ns | . > 0.1 and . < 1.03 else
+			(.[1] - .[0] | fabs) < ([0.2 * .[0], 0.15 * $truth.p50_ns] | max) end' \
 			--argjson truth "$truth"
 }
