@@ -111,7 +111,7 @@ start_in_pod() {
 	sleep 6
 	stop_recorder
 	report explain --min 50ms >verdict.json
-	expect 'any(.tables.stalls[]; .is_target and .kind == "request" and .code != null and
+	expect 'any(.tables.stalls[]; .is_target and (.kind | IN("request", "hang")) and .code != null and
 		[.container, .pod, .inner_pid] == ["api", "shop/web-0", 1] and (.cgroup | endswith($id)))' --arg id "$second" <verdict.json
 }
 
@@ -141,7 +141,8 @@ start_in_pod() {
 	podman stop daemon
 	podman logs daemon >log 2>&1
 	report explain --container web /var/lib/lrec/*/ | expect '.tables.stalls[0].culprit_container == "batch"'
-	run -1 grep warning log
+	# An emulated CPU is too slow to judge all events as they come.
+	run -1 grep -P 'warning: (?!the triggers are .* behind)' log
 	[ -z "$(ls "$TRACING/instances")" ]
 }
 

@@ -35,7 +35,8 @@ load ../support/requests
 }
 
 @test "and beyond its budget" {
-	RUSH_S=4 DELAY_S=2 check_both_profiles tcp lock request lock client
+	# An emulated kernel can take most of a second to open a window.
+	RUSH_S=4 DELAY_S=5 check_both_profiles tcp lock request lock client
 	lrec analyze requests --format json light.data | expect '.quality.detail_share | numbers < 0.9'
 }
 
