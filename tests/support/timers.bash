@@ -9,7 +9,7 @@ check_periodic() {
 # check_timers TRUTH TOLERANCE_US
 check_timers() {
 	lrec analyze timer --prio 80 --format json | expect '.tables.threads[0] | .comm == "loop" and .period_ns == 5e6 and
-		.count >= 55 and (.missed - $truth.missed | fabs) <= 1 and .missed >= 3 and
+		.count >= 55 and (.missed - $truth.missed | . >= -1 and . <= 1 + $truth.close_calls) and .missed >= 3 and
 		(.max_ns - $truth.worst_ns | fabs) < $us * 1000 + $truth.worst_ns / 20' --argjson truth "$1" --argjson us "$2"
 	lrec analyze explain --comm loop --format json |
 		expect 'any(.tables.stalls[]; [.kind, .cause, .culprit_comm] == ["timer", "preempted", "hog"])'

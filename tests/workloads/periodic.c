@@ -40,7 +40,7 @@ static void wait_on_condition(clockid_t clock, const struct timespec *due)
 
 static void run_periodically(const char *way, clockid_t clock)
 {
-	int64_t hog_ns, worst_ns = 0, missed = 0;
+	int64_t hog_ns, worst_ns = 0, missed = 0, close_calls = 0;
 	int fd = timerfd_create(clock, 0);
 	sigset_t alarm;
 	pthread_t hog;
@@ -67,8 +67,12 @@ static void run_periodically(const char *way, clockid_t clock)
 
 		if (cycle == 45 || cycle == 50)
 			spin_for(PERIOD_NS + MS);
-		/* It was still at work when this period began. */
-		missed += clock_ns(clock) > due_ns;
+
+		int64_t left_ns = due_ns - clock_ns(clock);
+
+		/* It was still at work when this period began, or may be by the time it sleeps. */
+		missed += left_ns < 0;
+		close_calls += left_ns >= 0 && left_ns < MS;
 		if (strcmp(way, "timerfd") == 0)
 			require(read(fd, &(uint64_t){ 0 }, sizeof(uint64_t)) > 0, way);
 		else if (strcmp(way, "posix") == 0)
@@ -87,7 +91,8 @@ static void run_periodically(const char *way, clockid_t clock)
 		missed += late_ns / PERIOD_NS;
 		due_ns += (late_ns / PERIOD_NS + 1) * PERIOD_NS;
 	}
-	printf("{\"worst_ns\": %lld, \"missed\": %lld}\n", (long long)worst_ns, (long long)missed);
+	printf("{\"worst_ns\": %lld, \"missed\": %lld, \"close_calls\": %lld}\n",
+	       (long long)worst_ns, (long long)missed, (long long)close_calls);
 	pthread_join(hog, NULL);
 }
 
